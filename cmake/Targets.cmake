@@ -42,11 +42,15 @@ function(weir_compile_together target)
   set_property(TARGET ${target} PROPERTY SOURCES ${units} ${alone})
 endfunction()
 
-# weir_library(NAME SOURCES file... [PUBLIC library...] [PRIVATE library...])
+# weir_library(NAME SOURCES file... [SEAMS file...] [PUBLIC library...] [PRIVATE library...])
+#
+# A seam is a file that talks to another machine. It is compiled alone, so that a program which defines
+# its functions anew, as the simulation does, is linked without it.
 function(weir_library name)
-  cmake_parse_arguments(arg "" "" "SOURCES;PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(arg "" "" "SOURCES;SEAMS;PUBLIC;PRIVATE" ${ARGN})
   add_library(${name} STATIC ${arg_SOURCES})
   weir_compile_together(${name})
+  target_sources(${name} PRIVATE ${arg_SEAMS})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_compile_options(${name} PRIVATE ${WEIR_WARNINGS})
   target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})

@@ -26,7 +26,6 @@ weir_library(weir_common
     storage/posix_file.cc
     storage/remote_storage.cc
     storage/s3_account.cc
-    storage/s3_storage.cc
     storage/storage.cc
     storage/webhdfs_storage.cc
     time/clock.cc
@@ -34,6 +33,7 @@ weir_library(weir_common
     time/duration.cc
     time/timestamp.cc
     time/zone.cc
+  SEAMS storage/s3_storage.cc
   PUBLIC weir_proto absl::status absl::statusor absl::flat_hash_map absl::strings absl::time
          fmt::fmt PkgConfig::xxhash Threads::Threads
   PRIVATE OpenSSL::Crypto simdjson::simdjson spdlog::spdlog ${CMAKE_DL_LIBS})

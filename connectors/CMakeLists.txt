@@ -44,12 +44,12 @@ weir_library(weir_connectors
     kafka/producer.cc
     kafka/records.cc
     kafka/settings.cc
-    kafka/sink_broker.cc
     kafka/topics.cc
     sink.cc
     source.cc
     stdout/printer.cc
     stdout/stdout_sink.cc
+  SEAMS kafka/sink_broker.cc
   PUBLIC weir_common weir_expr
   PRIVATE simdjson::simdjson ZLIB::ZLIB)
 target_link_libraries(weir_connectors PRIVATE PkgConfig::rdkafka re2::re2)

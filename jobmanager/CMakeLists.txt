@@ -14,7 +14,6 @@ weir_library(weir_jobmanager
     diagnosis.cc
     dispatcher.cc
     election.cc
-    etcd.cc
     event_loop.cc
     execution.cc
     job.cc
@@ -44,6 +43,7 @@ weir_library(weir_jobmanager
     web/metrics.cc
     web/site.cc
     ${CMAKE_CURRENT_BINARY_DIR}/dashboard_assets.cc
+  SEAMS etcd.cc
   PUBLIC weir_common
   PRIVATE weir_connectors weir_http_server weir_rpc simdjson::simdjson)
 # No row passes through here, so build time matters more than speed.

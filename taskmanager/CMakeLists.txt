@@ -8,7 +8,6 @@ weir_library(weir_taskmanager
     aggregate/word_aggregate.cc
     deployment.cc
     exchange/frame_queue.cc
-    exchange/grpc_exchange.cc
     exchange/input_gate.cc
     exchange/link.cc
     exchange/router.cc
@@ -80,6 +79,7 @@ weir_library(weir_taskmanager
     window/sliced/sliced_operator.cc
     window/window_operator.cc
     window/window_rows.cc
+  SEAMS exchange/grpc_exchange.cc
   PUBLIC weir_common weir_connectors weir_expr absl::btree absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
   PRIVATE weir_http_server weir_rpc RocksDB::rocksdb-shared simdjson::simdjson ${CMAKE_DL_LIBS})
 
