@@ -8,7 +8,7 @@ namespace weir {
 // Random choices that a seed fixes on every platform.
 class Chance {
  public:
-  explicit Chance(int seed) : engine_(seed) {}
+  explicit Chance(uint64_t seed) : engine_(seed) {}
   int64_t Between(int64_t low, int64_t high) {
     return low + static_cast<int64_t>(engine_() % (high - low + 1));
   }

@@ -14,7 +14,7 @@
 #include <gmock/gmock.h>
 
 #include "common/testing/rows.h"
-#include "taskmanager/testing/chance.h"
+#include "common/testing/chance.h"
 #include "taskmanager/testing/operator_harness.h"
 #include "taskmanager/testing/plans.h"
 

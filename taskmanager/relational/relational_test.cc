@@ -17,7 +17,7 @@
 #include "taskmanager/operators/factory.h"
 #include "taskmanager/operators/result_rows.h"
 #include "taskmanager/state/sorted_map.h"
-#include "taskmanager/testing/chance.h"
+#include "common/testing/chance.h"
 #include "taskmanager/testing/operator_harness.h"
 #include "taskmanager/testing/plans.h"
 

@@ -14,7 +14,7 @@
 #include "taskmanager/state/memory_budget.h"
 #include "taskmanager/state/pointer_index.h"
 #include "taskmanager/state/state_store.h"
-#include "taskmanager/testing/chance.h"
+#include "common/testing/chance.h"
 
 namespace weir {
 namespace {

@@ -10,7 +10,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "taskmanager/testing/chance.h"
+#include "common/testing/chance.h"
 #include "taskmanager/testing/window_harness.h"
 
 namespace weir {
