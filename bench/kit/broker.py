@@ -1,6 +1,7 @@
 """A real Kafka broker for one workload, and ways to fill its topics fast or at a steady rate."""
 
 import contextlib
+import os
 import subprocess
 import sys
 import time
@@ -15,11 +16,15 @@ from kit.launch import BenchError
 
 from harness.kafka import Kafka, Topic
 
+# The heap and collector that Kafka's own start script sets. The tests' broker pauses for longer.
+STOCK_JVM = "-Xms1g -Xmx1g -XX:+UseG1GC -XX:MaxGCPauseMillis=20"
+
 
 @contextlib.contextmanager
 def broker() -> Iterator[Kafka]:
     script, folder = ROOT / "scripts" / "kafka", BUILT / "kafka"
-    subprocess.run([script, "start", folder], stdout=sys.stderr, check=True)
+    environment = {"KAFKA_JVM_OPTIONS": STOCK_JVM} | os.environ
+    subprocess.run([script, "start", folder], stdout=sys.stderr, env=environment, check=True)
     try:
         kafka = Kafka(folder / "broker.json")
         kafka.settings["log_level"] = 0  # Clients that outlive the broker would complain.
