@@ -105,6 +105,9 @@ void Link::Close() {
 
 absl::Status Link::ReadAll(FrameStream& stream) {
   for (proto::Frame message; stream.Read(message);) {
+    if (!message.has_bundle()) {
+      return Unavailable("TaskManager {} sends frames of another version of Weir", peer_);
+    }
     for (const proto::Frame& frame : message.bundle().frames()) {
       if (const absl::Status status = Dispatch(frame); !status.ok()) {
         return Unavailable("from TaskManager {}: {}", peer_, MessageOf(status));

@@ -69,7 +69,13 @@ void Task::Join() {
 }
 
 void Task::Trigger(Barrier barrier) {
-  if (!gate_) mailbox_.Post([this, barrier] { return On(barrier); });
+  if (gate_) return;
+  mailbox_.Post([this, barrier] {
+    // A second snapshot under one id would not match the barrier that the first sent.
+    if (barrier.id <= triggered_) return absl::OkStatus();
+    triggered_ = barrier.id;
+    return On(barrier);
+  });
 }
 
 void Task::Complete(CheckpointId id) {

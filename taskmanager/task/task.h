@@ -99,6 +99,7 @@ class Task final : private OperatorChain::Host {
   SourceOperator* source_ = nullptr;
   std::optional<bool> idle_;
   bool drained_ = false;
+  CheckpointId triggered_;
   // Two ids rather than a flag, since an abort can overtake its barrier.
   CheckpointId halted_by_;
   CheckpointId aborted_;
