@@ -12,6 +12,7 @@ from pathlib import Path
 from kit import BUILT, answers, build, inputs
 from kit.inputs import FULL_VIEWS
 from kit.launch import BenchError, Figures, Job, Launch, weir_command
+from kit.results import Json
 from kit.workloads import Outcome, script, tiny_job
 
 from harness import Cluster, Weir
@@ -19,6 +20,7 @@ from harness.jobs import hoarding_job
 
 LONG_VIEWS = 4 * FULL_VIEWS
 GIB_OF_ROWS = 47_000_000  # In a hoarding job.
+GIB_OF_KEYS = 12_000_000  # In hoard.sql.
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,15 @@ def _on_two_taskmanagers(setting: Setting) -> Outcome:
         return figures, answers.summarize(answers.in_files(weir.folder / "out"))
 
 
-def _pause(setting: Setting) -> Outcome:
+def _longest_pause(checkpoints: Sequence[Json], scale: float) -> Outcome:
+    done = [one for one in checkpoints if one["status"] == "COMPLETED"]
+    state_mib = max(one["state_bytes"] for one in done) / (1 << 20)
+    if state_mib < 1024 * scale:
+        raise BenchError(f"the job has only {state_mib:.0f} MiB of state")
+    return {"pause_ms": max(one["pause_us"] for one in done) / 1000, "state_mib": state_mib}, ""
+
+
+def _window_pause(setting: Setting) -> Outcome:
     """The longest that a task stood still for a checkpoint, while its state grew past 1 GiB."""
     rows = round(1.4 * GIB_OF_ROWS * setting.scale)
     with tempfile.TemporaryDirectory() as scratch, Weir(Path(scratch)) as weir:
@@ -113,12 +123,17 @@ def _pause(setting: Setting) -> Outcome:
         while cluster.wait_until_running(job)["counts"]["read"] < rows:
             time.sleep(1)
         cluster.checkpoint(job)
-        done = [one for one in cluster.report("checkpoints", job) if one["status"] == "COMPLETED"]
-    state_mib = max(one["state_bytes"] for one in done) / (1 << 20)
-    if state_mib < 1024 * setting.scale:
-        raise BenchError(f"the job has only {state_mib:.0f} MiB of state")
-    figures: Figures = {"pause_ms": max(one["pause_us"] for one in done) / 1000}
-    return figures | {"state_mib": state_mib}, ""
+        return _longest_pause(cluster.report("checkpoints", job), setting.scale)
+
+
+def _sql_pause(setting: Setting) -> Outcome:
+    """The same for a GROUP BY in which every row is a new key."""
+    text = script("hoard.sql").replace("${rows}", str(round(GIB_OF_KEYS * setting.scale)))
+    with tempfile.TemporaryDirectory() as scratch, Weir(Path(scratch)) as weir:
+        cluster = Cluster(weir)
+        cluster.add_taskmanagers(1)
+        cluster.run("submit", weir.write("hoard.sql", text), "--wait")
+        return _longest_pause(cluster.report("checkpoints", "hoard"), setting.scale)
 
 
 def _job_file(setting: Setting) -> Outcome:
@@ -173,10 +188,13 @@ MEASURES = {
         same_answer=True,
     ),
     "pause": Measure(
-        "the longest pause for a checkpoint, up to 1 GiB of state and beyond",
+        "the longest pause for a checkpoint, with 1 GiB in a window",
         "pause_ms",
-        (_pause,),
+        (_window_pause,),
         at_most=50,
+    ),
+    "sql-pause": Measure(
+        "the same with 1 GiB in a `GROUP BY`", "pause_ms", (_sql_pause,), at_most=50
     ),
     "rows": Measure(
         "ten times the rows",

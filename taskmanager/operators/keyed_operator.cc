@@ -53,8 +53,9 @@ absl::Status KeyedOperator::SetLateRowsAside(const Batch& batch) {
 }
 
 absl::StatusOr<std::optional<PendingState>> KeyedOperator::Snapshot(Barrier barrier) {
-  WEIR_RETURN_IF_ERROR(WriteBack());
-  PendingState pending{.upload = store_->Snapshot(barrier.id, barrier.base)};
+  PendingState pending;
+  WEIR_ASSIGN_OR_RETURN(pending.upload,
+                        store_->Snapshot(barrier.id, barrier.base, [this] { return WriteBack(); }));
   proto::KeyedState& keyed = *pending.state.mutable_keyed();
   keyed.set_watermark(watermark_);
   if (std::ranges::max(restored_watermarks_) > watermark_) {

@@ -1,6 +1,7 @@
 #include "taskmanager/state/state_store.h"
 
 #include <algorithm>
+#include <chrono>
 #include <filesystem>
 #include <utility>
 
@@ -14,6 +15,10 @@ absl::Status MakeScratchFolder(const std::string& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   return error ? ErrnoStatus(error.value(), "cannot make the folder " + folder) : absl::OkStatus();
+}
+
+bool IsUnderWay(const std::future<absl::Status>& write) {
+  return write.valid() && write.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
 }
 
 }  // namespace
@@ -93,18 +98,25 @@ absl::Status StateStore::AwaitWrite() {
   return write_failure_;
 }
 
-absl::Status StateStore::Write(ChangeSet changes) {
-  WEIR_RETURN_IF_ERROR(AwaitWrite());
+absl::Status StateStore::Write(ChangeSet changes, std::function<void(ChangeSet&)> add_more) {
+  const bool nothing_new = changes.empty() && !add_more;
+  if (std::exchange(at_barrier_, false) && IsUnderWay(write_) && !IsUnderWay(overtaken_write_)) {
+    if (nothing_new) return absl::OkStatus();
+    overtaken_write_ = std::move(write_);  // A failure stays, so the later write returns it too.
+  } else {
+    WEIR_RETURN_IF_ERROR(AwaitWrite());
+  }
   // A merge that has ended holds on to its inputs until the mirror is next called.
-  if (changes.empty()) return mirror_ ? mirror_->Apply(changes, limit_bytes_()) : absl::OkStatus();
+  if (nothing_new) return mirror_ ? mirror_->Apply(changes, limit_bytes_()) : absl::OkStatus();
   untouched_ = false;
   const auto done = std::make_shared<std::promise<absl::Status>>();
   write_ = done->get_future();
   const auto mirrored = std::make_shared<std::promise<void>>();
   mirrored_ = mirrored->get_future();
-  writer_->Post([this, done, mirrored, limit_bytes = limit_bytes_(),
+  writer_->Post([this, done, mirrored, limit_bytes = limit_bytes_(), add_more = std::move(add_more),
                  pending = std::make_shared<ChangeSet>(std::move(changes))] {
-    if (mirror_) write_failure_ = mirror_->Apply(*pending, limit_bytes);
+    if (add_more) add_more(*pending);
+    if (mirror_ && write_failure_.ok()) write_failure_ = mirror_->Apply(*pending, limit_bytes);
     mirrored->set_value();
     if (write_failure_.ok()) write_failure_ = Ingest(*pending);
     *pending = {};
@@ -146,7 +158,12 @@ absl::Status StateStore::Scan(int key_group, StateTag tag, std::string_view from
   return database_->Scan(first.view(), StatePrefixEnd(key_group, tag).view(), visit);
 }
 
-StateStore::Upload StateStore::Snapshot(CheckpointId id, CheckpointId base) {
+absl::StatusOr<StateStore::Upload> StateStore::Snapshot(
+    CheckpointId id, CheckpointId base, const std::function<absl::Status()>& write_back) {
+  at_barrier_ = true;
+  const absl::Status written = write_back();
+  at_barrier_ = false;
+  WEIR_RETURN_IF_ERROR(written);
   using Result = absl::StatusOr<Database::Frozen>;
   const auto frozen = std::make_shared<std::promise<Result>>();
   writer_->Post([this, frozen] {

@@ -60,8 +60,9 @@ class StateStore {
   size_t memory_bytes() const { return mirror_ ? mirror_->memory_bytes() : 0; }
   void LimitMemory(std::function<size_t()> limit_bytes) { limit_bytes_ = std::move(limit_bytes); }
 
-  // Waits only for the write before it, whose failure it returns.
-  absl::Status Write(ChangeSet changes);
+  // Waits only for the write before it, whose failure it returns. If there is `add_more`, the store's
+  // thread first has it add the changes that are slow to make.
+  absl::Status Write(ChangeSet changes, std::function<void(ChangeSet&)> add_more = nullptr);
 
   // Reads see every write, so they wait for one that is under way. Without `fill_cache`, a read
   // does nothing to make later ones faster.
@@ -71,8 +72,10 @@ class StateStore {
   absl::Status Scan(int key_group, StateTag tag, std::string_view from,
                     const Database::Visitor& visit);
 
-  // Fixes the contents for checkpoint `id`. Files that `base` has are not copied again.
-  Upload Snapshot(CheckpointId id, CheckpointId base);
+  // Runs `write_back`, and then fixes the contents for checkpoint `id`. Files that `base` has are not
+  // copied again. One Write within it does not wait, or a barrier would stand behind a whole spill.
+  absl::StatusOr<Upload> Snapshot(CheckpointId id, CheckpointId base,
+                                  const std::function<absl::Status()>& write_back);
 
  private:
   using FilesByName = std::map<std::string, proto::StateFile>;
@@ -94,6 +97,8 @@ class StateStore {
   // Opened by the first write. The task's thread touches it only when no write is under way.
   std::shared_ptr<Database> database_;
   std::future<absl::Status> write_;
+  std::future<absl::Status> overtaken_write_;  // The one that a barrier last did not wait for.
+  bool at_barrier_ = false;
   absl::Status write_failure_;  // Belongs with `database_`. After a lost write nothing is safe.
 
   // A write reaches the mirror first, and the task's thread may read that once it has.

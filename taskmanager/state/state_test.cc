@@ -41,7 +41,7 @@ class Store : public ::testing::Test {
 
   static proto::KeyedState Snapshot(StateStore& store, int64_t id, int64_t base) {
     proto::KeyedState state;
-    EXPECT_OK(store.Snapshot(CheckpointId(id), CheckpointId(base))(state));
+    EXPECT_OK((*store.Snapshot(CheckpointId(id), CheckpointId(base), absl::OkStatus))(state));
     return state;
   }
 
@@ -62,7 +62,7 @@ class Store : public ::testing::Test {
 TEST_F(Store, ASnapshotHoldsExactlyTheWritesBeforeIt) {
   ASSERT_OK_AND_ASSIGN(const auto store, Open({0, 4}));
   Put(*store, Key(1, "a"), "before");
-  const StateStore::Upload upload = store->Snapshot(CheckpointId(1), CheckpointId());
+  const StateStore::Upload upload = *store->Snapshot(CheckpointId(1), {}, absl::OkStatus);
   Put(*store, Key(1, "a"), "after");
   EXPECT_EQ(*store->Get(Key(1, "a")), "after");
   proto::KeyedState state;
@@ -70,6 +70,27 @@ TEST_F(Store, ASnapshotHoldsExactlyTheWritesBeforeIt) {
 
   ASSERT_OK_AND_ASSIGN(const auto restored, Open({0, 4}, {state}));
   EXPECT_EQ(*restored->Get(Key(1, "a")), "before");
+}
+
+TEST_F(Store, ABarrierDoesNotWaitForTheWriteBeforeIt) {
+  ASSERT_OK_AND_ASSIGN(const auto store, Open({0, 4}));
+  std::promise<void> barrier_has_passed;
+  ASSERT_OK(store->Write({}, [&](ChangeSet& changes) {
+    barrier_has_passed.get_future().wait();
+    changes.Put(Key(1, "a"), "spilled");
+    changes.Put(Key(1, "b"), "spilled");
+  }));
+  const StateStore::Upload upload = *store->Snapshot(CheckpointId(1), {}, [&] {
+    Put(*store, Key(1, "b"), "at the barrier");
+    return absl::OkStatus();
+  });
+  barrier_has_passed.set_value();
+  proto::KeyedState state;
+  ASSERT_OK(upload(state));
+
+  ASSERT_OK_AND_ASSIGN(const auto restored, Open({0, 4}, {state}));
+  EXPECT_EQ(*restored->Get(Key(1, "a")), "spilled");
+  EXPECT_EQ(*restored->Get(Key(1, "b")), "at the barrier");
 }
 
 TEST_F(Store, OnlyTheFilesOfTheNamedBaseAreShared) {

@@ -1,6 +1,8 @@
 #include "taskmanager/window/sliced/slice_store.h"
 
 #include <algorithm>
+#include <chrono>
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -24,12 +26,26 @@ std::optional<size_t> FirstToMerge(const Log& log) {
   return first;
 }
 
-Sealed SealAfter(const Log& log, Pane& pane) {
-  auto bytes = std::make_shared<ByteBuffer>();
-  pane.Seal(*bytes);
-  return {.number = log.blocks.empty() ? 0 : log.blocks.back().number + 1,
-          .size_bytes = bytes->size(),
-          .bytes = std::move(bytes)};
+Sealed SealAfter(const Log& log, std::unique_ptr<Pane> pane) {
+  Sealed block = {.number = log.blocks.empty() ? 0 : log.blocks.back().number + 1,
+                  .size_bytes = pane->memory_bytes()};
+  block.bytes = std::async(std::launch::deferred, [pane = std::move(pane)]() mutable {
+    auto bytes = std::make_shared<ByteBuffer>();
+    std::exchange(pane, nullptr)->Seal(*bytes);
+    return std::shared_ptr<const ByteBuffer>(std::move(bytes));
+  });
+  return block;
+}
+
+// Waits for the block's bytes, or makes them.
+size_t Weigh(Sealed& block) {
+  if (!std::exchange(block.weighed, true)) block.size_bytes = block.bytes.get()->size();
+  return block.size_bytes;
+}
+
+void WeighIfMade(Sealed& block) {
+  if (block.weighed) return;
+  if (block.bytes.wait_for(std::chrono::seconds(0)) == std::future_status::ready) Weigh(block);
 }
 
 ByteBuffer KeyOf(StateTag tag, const Log& log, const Sealed& block) {
@@ -37,6 +53,21 @@ ByteBuffer KeyOf(StateTag tag, const Log& log, const Sealed& block) {
   key.AppendSortable(log.slice_start);
   key.AppendSortable(block.number);
   return key;
+}
+
+struct Unwritten {
+  ByteBuffer index_key;
+  ByteBuffer block_key;
+  decltype(Sealed::bytes) bytes;
+};
+
+void PutBlocks(const std::vector<Unwritten>& blocks, ChangeSet& changes) {
+  for (const Unwritten& block : blocks) {
+    ByteBuffer size;
+    size.AppendVarint(block.bytes.get()->size());
+    changes.Put(block.index_key.view(), size.view());
+    changes.PutShared(block.block_key.view(), block.bytes.get());
+  }
 }
 
 }  // namespace
@@ -47,6 +78,7 @@ absl::Status SliceStore::Open() {
     Log& log = LogOf(Touch(in.ReadSortable()), KeyGroupOfStateKey(key));
     log.blocks.push_back({.number = in.ReadSortable(),
                           .size_bytes = ByteReader(value).ReadVarint(),
+                          .weighed = true,
                           .written = true});
     return true;
   };
@@ -56,15 +88,16 @@ absl::Status SliceStore::Open() {
   return absl::OkStatus();
 }
 
-size_t SliceStore::CountMemoryBytes() const {
+size_t SliceStore::CountMemoryBytes() {
   constexpr size_t kNodeBytes = 48;
   size_t bytes = changes_.memory_bytes();
-  for (const auto& [start, slice] : slices_) {
+  for (auto& [start, slice] : slices_) {
     bytes += sizeof slice + 2 * kNodeBytes;
-    for (const auto& [group, log] : slice.logs) {
+    for (auto& [group, log] : slice.logs) {
       bytes += sizeof log + kNodeBytes + (log.pane ? log.pane->memory_bytes() : 0);
-      for (const Sealed& block : log.blocks) {
-        bytes += sizeof block + (block.bytes ? block.size_bytes + kNodeBytes : 0);
+      for (Sealed& block : log.blocks) {
+        WeighIfMade(block);
+        bytes += sizeof block + (block.bytes.valid() ? block.size_bytes + 4 * kNodeBytes : 0);
       }
     }
   }
@@ -101,14 +134,12 @@ Pane& SliceStore::OpenPane(Slice& slice, int key_group) {
 }
 
 void SliceStore::Seal(Log& log) {
-  if (!log.pane) return;
-  log.blocks.push_back(SealAfter(log, *log.pane));
-  log.pane.reset();
+  if (log.pane) log.blocks.push_back(SealAfter(log, std::move(log.pane)));
 }
 
 absl::StatusOr<Block> SliceStore::Read(const Log& log, size_t block) {
   const Sealed& sealed = log.blocks[block];
-  if (sealed.bytes) return Block::Decode(layout_, sealed.bytes);
+  if (sealed.bytes.valid()) return Block::Decode(layout_, sealed.bytes.get());
   WEIR_ASSIGN_OR_RETURN(
       const std::optional<std::string> bytes,
       store_.Get(KeyOf(StateTag::kSliceBlock, log, sealed).view(), /*fill_cache=*/false));
@@ -149,28 +180,32 @@ void SliceStore::DropBefore(int64_t start) {
 }
 
 absl::Status SliceStore::WriteBack() {
+  std::vector<Unwritten> unwritten;
   for (auto& [start, slice] : slices_) {
     if (!std::exchange(slice.unwritten, false)) continue;
     for (auto& [group, log] : slice.logs) {
       Seal(log);
       for (Sealed& block : log.blocks) {
+        WeighIfMade(block);
         if (std::exchange(block.written, true)) continue;
-        ByteBuffer size;
-        size.AppendVarint(block.size_bytes);
-        changes_.Put(KeyOf(StateTag::kSliceIndex, log, block).view(), size.view());
-        changes_.PutShared(KeyOf(StateTag::kSliceBlock, log, block).view(), block.bytes);
+        unwritten.push_back({KeyOf(StateTag::kSliceIndex, log, block),
+                             KeyOf(StateTag::kSliceBlock, log, block), block.bytes});
       }
       if (FirstToMerge(log)) long_logs_.emplace_back(start, group);
     }
   }
-  return store_.Write(std::exchange(changes_, {}));
+  if (unwritten.empty()) return store_.Write(std::exchange(changes_, {}));
+  return store_.Write(std::exchange(changes_, {}), std::bind_front(PutBlocks, std::move(unwritten)));
 }
 
 absl::Status SliceStore::Spill() {
   WEIR_RETURN_IF_ERROR(WriteBack());
   for (auto& [start, slice] : slices_) {
     for (auto& [group, log] : slice.logs) {
-      for (Sealed& block : log.blocks) block.bytes.reset();
+      for (Sealed& block : log.blocks) {
+        Weigh(block);
+        block.bytes = {};
+      }
     }
   }
   return absl::OkStatus();
@@ -200,19 +235,19 @@ absl::StatusOr<size_t> SliceStore::Compact() {
 absl::StatusOr<size_t> SliceStore::Compact(Log& log) {
   const std::optional<size_t> first = FirstToMerge(log);
   if (!first) return 0;
-  Pane merged(layout_);
-  WEIR_RETURN_IF_ERROR(MergeInto(merged, log, *first));
-  Sealed block = SealAfter(log, merged);
+  auto merged = std::make_unique<Pane>(layout_);
+  WEIR_RETURN_IF_ERROR(MergeInto(*merged, log, *first));
+  Sealed block = SealAfter(log, std::move(merged));
   size_t read_bytes = 0;
   for (; log.blocks.size() > *first; log.blocks.pop_back()) {
-    read_bytes += log.blocks.back().size_bytes;
+    read_bytes += Weigh(log.blocks.back());
     Erase(log, log.blocks.back());
   }
   // Where rows seldom repeat, merging only moves bytes about, so it is put off for longer. Large
   // blocks cost the most to merge and the least to keep apart, so they wait longest.
   constexpr size_t kMostBlocks = 512;
   constexpr size_t kLargeBytes = 128 << 10;
-  const bool paid = block.size_bytes < read_bytes / 4 * 3;
+  const bool paid = Weigh(block) < read_bytes / 4 * 3;
   log.merge_at = paid ? Log::kFirstMergeAt
                       : std::min(log.merge_at * (read_bytes < kLargeBytes ? 8 : 64), kMostBlocks);
   log.blocks.push_back(std::move(block));

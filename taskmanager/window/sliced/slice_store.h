@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <future>
 #include <map>
 #include <memory>
 #include <set>
@@ -26,8 +27,11 @@ class SliceStore {
  public:
   struct Sealed {
     int64_t number = 0;
-    size_t size_bytes = 0;
-    std::shared_ptr<const ByteBuffer> bytes;  // Null if only the store has them.
+    size_t size_bytes = 0;  // Until it is `weighed`, that of the pane that it is made of.
+    // Made by the first thread to ask. At a barrier that is the store's, so the stream goes on. Not
+    // valid if only the store has them.
+    std::shared_future<std::shared_ptr<const ByteBuffer>> bytes;
+    bool weighed = false;
     bool written = false;
   };
 
@@ -58,7 +62,7 @@ class SliceStore {
   const std::map<int64_t, Slice>& slices() const { return slices_; }
 
   // Walks all logs.
-  size_t CountMemoryBytes() const;
+  size_t CountMemoryBytes();
 
   // The slice, for rows to be added to.
   Slice& Touch(int64_t start);
