@@ -22,6 +22,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/graph/topology.h"
+#include "jobmanager/admission.h"
 #include "jobmanager/state_match.h"
 #include "jobmanager/stored_job.h"
 #include "jobmanager/summaries.h"

@@ -9,6 +9,7 @@ add_custom_command(
 weir_library(weir_jobmanager
   SOURCES
     activity_log.cc
+    admission.cc
     checkpoint_coordinator.cc
     crash_count.cc
     diagnosis.cc
@@ -17,6 +18,7 @@ weir_library(weir_jobmanager
     event_loop.cc
     execution.cc
     job.cc
+    job_status.cc
     job_store.cc
     job_updater.cc
     jobmanager.cc
@@ -28,6 +30,7 @@ weir_library(weir_jobmanager
     scaler.cc
     sealed_file.cc
     server.cc
+    settlement.cc
     slot_pool.cc
     state_match.cc
     stored_job.cc

@@ -6,6 +6,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/time/duration.h"
+#include "jobmanager/admission.h"
 #include "jobmanager/state_match.h"
 #include "jobmanager/validation.h"
 
@@ -14,7 +15,6 @@ namespace {
 
 constexpr int64_t kHeartbeatIntervalMs = 200;
 constexpr int kMaxSlots = 32'768;
-constexpr const char* kConnectionClosed = "its connection closed";
 constexpr size_t kMaxCrashBytes = 400;
 
 }  // namespace
@@ -72,7 +72,9 @@ void Dispatcher::OnCrash(SessionId id, const proto::ToJobManager::Crashed& crash
   Drop(id, reason);
 }
 
-void Dispatcher::OnDisconnected(SessionId session) { Drop(session, kConnectionClosed); }
+void Dispatcher::OnDisconnected(SessionId session) {
+  Drop(session, "its connection closed", /*wordless=*/true);
+}
 
 absl::Status Dispatcher::CheckRegistration(
     const proto::ToJobManager::Register& registration) const {
@@ -111,7 +113,7 @@ void Dispatcher::Register(SessionId id, const proto::ToJobManager::Register& reg
   session.link.send(answer);
 }
 
-void Dispatcher::Drop(SessionId id, const std::string& reason) {
+void Dispatcher::Drop(SessionId id, const std::string& reason, bool wordless) {
   const auto session = sessions_.extract(id);
   if (!session) return;
   session.mapped().link.close();
@@ -121,7 +123,7 @@ void Dispatcher::Drop(SessionId id, const std::string& reason) {
   slots_.Remove(taskmanager);
   const TaskManagerLoss loss = {taskmanager,
                                 fmt::format("TaskManager {} was lost: {}", taskmanager, reason),
-                                session.mapped().heard_ms, reason == kConnectionClosed};
+                                session.mapped().heard_ms, wordless};
   log::Warning("{}", loss.cause);
   for (const std::unique_ptr<Job>& job : jobs_) job->OnTaskManagerLost(loss);
 }

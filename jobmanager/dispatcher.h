@@ -64,7 +64,7 @@ class Dispatcher {
   void Register(SessionId id, const proto::ToJobManager::Register& registration);
   absl::Status CheckRegistration(const proto::ToJobManager::Register& registration) const;
   void OnCrash(SessionId id, const proto::ToJobManager::Crashed& crashed);
-  void Drop(SessionId id, const std::string& reason);
+  void Drop(SessionId id, const std::string& reason, bool wordless = false);
   void CheckHeartbeats(Wakeup& wakeup);
 
   Job& Adopt(StoredJob stored);

@@ -7,10 +7,9 @@
 #include "common/base/text.h"
 #include "common/graph/parallelism.h"
 #include "common/graph/topology.h"
-#include "jobmanager/diagnosis.h"
+#include "jobmanager/settlement.h"
 #include "jobmanager/state_match.h"
 #include "jobmanager/summaries.h"
-#include "jobmanager/task_status.h"
 #include "jobmanager/validation.h"
 
 namespace weir {
@@ -492,86 +491,6 @@ void Job::Conclude() {
   shown_state_ = head.state();
   log::Info("Job {}: {}{}", name(), proto::JobState_Name(shown_state_),
             head.has_failure() ? ": " + head.failure() : "");
-}
-
-// What stands between the job and making progress, or being over.
-std::optional<std::string> Job::Obstacle() const {
-  if (over()) return std::nullopt;
-  if (!journal_.trouble().ok()) {
-    return fmt::format("Nothing can be committed while storage fails: {}.",
-                       Printable(MessageOf(journal_.trouble())));
-  }
-  if (journal_.head().state() == proto::FINISHED) return std::nullopt;
-  if (ending()) {
-    return fmt::format("The job is stopping, and will be {}.",
-                       proto::JobState_Name(journal_.head().state()));
-  }
-  if (shown_state_ == proto::RESTARTING) {
-    return fmt::format("The job is restarting, because {}.", restart_cause_);
-  }
-  if (retries_.failures() < 2 || completed_at_failure_ != journal_.head().completed_checkpoints()) {
-    return std::nullopt;
-  }
-  return fmt::format("The job has failed {} times with no checkpoint in between, last because {}.",
-                     retries_.failures(), restart_cause_);
-}
-
-void Job::DescribeSlots(proto::JobStatus& status) const {
-  const bool waiting = phase_ == Phase::kAwaitingSlots && awaited_slots_ > 0;
-  const int needed = waiting ? awaited_slots_ : SlotsNeeded(wanted());
-  status.set_parallelism(graph_.parallelism());
-  status.set_wanted_parallelism(wanted().parallelism());
-  status.mutable_slots()->set_needed(needed);
-  status.mutable_slots()->set_free(slots_.free_slots());
-  status.mutable_slots()->set_waiting(waiting);
-  if (const int available = scaler_.available_slots(); deployed() && available < needed) {
-    status.add_warnings(fmt::format(
-        "The job runs at parallelism {} instead of {}: it needs {}, and is {} short. It grows "
-        "back when they are free.",
-        graph_.parallelism(), wanted().parallelism(), Counted(needed, "slot"), needed - available));
-  }
-}
-
-proto::JobStatus Job::Describe() const {
-  const proto::JobRecord& head = journal_.head();
-  proto::JobStatus status;
-  status.set_id(id().value());
-  status.set_name(name());
-  status.set_state(shown_state_);
-  if (head.has_failure()) status.set_failure(head.failure());
-  status.set_failed_to_start(failed_to_start_);
-  if (head.has_savepoint()) status.set_savepoint(head.savepoint());
-  status.set_submitted_at_ms(head.submitted_at_ms());
-  if (over()) status.set_ended_at_ms(head.ended_at_ms());
-  status.set_restarts(head.restarts());
-  *status.mutable_recent_restarts() = head.recent_restarts();
-  *status.mutable_checkpoints() = checkpoints_.Describe();
-  DescribeSlots(status);
-  if (head.has_rollback_cause()) {
-    status.add_warnings("The last update or rescale was rolled back: " + head.rollback_cause());
-  }
-  if (!settling_trouble_.ok()) status.add_warnings(Printable(MessageOf(settling_trouble_)));
-
-  DescribeTasks(graph_, current_execution(), status);
-  const std::optional<std::string> obstacle = Obstacle();
-  const bool committing = !obstacle && status.checkpoints().failed_in_a_row() == 0;
-  status.set_healthy(shown_state_ == proto::FINISHED ||
-                     (shown_state_ == proto::RUNNING && committing));
-  const std::string why = Diagnose(graph_, status, obstacle.value_or(""));
-  if (!why.empty()) status.set_why(why);
-  HideInternalOperators(graph_, status);
-  return status;
-}
-
-JobDetails Job::DescribeInDetail() const {
-  const auto& takeovers = journal_.head().recent_takeovers();
-  JobDetails details = {.status = Describe(),
-                        .graph = graph_,
-                        .checkpoints = DescribeCheckpoints(),
-                        .takeovers = {takeovers.begin(), takeovers.end()},
-                        .running_since_ms = running_since_ms_};
-  activity_.Describe(graph_, current_execution(), details);
-  return details;
 }
 
 }  // namespace weir

@@ -52,6 +52,10 @@ class JobStore {
   // The checkpoint is not complete until a record lists it.
   absl::Status WriteCheckpoint(const proto::Checkpoint& checkpoint);
   absl::StatusOr<proto::Checkpoint> ReadCheckpoint(CheckpointId id) const;
+  // An empty one for the id zero.
+  absl::StatusOr<proto::Checkpoint> ReadCheckpointIfAny(CheckpointId id) const {
+    return id == CheckpointId() ? proto::Checkpoint() : ReadCheckpoint(id);
+  }
 
   // Removes what `record`, which must be durable, does not lead to. Until the job is settled, that
   // spares whatever a checkpoint after its latest might come to need.

@@ -4,7 +4,7 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "jobmanager/stored_job.h"
+#include "jobmanager/admission.h"
 
 namespace weir {
 namespace {
