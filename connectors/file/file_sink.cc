@@ -83,6 +83,8 @@ absl::Status SweepEarlierAttempts(const SinkContext& context) {
   WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> names, folder->List());
   const std::string prefix = PendingPrefix(context);
   for (const std::string& name : names) {
+    // It may be another user's, and does no harm.
+    if (SinkFolder::IsProbe(name)) folder->Remove(name).IgnoreError();
     if (!name.starts_with(prefix)) continue;
     int64_t attempt = context.attempt.value();
     std::from_chars(name.data() + prefix.size(), name.data() + name.size(), attempt);

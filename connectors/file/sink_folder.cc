@@ -18,6 +18,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kProbePrefix = ".probe-";
+constexpr int kProbeDigits = 16;
+
+std::string NewProbeName() { return std::string(kProbePrefix) + RandomHex(kProbeDigits); }
+
 // Returns zero or an error number. Never replaces a file.
 int Rename(const std::string& from, const std::string& to) {
   if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return 0;
@@ -74,7 +79,7 @@ class LocalFolder final : public SinkFolder {
     if (!fs::is_directory(nearest, ignored)) {
       return Unmet("cannot write to the folder {}: {} is a file", path_.string(), nearest.string());
     }
-    const std::string probe = nearest / (".probe-" + RandomHex(16));
+    const std::string probe = nearest / NewProbeName();
     const int descriptor = open(probe.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (descriptor < 0) {
       const int error = errno;
@@ -147,7 +152,7 @@ class RemoteFolder final : public SinkFolder {
   explicit RemoteFolder(std::shared_ptr<RemoteStorage> storage) : storage_(std::move(storage)) {}
 
   absl::Status Probe() override {
-    const std::string name = ".probe-" + RandomHex(16);
+    const std::string name = NewProbeName();
     WEIR_RETURN_IF_ERROR(storage_->Upload(name, ""));
     return storage_->Remove(name);
   }
@@ -176,6 +181,10 @@ class RemoteFolder final : public SinkFolder {
 };
 
 }  // namespace
+
+bool SinkFolder::IsProbe(std::string_view name) {
+  return name.starts_with(kProbePrefix) && name.size() == kProbePrefix.size() + kProbeDigits;
+}
 
 absl::Status SinkFolder::WriteWhole(const std::string& name, std::string_view bytes) {
   WEIR_ASSIGN_OR_RETURN(const std::unique_ptr<Draft> draft, Begin(name + "-open"));
