@@ -7,6 +7,8 @@
 
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
+#include "jobmanager/jobmanager.h"
+#include "jobmanager/leadership.h"
 #include "jobmanager/takeover.h"
 
 namespace weir {
@@ -212,6 +214,23 @@ TEST_F(TakeoverTest, TheEpochRisesToTheTokenAndNeverFalls) {
   ElectSecondInAWipedEtcd();
   EXPECT_EQ(Claim(second_)->front().record.epoch(), 1'000);
   EXPECT_THAT(Write(jobs[0]), FailsWith("taken over"));
+}
+
+TEST_F(TakeoverTest, WithoutAnElectionAPredecessorsLateWriteIsNoSuccessors) {
+  ASSERT_OK_AND_ASSIGN(auto predecessors, LoadJobs(storage_));
+  ASSERT_OK_AND_ASSIGN(const auto leadership, Leadership::Open(folder_.path(), {}, {}));
+  predecessors[0].record.set_state(proto::CANCELED);
+  ASSERT_OK(Write(predecessors[0]));
+  ASSERT_OK(leadership->Start("", ""));
+  EXPECT_EQ(leadership->standing().jobmanager->GetJob(RequestFor("job", kMaxTime))->state(),
+            proto::CANCELED);
+  EXPECT_THAT(Write(predecessors[0]), FailsWith("taken over"));
+}
+
+TEST_F(TakeoverTest, AProbeRemovesThoseThatWereLeftBehind) {
+  ASSERT_OK(storage_->WriteFile("jobs/.probe-0123abcd", ""));
+  ASSERT_OK(ProbeStorage(*storage_));
+  EXPECT_EQ(*storage_->List("jobs"), std::vector<std::string>{"000000000000000a"});
 }
 
 TEST_F(TakeoverTest, ALeaderFrozenBeforeItReadsTakesNothingBack) {

@@ -10,6 +10,7 @@
 #include "connectors/source.h"
 #include "jobmanager/dispatcher.h"
 #include "jobmanager/event_loop.h"
+#include "jobmanager/takeover.h"
 
 namespace weir {
 namespace {
@@ -73,6 +74,15 @@ std::unique_ptr<JobManager> JobManager::For(std::vector<StoredJob> jobs,
 }
 
 JobManager::JobManager(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+
+absl::Status JobManager::Claim() {
+  auto jobs = ClaimJobs(parts_->environment.storage);
+  // One job whose log takes no record is no reason to leave the others. It goes on trying by
+  // itself.
+  if (!jobs.ok()) jobs = LoadJobs(parts_->environment.storage);
+  WEIR_ASSIGN_OR_RETURN(parts_->stored_jobs, std::move(jobs));
+  return absl::OkStatus();
+}
 
 void JobManager::Start() {
   Dispatcher& dispatcher =

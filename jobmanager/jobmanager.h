@@ -29,6 +29,10 @@ class JobManager {
                                          std::shared_ptr<Storage> storage, const Policy& policy);
   ~JobManager();
 
+  // Before Start: reads the jobs anew, and fences whoever had them. Otherwise a last write of
+  // theirs could arrive after Open, and would pass for a successor's.
+  absl::Status Claim();
+
   // Takes the jobs over, and begins to answer.
   void Start();
 

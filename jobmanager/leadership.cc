@@ -47,7 +47,11 @@ class SoleLeadership final : public Leadership {
   explicit SoleLeadership(std::shared_ptr<JobManager> jobmanager)
       : jobmanager_(std::move(jobmanager)) {}
 
-  void Start(const std::string&, const std::string&) override { jobmanager_->Start(); }
+  absl::Status Start(const std::string&, const std::string&) override {
+    WEIR_RETURN_IF_ERROR(jobmanager_->Claim());
+    jobmanager_->Start();
+    return absl::OkStatus();
+  }
   void Stop() override { jobmanager_->Stop(); }
   Standing standing() const override { return {.jobmanager = jobmanager_}; }
   std::string storage_url() const override { return jobmanager_->storage_url(); }
@@ -64,10 +68,11 @@ class ElectedLeadership final : public Leadership {
 
   ~ElectedLeadership() override { ElectedLeadership::Stop(); }
 
-  void Start(const std::string& address, const std::string& url) override {
+  absl::Status Start(const std::string& address, const std::string& url) override {
     log::Info("Standing for election in cluster {}, as {}", options_.cluster, address);
     const Candidate self = {address, url, storage_url()};
     campaign_ = std::thread([this, self] { Campaign(self); });
+    return absl::OkStatus();
   }
 
   void Stop() override {

@@ -41,7 +41,7 @@ class Leadership {
 
   // Takes the jobs over, or campaigns for them as `address`: a new JobManager for each term.
   // `url` is where it serves HTTP, or empty.
-  virtual void Start(const std::string& address, const std::string& url) = 0;
+  virtual absl::Status Start(const std::string& address, const std::string& url) = 0;
 
   // Leaves the jobs to the next JobManager.
   virtual void Stop() = 0;

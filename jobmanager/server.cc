@@ -254,8 +254,7 @@ class GrpcServer final : public JobManagerServer {
     WEIR_ASSIGN_OR_RETURN(const std::string url,
                           ServeHttp(options, advertise.substr(0, advertise.rfind(':'))));
     // Last, so that a twin started by mistake, which finds its port taken, takes over no job.
-    leadership_->Start(advertise, url);
-    return absl::OkStatus();
+    return leadership_->Start(advertise, url);
   }
 
  private:

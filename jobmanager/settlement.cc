@@ -85,7 +85,8 @@ absl::StatusOr<proto::ToTaskManager::Deploy> PrepareDeploy(const Connectors& con
                                                            const JobId& id, const JobStore& store,
                                                            const proto::JobPlan& plan,
                                                            const proto::JobRecord& record) {
-  WEIR_ASSIGN_OR_RETURN(proto::Checkpoint checkpoint, store.ReadCheckpointIfAny(LatestCheckpoint(record)));
+  WEIR_ASSIGN_OR_RETURN(proto::Checkpoint checkpoint,
+                        store.ReadCheckpointIfAny(LatestCheckpoint(record)));
   const Settlement settlement = {connectors, id, store, checkpoint, Attempt(record.attempt())};
   WEIR_RETURN_IF_ERROR(settlement.SettleReplaced(plan.graph(), record));
 
@@ -106,7 +107,8 @@ absl::StatusOr<proto::ToTaskManager::Deploy> PrepareDeploy(const Connectors& con
 
 absl::Status SettleSinks(const Connectors& connectors, const JobId& id, const JobStore& store,
                          const proto::JobPlan& plan, const proto::JobRecord& record) {
-  WEIR_ASSIGN_OR_RETURN(proto::Checkpoint checkpoint, store.ReadCheckpointIfAny(LatestCheckpoint(record)));
+  WEIR_ASSIGN_OR_RETURN(proto::Checkpoint checkpoint,
+                        store.ReadCheckpointIfAny(LatestCheckpoint(record)));
   for (proto::SubtaskState& state : *checkpoint.mutable_states()) {
     // A finished job's tasks have committed these, and a reader may have taken them away since.
     if (record.state() == proto::FINISHED && state.has_sink()) state.mutable_sink()->clear_files();

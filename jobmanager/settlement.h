@@ -1,5 +1,5 @@
-// What the JobManager does with a job's latest checkpoint: it hands it to the next attempt, and commits
-// it in the sinks that no task will open again. The calls block on storage and connectors.
+// What the JobManager does with a job's latest checkpoint: it hands it to the next attempt, and
+// commits it in the sinks that no task will open again. The calls block on storage and connectors.
 #pragma once
 
 #include "jobmanager/environment.h"

@@ -65,7 +65,7 @@ bool IsSuperseded(const proto::JobRecord& record, std::span<const StoredJob> lat
          });
 }
 
-absl::Status Claim(std::span<StoredJob> jobs, const LeaderTerm& term) {
+absl::Status Claim(std::span<StoredJob> jobs, int64_t token) {
   for (size_t index = 0; index < jobs.size(); ++index) {
     proto::JobRecord& record = jobs[index].record;
     if (!jobs[index].damage.ok() || (record.settled() && record.state() != proto::SUSPENDED))
@@ -75,10 +75,21 @@ absl::Status Claim(std::span<StoredJob> jobs, const LeaderTerm& term) {
       record.set_ended_at_ms(record.submitted_at_ms());
       record.set_settled(true);
     }
-    record.set_epoch(std::max(record.epoch(), term.token()));
+    record.set_epoch(std::max(record.epoch(), token));
     WEIR_RETURN_IF_ERROR(jobs[index].store->Append(record));
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<StoredJob>> LoadAndClaim(const std::shared_ptr<Storage>& storage,
+                                                    const LeaderTerm* term) {
+  for (int tries = 1;; ++tries) {
+    WEIR_ASSIGN_OR_RETURN(std::vector<StoredJob> jobs, LoadJobs(storage));
+    if (term != nullptr) WEIR_RETURN_IF_ERROR(term->Confirm());
+    absl::Status claimed = Claim(jobs, term != nullptr ? term->token() : 0);
+    if (claimed.ok()) return jobs;
+    if (!absl::IsAborted(claimed) || tries == kClaimTries) return claimed;
+  }
 }
 
 }  // namespace
@@ -90,13 +101,11 @@ std::shared_ptr<Storage> StorageForTerm(std::shared_ptr<Storage> storage,
 
 absl::StatusOr<std::vector<StoredJob>> ClaimJobs(const std::shared_ptr<Storage>& storage,
                                                  const LeaderTerm& term) {
-  for (int tries = 1;; ++tries) {
-    WEIR_ASSIGN_OR_RETURN(std::vector<StoredJob> jobs, LoadJobs(storage));
-    WEIR_RETURN_IF_ERROR(term.Confirm());
-    absl::Status claimed = Claim(jobs, term);
-    if (claimed.ok()) return jobs;
-    if (!absl::IsAborted(claimed) || tries == kClaimTries) return claimed;
-  }
+  return LoadAndClaim(storage, &term);
+}
+
+absl::StatusOr<std::vector<StoredJob>> ClaimJobs(const std::shared_ptr<Storage>& storage) {
+  return LoadAndClaim(storage, nullptr);
 }
 
 }  // namespace weir

@@ -25,4 +25,7 @@ std::shared_ptr<Storage> StorageForTerm(std::shared_ptr<Storage> storage,
 absl::StatusOr<std::vector<StoredJob>> ClaimJobs(const std::shared_ptr<Storage>& storage,
                                                  const LeaderTerm& term);
 
+// The same where there is no election.
+absl::StatusOr<std::vector<StoredJob>> ClaimJobs(const std::shared_ptr<Storage>& storage);
+
 }  // namespace weir
