@@ -72,6 +72,7 @@ class EncodedEntries {
     const uint32_t begin = id == 0 ? 0 : head(id - 1).end;
     return {bytes_.data() + begin, head(id).end - begin};
   }
+  void PrefetchHead(uint32_t id) const { __builtin_prefetch(heads_.data() + id * sizeof(Head)); }
 
  private:
   using Head = PackedEntries::Head;

@@ -39,6 +39,12 @@ class HomeIndex {
 
   void Prefetch(uint32_t hash) const { __builtin_prefetch(&slots_[PlaceOf(hash)]); }
 
+  // The first home with `hash`, which is nearly always the one that will match, or null.
+  const Home* Guess(uint32_t hash) {
+    const Slot& slot = Probe(hash, [](Home) { return true; });
+    return slot.home.value == kNone ? nullptr : &slot.home;
+  }
+
   // The home with `hash` that `matches`. If there is none, adds `home` and returns null.
   Home* FindOrAdd(uint32_t hash, Home home, const auto& matches) {
     Slot& slot = Probe(hash, matches);

@@ -60,6 +60,19 @@ int64_t& Rollup::CountOf(Part& part, uint32_t value) const {
                     layout_.distinct_words()[layout_.DistinctOf(tag)]];
 }
 
+// A value that has a home leads from the index to a head, and from that to its bytes. Under a hot
+// key each step would wait for memory.
+void Rollup::PrefetchHomes(uint32_t later_hash, uint32_t sooner_hash) {
+  if (const Home* home = homes_.Guess(later_hash)) {
+    if (const Part* holder = LivePart(home->part)) holder->values.PrefetchHead(home->value);
+  }
+  if (const Home* home = homes_.Guess(sooner_hash)) {
+    if (const Part* holder = LivePart(home->part)) {
+      __builtin_prefetch(holder->values.at(home->value).data());
+    }
+  }
+}
+
 // Counts the values of the newest part, and takes them away from earlier slices.
 [[gnu::flatten]] void Rollup::AddValues() {
   Part& part = parts_.back();
@@ -77,9 +90,14 @@ int64_t& Rollup::CountOf(Part& part, uint32_t value) const {
     if (--from.counted == from.values.size() / 4) thin_parts.push_back(home.part);
   };
   part.counted = count;
-  constexpr uint32_t kLookAhead = 16;
+  constexpr uint32_t kLookAhead = 24;
+  constexpr size_t kCachedBytes = 4 << 20;
+  const bool beyond_cache = homes_.memory_bytes() > kCachedBytes;
   for (uint32_t value = 0; value < count; ++value) {
     if (value + kLookAhead < count) homes_.Prefetch(hashes[value + kLookAhead]);
+    if (beyond_cache && value + kLookAhead < count) {
+      PrefetchHomes(hashes[value + kLookAhead / 3 * 2], hashes[value + kLookAhead / 3]);
+    }
     const Home own{number, value};
     Home* const home = homes_.FindOrAdd(hashes[value], own, [&](Home other) {
       const Part* holder = LivePart(other.part);

@@ -66,6 +66,7 @@ class Rollup {
   uint32_t HashOf(const Part& part, uint32_t value) const;
   int64_t& CountOf(Part& part, uint32_t value) const;
 
+  void PrefetchHomes(uint32_t later_hash, uint32_t sooner_hash);
   void AddValues();
   void Thin(uint32_t number);
   void Tally(const Part& part, int64_t sign);

@@ -195,7 +195,8 @@ absl::Status SliceStore::WriteBack() {
     }
   }
   if (unwritten.empty()) return store_.Write(std::exchange(changes_, {}));
-  return store_.Write(std::exchange(changes_, {}), std::bind_front(PutBlocks, std::move(unwritten)));
+  return store_.Write(std::exchange(changes_, {}),
+                      std::bind_front(PutBlocks, std::move(unwritten)));
 }
 
 absl::Status SliceStore::Spill() {
