@@ -30,3 +30,4 @@ endforeach()
 
 add_subdirectory(conformance)
 add_subdirectory(plugins)
+add_subdirectory(simulation)

@@ -1,0 +1,1 @@
+"""The deterministic simulation, which docs/proof.md describes."""

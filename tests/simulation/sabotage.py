@@ -1,0 +1,51 @@
+"""Ways to break Weir on purpose, each of which the checks have to catch. See scripts/sabotage."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Sabotage:
+    what: str
+    file: str
+    right: str  # Occurs once in the file.
+    wrong: str
+
+
+SABOTAGES = {
+    "alignment": Sabotage(
+        "a task goes on reading a channel that has delivered its barrier",
+        "taskmanager/exchange/input_gate.cc",
+        "!aligner_.IsBlocked(channel)",
+        "true",
+    ),
+    "offsets": Sabotage(
+        "sources go back to their starting points, and state to the checkpoint",
+        "jobmanager/settlement.cc",
+        "if (!TakesState(checkpoint.graph(), plan.graph(), state.state_name())) continue;",
+        "if (state.has_source()) continue;",
+    ),
+    "fencing": Sabotage(
+        "a JobManager takes another's record in the log for its own",
+        "jobmanager/job_store.cc",
+        "if (found != bytes) return TakenOver(url());",
+        "",
+    ),
+    "kafka-fencing": Sabotage(
+        "each attempt has transactional ids of its own, and so fences nobody",
+        "connectors/kafka/lanes.cc",
+        "broker_.Connect(IdOf(lane))",
+        "broker_.Connect(IdOf(lane) + std::to_string(context_.attempt.value()))",
+    ),
+    "commit": Sabotage(
+        "a restored file sink does not commit what the checkpoint had prepared",
+        "connectors/file/file_sink.cc",
+        "CommitRestored(context.restored)",
+        "CommitRestored({})",
+    ),
+    "sweep": Sabotage(
+        "state files go with the checkpoint that uploaded them, though later ones share them",
+        "jobmanager/job_store.cc",
+        "reachable.contains(path)",
+        "IsKept(record, origin->checkpoint)",
+    ),
+}

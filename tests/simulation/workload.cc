@@ -1,0 +1,130 @@
+#include "tests/simulation/workload.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "tests/simulation/scheduler.h"
+
+namespace weir::sim {
+namespace {
+
+constexpr int kRowsPerSecond = 25;
+constexpr int kKeys = 5;
+
+// An operator named `sums` over `keyed`, and its results. Row n has the event time n seconds.
+struct Summing {
+  std::string operators;
+  std::vector<std::string> results;
+};
+
+Summing Stateless(int rows) {
+  Summing summing = {"  sums: {input: keyed, key_by: [id], select: {id: id, twice: id * 2}}\n"};
+  for (int id = 0; id < rows; ++id) summing.results.push_back(fmt::format("{},{}", id, 2 * id));
+  return summing;
+}
+
+Summing Running(int rows) {
+  Summing summing = {
+      "  sums: {sql: 'SELECT id, SUM(id) OVER (PARTITION BY k ORDER BY ts) AS total FROM "
+      "keyed'}\n"};
+  std::map<int, int64_t> totals;
+  for (int id = 0; id < rows; ++id) {
+    summing.results.push_back(fmt::format("{},{}", id, totals[id % kKeys] += id));
+  }
+  return summing;
+}
+
+Summing Windowed(int rows, int size, int slide, std::string_view more) {
+  Summing summing = {fmt::format(R"(  windows:
+    input: keyed
+    key_by: [k]
+    window: {{type: sliding, size: {}s, slide: {}s{}}}
+    aggregate: {{n: count(*), total: sum(id), kinds: 'count(distinct mod(id, 4))'}}
+  sums:
+    input: windows
+    key_by: [total]
+    select: {{k: k, ends: 'extract(minute from window_end) * 60 + extract(second from window_end)',
+             n: n, total: total, kinds: kinds}}
+)",
+                                 size, slide, more)};
+  for (int end = slide; end - size < rows; end += slide) {
+    std::map<int, std::vector<int>> ids_by_key;
+    for (int id = std::max(0, end - size); id < std::min(end, rows); ++id) {
+      ids_by_key[id % kKeys].push_back(id);
+    }
+    for (const auto& [key, ids] : ids_by_key) {
+      int64_t total = 0;
+      std::set<int> kinds;
+      for (const int id : ids) {
+        total += id;
+        kinds.insert(id % 4);
+      }
+      summing.results.push_back(
+          fmt::format("{},{},{},{},{}", key, end, ids.size(), total, kinds.size()));
+    }
+  }
+  return summing;
+}
+
+Summing DrawSumming(int rows) {
+  switch (Dice().Between(0, 8)) {
+    case 0:
+      return Running(rows);
+    case 1:
+      return Windowed(rows, 30, 10, "");
+    case 2:  // An evictor calls for the general operator.
+      return Windowed(rows, 20, 20, ", evictor: {type: count, keep: 100}");
+    default:
+      return Stateless(rows);
+  }
+}
+
+}  // namespace
+
+Workload Workload::Draw(int64_t span, int most_parallelism) {
+  const int rows = static_cast<int>(span * kRowsPerSecond / kSecond);
+  Summing summing = DrawSumming(rows);
+  // Wide rows do not fit in a checkpoint's metadata, so the Kafka sink keeps them in files.
+  const std::string filler(Dice().OneIn(20) ? 20'000 : 1, 'x');
+  const bool rows_to_kafka = filler.size() > 1 || Dice().OneIn(2);
+  const int64_t parallelism = Dice().Between(1, most_parallelism);
+  const int64_t interval_ms = Dice().Between(100, 700);
+  const int64_t timeout_ms = Dice().Between(500, 2500);
+  const int64_t keep = Dice().Between(1, 3);
+
+  Workload workload;
+  workload.job_file = fmt::format(
+      R"(name: {}
+parallelism: {}
+key_groups: 8
+checkpoint: {{interval: {}ms, timeout: {}ms, keep: {}}}
+sources:
+  numbers:
+    connector: generator
+    rows: {}
+    rate: {}
+    start: '2026-01-01T00:00:00Z'
+    step: 1s
+    columns: {{id: {{type: bigint, sequence: true, min: 0, max: 1000000}}, ts: timestamp}}
+    time: {{column: ts}}
+operators:
+  keyed: {{input: numbers, select: {{id: id, k: 'mod(id, {})', ts: ts}}}}
+  dealt: {{input: keyed, key_by: [k], select: {{id: id, filler: 'repeat(''x'', {})'}}}}
+{}sinks:
+  topic: {{input: {}, connector: kafka, brokers: 'kafka:1', topic: out, format: csv}}
+  folder: {{input: {}, connector: file, path: 's3://bucket/{}', format: csv, header: false}}
+)",
+      kJobName, parallelism, interval_ms, timeout_ms, keep, rows, kRowsPerSecond, kKeys,
+      filler.size(), summing.operators, rows_to_kafka ? "dealt" : "sums",
+      rows_to_kafka ? "sums" : "dealt", kOutputFolder);
+  for (int id = 0; id < rows; ++id) workload.for_kafka.push_back(fmt::format("{},{}", id, filler));
+  workload.for_files = std::move(summing.results);
+  if (!rows_to_kafka) std::swap(workload.for_kafka, workload.for_files);
+  return workload;
+}
+
+}  // namespace weir::sim
