@@ -13,8 +13,8 @@ constexpr size_t kShortKeyBytes = 16;
 
 [[gnu::noinline]] uint64_t HashLongKey(std::string_view bytes) { return HashBytes(bytes); }
 
-// EncodeValue for each row of the commonest key: text that is never null, and whose length takes one
-// byte. For any other column it returns false, and leaves `out` empty.
+// EncodeValue for each row of the commonest key: text that is never null, and whose length takes
+// one byte. For any other column it returns false, and leaves `out` empty.
 bool EncodeShortTexts(const Column& column, std::span<size_t> offsets, ByteBuffer& out) {
   constexpr size_t kMostBytes = 126;
   if (column.type().layout() != Layout::kBytes || column.may_have_nulls()) return false;

@@ -13,8 +13,8 @@
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>
 
-#include "common/testing/rows.h"
 #include "common/testing/chance.h"
+#include "common/testing/rows.h"
 #include "taskmanager/testing/operator_harness.h"
 #include "taskmanager/testing/plans.h"
 

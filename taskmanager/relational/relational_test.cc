@@ -11,13 +11,13 @@
 
 #include "common/data/value_codec.h"
 #include "common/data/value_text.h"
+#include "common/testing/chance.h"
 #include "common/testing/rows.h"
 #include "common/testing/status.h"
 #include "taskmanager/aggregate/word_aggregate.h"
 #include "taskmanager/operators/factory.h"
 #include "taskmanager/operators/result_rows.h"
 #include "taskmanager/state/sorted_map.h"
-#include "common/testing/chance.h"
 #include "taskmanager/testing/operator_harness.h"
 #include "taskmanager/testing/plans.h"
 

@@ -9,12 +9,12 @@
 
 #include <gmock/gmock.h>
 
+#include "common/testing/chance.h"
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
 #include "taskmanager/state/memory_budget.h"
 #include "taskmanager/state/pointer_index.h"
 #include "taskmanager/state/state_store.h"
-#include "common/testing/chance.h"
 
 namespace weir {
 namespace {

@@ -60,8 +60,8 @@ class StateStore {
   size_t memory_bytes() const { return mirror_ ? mirror_->memory_bytes() : 0; }
   void LimitMemory(std::function<size_t()> limit_bytes) { limit_bytes_ = std::move(limit_bytes); }
 
-  // Waits only for the write before it, whose failure it returns. If there is `add_more`, the store's
-  // thread first has it add the changes that are slow to make.
+  // Waits only for the write before it, whose failure it returns. If there is `add_more`, the
+  // store's thread first has it add the changes that are slow to make.
   absl::Status Write(ChangeSet changes, std::function<void(ChangeSet&)> add_more = nullptr);
 
   // Reads see every write, so they wait for one that is under way. Without `fill_cache`, a read
@@ -72,8 +72,9 @@ class StateStore {
   absl::Status Scan(int key_group, StateTag tag, std::string_view from,
                     const Database::Visitor& visit);
 
-  // Runs `write_back`, and then fixes the contents for checkpoint `id`. Files that `base` has are not
-  // copied again. One Write within it does not wait, or a barrier would stand behind a whole spill.
+  // Runs `write_back`, and then fixes the contents for checkpoint `id`. Files that `base` has are
+  // not copied again. One Write within it does not wait, or a barrier would stand behind a whole
+  // spill.
   absl::StatusOr<Upload> Snapshot(CheckpointId id, CheckpointId base,
                                   const std::function<absl::Status()>& write_back);
 
