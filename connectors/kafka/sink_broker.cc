@@ -202,16 +202,13 @@ class RealProducer final : public SinkProducer {
     return absl::OkStatus();
   }
 
-  // After a time-out, `call` carries on where it was.
+  // The one wait that is not cut into slices. librdkafka offers to resume these calls, but then
+  // takes the result of one step for that of another: it may abort, or report a commit that is not
+  // done.
   absl::Status Await(std::string_view doing, rd_kafka_error_t* (*call)(rd_kafka_t*, int)) {
-    const Patience patience(stopping_);
-    while (const Error error{call(client_->handle(), kSliceMs)}) {
-      const rd_kafka_resp_err_t code = rd_kafka_error_code(error.get());
-      const bool resumable =
-          code == RD_KAFKA_RESP_ERR__TIMED_OUT && rd_kafka_error_is_retriable(error.get()) != 0;
-      if (!resumable || !patience.lasts()) return Failure(*client_, doing, code);
-    }
-    return absl::OkStatus();
+    if (stopping_) return absl::CancelledError("the task is stopping");
+    const Error error(call(client_->handle(), Client::kPatienceMs));
+    return error ? Failure(*client_, doing, rd_kafka_error_code(error.get())) : absl::OkStatus();
   }
 
   const std::unique_ptr<Client> client_;
