@@ -9,7 +9,7 @@ from typing import Self
 
 from harness.cluster import Cluster
 from harness.waiting import wait_for
-from harness.weir import ROOT, Process, Weir, free_address
+from harness.weir import LOOPBACK, ROOT, Process, Weir, free_address
 
 
 def find_etcd() -> Path | None:
@@ -18,10 +18,10 @@ def find_etcd() -> Path | None:
 
 
 class Etcd:
-    """One member on loopback, which runs within a `with` block."""
+    """One member, which runs within a `with` block."""
 
-    def __init__(self, binary: Path) -> None:
-        self.address = free_address()
+    def __init__(self, binary: Path, host: str = LOOPBACK) -> None:
+        self.address = free_address(host)
         self.url = f"http://{self.address}"
         self._binary = binary
         self._peer = f"http://{free_address()}"

@@ -21,10 +21,11 @@ Value = Json | bytes | None
 class Kafka:
     """Tests share it, so each makes topics and groups with names of its own."""
 
-    def __init__(self, description: Path) -> None:
+    def __init__(self, description: Path, settings: Json | None = None) -> None:
         # The addresses `plaintext`, `sasl` and `tls`; `user`, `password` and `ca_file`.
         self.about: dict[str, str] = json.loads(description.read_text())
         self.settings = {"bootstrap.servers": self.about["plaintext"], "log_level": 3}
+        self.settings |= settings or {}
         self.admin = AdminClient(self.settings)
 
     def topic(

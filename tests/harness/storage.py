@@ -21,7 +21,7 @@ from urllib.parse import quote, urlsplit
 from xml.etree import ElementTree
 
 from harness.waiting import PATIENCE_S
-from harness.weir import ROOT, Json
+from harness.weir import LOOPBACK, ROOT, Json
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -51,10 +51,14 @@ class Server:
 
 
 @contextlib.contextmanager
-def serve(kind: str) -> Iterator[Server | None]:
-    """Runs the `s3` or the `hdfs` server. Gives None if it cannot be fetched and may be skipped."""
-    with tempfile.TemporaryDirectory(prefix=f"weir-{kind}-") as folder:
-        command = [sys.executable, str(ROOT / "scripts" / "storage"), "serve", kind, folder]
+def serve(kind: str, folder: Path | None = None, host: str = LOOPBACK) -> Iterator[Server | None]:
+    """Runs the `s3` or the `hdfs` server. Gives None if it cannot be fetched and may be skipped.
+
+    Its data outlives it only in a `folder` that the caller gives.
+    """
+    with tempfile.TemporaryDirectory(prefix=f"weir-{kind}-") as scratch:
+        command = [sys.executable, str(ROOT / "scripts" / "storage"), "serve", kind]
+        command += [str(folder or scratch), "--host", host]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as script:
             assert script.stdout
             line = script.stdout.readline()
@@ -118,8 +122,14 @@ class Bucket(Place):
         return self._call("GET", path)
 
     def files(self, folder: str) -> list[str]:
-        page = self._call("GET", "", f"list-type=2&prefix={quote(folder + '/', safe='')}")
-        return [key.text or "" for key in ElementTree.fromstring(page).findall(".//{*}Key")]
+        query = f"list-type=2&prefix={quote(folder + '/', safe='')}"
+        found: list[str] = []
+        while True:
+            after = f"&start-after={quote(found[-1], safe='')}" if found else ""
+            page = ElementTree.fromstring(self._call("GET", "", query + after))
+            found += [key.text or "" for key in page.findall(".//{*}Key")]
+            if page.findtext("{*}IsTruncated") != "true":
+                return found
 
     def _call(self, method: str, key: str, query: str = "", body: bytes | None = None) -> bytes:
         endpoint, path = self._env["AWS_ENDPOINT_URL"], quote(f"/{self._bucket}/{key}")

@@ -29,10 +29,17 @@ class Reply:
 
 
 class Web:
-    def __init__(self, url: str, token: str = "", tls: ssl.SSLContext | None = None) -> None:
+    def __init__(
+        self,
+        url: str,
+        token: str = "",
+        tls: ssl.SSLContext | None = None,
+        patience_s: float = PATIENCE_S,
+    ) -> None:
         self.url = url
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
         self._tls = tls
+        self._patience_s = patience_s
 
     def call(
         self,
@@ -43,9 +50,9 @@ class Web:
     ) -> Reply:
         address = urlsplit(self.url).netloc
         connection = (
-            http.client.HTTPSConnection(address, timeout=PATIENCE_S, context=self._tls)
+            http.client.HTTPSConnection(address, timeout=self._patience_s, context=self._tls)
             if self._tls
-            else http.client.HTTPConnection(address, timeout=PATIENCE_S)
+            else http.client.HTTPConnection(address, timeout=self._patience_s)
         )
         try:
             connection.request(method, path, body, self._headers | (headers or {}))

@@ -18,17 +18,19 @@ from harness.waiting import PATIENCE_S, wait_for
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("TEST_WEIR", ROOT / "build" / "weir"))
 
+LOOPBACK = "127.0.0.1"
+
 Json = dict[str, Any]
 
 
-def free_address() -> str:
-    """A loopback HOST:PORT on which nothing listens.
+def free_address(host: str = LOOPBACK) -> str:
+    """A HOST:PORT on which nothing listens.
 
     It is below the ports that the kernel hands out, so it stays free while a daemon restarts.
     """
     for port in random.SystemRandom().sample(range(20_000, 32_000), 100):
-        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
-            return f"127.0.0.1:{port}"
+        with contextlib.suppress(OSError), socket.create_server((host, port)):
+            return f"{host}:{port}"
     raise AssertionError("no port is free")
 
 
@@ -135,8 +137,8 @@ class Weir:
         path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
         return name
 
-    def start(self, *arguments: str | Path) -> Process:
-        process = self._spawn(arguments, str(len(self._background)))
+    def start(self, *arguments: str | Path, log_name: str = "") -> Process:
+        process = self._spawn(arguments, log_name or str(len(self._background)))
         self._background.append(process)
         return process
 
