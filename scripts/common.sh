@@ -77,3 +77,17 @@ build() {
   cmake --build --preset "$preset" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" \
     --target "$@" >&2
 }
+
+# run_on_real_stack MODULE ARGUMENT...: runs a module of tests/faults, once Kafka, MinIO, etcd and
+# Weir are at hand. TEST_WEIR names a binary to use in place of this checkout's.
+run_on_real_stack() {
+  local packages=(ca-certificates iproute2 openssl python3 python3-confluent-kafka)
+  command -v java >/dev/null || packages+=(default-jre-headless)
+  command -v mvn >/dev/null || packages+=(maven)
+  install_packages "${packages[@]}"
+  "$WEIR_PYTHON" scripts/kafka fetch || die "Apache Kafka could not be fetched"
+  "$WEIR_PYTHON" scripts/storage fetch s3 || die "MinIO could not be fetched"
+  scripts/etcd >/dev/null
+  [[ -n ${TEST_WEIR:-} ]] || build release weir
+  PYTHONPATH=tests exec "$WEIR_PYTHON" -m "$@"
+}
