@@ -157,8 +157,8 @@ TEST_F(FileSinkTest, TheCheckNamesWhatIsInTheWayAndLeavesNoTrace) {
 TEST(StdoutSinkTest, PrintsAtOnceUnderOneHeaderUntilTheReaderGoes) {
   std::array<int, 2> ends = {};
   ASSERT_EQ(pipe(ends.data()), 0);
-  const std::unique_ptr<SinkWriter> first = OpenStdoutSink(CsvContext(), ends[1]);
-  const std::unique_ptr<SinkWriter> second = OpenStdoutSink(CsvContext(), ends[1]);
+  const std::unique_ptr<SinkWriter> first = OpenStdoutSink(CsvContext(), ends[1]).value();
+  const std::unique_ptr<SinkWriter> second = OpenStdoutSink(CsvContext(), ends[1]).value();
   ASSERT_OK(second->Write(Row("a")));
   ASSERT_OK(first->Write(Row("b")));
   std::string text(100, '\0');

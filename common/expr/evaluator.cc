@@ -92,9 +92,8 @@ absl::StatusOr<Term> CompileTerm(const proto::Expression& expression, Kinships& 
     return Invalid("this release has no function {}({}) that gives {}", Excerpt(call.function()),
                    spelled, term.type.ToString());
   }
-  const std::optional<absl::TimeZone> zone = FindZone(call.timezone());
-  if (!zone) return Invalid("this machine knows no time zone '{}'", Excerpt(call.timezone()));
-  term.site = {.function = overload->function, .zone = *zone};
+  WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone, LoadZone(call.timezone()));
+  term.site = {.function = overload->function, .zone = zone};
   if (overload->function->deterministic && std::ranges::all_of(term.arguments, &Term::kin)) {
     std::string spelling = fmt::format("{} {} ", call.function(), call.timezone());
     for (const Term& argument : term.arguments)

@@ -5,6 +5,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include "common/base/text.h"
 #include "common/time/calendar.h"
 
 namespace weir {
@@ -41,6 +42,12 @@ std::optional<absl::TimeZone> FindZone(std::string_view name) {
                      name.find_first_of(".:") == std::string_view::npos &&
                      absl::LoadTimeZone({name.data(), name.size()}, &zone);
   return found ? std::optional(zone) : std::nullopt;
+}
+
+absl::StatusOr<absl::TimeZone> LoadZone(std::string_view name) {
+  if (const std::optional<absl::TimeZone> zone = FindZone(name)) return *zone;
+  return Unmet("this machine does not know the time zone {}; is tzdata installed?",
+               Printable(name));
 }
 
 int64_t ToWallClock(int64_t instant_ms, const absl::TimeZone& zone) {

@@ -6,10 +6,15 @@
 
 #include <absl/time/time.h>
 
+#include "common/base/status.h"
+
 namespace weir {
 
 // A zone as Java names it: "Europe/Berlin", "UTC", "GMT+08:00" or "-05:00". Empty is UTC.
 std::optional<absl::TimeZone> FindZone(std::string_view name);
+
+// The same for a zone in a plan, which was found on the machine that made the plan.
+absl::StatusOr<absl::TimeZone> LoadZone(std::string_view name);
 
 // What the clocks of `zone` show at an instant, in milliseconds as if that were in UTC.
 int64_t ToWallClock(int64_t instant_ms, const absl::TimeZone& zone);

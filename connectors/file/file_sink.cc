@@ -12,10 +12,10 @@
 #include "common/base/log.h"
 #include "common/time/clock.h"
 #include "common/time/timestamp.h"
+#include "common/time/zone.h"
 #include "connectors/file/markers.h"
 #include "connectors/file/partition_files.h"
 #include "connectors/file/sink_folder.h"
-#include "connectors/format/metadata.h"
 
 namespace weir {
 namespace {
@@ -203,7 +203,7 @@ absl::StatusOr<std::unique_ptr<SinkWriter>> OpenFileSink(SinkContext context) {
   WEIR_RETURN_IF_ERROR(folder->Make());
   if (context.subtask.index == 0) WEIR_RETURN_IF_ERROR(SettleFileSink(context));
   WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone,
-                        ConnectorZone(context.spec.file().marker().timezone()));
+                        LoadZone(context.spec.file().marker().timezone()));
   return std::make_unique<FileSinkWriter>(std::move(context), std::move(folder), zone);
 }
 

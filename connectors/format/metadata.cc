@@ -120,10 +120,4 @@ int64_t InstantOf(const Column& timestamps, size_t row, const absl::TimeZone& zo
   return timestamps.type().kind() == Type::kTimestamp ? ms : FromWallClock(ms, zone);
 }
 
-absl::StatusOr<absl::TimeZone> ConnectorZone(const std::string& name) {
-  if (const std::optional<absl::TimeZone> zone = FindZone(name)) return *zone;
-  return Unmet("this machine does not know the time zone {}; is tzdata installed?",
-               Printable(name));
-}
-
 }  // namespace weir

@@ -3,11 +3,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include <absl/time/time.h>
 
-#include "common/base/status.h"
 #include "common/data/column.h"
 #include "proto/connector.pb.h"
 
@@ -25,8 +23,5 @@ void AppendInstant(int64_t time_ms, const absl::TimeZone& zone, Column& out);
 
 // The instant that a timestamp stands for.
 int64_t InstantOf(const Column& timestamps, size_t row, const absl::TimeZone& zone);
-
-// The zone that a format or a sink names. Empty is UTC.
-absl::StatusOr<absl::TimeZone> ConnectorZone(const std::string& name);
 
 }  // namespace weir

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "common/base/text.h"
-#include "connectors/format/metadata.h"
+#include "common/time/zone.h"
 
 namespace weir {
 namespace {
@@ -130,7 +130,7 @@ size_t RunLength(std::span<const Record> records) {
 
 absl::StatusOr<std::unique_ptr<RecordDecoder>> RecordDecoder::Create(const proto::Source& spec,
                                                                      const Schema& schema) {
-  WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone, ConnectorZone(spec.format().timezone()));
+  WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone, LoadZone(spec.format().timezone()));
   return std::unique_ptr<RecordDecoder>(new RecordDecoder(spec, schema, zone));
 }
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "common/time/zone.h"
 #include "connectors/format/metadata.h"
 
 namespace weir {
@@ -9,7 +10,7 @@ namespace weir {
 absl::StatusOr<std::unique_ptr<TableDecoder>> TableDecoder::Create(const proto::Source& spec,
                                                                    const Schema& schema) {
   WEIR_ASSIGN_OR_RETURN(EventTimeStep time, EventTimeStep::Create(spec, schema));
-  WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone, ConnectorZone(spec.format().timezone()));
+  WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone, LoadZone(spec.format().timezone()));
   std::unique_ptr<TableDecoder> table(new TableDecoder(std::move(time), zone));
   table->origins_.assign(spec.origins().begin(), spec.origins().end());
   table->origins_.resize(table->schema().size());

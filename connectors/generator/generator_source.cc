@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "common/time/zone.h"
 #include "connectors/format/event_time.h"
 #include "connectors/format/metadata.h"
 #include "connectors/format/row_builder.h"
@@ -248,7 +249,7 @@ absl::StatusOr<std::unique_ptr<SourceReader>> OpenGeneratorSource(const SourceCo
   const proto::GeneratorSource& spec = context.spec.generator();
   if (!spec.datagen()) return std::make_unique<GeneratorSource>(context, std::nullopt);
   WEIR_ASSIGN_OR_RETURN(EventTimeStep time, EventTimeStep::Create(context.spec, context.schema));
-  WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone, ConnectorZone(context.spec.format().timezone()));
+  WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone, LoadZone(context.spec.format().timezone()));
   return std::make_unique<GeneratorSource>(context,
                                            Datagen{spec, std::move(time), zone, context.clock});
 }

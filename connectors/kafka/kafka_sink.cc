@@ -13,6 +13,7 @@
 #include "common/data/key.h"
 #include "common/storage/job_layout.h"
 #include "common/storage/storage.h"
+#include "common/time/zone.h"
 #include "connectors/kafka/courier.h"
 #include "connectors/kafka/lanes.h"
 
@@ -71,9 +72,9 @@ class Connection {
 // The task seals chunks, one courier spools them to storage, and another sends those that are due.
 class ExactlyOnceWriter final : public SinkWriter {
  public:
-  explicit ExactlyOnceWriter(SinkContext context)
+  ExactlyOnceWriter(SinkContext context, absl::TimeZone zone)
       : context_(std::move(context)),
-        encoder_(context_),
+        encoder_(context_, zone),
         connection_(context_.spec.kafka()),
         ledger_(context_),
         files_(RestoredFiles(context_)),
@@ -230,9 +231,9 @@ class ExactlyOnceWriter final : public SinkWriter {
 // Sends rows as they come, in whatever portions gather while the one before is under way.
 class AtLeastOnceWriter final : public SinkWriter {
  public:
-  explicit AtLeastOnceWriter(SinkContext context)
+  AtLeastOnceWriter(SinkContext context, absl::TimeZone zone)
       : context_(std::move(context)),
-        encoder_(context_),
+        encoder_(context_, zone),
         connection_(context_.spec.kafka()),
         sender_(context_.name, [this](const auto& stopping) { return Send(stopping); }) {}
 
@@ -328,11 +329,12 @@ absl::Status SettleKafkaSink(const SinkContext& context) {
   }
 }
 
-std::unique_ptr<SinkWriter> OpenKafkaSink(SinkContext context) {
+absl::StatusOr<std::unique_ptr<SinkWriter>> OpenKafkaSink(SinkContext context) {
+  WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone, LoadZone(context.spec.format().timezone()));
   if (context.spec.kafka().delivery() == proto::KafkaSink::EXACTLY_ONCE) {
-    return std::make_unique<kafka::ExactlyOnceWriter>(std::move(context));
+    return std::make_unique<kafka::ExactlyOnceWriter>(std::move(context), zone);
   }
-  return std::make_unique<kafka::AtLeastOnceWriter>(std::move(context));
+  return std::make_unique<kafka::AtLeastOnceWriter>(std::move(context), zone);
 }
 
 }  // namespace weir

@@ -14,6 +14,6 @@ absl::Status CheckKafkaSink(const proto::KafkaSink& spec);
 // Gives up after a few failures.
 absl::Status SettleKafkaSink(const SinkContext& context);
 
-std::unique_ptr<SinkWriter> OpenKafkaSink(SinkContext context);
+absl::StatusOr<std::unique_ptr<SinkWriter>> OpenKafkaSink(SinkContext context);
 
 }  // namespace weir

@@ -6,7 +6,6 @@
 #include <numeric>
 
 #include "common/base/text.h"
-#include "common/time/zone.h"
 #include "connectors/format/metadata.h"
 
 namespace weir::kafka {
@@ -68,13 +67,13 @@ std::optional<Record> ReadRecord(ByteReader& records) {
   return records.ok() ? std::optional(record) : std::nullopt;
 }
 
-RecordEncoder::RecordEncoder(const SinkContext& context)
+RecordEncoder::RecordEncoder(const SinkContext& context, absl::TimeZone zone)
     : spec_(context.spec.kafka()),
       topic_(Printable(spec_.topic())),
       key_columns_(spec_.key_columns().begin(), spec_.key_columns().end()),
       value_columns_(ValueColumns(context)),
       raw_values_(context.spec.format().kind() == proto::Format::RAW),
-      zone_(FindZone(context.spec.format().timezone()).value_or(absl::UTCTimeZone())),
+      zone_(zone),
       keys_(spec_.key_format(), ChooseFields(context.schema, key_columns_)),
       values_(context.spec.format(), ChooseFields(context.schema, value_columns_)),
       slot_(context.subtask.index) {}

@@ -41,7 +41,7 @@ struct RecordLimits {
 // several is their JSON object, whatever the format of the value. A table names its keys' format.
 class RecordEncoder {
  public:
-  explicit RecordEncoder(const SinkContext& context);
+  RecordEncoder(const SinkContext& context, absl::TimeZone zone);
 
   // Refuses a row that is beyond `limits`: in a checkpoint it would block all the rows after it.
   absl::Status Append(const Batch& batch, const RecordLimits& limits, ByteBuffer& out);

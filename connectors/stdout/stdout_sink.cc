@@ -54,7 +54,7 @@ absl::Status WriteAll(int descriptor, std::string_view text) {
 
 class StdoutWriter final : public SinkWriter {
  public:
-  StdoutWriter(const SinkContext& context, int descriptor)
+  StdoutWriter(const SinkContext& context, absl::TimeZone zone, int descriptor)
       : id_(context.job, context.node),
         attempt_(context.attempt),
         subtasks_(context.subtask.count),
@@ -63,8 +63,6 @@ class StdoutWriter final : public SinkWriter {
       header_ = encoder_.emplace(context.spec.format(), context.schema).header();
       return;
     }
-    const absl::TimeZone zone =
-        FindZone(context.spec.format().timezone()).value_or(absl::UTCTimeZone());
     header_ = printer_.emplace(context, zone, isatty(descriptor) != 0).Header();
   }
 
@@ -106,8 +104,10 @@ class StdoutWriter final : public SinkWriter {
 
 }  // namespace
 
-std::unique_ptr<SinkWriter> OpenStdoutSink(const SinkContext& context, int descriptor) {
-  return std::make_unique<StdoutWriter>(context, descriptor);
+absl::StatusOr<std::unique_ptr<SinkWriter>> OpenStdoutSink(const SinkContext& context,
+                                                           int descriptor) {
+  WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone, LoadZone(context.spec.format().timezone()));
+  return std::make_unique<StdoutWriter>(context, zone, descriptor);
 }
 
 }  // namespace weir

@@ -11,6 +11,7 @@ namespace weir {
 // process. `descriptor` stays the caller's.
 //
 // A closed pipe is a permanent failure, in a process that ignores SIGPIPE.
-std::unique_ptr<SinkWriter> OpenStdoutSink(const SinkContext& context, int descriptor);
+absl::StatusOr<std::unique_ptr<SinkWriter>> OpenStdoutSink(const SinkContext& context,
+                                                           int descriptor);
 
 }  // namespace weir

@@ -126,7 +126,7 @@ class KafkaTable : public TestTable {
 
   // The rows of the last Read, each as "KEY VALUE", with a dash for none.
   std::vector<std::string> Write() {
-    kafka::RecordEncoder encoder(Sink());
+    kafka::RecordEncoder encoder(Sink(), absl::UTCTimeZone());
     ByteBuffer records;
     EXPECT_TRUE(encoder.Append(batch_, {.max_batch_bytes = 1000}, records).ok());
     std::vector<std::string> lines;

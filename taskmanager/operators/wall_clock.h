@@ -8,6 +8,7 @@
 
 #include "common/base/status.h"
 #include "common/time/clock.h"
+#include "common/time/zone.h"
 
 namespace weir {
 
@@ -17,8 +18,8 @@ class WallClock {
  public:
   static absl::StatusOr<WallClock> In(const std::string& zone_name) {
     WallClock clock;
-    if (absl::LoadTimeZone(zone_name, &clock.zone_)) return clock;
-    return Unmet("this machine does not know the time zone {}; install tzdata", zone_name);
+    WEIR_ASSIGN_OR_RETURN(clock.zone_, LoadZone(zone_name));
+    return clock;
   }
 
   // The latest local time that no later instant has. It stands still while the hour that is going

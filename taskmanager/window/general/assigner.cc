@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/time/zone.h"
+
 namespace weir {
 namespace {
 
@@ -21,10 +23,7 @@ GridAssigner::GridAssigner(const proto::Window& window, absl::TimeZone zone)
       zone_(zone) {}
 
 absl::StatusOr<GridAssigner> GridAssigner::Create(const proto::Window& window) {
-  absl::TimeZone zone = absl::UTCTimeZone();
-  if (!window.timezone().empty() && !absl::LoadTimeZone(window.timezone(), &zone)) {
-    return Unmet("this machine does not know the time zone {}; install tzdata", window.timezone());
-  }
+  WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone, LoadZone(window.timezone()));
   return GridAssigner(window, zone);
 }
 
