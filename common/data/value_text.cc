@@ -17,7 +17,6 @@ namespace {
 
 using Text = std::string_view;
 
-constexpr int64_t kDaySeconds = 86'400;
 constexpr int64_t kSecondNanos = 1'000'000'000;
 
 constexpr auto kPowersOfTen = [] {
@@ -183,7 +182,7 @@ void AppendClock(uint32_t second_of_day, uint32_t nanos, int fraction_digits, By
 void AppendInterval(int64_t value, const Type& type, ByteBuffer& out) {
   out.AppendByte(value < 0 ? '-' : '+');
   const uint64_t size = value < 0 ? 0 - static_cast<uint64_t>(value) : value;
-  const uint64_t unit = type == Type::kMonths ? 12 : kDaySeconds * 1000;
+  const uint64_t unit = type == Type::kMonths ? 12 : kDayMs;
   const auto rest = static_cast<int64_t>(size % unit);
   AppendInteger(static_cast<int64_t>(size / unit), out);
   out.AppendByte(type == Type::kMonths ? '-' : ' ');
@@ -417,7 +416,7 @@ std::optional<int64_t> ParseTime(Text text, TimeSpelling spelling) {
   *nanos -= *nanos % static_cast<int64_t>(kPowersOfTen[9 - type.precision()]);
   const int64_t per_ms = type.ticks_per_ms();
   int64_t ticks = 0;
-  if (__builtin_mul_overflow(*days, kDaySeconds * 1000 * per_ms, &ticks) ||
+  if (__builtin_mul_overflow(*days, kDayMs * per_ms, &ticks) ||
       __builtin_add_overflow(ticks, *nanos / (1'000'000 / per_ms), &ticks)) {
     return std::nullopt;
   }
@@ -438,7 +437,7 @@ void AppendDate(int64_t days, ByteBuffer& out) {
 }
 
 void AppendTime(int64_t ms, int fraction_digits, ByteBuffer& out) {
-  ms = FloorMod(ms, kDaySeconds * 1000);
+  ms = FloorMod(ms, kDayMs);
   AppendClock(ms / 1000, ms % 1000 * 1'000'000, fraction_digits, out);
 }
 

@@ -13,7 +13,6 @@ namespace {
 
 using enum Type::Kind;
 
-constexpr int64_t kDayMs = WallTime::kDayMs;
 constexpr std::array kTemporalKinds = {kTimestamp, kLocalTimestamp, kDate, kTime};
 
 constexpr std::array<TimeUnit, 9> kUnits = {{{"millisecond", 1},

@@ -12,8 +12,6 @@ namespace weir {
 
 // What a wall clock shows. A date is at midnight, and a time on 1970-01-01.
 struct WallTime {
-  static constexpr int64_t kDayMs = 86'400'000;
-
   int64_t days() const { return FloorDiv(ms, kDayMs); }
   int64_t ms_of_day() const { return FloorMod(ms, kDayMs); }
   int64_t nanos_of_second() const { return FloorMod(ms, 1000) * 1'000'000 + nanos; }
@@ -35,7 +33,7 @@ class Timeline {
   }
 
   WallTime Read(int64_t value) const {
-    if (kind_ == Type::kDate) return {value * WallTime::kDayMs};
+    if (kind_ == Type::kDate) return {value * kDayMs};
     WallTime time{value};
     if (ticks_per_ms_ != 1) {
       time = {FloorDiv(value, ticks_per_ms_),

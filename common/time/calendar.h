@@ -8,6 +8,9 @@
 
 namespace weir {
 
+inline constexpr int64_t kDaySeconds = 86'400;
+inline constexpr int64_t kDayMs = kDaySeconds * 1000;
+
 // The quotient rounded down, also for times before 1970.
 inline int64_t FloorDiv(int64_t value, int64_t divisor) {
   return value / divisor - (value % divisor < 0 ? 1 : 0);

@@ -15,7 +15,6 @@ namespace {
 
 using Text = std::string_view;
 
-constexpr int64_t kDaySeconds = 86'400;
 constexpr size_t kMaxPatternBytes = 1000;
 
 constexpr std::array<Text, 12> kMonthNames = {"January",   "February", "March",    "April",

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "common/base/text.h"
+#include "common/time/calendar.h"
 
 namespace weir {
 namespace {
@@ -16,10 +17,9 @@ struct Unit {
   std::array<std::string_view, 5> names;  // The first is the one that we write.
 };
 
-constexpr int64_t kMsPerDay = 86'400'000;
-constexpr double kLongestMs = 3'652'425.0 * kMsPerDay;
+constexpr double kLongestMs = 3'652'425.0 * kDayMs;
 constexpr std::array<Unit, 5> kUnits = {{
-    {kMsPerDay, {"d", "day", "days"}},
+    {kDayMs, {"d", "day", "days"}},
     {3'600'000, {"h", "hr", "hrs", "hour", "hours"}},
     {60'000, {"m", "min", "mins", "minute", "minutes"}},
     {1000, {"s", "sec", "secs", "second", "seconds"}},

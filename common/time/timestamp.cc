@@ -8,12 +8,11 @@
 #include <absl/strings/ascii.h>
 
 #include "common/base/text.h"
+#include "common/time/calendar.h"
 #include "common/time/clock.h"
 
 namespace weir {
 namespace {
-
-constexpr int64_t kDayMs = 86'400'000;
 
 constexpr std::array<std::string_view, 12> kMonths = {
     "january", "february", "march",     "april",   "may",      "june",
@@ -274,10 +273,11 @@ std::optional<int64_t> ToInstant(const Spelling& spelling, const absl::TimeZone&
                                          std::chrono::day(spelling.day));
   const int64_t second_of_day = spelling.hour * 3600 + spelling.minute * 60 + spelling.second;
   // This lets 24:00:00 and a leap second through. Each is the instant that follows it.
-  if (!date.ok() || spelling.minute > 59 || spelling.second > 60 || second_of_day > 86'400) {
+  if (!date.ok() || spelling.minute > 59 || spelling.second > 60 || second_of_day > kDaySeconds) {
     return std::nullopt;
   }
-  int64_t seconds = std::chrono::sys_days(date).time_since_epoch().count() * 86'400 + second_of_day;
+  int64_t seconds =
+      std::chrono::sys_days(date).time_since_epoch().count() * kDaySeconds + second_of_day;
   if (spelling.offset_minutes) {
     seconds -= *spelling.offset_minutes * 60;
   } else if (zone != absl::UTCTimeZone()) {

@@ -5,7 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/data/value_text.h"
-#include "common/time/clock.h"
+#include "common/time/calendar.h"
 #include "common/time/zone.h"
 #include "connectors/format/json_parser.h"
 
@@ -13,8 +13,6 @@ namespace weir {
 namespace {
 
 using proto::ColumnOrigin;
-
-constexpr int64_t kDayMs = 86'400'000;
 
 int64_t Wrap(int64_t value, Type::Kind kind) {
   if (kind == Type::kTinyint) return static_cast<int8_t>(value);
@@ -102,9 +100,7 @@ ColumnPtr CastMetadata(ColumnPtr column, const Type& to, const absl::TimeZone& z
 void AppendInstant(int64_t time_ms, const absl::TimeZone& zone, Column& out) {
   const Type& type = out.type();
   if (type.kind() != Type::kTimestamp) time_ms = ToWallClock(time_ms, zone);
-  if (type.kind() == Type::kDate) {
-    return out.AppendInt((time_ms - FloorMod(time_ms, kDayMs)) / kDayMs);
-  }
+  if (type.kind() == Type::kDate) return out.AppendInt(FloorDiv(time_ms, kDayMs));
   if (type.precision() < 3) {
     time_ms -= FloorMod(time_ms, static_cast<int64_t>(PowerOfTen(3 - type.precision())));
   }
@@ -114,9 +110,7 @@ void AppendInstant(int64_t time_ms, const absl::TimeZone& zone, Column& out) {
 }
 
 int64_t InstantOf(const Column& timestamps, size_t row, const absl::TimeZone& zone) {
-  const int64_t ticks = timestamps.Int(row);
-  const int64_t ticks_per_ms = timestamps.type().ticks_per_ms();
-  const int64_t ms = (ticks - FloorMod(ticks, ticks_per_ms)) / ticks_per_ms;
+  const int64_t ms = FloorDiv(timestamps.Int(row), timestamps.type().ticks_per_ms());
   return timestamps.type().kind() == Type::kTimestamp ? ms : FromWallClock(ms, zone);
 }
 

@@ -9,6 +9,7 @@
 
 #include "common/base/text.h"
 #include "common/data/value_text.h"
+#include "common/time/calendar.h"
 #include "common/time/clock.h"
 #include "common/time/zone.h"
 #include "connectors/format/metadata.h"
@@ -209,7 +210,7 @@ absl::Status ValueParser::AppendTime(int64_t time_ms, int64_t ns_in_ms, Column& 
     AppendInstant(time_ms, zone_, out);
     return absl::OkStatus();
   }
-  constexpr int64_t kMarginMs = 86'400'000;
+  constexpr int64_t kMarginMs = kDayMs;
   if (std::abs(time_ms) > kMaxTime / type.ticks_per_ms() - kMarginMs) {
     return Invalid("{} is outside the years 1677 to 2262, which is as far as {} reaches",
                    FormatTimestamp(time_ms), type.ToString());

@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "common/time/calendar.h"
 #include "common/time/zone.h"
 #include "connectors/format/event_time.h"
 #include "connectors/format/metadata.h"
@@ -192,8 +193,8 @@ class GeneratorSplit final : public SplitReader {
   int64_t TimeOf(int64_t row) const {
     // Held to what 64 bits can take, which is still far beyond the years 0000 to 9999.
     const int64_t us = std::llround(std::clamp(static_cast<double>(row) * step_us_, -1e18, 1e18));
-    return std::clamp(split_.generator().start_ms() + (us - FloorMod(us, 1000)) / 1000,
-                      kEarliestTimestamp, kLatestTimestamp);
+    return std::clamp(split_.generator().start_ms() + FloorDiv(us, 1000), kEarliestTimestamp,
+                      kLatestTimestamp);
   }
 
   proto::Split split_;

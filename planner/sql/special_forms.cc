@@ -8,6 +8,7 @@
 #include <absl/strings/ascii.h>
 
 #include "common/expr/function.h"
+#include "common/time/calendar.h"
 #include "planner/sql/expression_parser.h"
 #include "planner/sql/query.h"
 
@@ -18,7 +19,7 @@ namespace {
 std::optional<int64_t> IntervalMs(std::string_view text, std::string_view first,
                                   std::string_view last) {
   constexpr std::array<std::pair<std::string_view, int64_t>, 4> kParts = {
-      {{"day", 86'400'000}, {"hour", 3'600'000}, {"minute", 60'000}, {"second", 1000}}};
+      {{"day", kDayMs}, {"hour", 3'600'000}, {"minute", 60'000}, {"second", 1000}}};
   const bool negative = text.starts_with('-');
   if (negative) text.remove_prefix(1);
   double ms = 0;

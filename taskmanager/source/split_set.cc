@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/time/calendar.h"
 #include "common/time/timestamp.h"
 
 namespace weir {
@@ -159,7 +160,6 @@ void SplitSet::Stamp(Split& split, SplitRead& read) {
 }
 
 void SplitSet::NoteJump(Split& split, const SplitRead& read) const {
-  constexpr int64_t kDayMs = 86'400'000;
   const int64_t delay_ms = time_.out_of_order_ms() + 1;
   const int64_t far_ms = clock_.NowMs() + kDayMs - delay_ms;
   int64_t before = watermark_of(split);

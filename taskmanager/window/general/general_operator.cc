@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/base/text.h"
+#include "common/time/calendar.h"
 #include "taskmanager/plugin/window_parts.h"
 #include "taskmanager/state/state_cache.h"
 #include "taskmanager/state/timer_queue.h"
@@ -17,7 +18,7 @@
 namespace weir {
 namespace {
 
-constexpr int64_t kLongestGapMs = 10'000 * int64_t{366} * 86'400'000;
+constexpr int64_t kLongestGapMs = 10'000 * 366 * kDayMs;
 
 // Windows whose bounds never change are stored one by one, with those after the key.
 bool HasFixedBounds(const proto::Window& spec) {
