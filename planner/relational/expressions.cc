@@ -6,19 +6,12 @@
 #include <utility>
 
 #include "planner/sql/binder.h"
+#include "planner/sql/calls.h"
 
 namespace weir {
 namespace {
 
 using proto::Expression;
-
-int Depth(const Expression& expression) {
-  int below = 0;
-  for (const Expression& argument : expression.call().arguments()) {
-    below = std::max(below, Depth(argument));
-  }
-  return below + 1;
-}
 
 void CountUses(const Expression& expression, std::vector<size_t>& uses) {
   if (expression.has_column()) ++uses[expression.column()];
@@ -178,7 +171,7 @@ std::optional<Calculation> Compose(const Calculation& first, const Calculation& 
   for (const Expression& each : second.select) {
     both.select.push_back(Substitute(each, first.select));
   }
-  const auto deep = [](const Expression& each) { return Depth(each) >= kMaxExpressionDepth; };
+  const auto deep = [](const Expression& each) { return DepthOf(each) >= kMaxExpressionDepth; };
   if (std::ranges::any_of(both.where, deep) || std::ranges::any_of(both.select, deep)) {
     return std::nullopt;
   }
