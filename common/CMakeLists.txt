@@ -17,6 +17,7 @@ weir_library(weir_common
     graph/parallelism.cc
     graph/plugins.cc
     graph/redaction.cc
+    graph/row_counts.cc
     graph/slicing.cc
     graph/topology.cc
     http/http_client.cc

@@ -16,16 +16,6 @@ bool HasEnded(proto::JobState state) {
   return state != proto::CREATED && state != proto::RUNNING && state != proto::RESTARTING;
 }
 
-void AddCounts(const proto::RowCounts& counts, proto::RowCounts& total) {
-  total.set_read(total.read() + counts.read());
-  total.set_written(total.written() + counts.written());
-  total.set_late(total.late() + counts.late());
-  total.set_bad(total.bad() + counts.bad());
-  total.set_ahead(total.ahead() + counts.ahead());
-  total.set_tombstones(total.tombstones() + counts.tombstones());
-  total.set_missing(total.missing() + counts.missing());
-}
-
 int64_t StateBytes(const proto::SubtaskState& state) {
   int64_t bytes = 0;
   ForEachStateFile(state, [&](const proto::StateFile& file) { bytes += file.size_bytes(); });

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "common/graph/row_counts.h"
 #include "proto/checkpoint.pb.h"
 #include "proto/job.pb.h"
 
@@ -11,8 +12,6 @@ namespace weir {
 
 // True unless the job runs, or is on its way there.
 bool HasEnded(proto::JobState state);
-
-void AddCounts(const proto::RowCounts& counts, proto::RowCounts& total);
 
 // The size of the files that `state` refers to.
 int64_t StateBytes(const proto::SubtaskState& state);

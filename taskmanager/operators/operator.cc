@@ -1,5 +1,6 @@
 #include "taskmanager/operators/operator.h"
 
+#include "common/graph/row_counts.h"
 #include "common/graph/topology.h"
 
 namespace weir {
@@ -17,15 +18,7 @@ std::vector<const proto::SubtaskState*> OperatorContext::restored() const {
 proto::RowCounts OperatorContext::restored_counts() const {
   proto::RowCounts total;
   for (const proto::SubtaskState* state : restored()) {
-    if (state->subtask() % subtask.count != subtask.index) continue;
-    const proto::RowCounts& counts = state->counts();
-    total.set_read(total.read() + counts.read());
-    total.set_written(total.written() + counts.written());
-    total.set_late(total.late() + counts.late());
-    total.set_bad(total.bad() + counts.bad());
-    total.set_ahead(total.ahead() + counts.ahead());
-    total.set_tombstones(total.tombstones() + counts.tombstones());
-    total.set_missing(total.missing() + counts.missing());
+    if (state->subtask() % subtask.count == subtask.index) AddCounts(state->counts(), total);
   }
   return total;
 }
