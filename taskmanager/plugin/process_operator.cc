@@ -107,9 +107,12 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
     return timer_name_.view();
   }
 
+  // Of the record that says when the armed timer of this domain and purpose rings.
+  static std::array<uint8_t, 2> ArmedName(Timer timer) { return {timer.domain, timer.purpose}; }
+
   // Has `timer` ring, unless one of its domain and purpose will by then.
   void Arm(const StateKey& key, Timer timer) {
-    const std::array<uint8_t, 2> name = {timer.domain, timer.purpose};
+    const auto name = ArmedName(timer);
     SortedMap armed(table(), key, kArmed);
     if (const auto entry = armed.Find(BytesOfNumbers(name))) {
       if (entry.Read<int64_t>() <= timer.time) return;
@@ -120,7 +123,7 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
 
   // False if an earlier one has taken its place.
   bool Disarm(const StateKey& key, Timer timer) {
-    const std::array<uint8_t, 2> name = {timer.domain, timer.purpose};
+    const auto name = ArmedName(timer);
     SortedMap armed(table(), key, kArmed);
     SortedMap::Cursor entry = armed.Find(BytesOfNumbers(name));
     if (!entry || entry.Read<int64_t>() != timer.time) return false;
