@@ -11,8 +11,7 @@
 namespace weir {
 
 // Messages waiting for the one thread that writes them to a stream, so that senders never block on
-// the network. The protocols bound its length: credits for rows, time-outs for control messages.
-// Thread-safe.
+// the network. It carries control messages, whose time-outs bound its length. Thread-safe.
 template <typename Message>
 class Outbox {
  public:
