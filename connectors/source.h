@@ -40,8 +40,7 @@ struct SplitRead {
   std::vector<int64_t> positions;  // Each row's line or offset, for SplitReader::Describe.
   std::vector<BadRow> bad_rows;
   int64_t tombstones = 0;
-  int64_t missing = 0;   // Offsets that were gone, and that the job said to skip.
-  absl::Status failure;  // Of something that is no row's fault. The rest is then of no use.
+  int64_t missing = 0;  // Offsets that were gone, and that the job said to skip.
 };
 
 // Reads one split in order. Only the task's thread calls it, and no call waits for the network.
@@ -63,6 +62,7 @@ class SplitReader {
   virtual Supply supply() = 0;
 
   // Takes what is at hand, up to `limits` and about a mebibyte. It may turn out to be nothing.
+  // A record at fault is a bad row; a failure is of something else.
   virtual absl::StatusOr<SplitRead> Read(const ReadLimits& limits) = 0;
 
   // Where to resume so as to get exactly the records that Read has not yet returned.

@@ -38,7 +38,7 @@ absl::StatusOr<SplitRead> FileSplit::Read(const ReadLimits& limits) {
   commons_.records.clear();
   if (supply_ == Supply::kReady) WEIR_RETURN_IF_ERROR(OnMissing(Advance(limits.rows)));
 
-  SplitRead read = Decode(limits);
+  WEIR_ASSIGN_OR_RETURN(SplitRead read, Decode(limits));
 
   // Files are read in turn, so the one just read is the last to be needed again. One that cannot
   // seek stays open, because it would have to be decoded again from its start.
@@ -53,7 +53,7 @@ absl::StatusOr<SplitRead> FileSplit::Read(const ReadLimits& limits) {
   return read;
 }
 
-SplitRead FileSplit::Decode(const ReadLimits& limits) {
+absl::StatusOr<SplitRead> FileSplit::Decode(const ReadLimits& limits) {
   const std::vector<Record>& records = commons_.records;
   const auto locate = [this](int64_t line) {
     return fmt::format("{} line {}", split_.name(), line);
@@ -65,7 +65,7 @@ SplitRead FileSplit::Decode(const ReadLimits& limits) {
     decoder.Decode(records);
     return decoder.Finish();
   }
-  if (records.empty()) return {};
+  if (records.empty()) return SplitRead();
   commons_.numbered = records;
   for (int64_t i = 0; i < std::ssize(records); ++i) commons_.numbered[i].position = i;
   const RowBuilder::Locator locate_index = [&](int64_t i) { return locate(records[i].position); };

@@ -56,7 +56,7 @@ class FileSplit final : public SplitReader {
   absl::StatusOr<std::unique_ptr<TextCursor>> Resume() const;
   void Close();
 
-  SplitRead Decode(const ReadLimits& limits);
+  absl::StatusOr<SplitRead> Decode(const ReadLimits& limits);
 
   // Leaves the next records in `commons_.records`, and moves past them.
   absl::Status Advance(size_t most_records);

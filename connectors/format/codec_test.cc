@@ -120,7 +120,7 @@ class MessageDecoderTest : public testing::Test {
           {.topic = "views", .partition = 2, .offset = offset++, .key = "k", .value = value});
     }
     EXPECT_TRUE(decoder->full());
-    return decoder->Finish();
+    return decoder->Finish().value();
   }
 
   proto::Source spec_;

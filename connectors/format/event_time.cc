@@ -23,16 +23,17 @@ absl::StatusOr<EventTimeStep> EventTimeStep::Create(const proto::Source& spec,
   return step;
 }
 
-void EventTimeStep::Finish(SplitRead& read, std::span<const Record> records, int64_t latest_time_ms,
-                           const RowBuilder::Locator& locate) const {
+absl::StatusOr<SplitRead> EventTimeStep::Finish(SplitRead read, std::span<const Record> records,
+                                                int64_t latest_time_ms,
+                                                const RowBuilder::Locator& locate) const {
   std::vector<std::string> failures;
   if (expression_) {
-    absl::StatusOr<ColumnPtr> times = Compute(read.batch, failures);
-    if (!times.ok()) return read.failure.Update(times.status());
-    read.batch.columns.push_back(*std::move(times));
+    WEIR_ASSIGN_OR_RETURN(ColumnPtr times, Compute(read.batch, failures));
+    read.batch.columns.push_back(std::move(times));
   }
   if (column_ >= 0 && read.batch.rows > 0) Check(read, failures, records, latest_time_ms, locate);
   for (int64_t& position : read.positions) position = records[position].position;
+  return read;
 }
 
 absl::StatusOr<ColumnPtr> EventTimeStep::Compute(const Batch& batch,

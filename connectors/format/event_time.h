@@ -23,8 +23,8 @@ class EventTimeStep {
 
   // The positions in `read` are indexes into `records`, as is what `locate` takes. They come out as
   // those records' own.
-  void Finish(SplitRead& read, std::span<const Record> records, int64_t latest_time_ms,
-              const RowBuilder::Locator& locate) const;
+  absl::StatusOr<SplitRead> Finish(SplitRead read, std::span<const Record> records,
+                                   int64_t latest_time_ms, const RowBuilder::Locator& locate) const;
 
  private:
   EventTimeStep() = default;

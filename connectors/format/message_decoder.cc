@@ -85,7 +85,7 @@ class Decoder final : public MessageDecoder {
     records_->Decode({&record, 1});
   }
 
-  SplitRead Finish() override {
+  absl::StatusOr<SplitRead> Finish() override {
     SplitRead read = records_->Finish();
     read.tombstones = tombstones_;
     return read;

@@ -62,7 +62,7 @@ class MessageDecoder {
   // "views partition 0 offset 3".
   virtual void Add(const Message& message) = 0;
 
-  virtual SplitRead Finish() = 0;
+  virtual absl::StatusOr<SplitRead> Finish() = 0;
 
   // For SourceReader::Warnings: times that land in 1970, and columns that seem misspelt.
   virtual std::vector<std::string> Warnings() const = 0;

@@ -35,9 +35,10 @@ absl::StatusOr<std::unique_ptr<TableDecoder>> TableDecoder::Create(const proto::
   return table;
 }
 
-SplitRead TableDecoder::Complete(SplitRead read, const Supplier& supply,
-                                 std::span<const Record> records, int64_t latest_time_ms,
-                                 const RowBuilder::Locator& locate) const {
+absl::StatusOr<SplitRead> TableDecoder::Complete(SplitRead read, const Supplier& supply,
+                                                 std::span<const Record> records,
+                                                 int64_t latest_time_ms,
+                                                 const RowBuilder::Locator& locate) const {
   std::vector<ColumnPtr> columns;
   columns.reserve(schema().size() + 1);
   for (int column = 0; column < std::ssize(schema()); ++column) {
@@ -49,8 +50,7 @@ SplitRead TableDecoder::Complete(SplitRead read, const Supplier& supply,
     columns.push_back(CastMetadata(std::move(values), schema()[column].type, zone_));
   }
   read.batch.columns = std::move(columns);
-  time_.Finish(read, records, latest_time_ms, locate);
-  return read;
+  return time_.Finish(std::move(read), records, latest_time_ms, locate);
 }
 
 }  // namespace weir

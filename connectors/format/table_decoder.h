@@ -35,8 +35,9 @@ class TableDecoder {
 
   // Completes what payload() has read. Its positions are indexes into `records`, as is what
   // `locate` takes, and come out as those records' own.
-  SplitRead Complete(SplitRead read, const Supplier& supply, std::span<const Record> records,
-                     int64_t latest_time_ms, const RowBuilder::Locator& locate) const;
+  absl::StatusOr<SplitRead> Complete(SplitRead read, const Supplier& supply,
+                                     std::span<const Record> records, int64_t latest_time_ms,
+                                     const RowBuilder::Locator& locate) const;
 
  private:
   TableDecoder(EventTimeStep time, absl::TimeZone zone) : time_(std::move(time)), zone_(zone) {}

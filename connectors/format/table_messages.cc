@@ -101,7 +101,7 @@ class TableMessages final : public MessageDecoder {
     }
   }
 
-  SplitRead Finish() override {
+  absl::StatusOr<SplitRead> Finish() override {
     const RowBuilder::Locator locate = [this](int64_t index) {
       return fmt::format("{} offset {}", partition_, held_[index].offset);
     };

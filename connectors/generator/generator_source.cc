@@ -171,7 +171,7 @@ class GeneratorSplit final : public SplitReader {
     split_.set_finished(row >= end_row_);
   }
 
-  SplitRead ReadDatagen(size_t most_rows, int64_t latest_time_ms) {
+  absl::StatusOr<SplitRead> ReadDatagen(size_t most_rows, int64_t latest_time_ms) {
     DatagenRow row{datagen_->spec.seed(), next_row(), datagen_->clock->NowMs(), datagen_->zone};
     std::vector<Record> records;
     while (records.size() < most_rows && row.number < end_row_) {
@@ -183,11 +183,9 @@ class GeneratorSplit final : public SplitReader {
       row.number = SaturatingAdd(row.number, split_.generator().stride());
     }
     MoveTo(row.number);
-    SplitRead read = builder_.Finish();
-    datagen_->time.Finish(read, records, latest_time_ms, [&](int64_t index) {
+    return datagen_->time.Finish(builder_.Finish(), records, latest_time_ms, [&](int64_t index) {
       return fmt::format("{} row {}", split_.name(), records[index].position);
     });
-    return read;
   }
 
   int64_t TimeOf(int64_t row) const {

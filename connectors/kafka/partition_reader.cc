@@ -96,7 +96,7 @@ absl::StatusOr<SplitRead> PartitionReader::Read(const ReadLimits& limits) {
   }
   KeepFetching();
 
-  SplitRead read = decoder.Finish();
+  WEIR_ASSIGN_OR_RETURN(SplitRead read, decoder.Finish());
   read.missing = missing;
   return read;
 }

@@ -117,7 +117,7 @@ class KafkaTable : public TestTable {
     decoder->Begin({.rows = 100});
     int64_t offset = 0;
     for (const Text& value : values) decoder->Add({.offset = offset++, .key = key, .value = value});
-    const SplitRead read = decoder->Finish();
+    const SplitRead read = decoder->Finish().value();
     batch_ = read.batch;
     std::vector<std::string> lines;
     Spell(read, lines);

@@ -112,7 +112,6 @@ absl::Status SourceOperator::Read(SplitSet::Turn turn) {
     limits.latest_time_ms = SaturatingAdd(clock_.NowMs(), spec().time().max_ahead_ms());
   }
   WEIR_ASSIGN_OR_RETURN(SplitRead read, turn.split->reader->Read(limits));
-  WEIR_RETURN_IF_ERROR(read.failure);
   limiter_.Spend(read.batch.rows + read.bad_rows.size(), clock_.SteadyUs());
   WEIR_RETURN_IF_ERROR(SetAside(read.bad_rows));
   counts_.set_read(counts_.read() + static_cast<int64_t>(read.batch.rows));
