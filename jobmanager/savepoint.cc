@@ -23,6 +23,7 @@ namespace weir {
 namespace {
 
 constexpr std::string_view kSavepointMagic = "WEIRSAVE";
+constexpr std::string_view kFlinkMagic = "\x49\x60\x67\x2d";
 constexpr std::string_view kMetadataName = "_metadata";
 
 // Cuts the last part off `url`, and returns it.
@@ -167,6 +168,12 @@ absl::StatusOr<RestorePoint> OpenRestorePoint(const std::string& url) {
   }
   WEIR_ASSIGN_OR_RETURN(point.files, OpenStorage(point.url));
   const absl::StatusOr<std::string> bytes = point.files->ReadFile(kMetadataName);
+  if (bytes.ok() && bytes->starts_with(kFlinkMagic)) {
+    return Unmet(
+        "{} is a savepoint or checkpoint of Apache Flink, which Weir cannot read; a job that is "
+        "moved from Flink starts without state",
+        point.url);
+  }
   const std::optional<CheckpointId> id = ParseCheckpointFolder(name);
   if (id && !(bytes.ok() && bytes->starts_with(kSavepointMagic))) return OpenCheckpoint(parent, id);
   if (IsAbsent(bytes.status(), url)) return OpenCheckpoint(point.url, std::nullopt);

@@ -6,6 +6,8 @@ import shutil
 import signal
 from pathlib import Path
 
+import pytest
+
 from harness import Cluster, Json, Weir
 from harness.jobs import NEVER, counts, expected_counts, file_sink, page_uv_job, random_views, view
 
@@ -103,6 +105,16 @@ def test_a_savepoint_that_fails_or_is_damaged_is_named(weir: Weir, cluster: Clus
         file.write_bytes(file.read_bytes()[:-1] + b"?")
         assert str(file) in cluster.run(*again, "--allow-duplicates", status=1).stderr
     assert len(list((cluster.storage / "jobs").iterdir())) == 1
+
+
+@pytest.mark.parametrize("folder", ["savepoint-3f1c2a-9be47d01c5aa", "chk-7"])
+def test_what_flink_saved_is_told_from_damage(weir: Weir, folder: str) -> None:
+    metadata = weir.write(f"{folder}/_metadata", bytes.fromhex("4960672d 00000004") + bytes(40))
+    append(weir, VIEWS)
+    job = weir.write("job.yaml", page_uv_job(WATCHED))
+    for command in (["run", job, "--from", folder], ["inspect", metadata]):
+        error = weir.run(*command, status=1).stderr
+        assert f"{folder} is a savepoint or checkpoint of Apache Flink" in error
 
 
 def test_edited_job(weir: Weir, cluster: Cluster) -> None:
