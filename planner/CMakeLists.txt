@@ -48,8 +48,11 @@ weir_library(weir_planner
     sql/aggregates.cc
     sql/binder.cc
     sql/calls.cc
+    sql/from_parser.cc
+    sql/group_by_parser.cc
     sql/literals.cc
     sql/parser.cc
+    sql/phrases.cc
     sql/plugin_calls.cc
     sql/query_parser.cc
     sql/special_forms.cc

@@ -2,20 +2,15 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "planner/sql/parser.h"
+#include "planner/sql/phrases.h"
 
 namespace weir {
-
-struct Identifier {
-  std::string text;
-  size_t place = 0;
-};
 
 struct OrderItem {
   Syntax value;
@@ -31,12 +26,6 @@ struct OverClause {
   bool framed = false;
   bool range = true;
   std::optional<Syntax> preceding;  // Absent: unbounded.
-};
-
-// `'key' = 'value'`, in WITH, SET or a hint.
-struct Option {
-  Identifier key;
-  Identifier value;
 };
 
 // One item of FROM.
@@ -111,19 +100,5 @@ std::shared_ptr<const Query> ParseSubquery(TokenStream& tokens);
 
 // What follows the word OVER.
 std::shared_ptr<const OverClause> ParseOver(TokenStream& tokens);
-
-// Parts that statements share with queries. `what` is as in "a table's name".
-void ParseList(TokenStream& tokens, const std::function<void()>& item);
-Identifier ParseIdentifier(TokenStream& tokens, std::string_view what);
-std::vector<Identifier> ParsePath(TokenStream& tokens, std::string_view what);
-std::vector<Identifier> ParseColumnList(TokenStream& tokens);
-Identifier ParseString(TokenStream& tokens, std::string_view what);
-std::vector<Option> ParseOptions(TokenStream& tokens);
-
-// Adds `newer` to `options`, in place of any with the same keys.
-void Override(const std::vector<Option>& newer, std::vector<Option>& options);
-
-// The options of the hint `name`, if that is among those before the next token.
-std::vector<Option> ParseHint(const TokenStream& tokens, std::string_view name);
 
 }  // namespace weir
