@@ -10,6 +10,8 @@ weir_library(weir_planner
     job_file/document.cc
     job_file/graph_builder.cc
     job_file/job.cc
+    job_file/nodes.cc
+    job_file/operators.cc
     job_file/plugins.cc
     job_file/setting.cc
     job_file/sql_operator.cc

@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "planner/job_file/graph_builder.h"
+#include "planner/job_file/nodes.h"
 #include "planner/job_file/plugins.h"
 #include "planner/job_graph.h"
 

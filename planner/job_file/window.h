@@ -3,6 +3,7 @@
 
 #include <set>
 #include <string>
+#include <utility>
 
 #include "planner/job_file/setting.h"
 #include "proto/graph.pb.h"
@@ -18,6 +19,8 @@ struct RowTime {
   bool from_column = false;  // Some rows have an event time of their own, not an ingestion time.
   bool lost = false;         // Some rows would have none, whatever their source did.
 };
+
+inline RowTime LostTime(std::string why) { return {.why_absent = std::move(why), .lost = true}; }
 
 struct WindowSpec {
   proto::Window window;    // Without keys and aggregates.
