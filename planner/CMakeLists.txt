@@ -34,6 +34,7 @@ weir_library(weir_planner
     relational/ranking.cc
     relational/relation.cc
     relational/select_binder.cc
+    relational/select_scope.cc
     relational/subqueries.cc
     script/catalog.cc
     script/datagen_table.cc
