@@ -29,6 +29,7 @@ weir_library(weir_connectors
     format/table_decoder.cc
     format/table_messages.cc
     format/table_values.cc
+    format/utf8.cc
     format/value_parser.cc
     format/value_writer.cc
     generator/datagen.cc

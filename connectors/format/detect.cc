@@ -11,6 +11,7 @@
 #include "connectors/format/csv.h"
 #include "connectors/format/framing.h"
 #include "connectors/format/record_decoder.h"
+#include "connectors/format/utf8.h"
 
 namespace weir {
 namespace {

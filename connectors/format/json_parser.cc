@@ -11,6 +11,7 @@
 #include "common/base/text.h"
 #include "common/data/value_text.h"
 #include "connectors/format/numbers.h"
+#include "connectors/format/utf8.h"
 #include "connectors/format/value_writer.h"
 
 namespace weir {
@@ -588,8 +589,6 @@ std::string EscapeControlsInStrings(std::string_view text) {
   }
   return escaped;
 }
-
-bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text.data(), text.size()); }
 
 JsonParser::JsonParser(std::vector<JsonTarget> targets, std::span<ValueParser> values)
     : impl_(std::make_unique<Impl>(std::move(targets), values)) {}

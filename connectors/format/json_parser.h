@@ -14,12 +14,6 @@
 
 namespace weir {
 
-bool IsUtf8(std::string_view text);
-
-inline constexpr std::string_view kNotUtf8 =
-    "the text is not UTF-8; for a file, set `encoding` (a table's 'weir.encoding') to its own, "
-    "such as windows-1252";
-
 // `text` with the control characters in its strings escaped, which Flink does not insist on.
 std::string EscapeControlsInStrings(std::string_view text);
 

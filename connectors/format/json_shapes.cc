@@ -7,9 +7,9 @@
 #include <optional>
 #include <utility>
 
-#include "connectors/format/json_parser.h"
 #include "connectors/format/json_text.h"
 #include "connectors/format/numbers.h"
+#include "connectors/format/utf8.h"
 
 namespace weir {
 namespace {

@@ -7,6 +7,7 @@
 #include "connectors/format/framing.h"
 #include "connectors/format/record_decoder.h"
 #include "connectors/format/table_messages.h"
+#include "connectors/format/utf8.h"
 
 namespace weir {
 namespace {

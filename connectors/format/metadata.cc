@@ -7,7 +7,7 @@
 #include "common/data/value_text.h"
 #include "common/time/calendar.h"
 #include "common/time/zone.h"
-#include "connectors/format/json_parser.h"
+#include "connectors/format/utf8.h"
 
 namespace weir {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "common/base/text.h"
-#include "connectors/format/json_parser.h"
+#include "connectors/format/utf8.h"
 
 namespace weir {
 namespace {

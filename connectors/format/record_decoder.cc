@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/time/zone.h"
+#include "connectors/format/utf8.h"
 
 namespace weir {
 namespace {

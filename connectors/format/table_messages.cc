@@ -8,6 +8,7 @@
 #include "connectors/format/framing.h"
 #include "connectors/format/metadata.h"
 #include "connectors/format/table_decoder.h"
+#include "connectors/format/utf8.h"
 
 namespace weir {
 namespace {
