@@ -19,6 +19,7 @@ weir_library(weir_connectors
     format/json_fields.cc
     format/json_parser.cc
     format/json_shapes.cc
+    format/json_walker.cc
     format/message_decoder.cc
     format/metadata.cc
     format/numbers.cc
@@ -29,6 +30,7 @@ weir_library(weir_connectors
     format/table_decoder.cc
     format/table_messages.cc
     format/table_values.cc
+    format/unread_fields.cc
     format/utf8.cc
     format/value_parser.cc
     format/value_writer.cc
