@@ -11,7 +11,8 @@ add_test(NAME kafka.stop
 set_tests_properties(kafka.start PROPERTIES FIXTURES_SETUP kafka SKIP_RETURN_CODE ${skipped})
 set_tests_properties(kafka.stop PROPERTIES FIXTURES_CLEANUP kafka)
 
-# Each FOLDER/NAME_test.py is one test, FOLDER.NAME. Those under kafka/ share one broker.
+# Each FOLDER/NAME_test.py is one test, FOLDER.NAME. Those under kafka/, and the manual's, share
+# one broker.
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.py)
 foreach(file ${files})
   string(REPLACE "_test.py" "" name ${file})
@@ -23,7 +24,7 @@ foreach(file ${files})
     ENVIRONMENT "TEST_WEIR=${PROJECT_BINARY_DIR}/weir;TEST_KAFKA_FOLDER=${kafka_folder}"
     SKIP_RETURN_CODE ${skipped}
     TIMEOUT 900)
-  if(file MATCHES "^kafka/")
+  if(file MATCHES "^kafka/|^project/docs")
     set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED kafka)
   endif()
 endforeach()
