@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "common/testing/status.h"
+#include "jobmanager/savepoint.h"
 #include "jobmanager/test_world.h"
 
 namespace weir {
