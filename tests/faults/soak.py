@@ -18,7 +18,8 @@ from faults.stack import Stack
 from faults.trial import Trial, duration_s
 from faults.workload import PARALLELISM, Job
 
-SETTINGS = {"WEIR_LEASE": "10s", "WEIR_SLOTS": "3", "WEIR_MEMORY": "256MiB"}
+# RocksDB's cache is a share of the memory, and is small enough here to fill during the warm-up.
+SETTINGS = {"WEIR_LEASE": "10s", "WEIR_SLOTS": "3", "WEIR_MEMORY": "32MiB"}
 CHECKPOINT = {"interval": "1s"}
 OTHER_PARALLELISMS = [1, 2, 4, 6]
 SAMPLES_PER_ROUND, SAMPLE_EVERY_S = 5, 2
