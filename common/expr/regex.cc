@@ -1,5 +1,6 @@
 #include "common/expr/regex.h"
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <utility>
@@ -16,7 +17,13 @@ namespace {
 
 using Text = std::string_view;
 
-constexpr uint32_t kMaxSteps = 10'000'000;
+// What the searches in one value may take together.
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+constexpr int64_t kMaxSteps = 10'000;  // There each step is traced.
+#else
+constexpr int64_t kMaxSteps = 10'000'000;
+#endif
+constexpr int64_t kMoreStepsPerByte = 32;
 constexpr size_t kMaxStackBytes = size_t{8} << 20;
 
 template <typename T>
@@ -27,12 +34,36 @@ pcre2_match_context* ThreadContext() {
       pcre2_jit_stack_create(size_t{32} << 10, kMaxStackBytes, nullptr), pcre2_jit_stack_free);
   thread_local const Owned<pcre2_match_context> kContext = [] {
     pcre2_match_context* context = pcre2_match_context_create(nullptr);
-    pcre2_set_match_limit(context, kMaxSteps);
     pcre2_set_heap_limit(context, kMaxStackBytes >> 10);
     pcre2_jit_stack_assign(context, nullptr, kStack.get());
     return Owned<pcre2_match_context>(context, pcre2_match_context_free);
   }();
   return kContext.get();
+}
+
+// PCRE2 calls this before each item of a pattern that was compiled for counting.
+int CountStep(pcre2_callout_block* /*where*/, void* steps_left) {
+  return --*static_cast<int64_t*>(steps_left) < 0 ? PCRE2_ERROR_MATCHLIMIT : 0;
+}
+
+absl::StatusOr<Owned<pcre2_code>> CompileCode(Text translated, uint32_t options) {
+  const Owned<pcre2_compile_context> settings(pcre2_compile_context_create(nullptr),
+                                              pcre2_compile_context_free);
+  pcre2_set_newline(settings.get(), PCRE2_NEWLINE_ANYCRLF);
+  int error = 0;
+  size_t offset = 0;
+  Owned<pcre2_code> code(
+      pcre2_compile(reinterpret_cast<PCRE2_SPTR>(translated.data()), translated.size(),
+                    options | PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C, &error,
+                    &offset, settings.get()),
+      pcre2_code_free);
+  if (!code) {
+    std::array<PCRE2_UCHAR, 256> message{};
+    pcre2_get_error_message(error, message.data(), message.size());
+    return Invalid("{}", reinterpret_cast<const char*>(message.data()));
+  }
+  pcre2_jit_compile(code.get(), PCRE2_JIT_COMPLETE);  // If it fails, matching is slower.
+  return code;
 }
 
 // What Java writes as \p{Alpha} or \p{IsHan}, for use within brackets.
@@ -92,11 +123,31 @@ absl::StatusOr<std::string> Translate(Text rest) {
 
 }  // namespace
 
+// PCRE2 counts its steps anew from each place where a match might start, so a long text could
+// multiply them. Each place therefore gets an even share. Only a text in which one needs more is
+// searched by the slower code that counts all steps together.
 struct JavaRegex::State {
+  int Match(const pcre2_code* by, size_t offset, int64_t steps_from_one_place) {
+    pcre2_match_context* const context = ThreadContext();
+    pcre2_set_match_limit(context, std::min<int64_t>(steps_from_one_place, UINT32_MAX));
+    pcre2_set_callout(context, CountStep, &steps_left);
+    return pcre2_match(by, reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), offset, 0,
+                       match.get(), context);
+  }
+
+  // A pattern that is too large to be counted keeps only the limit for each place.
+  const pcre2_code* CountingCode() {
+    if (!counting_code) counting_code = CompileCode(*Translate(pattern), PCRE2_AUTO_CALLOUT);
+    return counting_code->ok() ? (*counting_code)->get() : code.get();
+  }
+
   Owned<pcre2_code> code{nullptr, pcre2_code_free};
+  std::optional<absl::StatusOr<Owned<pcre2_code>>> counting_code;
   Owned<pcre2_match_data> match{nullptr, pcre2_match_data_free};
   std::string pattern;
   Text text;
+  int64_t steps_left = 0;
+  bool counting = false;
   int groups_set = 0;  // Negative after a failure.
 };
 
@@ -109,23 +160,11 @@ absl::StatusOr<JavaRegex> JavaRegex::Compile(Text pattern) {
   const auto context = [&] { return fmt::format("in the pattern '{}'", Excerpt(pattern)); };
   const absl::StatusOr<std::string> translated = Translate(pattern);
   if (!translated.ok()) return Annotate(translated.status(), context());
+  absl::StatusOr<Owned<pcre2_code>> code = CompileCode(*translated, 0);
+  if (!code.ok()) return Annotate(code.status(), context());
 
-  const Owned<pcre2_compile_context> settings(pcre2_compile_context_create(nullptr),
-                                              pcre2_compile_context_free);
-  pcre2_set_newline(settings.get(), PCRE2_NEWLINE_ANYCRLF);
   auto state = std::make_unique<State>();
-  int error = 0;
-  size_t offset = 0;
-  state->code.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(translated->data()),
-                                  translated->size(),
-                                  PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C,
-                                  &error, &offset, settings.get()));
-  if (!state->code) {
-    std::array<PCRE2_UCHAR, 256> message{};
-    pcre2_get_error_message(error, message.data(), message.size());
-    return Invalid("{}: {}", context(), reinterpret_cast<const char*>(message.data()));
-  }
-  pcre2_jit_compile(state->code.get(), PCRE2_JIT_COMPLETE);  // If it fails, matching is slower.
+  state->code = *std::move(code);
   state->match.reset(pcre2_match_data_create_from_pattern(state->code.get(), nullptr));
   state->pattern = pattern;
   return JavaRegex(std::move(state));
@@ -133,6 +172,8 @@ absl::StatusOr<JavaRegex> JavaRegex::Compile(Text pattern) {
 
 bool JavaRegex::Find(Text text) {
   state_->text = text.data() != nullptr ? text : "";
+  state_->steps_left = kMaxSteps + kMoreStepsPerByte * std::ssize(text);
+  state_->counting = false;
   return FindFrom(0);
 }
 
@@ -146,10 +187,15 @@ bool JavaRegex::FindNext() {
 }
 
 bool JavaRegex::FindFrom(size_t offset) {
-  state_->groups_set =
-      pcre2_match(state_->code.get(), reinterpret_cast<PCRE2_SPTR>(state_->text.data()),
-                  state_->text.size(), offset, 0, state_->match.get(), ThreadContext());
-  return state_->groups_set > 0;
+  State& state = *state_;
+  if (!state.counting) {
+    const int64_t share = state.steps_left / (std::ssize(state.text) + 1);
+    state.groups_set = state.Match(state.code.get(), offset, share);
+    state.counting = state.groups_set == PCRE2_ERROR_MATCHLIMIT;
+  }
+  if (state.counting)
+    state.groups_set = state.Match(state.CountingCode(), offset, state.steps_left);
+  return state.groups_set > 0;
 }
 
 std::optional<Text> JavaRegex::Group(int64_t index) const {
