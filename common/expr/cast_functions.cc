@@ -259,12 +259,13 @@ absl::StatusOr<Column> Cast(const Call& call) {
 // The second half of a cast to CHAR(n), BINARY(n) and their kin: a value, n, and whether to pad.
 absl::StatusOr<Column> CastLength(const Call& call) {
   const bool binary = call.result == Type::kBytes;
+  WEIR_RETURN_IF_ERROR((CheckTextFits<Text, int32_t, bool>(
+      call, [](Text /*s*/, int32_t size, bool pad) { return pad ? size : 0; })));
   return MapToText<Text, int32_t, bool>(call, [&](ByteBuffer& out, Text s, int32_t size, bool pad) {
     out.Append(binary ? s.substr(0, size) : utf8::Left(s, size));
     const int64_t missing = size - (binary ? std::ssize(s) : utf8::Length(s));
     if (!pad || missing <= 0) return;
-    const size_t count = std::min<size_t>(missing, kMaxTextBytes + 1);
-    std::fill_n(out.Extend(count), count, binary ? '\0' : ' ');
+    std::fill_n(out.Extend(missing), missing, binary ? '\0' : ' ');
   });
 }
 

@@ -62,6 +62,8 @@ void RemoveRepeats(Cells& cells, size_t stride) {
 }
 
 absl::StatusOr<Column> BuildLists(const Call& call, Gather gather) {
+  const bool joins_operands = call.site.function->variadic;
+  if (joins_operands && OperandBytes(call) > kMaxTextBytes) return TooMuchText();
   const bool map = call.result.kind() == kMap;
   Column lists(call.result);
   Cells cells;
@@ -210,6 +212,7 @@ absl::StatusOr<Column> MapFromArrays(const Call& call) {
 }
 
 absl::StatusOr<Column> MakeRows(const Call& call) {
+  if (OperandBytes(call) > kMaxTextBytes) return TooMuchText();
   Column rows(call.result);
   for (size_t i = 0; i < call.operands.size(); ++i) {
     const Operand& field = call.operands[i];
@@ -263,6 +266,14 @@ absl::StatusOr<Column> Contains(const Call& call) {
 }
 
 absl::StatusOr<Column> Join(const Call& call) {
+  const auto separator_bytes = [&](Cell array, std::string_view separator) {
+    int64_t joined = 0;
+    for (size_t i = 0; i < SizeOf(array); ++i) {
+      if (call.operands.size() > 2 || !ElementOf(array, i).IsNull()) ++joined;
+    }
+    return (joined - 1) * std::ssize(separator);
+  };
+  WEIR_RETURN_IF_ERROR((CheckTextFits<Cell, std::string_view>(call, separator_bytes)));
   ByteBuffer text;
   return ForRows(call, [&](size_t row) {
     const Cell array = CellAt(call, 0, row);

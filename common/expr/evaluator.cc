@@ -143,7 +143,11 @@ class Merger {
     }
     Column merged(type);
     merged.Reserve(origins_.size(), text_bytes);
-    for (const auto& [column, row] : origins_) merged.AppendFrom(*column, row);
+    const bool nested = type.is_nested();
+    for (const auto& [column, row] : origins_) {
+      merged.AppendFrom(*column, row);
+      if (nested && merged.memory_bytes() > kMaxTextBytes) return TooMuchText();
+    }
     return Values{Share(std::move(merged))};
   }
 
@@ -292,6 +296,7 @@ class TermEvaluator final : public Evaluator {
     for (auto& [spelling, kin] : kinships_) kin.values = {};
     WEIR_ASSIGN_OR_RETURN(Values values, std::move(evaluated));
     if (values.constant && batch.rows != 1) {
+      if (values.column->memory_bytes() * batch.rows > kMaxTextBytes) return TooMuchText();
       Merger merger(batch.rows);
       merger.Add(std::move(values), AllPositions(batch.rows));
       WEIR_ASSIGN_OR_RETURN(values, merger.Finish(term_.type));

@@ -90,6 +90,7 @@ bool AppendScalar(const JsonNode& node, ByteBuffer& text, Column& out) {
 }
 
 absl::StatusOr<Column> Value(const Call& call) {
+  if (OperandBytes(call.Without(kOnEmpty)) > kMaxTextBytes) return TooMuchText();
   auto& search = call.site.Kept<PathSearch>();
   Column out(call.result);
   ByteBuffer text;
@@ -265,6 +266,7 @@ bool HasOnlyStringKeys(const Type& type) {
 // The first operand says whether nulls are kept. The values are JSON already.
 template <bool kObject>
 absl::StatusOr<Column> Construct(const Call& call) {
+  if (OperandBytes(call) > kMaxTextBytes) return TooMuchText();
   ByteBuffer out;
   Members members;
   return ForRows(call.With(1), [&](size_t row) {

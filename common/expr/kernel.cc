@@ -43,6 +43,14 @@ bool GivesStrings(std::span<const Argument> /*arguments*/, Overload& overload) {
 
 absl::Status TooMuchText() { return Invalid("an expression makes over 1 GiB of text at once"); }
 
+size_t OperandBytes(const Call& call) {
+  size_t bytes = 0;
+  for (const Operand& operand : call.operands) {
+    bytes += operand.column().memory_bytes() * (operand.constant() ? call.rows : 1);
+  }
+  return bytes;
+}
+
 bool HasNull(const Call& call, size_t row) {
   return std::ranges::any_of(call.operands,
                              [&](const Operand& operand) { return operand.IsNull(row); });

@@ -6,6 +6,7 @@
 // NULL without a call. Return std::optional to give NULL otherwise, or absl::StatusOr to fail.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <compare>
 #include <concepts>
@@ -68,8 +69,16 @@ struct Cell {
 };
 
 // The most text that one call makes for one batch, well within what a column holds.
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+inline constexpr size_t kMaxTextBytes = size_t{1} << 16;  // Or it would do little but copy.
+#else
 inline constexpr size_t kMaxTextBytes = size_t{1} << 30;
+#endif
 absl::Status TooMuchText();
+
+// The size of the operands with each constant repeated for every row: about what a call makes
+// that puts them together.
+size_t OperandBytes(const Call& call);
 
 template <typename T>
 inline constexpr Type::Kind kKindOf = kKindOf<typename T::value_type>;
@@ -174,6 +183,23 @@ absl::StatusOr<Column> ForRows(const Call& call, RowFunction function) {
     if (!(HasNull(call, row) ? out.PutNull(row) : out.Put(row, function(row)))) break;
   }
   return out.Finish();
+}
+
+// For a function that can make much of little, and so should fail before it has used the memory.
+// `least_bytes` gives what one row's result takes at the least.
+template <typename... Args, typename RowFunction>
+absl::Status CheckTextFits(const Call& call, RowFunction least_bytes) {
+  Int128 total = 0;
+  const bool nullable = std::ranges::any_of(
+      call.operands, [](const Operand& operand) { return operand.column().may_have_nulls(); });
+  for (size_t row = 0; row < call.rows; ++row) {
+    if (nullable && HasNull(call, row)) continue;
+    [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+      total += std::max<Int128>(least_bytes(ValueAt<Args>(call.operands[kIndex], row)...), 0);
+    }(std::index_sequence_for<Args...>());
+    if (total > kMaxTextBytes) return TooMuchText();
+  }
+  return absl::OkStatus();
 }
 
 // MapRows for a function that appends its result to the ByteBuffer which it takes first. It returns

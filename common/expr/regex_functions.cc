@@ -65,12 +65,25 @@ absl::StatusOr<Column> MatchPosition(const Call& call) {
 
 // The replacement is taken as it is: $1 means nothing.
 absl::StatusOr<Column> ReplaceMatches(const Call& call) {
+  // Counting the matches costs as much as replacing them, so it is done only for a result that may
+  // be long.
+  const auto least_bytes = [&](Text text, Text pattern, Text replacement) {
+    constexpr size_t kShortBytes = 64 << 10;
+    size_t bytes = 0;
+    if (text.size() * replacement.size() < kShortBytes) return bytes;
+    absl::StatusOr<JavaRegex>& regex = call.site.Kept<Regexes>().Get(pattern);
+    for (bool found = regex.ok() && regex->Find(text); found; found = regex->FindNext()) {
+      bytes += replacement.size();
+    }
+    return bytes;
+  };
+  WEIR_RETURN_IF_ERROR((CheckTextFits<Text, Text, Text>(call, least_bytes)));
   ByteBuffer out;
   return Search<Text>(call, [&](size_t row, JavaRegex& regex, bool found) {
     Text rest = call.operands[0].String(row);
     const Text replacement = call.operands[2].String(row);
     if (rest.empty()) return found ? replacement : rest;
-    for (out.Clear(); found && out.size() <= kMaxTextBytes; found = regex.FindNext()) {
+    for (out.Clear(); found; found = regex.FindNext()) {
       out.Append(Before(*regex.Group(0), rest));
       out.Append(replacement);
       rest = After(*regex.Group(0), rest);

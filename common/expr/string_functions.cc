@@ -108,8 +108,7 @@ void Capitalize(ByteBuffer& out, Text text) {
 
 void Replace(ByteBuffer& out, Text text, Text sought, Text replacement) {
   // As in Java, the empty string is found before each character, and at the end.
-  for (size_t found = text.find(sought); found != Text::npos && out.size() <= kMaxTextBytes;
-       found = text.find(sought)) {
+  for (size_t found = text.find(sought); found != Text::npos; found = text.find(sought)) {
     out.Append(text.substr(0, found));
     out.Append(replacement);
     if (text.empty()) return;
@@ -119,8 +118,33 @@ void Replace(ByteBuffer& out, Text text, Text sought, Text replacement) {
   out.Append(text);
 }
 
+// Counting the matches costs as much as replacing them, so it is done only for a result that may
+// be long.
+Int128 LeastReplacedBytes(Text text, Text sought, Text replacement) {
+  constexpr size_t kShortBytes = 4096;
+  if (replacement.size() <= sought.size() || text.size() * replacement.size() < kShortBytes) {
+    return 0;
+  }
+  if (sought.empty()) return Int128{Length(text)} * replacement.size();
+  size_t count = 0;
+  for (size_t at = 0; (at = text.find(sought, at)) != Text::npos; at += sought.size()) ++count;
+  return Int128{count} * replacement.size();
+}
+
+absl::StatusOr<Column> ReplaceAll(const Call& call) {
+  WEIR_RETURN_IF_ERROR((CheckTextFits<Text, Text, Text>(call, LeastReplacedBytes)));
+  return MapToText<Text, Text, Text>(
+      call, [](ByteBuffer& out, Text s, Text sought, Text with) { Replace(out, s, sought, with); });
+}
+
 void Repeat(ByteBuffer& out, Text text, int64_t count) {
-  for (; count > 0 && !text.empty() && out.size() <= kMaxTextBytes; --count) out.Append(text);
+  for (; count > 0 && !text.empty(); --count) out.Append(text);
+}
+
+absl::StatusOr<Column> RepeatAll(const Call& call) {
+  WEIR_RETURN_IF_ERROR((CheckTextFits<Text, int64_t>(
+      call, [](Text s, int64_t count) { return Int128{count} * std::ssize(s); })));
+  return MapToText<Text, int64_t>(call, Repeat);
 }
 
 bool Pad(ByteBuffer& out, Text text, int64_t length, Text padding, bool before) {
@@ -132,6 +156,19 @@ bool Pad(ByteBuffer& out, Text text, int64_t length, Text padding, bool before) 
   out.Append(Left(padding, missing % each));
   if (before) out.Append(Left(text, length));
   return true;
+}
+
+template <bool kBefore>
+absl::StatusOr<Column> PadAll(const Call& call) {
+  const auto least_bytes = [](Text s, int64_t length, Text padding) {
+    const int64_t missing = std::max<int64_t>(length, 0) - std::ssize(s);
+    return Int128{missing / std::max(Length(padding), 1)} * std::ssize(padding);
+  };
+  WEIR_RETURN_IF_ERROR((CheckTextFits<Text, int64_t, Text>(call, least_bytes)));
+  return MapToText<Text, int64_t, Text>(call,
+                                        [](ByteBuffer& out, Text s, int64_t length, Text with) {
+                                          return Pad(out, s, length, with, kBefore);
+                                        });
 }
 
 void Reverse(ByteBuffer& out, Text text) {
@@ -162,7 +199,7 @@ void TranslateCharacters(ByteBuffer& out, Text text, Text from, Text to) {
 
 int32_t Locate(Text sought, Text text, int64_t start) {
   if (sought.empty()) return 1;
-  const int64_t skipped = std::max<int64_t>(start - 1, 0);
+  const int64_t skipped = std::max<int64_t>(start, 1) - 1;
   const int32_t position = Position(sought, Skip(text, skipped));
   return position == 0 ? 0 : static_cast<int32_t>(position + skipped);
 }
@@ -252,6 +289,7 @@ std::optional<Text> SplitIndex(Text text, Text separator, int64_t index) {
 }
 
 absl::StatusOr<Column> Concat(const Call& call) {
+  if (OperandBytes(call) > kMaxTextBytes) return TooMuchText();
   ResultWriter out(call);
   std::string text;
   for (size_t row = 0; row < call.rows; ++row) {
@@ -259,7 +297,7 @@ absl::StatusOr<Column> Concat(const Call& call) {
     bool null = false;
     for (const Operand& operand : call.operands) {
       null |= operand.IsNull(row);
-      if (text.size() <= kMaxTextBytes) text += operand.String(row);
+      text += operand.String(row);
     }
     if (!(null ? out.PutNull(row) : out.Put(row, Text(text)))) break;
   }
@@ -268,13 +306,15 @@ absl::StatusOr<Column> Concat(const Call& call) {
 
 absl::StatusOr<Column> ConcatWithSeparator(const Call& call) {
   const Operand& separator = call.operands[0];
+  const size_t separator_bytes = OperandBytes(call.With(1)) * (call.operands.size() - 2);
+  if (separator_bytes + OperandBytes(call.Without(1)) > kMaxTextBytes) return TooMuchText();
   ResultWriter out(call);
   std::string text;
   for (size_t row = 0; row < call.rows; ++row) {
     text.clear();
     Text before;
     for (const Operand& operand : call.operands.subspan(1)) {
-      if (operand.IsNull(row) || text.size() > kMaxTextBytes) continue;
+      if (operand.IsNull(row)) continue;
       text.append(before).append(operand.String(row));
       before = separator.String(row);
     }
@@ -369,13 +409,10 @@ void AddSearching(FunctionTable& table) {
 void AddShaping(FunctionTable& table) {
   AddScalar(table, "initcap", [](ByteBuffer& out, Text s) { Capitalize(out, s); });
   AddScalar(table, "reverse", [](ByteBuffer& out, Text s) { Reverse(out, s); });
-  AddScalar(table, "repeat", [](ByteBuffer& out, Text s, int64_t count) { Repeat(out, s, count); });
-  AddScalar(table, "lpad", [](ByteBuffer& out, Text s, int64_t length, Text padding) {
-    return Pad(out, s, length, padding, true);
-  });
-  AddScalar(table, "rpad", [](ByteBuffer& out, Text s, int64_t length, Text padding) {
-    return Pad(out, s, length, padding, false);
-  });
+  AddFunction(table, "repeat", {Type::kString, Type::kBigint}, Type::kString, RepeatAll);
+  for (const auto& [name, kernel] : {std::pair("lpad", &PadAll<true>), {"rpad", &PadAll<false>}}) {
+    AddFunction(table, name, {Type::kString, Type::kBigint, Type::kString}, Type::kString, kernel);
+  }
   AddScalar(table, "overlay", [](ByteBuffer& out, Text s, Text part, int32_t start) {
     Overlay(out, s, part, start, Length(part));
   });
@@ -411,9 +448,8 @@ void AddStringFunctions(FunctionTable& table) {
             [](Text s, Text pattern, Text escape) { return LikeWithEscape(s, pattern, escape); });
   AddScalar(table, "lower", [](ByteBuffer& out, Text s) { ChangeCase(out, s, false); });
   AddScalar(table, "upper", [](ByteBuffer& out, Text s) { ChangeCase(out, s, true); });
-  AddScalar(table, "replace", [](ByteBuffer& out, Text s, Text sought, Text replacement) {
-    Replace(out, s, sought, replacement);
-  });
+  AddFunction(table, "replace", {Type::kString, Type::kString, Type::kString}, Type::kString,
+              ReplaceAll);
   AddVariadic(table, "concat", {Type::kString}, Type::kString, Concat);
   AddVariadic(table, "||", {Type::kString, Type::kString}, Type::kString, Concat);
   AddVariadic(table, "||", {Type::kBytes, Type::kBytes}, Type::kBytes, Concat);

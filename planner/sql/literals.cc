@@ -18,6 +18,12 @@ constexpr size_t kLongestText = 256;
 // These can make a gigabyte from a few bytes.
 bool AsksForLongText(const Expression::Call& call) {
   const std::string& name = call.function();
+  if (name == "replace" || name == "regexp_replace" || name == "array_join" ||
+      name == "concat_ws" || name == "repeat") {
+    // These multiply one argument by another.
+    constexpr size_t kLongestCallBytes = 4096;
+    if (call.ByteSizeLong() > kLongestCallBytes) return true;
+  }
   return (name == "repeat" || name == "lpad" || name == "rpad" || name == "cast length") &&
          std::cmp_greater(call.arguments(1).literal().integer(), kLongestText);
 }
