@@ -18,7 +18,9 @@ bool HasEnded(proto::JobState state) {
 
 int64_t StateBytes(const proto::SubtaskState& state) {
   int64_t bytes = 0;
-  ForEachStateFile(state, [&](const proto::StateFile& file) { bytes += file.size_bytes(); });
+  ForEachStateFile(state, [&](const proto::StateFile& file) {
+    bytes = SaturatingAdd(bytes, file.size_bytes());
+  });
   return bytes;
 }
 

@@ -90,10 +90,11 @@ void AppendThreePairs(uint32_t first, uint32_t second, uint32_t third, char sepa
 
 using DigitBuffer = std::array<char, 40>;
 
-Text DigitsOf(Int128 value, DigitBuffer& buffer) {
+Text DigitsOf(Int128 number, DigitBuffer& buffer) {
+  __extension__ using Magnitude = unsigned __int128;
   char* first = buffer.data() + buffer.size();
-  if (value < 0) value = -value;
-  for (; value > std::numeric_limits<int64_t>::max(); value /= 10) {
+  Magnitude value = number < 0 ? -static_cast<Magnitude>(number) : number;
+  for (; value > std::numeric_limits<uint64_t>::max(); value /= 10) {
     *--first = static_cast<char>('0' + value % 10);
   }
   auto rest = static_cast<uint64_t>(value);

@@ -227,6 +227,16 @@ Function& AddDecimalFunction(FunctionTable& table, std::string_view name, Operat
   });
 }
 
+// A type with no digit before its point has no room for the number one.
+absl::StatusOr<Column> DecimalSigns(const Call& call) {
+  const Int128 one = PowerOfTen(call.result.scale());
+  const bool fits = FitsDecimal(one, call.result.precision());
+  return MapRows<Int128>(call, [&](Int128 x) -> std::optional<Int128> {
+    if (x == 0) return x;
+    return fits ? std::optional(x < 0 ? -one : one) : std::nullopt;
+  });
+}
+
 void AddDecimalFunctions(FunctionTable& table) {
   for (const auto& [name, kernel] : {std::pair("+", &Decimals<AddDecimals>),
                                      {"-", &Decimals<Subtract>},
@@ -241,9 +251,7 @@ void AddDecimalFunctions(FunctionTable& table) {
   };
   AddDecimalFunction(table, "-", [](Int128 x, Int128) { return -x; });
   AddDecimalFunction(table, "abs", [](Int128 x, Int128) { return x < 0 ? -x : x; });
-  AddDecimalFunction(table, "sign", [](Int128 x, Int128 one) {
-    return x < 0 ? -one : x > 0 ? one : 0;
-  });
+  AddFunction(table, "sign", {kDecimal}, kDecimal, DecimalSigns);
   AddDecimalFunction(table, "floor", [](Int128 x, Int128 one) {
     return x / one - (x % one < 0 ? 1 : 0);
   }).rule = whole;

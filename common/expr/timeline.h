@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 
@@ -33,7 +34,8 @@ class Timeline {
   }
 
   WallTime Read(int64_t value) const {
-    if (kind_ == Type::kDate) return {value * kDayMs};
+    constexpr int64_t kMostDays = kMaxTime / kDayMs;
+    if (kind_ == Type::kDate) return {std::clamp(value, -kMostDays, kMostDays) * kDayMs};
     WallTime time{value};
     if (ticks_per_ms_ != 1) {
       time = {FloorDiv(value, ticks_per_ms_),
@@ -46,7 +48,7 @@ class Timeline {
   // Without the digits that the type's precision lacks.
   WallTime Truncate(WallTime time) const {
     if (finest_nanos_ <= 1'000'000) return {time.ms, time.nanos - time.nanos % finest_nanos_};
-    return {time.ms - FloorMod(time.ms, finest_nanos_ / 1'000'000)};
+    return {SaturatingAdd(time.ms, -FloorMod(time.ms, finest_nanos_ / 1'000'000))};
   }
 
   // Returns nullopt for a time that the type does not reach.

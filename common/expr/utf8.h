@@ -23,6 +23,7 @@ inline int32_t Length(std::string_view text) {
 
 // The first `count` characters, or all if there are fewer.
 inline std::string_view Left(std::string_view text, int64_t count) {
+  count = std::max<int64_t>(count, 0);
   size_t end = 0;
   for (; end < text.size(); ++end) {
     if (StartsCharacter(text[end]) && count-- <= 0) break;

@@ -1,15 +1,17 @@
 #include "common/graph/row_counts.h"
 
+#include "common/time/clock.h"
+
 namespace weir {
 
 void AddCounts(const proto::RowCounts& counts, proto::RowCounts& total) {
-  total.set_read(total.read() + counts.read());
-  total.set_written(total.written() + counts.written());
-  total.set_late(total.late() + counts.late());
-  total.set_bad(total.bad() + counts.bad());
-  total.set_ahead(total.ahead() + counts.ahead());
-  total.set_tombstones(total.tombstones() + counts.tombstones());
-  total.set_missing(total.missing() + counts.missing());
+  total.set_read(SaturatingAdd(total.read(), counts.read()));
+  total.set_written(SaturatingAdd(total.written(), counts.written()));
+  total.set_late(SaturatingAdd(total.late(), counts.late()));
+  total.set_bad(SaturatingAdd(total.bad(), counts.bad()));
+  total.set_ahead(SaturatingAdd(total.ahead(), counts.ahead()));
+  total.set_tombstones(SaturatingAdd(total.tombstones(), counts.tombstones()));
+  total.set_missing(SaturatingAdd(total.missing(), counts.missing()));
 }
 
 }  // namespace weir

@@ -91,7 +91,7 @@ void WordAggregate::AppendDecimalResult(const int64_t* state, Column& results) c
 
 void WordAggregate::AppendValue(const int64_t* state, Column& results) const {
   const int64_t count = state[0];
-  if (count == 0) {
+  if (count <= 0) {
     results.AppendNull();
   } else if (kind_ == Kind::kDecimalSum) {
     AppendDecimalResult(state, results);

@@ -67,7 +67,7 @@ class WordAggregate {
         if (state[0] == 0 || Rank(other[1]) > Rank(state[1])) state[1] = other[1];
         break;
     }
-    state[0] += other[0];
+    __builtin_add_overflow(state[0], other[0], &state[0]);
   }
 
   void AppendResult(const int64_t* state, Column& results) const {
