@@ -6,6 +6,7 @@
 #include <absl/strings/ascii.h>
 
 #include "common/base/text.h"
+#include "common/expr/utf8.h"
 
 namespace weir {
 namespace {
@@ -92,7 +93,12 @@ std::string Variables::ValueOf(std::string_view variable, size_t place, Diagnost
   if (has_default && (value == nullptr || *value == '\0')) {
     return std::string(variable.substr(separator + 2));
   }
-  if (value != nullptr) return value;
+  if (value != nullptr) {
+    ByteBuffer mended;
+    utf8::AppendMended(value, mended);
+    if (mended.view() != value) diagnostics.Refuse(place, "the value of {} is not UTF-8", name);
+    return value;
+  }
   const std::optional<std::string> nearest = Nearest(name, Unused());
   diagnostics.Refuse(place, "{0} is not set{1}; {2} {0}=value, or write ${{{0}:-default}}",
                      Excerpt(name), nearest ? fmt::format(", though {} is", *nearest) : "",
