@@ -18,6 +18,14 @@ constexpr size_t kLeastChunkBytes = 16 << 10;
 // A watched file that has not changed for this long is taken to be complete, until it does.
 constexpr int64_t kStillAfterMs = 2000;
 
+// Framing takes a line that looks like a whole JSON object without waiting for its end. That is
+// for the end of a file that may grow, and not for wherever a chunk happens to stop.
+std::string_view TextToFrame(const TextCursor& cursor) {
+  const std::string_view text = cursor.unread();
+  if (cursor.at_end() || text.size() > kMaxRecordBytes) return text;
+  return text.substr(0, text.find_last_not_of('}') + 1);
+}
+
 }  // namespace
 
 FileSplit::FileSplit(proto::Split split, FileCommons& commons)
@@ -85,8 +93,8 @@ absl::Status FileSplit::Advance(size_t most_records) {
   Frames frames;
   for (bool filled = false;; filled = true) {
     const absl::StatusOr<Frames> framed =
-        FrameRecords(cursor_->unread(), cursor_->at_end() && (!watched() || ends_here_), *dialect_,
-                     most_records, position, commons_.records);
+        FrameRecords(TextToFrame(*cursor_), cursor_->at_end() && (!watched() || ends_here_),
+                     *dialect_, most_records, position, commons_.records);
     if (!framed.ok()) {
       return Annotate(framed.status(), fmt::format("{} line {}", split_.name(), position.line));
     }

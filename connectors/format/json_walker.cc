@@ -44,6 +44,10 @@ bool JsonWalker::Load(std::span<const Record> records) {
   records_ = records;
   record_start_ = run_.data() + 1;
 
+  // This would close the array that holds the run, and simdjson takes it on trust that it is open.
+  if (run_.view()[run_.view().find_first_not_of(" \t\r\n", 1)] == ']') {
+    return Fail(simdjson::TAPE_ERROR);
+  }
   simdjson::ondemand::array array;
   simdjson::error_code code = parser_.iterate(run_.data(), length, run_.size()).get(document_);
   if (code == simdjson::SUCCESS) code = document_.get_array().get(array);

@@ -57,6 +57,18 @@ def test_poison_message_goes_to_a_dead_letter_sink(weir: Weir) -> None:
     assert "event time is null" in dead[2]["error"]
 
 
+@pytest.mark.parametrize("shift", [-1, 0, 1])
+def test_two_objects_on_a_line_are_one_bad_row_wherever_a_chunk_ends(
+    weir: Weir, shift: int
+) -> None:
+    row = json.dumps(view(1))
+    first_line = row.ljust((256 << 10) + shift - len(row) - 1)
+    path = weir.write("in.jsonl", f"{first_line}\n{row}{row}\n")
+    stderr = weir.run("run", weir.write("job.yaml", job_over(path, on_bad_row="skip"))).stderr
+    assert times(weir) == GOOD_TIMES[:1]
+    assert "1 bad" in stderr
+
+
 @pytest.mark.parametrize(
     ("number", "unit", "expected"),
     [
@@ -80,6 +92,14 @@ def test_ambiguous_date_names_the_key_that_settles_it(weir: Weir) -> None:
         assert words in stderr
     weir.run("run", weir.write("job.yaml", job_over(path, date_order="day_first")))
     assert times(weir) == ["2026-04-03T00:00:00.000Z"]
+
+
+def test_script_that_is_not_utf8_is_refused(weir: Weir) -> None:
+    script = weir.write("job.sql", "-- é\nSELECT 'café'".encode("latin-1"))
+    assert "job.sql:2:8: this is not UTF-8" in weir.run("check", script, status=2).stderr
+    weir.write("job.sql", "SET 'pipeline.name' = '${NAME}'; SELECT 1")
+    stderr = weir.run("check", script, "-D", "NAME=caf\udce9", status=2).stderr
+    assert "the value of NAME is not UTF-8" in stderr
 
 
 def test_missing_file_is_named(weir: Weir) -> None:
