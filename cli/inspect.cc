@@ -18,6 +18,7 @@
 #include "common/time/timestamp.h"
 #include "jobmanager/savepoint.h"
 #include "jobmanager/summaries.h"
+#include "jobmanager/validation.h"
 
 namespace weir {
 namespace {
@@ -36,6 +37,9 @@ struct NodeState {
 
 absl::StatusOr<std::vector<NodeState>> ReadNodes(const RestorePoint& point, int limit) {
   const proto::JobGraph& graph = point.contents.graph();
+  if (const absl::Status sound = ValidateGraph(graph); !sound.ok()) {
+    return Damaged("{} is damaged: {}", point.url, MessageOf(sound));
+  }
   std::vector<NodeState> nodes;
   for (int index = 0; index < graph.nodes_size(); ++index) {
     const proto::Node& node = graph.nodes(index);

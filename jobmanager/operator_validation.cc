@@ -65,7 +65,7 @@ absl::Status AddAggregates(const proto::Node& node, Types& results) {
                                     ? aggregate.distinct() || aggregate.merges()
                                     : aggregate.function() != Aggregate::FIRING;
     if (!CanCompute(node, aggregate) || !IsSound(aggregate.type()) ||
-        (needs_argument && aggregate.arguments().empty())) {
+        ((needs_argument || aggregate.has_plugin()) && aggregate.arguments().empty())) {
       return Invalid("it cannot compute its aggregate {}",
                      Aggregate::Function_Name(aggregate.function()));
     }
@@ -82,6 +82,10 @@ absl::StatusOr<Types> WindowColumns(const proto::Window& window, const Types& in
     return Invalid("its size and slide must be positive");
   }
   if (window.triggers().empty()) return Invalid("it has no trigger");
+  if (!std::ranges::all_of(window.triggers(), proto::Trigger::Kind_IsValid,
+                           &proto::Trigger::kind)) {
+    return Invalid("a trigger is of a kind that this JobManager does not know");
+  }
   if (window.shape() != proto::Window::GLOBAL) results.insert(results.end(), 2, Type::kTimestamp);
   return results;
 }
@@ -165,8 +169,11 @@ absl::Status ValidateOperator(const proto::JobGraph& graph, const proto::Node& n
   }
   WEIR_ASSIGN_OR_RETURN(Types results, LeadingColumns(graph, node));
   WEIR_RETURN_IF_ERROR(AddAggregates(node, results));
-  if (node.has_window() || HaveOneLayout(results, TypesOf(FromProto(node.schema()))))
+  const Types declared = TypesOf(FromProto(node.schema()));
+  // A window's function adds columns of its own.
+  if (node.has_window() ? results.size() <= declared.size() : HaveOneLayout(results, declared)) {
     return absl::OkStatus();
+  }
   return Invalid("its schema is not that of the rows that it puts out");
 }
 

@@ -39,8 +39,34 @@ absl::Status ValidateSource(const proto::Node& node) {
   if (node.source().connector_case() == proto::Source::CONNECTOR_NOT_SET) {
     return Invalid("its connector is one that this JobManager does not know");
   }
+  if (!proto::Format::Kind_IsValid(node.source().format().kind())) {
+    return Invalid("its format is one that this JobManager does not know");
+  }
   if (time.kind() == proto::SourceTime::EVENT &&
       (time.column() < 0 || time.column() >= node.schema().fields_size())) {
+    return Invalid("it takes its time from a column that it does not have");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ValidateSink(const proto::Node& node) {
+  const proto::Sink& sink = node.sink();
+  if (!proto::Format::Kind_IsValid(sink.format().kind())) {
+    return Invalid("its format is one that this JobManager does not know");
+  }
+  const Schema schema = FromProto(node.schema());
+  if (!AreColumns(sink.kafka().key_columns(), schema) ||
+      !AreColumns(sink.file().partition_columns(), schema)) {
+    return Invalid("it is keyed or partitioned by a column that it does not have");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ValidateCalc(const proto::Node& node) {
+  const proto::Calc& calc = node.calc();
+  const int columns = node.schema().fields_size();
+  if (calc.select_size() > columns) return Invalid("it computes more columns than it has");
+  if (calc.has_time_column() && (calc.time_column() < 0 || calc.time_column() >= columns)) {
     return Invalid("it takes its time from a column that it does not have");
   }
   return absl::OkStatus();
@@ -67,7 +93,8 @@ absl::Status ValidateNode(const proto::JobGraph& graph, int index) {
     WEIR_RETURN_IF_ERROR(ValidateInput(graph, index, input));
   }
   if (node.has_source()) return ValidateSource(node);
-  return node.has_calc() || node.has_sink() ? absl::OkStatus() : ValidateOperator(graph, node);
+  if (node.has_sink()) return ValidateSink(node);
+  return node.has_calc() ? ValidateCalc(node) : ValidateOperator(graph, node);
 }
 
 }  // namespace

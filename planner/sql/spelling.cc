@@ -15,6 +15,9 @@ namespace {
 
 using proto::Expression;
 
+// The JobManager also spells plans that a client made, which need not make sense.
+constexpr const char* kMalformed = "?";
+
 std::string InQuotes(std::string_view text, char quote) {
   std::string quoted(1, quote);
   for (const char c : text) quoted.append(c == quote ? 2 : 1, c);
@@ -36,6 +39,7 @@ std::string SpellLiteral(const Expression::Literal& literal, const Type& type) {
   if (type == Type::kBoolean) return literal.integer() != 0 ? "true" : "false";
   if (type == Type::kTimestamp) return "timestamp '" + FormatTimestamp(literal.integer()) + "'";
 
+  if (type.layout() != (literal.has_data() ? Layout::kBytes : Layout::kWord)) return kMalformed;
   Column value(type);
   literal.has_data() ? value.AppendString(literal.data()) : value.AppendInt(literal.integer());
   ByteBuffer text;
@@ -71,9 +75,12 @@ std::string SpellCall(const Expression& call, const ColumnNames& columns) {
   }
   if (name == "array" || name == "map") return fmt::format("{}[{}]", name, Joined(arguments));
   if (!IsOperator(call)) return fmt::format("{}({}{})", name, Joined(arguments), in_zone);
+  if ((name == "." || name == "[]") && arguments.size() != 2) return kMalformed;
   if (name == ".") {
-    const auto field = static_cast<int>(call.call().arguments(1).literal().integer());
-    return arguments.front() + "." + SpellName(call.call().arguments(0).type().names(field));
+    const auto& fields = call.call().arguments(0).type().names();
+    const int64_t field = call.call().arguments(1).literal().integer();
+    if (field < 0 || field >= fields.size()) return kMalformed;
+    return arguments.front() + "." + SpellName(fields[static_cast<int>(field)]);
   }
   if (name == "[]") return fmt::format("{}[{}]", arguments.front(), arguments.back());
   if (arguments.size() > 1) return Joined(arguments, " " + name + " ");
@@ -89,7 +96,10 @@ ColumnNames NamesOf(const Schema& schema, const std::string& prefix) {
 }
 
 std::string SpellExpression(const Expression& expression, const ColumnNames& columns) {
-  if (expression.has_column()) return columns[expression.column()];
+  if (expression.has_column()) {
+    const int column = expression.column();
+    return column >= 0 && column < std::ssize(columns) ? columns[column] : kMalformed;
+  }
   if (expression.has_call()) return SpellCall(expression, columns);
   return SpellLiteral(expression.literal(), TypeOf(expression));
 }
