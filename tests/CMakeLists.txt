@@ -29,6 +29,7 @@ foreach(file ${files})
   endif()
 endforeach()
 
+add_subdirectory(fuzz)
 add_subdirectory(conformance)
 add_subdirectory(plugins)
 add_subdirectory(simulation)

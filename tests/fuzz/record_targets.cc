@@ -1,0 +1,305 @@
+// Files of CSV and JSON. An input is a job, a line "-- NAME --", and then the contents of the file
+// which that job reads by that name. Only the contents are mutated.
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+
+#include "connectors/format/detect.h"
+#include "connectors/format/encoder.h"
+#include "connectors/format/framing.h"
+#include "connectors/format/table_decoder.h"
+#include "connectors/format/utf8.h"
+#include "tests/fuzz/mutations.h"
+#include "tests/fuzz/promises.h"
+#include "tests/fuzz/samples.h"
+
+namespace weir::fuzz {
+namespace {
+
+struct FileInput {
+  static FileInput Of(std::string_view input) {
+    const size_t end = input.find(" --\n");
+    const size_t size = end == std::string_view::npos ? input.size() : end + 4;
+    return {input.substr(0, size), input.substr(size)};
+  }
+
+  std::string_view head;
+  std::string_view contents;
+};
+
+std::optional<proto::Node> PlanSource(std::string_view head) {
+  const size_t mark = head.rfind("\n-- ");
+  if (mark == std::string_view::npos) return std::nullopt;
+  const std::string_view name = head.substr(mark + 4, head.rfind(" --") - mark - 4);
+  const std::string_view job = head.substr(0, mark);
+  const bool is_yaml = job.find("sources:") != std::string_view::npos;
+  const absl::StatusOr<Plan> plan = PlanSample(job, is_yaml ? "job.yaml" : "job.sql");
+  if (!plan.ok()) return std::nullopt;
+  for (const proto::Node& node : plan->graph.nodes()) {
+    if (node.source().file().path() == fmt::format("{}{}", kJobFolder, name)) return node;
+  }
+  return std::nullopt;
+}
+
+const std::optional<proto::Node>& SourceOf(std::string_view head) {
+  static std::map<std::string, std::optional<proto::Node>, std::less<>> known;
+  const auto found = known.find(head);
+  return (found != known.end() ? found : known.emplace(head, PlanSource(head)).first)->second;
+}
+
+// Decodes records as a job file's source does, or as a table's.
+class FileDecoder {
+ public:
+  FileDecoder(const proto::Source& spec, const Schema& schema) {
+    if (spec.format().has_table()) {
+      table_ = TableDecoder::Create(spec, schema).value();
+    } else {
+      plain_ = RecordDecoder::Create(spec, schema).value();
+    }
+  }
+
+  RecordDecoder& records() { return table_ ? table_->payload().records() : *plain_; }
+
+  SplitRead Decode(const Dialect& dialect, std::span<const Record> all) {
+    const auto locate = [](int64_t position) { return std::to_string(position); };
+    if (table_) return table_->payload().Decode(dialect, all, locate);
+    plain_->Begin(dialect, kMaxTime, all.size(), locate);
+    plain_->Decode(all);
+    return plain_->Finish();
+  }
+
+ private:
+  std::unique_ptr<TableDecoder> table_;
+  std::unique_ptr<RecordDecoder> plain_;
+};
+
+// A record on the heap and no longer than it is, so that a sanitizer sees a read past its end.
+struct OwnedRecord {
+  std::vector<char> text;
+  int64_t line;
+};
+
+// Offers `text` in pieces of `step` bytes.
+std::vector<OwnedRecord> FrameAll(std::string_view text, const Dialect& dialect, size_t step,
+                                  std::string& faults) {
+  std::vector<OwnedRecord> owned;
+  std::vector<Record> records;
+  FramePosition position;
+  for (size_t offered = step;; offered += step) {
+    const bool is_last = offered >= text.size();
+    offered = std::min(offered, text.size());
+    if (!is_last && text.substr(0, offered).ends_with('}')) continue;  // As FileSplit offers it.
+    const std::vector<char> piece(text.begin(), text.begin() + offered);
+    const absl::StatusOr<Frames> frames =
+        FrameRecords({piece.data(), piece.size()}, is_last, dialect, SIZE_MAX, position, records);
+    RequireOk(frames.status(), "only a record of megabytes stops framing");
+    for (const Record& record : records) {
+      if (record.fault != nullptr) {
+        faults += record.fault;
+      } else {
+        owned.push_back({{record.text.begin(), record.text.end()}, record.position});
+      }
+    }
+    Require(frames->finished == is_last, "framing takes all of the last text");
+    if (is_last) return owned;
+    text.remove_prefix(frames->bytes);
+    offered -= frames->bytes;
+  }
+}
+
+std::string ShowRecords(const std::vector<OwnedRecord>& records, std::string text) {
+  for (const OwnedRecord& record : records) {
+    text += fmt::format("<{}:{}>", record.line,
+                        std::string_view(record.text.data(), record.text.size()));
+  }
+  return text;
+}
+
+std::vector<OwnedRecord> FrameBothWays(std::string_view text, const Dialect& dialect) {
+  std::string faults;
+  std::string faults_in_pieces;
+  std::vector<OwnedRecord> whole = FrameAll(text, dialect, text.size(), faults);
+  const std::vector<OwnedRecord> in_pieces =
+      FrameAll(text, dialect, text.size() / 16 + 1, faults_in_pieces);
+  RequireSame(ShowRecords(whole, faults), ShowRecords(in_pieces, faults_in_pieces),
+              "records do not depend on how text arrives");
+  return whole;
+}
+
+std::vector<Record> Numbered(const std::vector<OwnedRecord>& owned) {
+  std::vector<Record> records;
+  records.reserve(owned.size());
+  for (const OwnedRecord& record : owned) {
+    records.push_back({{record.text.data(), record.text.size()}, std::ssize(records)});
+  }
+  return records;
+}
+
+std::string ShowRows(const Batch& batch) {
+  std::string text;
+  for (size_t row = 0; row < batch.rows; ++row) text += ShowRow(batch, row) + "\n";
+  return text;
+}
+
+// The rows, and apart from them where the bad ones are.
+void AddOutcome(const SplitRead& read, std::string& rows, std::string& bad) {
+  rows += ShowRows(read.batch);
+  std::multiset<std::string> positions;  // A table finds its bad rows in several passes.
+  for (const BadRow& row : read.bad_rows) {
+    Require(IsUtf8(row.raw) && IsUtf8(row.error) && !row.error.empty(), "a bad row is UTF-8");
+    positions.insert(row.position);
+  }
+  for (const std::string& position : positions) bad += position + " ";
+}
+
+std::string Outcome(const SplitRead& read) {
+  std::string rows;
+  std::string bad;
+  AddOutcome(read, rows, bad);
+  return rows + bad;
+}
+
+// A new decoder knows no shape, so each record goes to the parser, alone.
+std::string OutcomeAlone(const proto::Source& spec, const Schema& schema, const Dialect& dialect,
+                         std::span<const Record> records) {
+  std::string rows;
+  std::string bad;
+  for (const Record& record : records) {
+    AddOutcome(FileDecoder(spec, schema).Decode(dialect, {&record, 1}), rows, bad);
+  }
+  return rows + bad;
+}
+
+// After enough misses a decoder gives up on shapes, and parses records in runs.
+void GiveUpOnShapes(FileDecoder& decoder, const Dialect& dialect) {
+  static const std::vector<Record> kMisses(260, {.fault = "?"});
+  decoder.records().Begin(dialect, kMaxTime, 0, [](int64_t) { return std::string(); });
+  decoder.records().Decode(kMisses);
+  decoder.records().Finish();
+}
+
+void RequireReadsBack(proto::Format::Kind kind, const Schema& schema, const Batch& batch) {
+  // The manual says that there a null reads back as an empty string.
+  if (kind == proto::Format::CSV && schema.size() == 1 && schema[0].type == Type::kString) return;
+  proto::Source spec;
+  spec.mutable_format()->set_kind(kind);
+  ByteBuffer written;
+  Encoder(spec.format(), schema).Append(batch, written);
+  FileDecoder decoder(spec, schema);
+  const Dialect& dialect = decoder.records().declared_dialect();
+  std::string faults;
+  const std::vector<OwnedRecord> records = FrameAll(written.view(), dialect, SIZE_MAX, faults);
+  const SplitRead read = decoder.Decode(dialect, Numbered(records));
+  if (!read.bad_rows.empty()) Require(false, "a sink's file is read", read.bad_rows[0].error);
+  RequireSame(ShowRows(batch), ShowRows(read.batch), "a source reads back what a sink writes");
+}
+
+void RunFile(std::string_view input) {
+  const auto [head, contents] = FileInput::Of(input);
+  const std::optional<proto::Node>& node = SourceOf(head);
+  if (!node) return;
+  const proto::Source& spec = node->source();
+  const Schema schema = FromProto(node->schema());
+  FileDecoder decoder(spec, schema);
+  const absl::StatusOr<Dialect> dialect =
+      DetectDialect({contents}, spec.format(), decoder.records());
+  if (!dialect.ok()) return RequirePrintable(dialect.status());
+
+  constexpr size_t kMostRecords = 8;
+  std::vector<OwnedRecord> owned = FrameBothWays(contents.substr(dialect->start_byte), *dialect);
+  owned.resize(std::min(owned.size(), kMostRecords));
+  const std::vector<Record> records = Numbered(owned);
+  if (records.empty()) return;
+  const SplitRead read = decoder.Decode(*dialect, records);
+  for (const ColumnPtr& column : read.batch.columns) RequireValuesOfItsType(*column);
+  decoder.records().Warnings();
+
+  const std::string alone = OutcomeAlone(spec, schema, *dialect, records);
+  RequireSame(alone, Outcome(read), "a record does not depend on its neighbours");
+  if (dialect->shape != Dialect::Shape::kCsv && dialect->shape != Dialect::Shape::kLines) {
+    RequireSame(alone, Outcome(decoder.Decode(*dialect, records)), "shapes agree with the parser");
+    if (!read.bad_rows.empty()) GiveUpOnShapes(decoder, *dialect);
+    RequireSame(alone, Outcome(decoder.Decode(*dialect, records)), "runs agree with the parser");
+  }
+  if (spec.format().has_table()) return;
+  Require(read.batch.rows + read.bad_rows.size() == records.size(), "no record is lost");
+  if (read.batch.rows > 0) RequireReadsBack(spec.format().kind(), schema, read.batch);
+}
+
+// Jobs that read a few of the edge columns each, in both languages.
+void AddEdgeSeeds(proto::Format::Kind kind, Inputs& seeds) {
+  const std::string format = kind == proto::Format::CSV ? "csv" : "json";
+  constexpr int kColumnsEach = 3;
+  for (int first = 0; first + kColumnsEach <= std::ssize(EdgeSchema()); first += kColumnsEach) {
+    const std::vector<int> chosen = {first, first + 1, first + 2};
+    const Schema schema = ChooseFields(EdgeSchema(), chosen);
+    std::string yaml;
+    std::string sql;
+    for (const Field& field : schema) {
+      yaml += fmt::format("      {}: {}\n", field.name, field.type.ToString());
+      sql += fmt::format("{}`{}` {}", sql.empty() ? "" : ", ", field.name, field.type.ToSql());
+    }
+    for (const std::string& job :
+         {fmt::format("sources:\n  in:\n    connector: file\n    path: in\n    format: {}\n"
+                      "    columns:\n{}sinks: {{out: {{input: in, connector: stdout}}}}",
+                      format, yaml),
+          fmt::format("CREATE TABLE t ({}) WITH ('connector' = 'filesystem', 'path' = 'in', "
+                      "'format' = '{}');\nSELECT * FROM t;",
+                      sql, format)}) {
+      const std::string head = job + "\n-- in --\n";
+      if (!SourceOf(head)) continue;  // A table's CSV has no maps.
+      Encoder encoder(SourceOf(head)->source().format(), schema);
+      ByteBuffer rows;
+      encoder.Append(ChooseColumns(EdgeRows(), chosen).Take(RowList{0, 2, 3, 4, 5}), rows);
+      seeds.push_back(head + encoder.header() + std::string(rows.view()));
+    }
+  }
+}
+
+// The start of one sample file for each way of declaring a source.
+template <bool kCsv>
+Inputs FileSeeds() {
+  constexpr size_t kSeedBytes = 500;
+  Inputs seeds;
+  AddEdgeSeeds(kCsv ? proto::Format::CSV : proto::Format::JSON, seeds);
+  std::set<std::string> declared;
+  for (const SampleCase& files : SampleCases()) {
+    const std::string& job = files.at(files.contains("job.yaml") ? "job.yaml" : "job.sql");
+    for (const auto& [name, contents] : files) {
+      if (name.starts_with("job.") || name.ends_with(".jsonl") == kCsv) continue;
+      const std::string head = fmt::format("{}\n-- {} --\n", job, name);
+      const std::optional<proto::Node> node = PlanSource(head);
+      if (!node) continue;
+      proto::Format format = node->source().format();
+      if (format.has_table()) format.mutable_table()->clear_fields();
+      std::string declaration = format.SerializeAsString();
+      std::set<std::string> types;
+      for (const Field& field : FromProto(node->schema())) types.insert(field.type.ToSql());
+      for (const std::string& type : types) declaration += type;
+      if (!declared.insert(declaration).second) continue;
+      seeds.push_back(head + contents.substr(0, contents.find('\n', kSeedBytes)));
+    }
+  }
+  return seeds;
+}
+
+// Spellings that the samples lack.
+Inputs FileWords() {
+  return {R"([{"a":"\ud83d\ude00\u0000","b":[1e400,-0,1.0E+2,true,null,{}],"a":{"a":[[]]}},)",
+          "\ufeff\"a\"\"b\";1.234,5;1 234;NaN;-Infinity;\\N;yes;31.01.2026 10:00;1/2/26\r\n\t|"};
+}
+
+std::string MutateFile(const std::string& input, Chance& chance, ByteMutator bytes) {
+  const auto [head, given] = FileInput::Of(input);
+  const std::string contents(given);
+  return std::string(head) +
+         (chance.OneIn(2) ? bytes(contents) : MutateWords<FileWords>(contents, chance, bytes));
+}
+
+}  // namespace
+
+Target CsvTarget() { return {"csv", RunFile, FileSeeds<true>, MutateFile}; }
+Target JsonTarget() { return {"json", RunFile, FileSeeds<false>, MutateFile}; }
+
+}  // namespace weir::fuzz
