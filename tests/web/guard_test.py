@@ -99,6 +99,18 @@ def test_a_request_has_its_limits(cluster: Cluster) -> None:
         assert cluster.jobmanager.terminate().status == 0
 
 
+def test_connections_beyond_the_limit_are_closed(cluster: Cluster) -> None:
+    url = cluster.jobmanager.url()
+    with contextlib.ExitStack() as stack:
+        connections = [stack.enter_context(connect(url)) for _ in range(300)]
+        answers = []
+        for connection in connections:
+            with contextlib.suppress(ConnectionError):
+                connection.sendall(b"GET /healthz HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n")
+                answers.append(connection.recv(12))
+        assert answers.count(b"HTTP/1.1 200") == 128
+
+
 @pytest.mark.long
 def test_a_request_that_trickles_is_cut_off(cluster: Cluster) -> None:
     with connect(cluster.jobmanager.url()) as slow, contextlib.suppress(ConnectionError):
