@@ -77,9 +77,9 @@ JobManager::JobManager(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) 
 
 absl::Status JobManager::Claim() {
   auto jobs = ClaimJobs(parts_->environment.storage);
-  // One job whose log takes no record is no reason to leave the others. It goes on trying by
-  // itself.
-  if (!jobs.ok()) jobs = LoadJobs(parts_->environment.storage);
+  // One job whose log refuses records is no reason to leave the others. After any other failure the
+  // record may yet arrive, so only a new start is safe.
+  if (!jobs.ok() && IsPermanent(jobs.status())) jobs = LoadJobs(parts_->environment.storage);
   WEIR_ASSIGN_OR_RETURN(parts_->stored_jobs, std::move(jobs));
   return absl::OkStatus();
 }

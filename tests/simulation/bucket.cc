@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/storage/s3_storage.h"
+#include "tests/simulation/tally.h"
 
 namespace weir::sim {
 namespace {
@@ -62,7 +63,10 @@ class Bucket::Client final : public RemoteStorage {
       WEIR_RETURN_IF_ERROR(Call([from = KeyOf(from), to = KeyOf(to)](Bucket& bucket) {
         const auto found = bucket.objects_.find(from);
         if (found == bucket.objects_.end()) return NotFound("there is no {}", from);
-        if (bucket.objects_.emplace(to, found->second).second) bucket.on_created(to, found->second);
+        const auto [copy, is_new] = bucket.objects_.emplace(to, found->second);
+        // A real copy is unconditional.
+        if (copy->second != found->second) Convict("rows were lost: " + to + " was overwritten");
+        if (is_new) bucket.on_created(to, found->second);
         return absl::OkStatus();
       }));
     }

@@ -26,6 +26,7 @@ std::optional<size_t> FirstToMerge(const Log& log) {
   return first;
 }
 
+// Sealing does not read the pane's layout, which the store's thread may outlive.
 Sealed SealAfter(const Log& log, std::unique_ptr<Pane> pane) {
   Sealed block = {.number = log.blocks.empty() ? 0 : log.blocks.back().number + 1,
                   .size_bytes = pane->memory_bytes()};
