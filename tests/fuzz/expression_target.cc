@@ -16,6 +16,7 @@ namespace {
 const std::vector<Batch>& EachEdgeRow() {
   static const std::vector<Batch> kBatches = [] {
     std::vector<Batch> batches;
+    batches.reserve(EdgeRows().rows);
     for (uint32_t row = 0; row < EdgeRows().rows; ++row) {
       batches.push_back(EdgeRows().Take({&row, 1}));
     }
