@@ -11,7 +11,7 @@ from pathlib import Path
 
 from kit import BUILT, answers, build, inputs
 from kit.inputs import FULL_VIEWS
-from kit.launch import BenchError, Figures, Job, Launch, weir_command
+from kit.launch import BenchError, Job, Launch, weir_command
 from kit.results import Json
 from kit.workloads import Outcome, script, tiny_job
 

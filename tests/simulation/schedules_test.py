@@ -17,7 +17,7 @@ IN_MEMORY = {"TMPDIR": "/dev/shm"} if Path("/dev/shm").is_dir() else {}
 def simulate(*arguments: int) -> subprocess.CompletedProcess[str]:
     if BINARY.parent.name == "build-tsan":
         pytest.skip("ThreadSanitizer cannot run the simulation")
-    command = [SIMULATION, *map(str, arguments)]
+    command = [str(SIMULATION), *map(str, arguments)]
     outcome = subprocess.run(command, capture_output=True, text=True, env=os.environ | IN_MEMORY)
     assert outcome.returncode == 0, outcome.stdout + outcome.stderr[-4000:]
     return outcome
