@@ -32,6 +32,22 @@ absl::Status CheckStorage(const JobContext& job) {
   return absl::IsPermissionDenied(probe) ? probe : absl::OkStatus();
 }
 
+// True if the sources that feed `node` all end, and fall silent in no other way.
+bool IsSureToEnd(const proto::JobGraph& graph, int node) {
+  std::vector<bool> sure;  // Each node comes after its inputs.
+  for (int index = 0; index <= node; ++index) {
+    const proto::Source& source = graph.nodes(index).source();
+    const bool bounded = (source.has_file() && !source.file().watch()) ||
+                         source.kafka().has_end() || source.generator().has_rows();
+    sure.push_back(graph.nodes(index).has_source()
+                       ? bounded && !source.time().has_idle_after_ms()
+                       : std::ranges::all_of(graph.nodes(index).inputs(), [&](const auto& input) {
+                           return sure[input.node()];
+                         }));
+  }
+  return sure.back();
+}
+
 }  // namespace
 
 Task::Task(const JobContext& job, Chain chain, proto::TaskId id, Send send)
@@ -221,6 +237,11 @@ absl::Status Task::On(Barrier barrier) {
 }
 
 absl::Status Task::On(Activity activity) {
+  // The senders that had rows have ended, and those that never had any are about to. Its windows
+  // fire only then, and would be late for whoever had stopped waiting for this task.
+  if (activity.idle && idle_ == false && gate_ && IsSureToEnd(job_.graph, chain_.nodes.front())) {
+    return absl::OkStatus();
+  }
   if (std::exchange(idle_, activity.idle) != activity.idle) operators_->Broadcast(activity);
   return absl::OkStatus();
 }

@@ -55,3 +55,31 @@ def test_the_order_of_results_does_not_depend_on_checkpoints(weir: Weir) -> None
     (unbroken,) = weir.committed("out-1h")
     assert len(unbroken["keys"]) == 2_000
     assert weir.committed("out-20ms") == [unbroken]
+
+
+def test_subtasks_without_a_file_may_end_last(weir: Weir) -> None:
+    """A window's task must not seem idle meanwhile, or a join after it finds its results late."""
+    keys = [f"key {n}" for n in range(12)]
+    for side, seconds in (("short", [1, 25]), ("long", [1, 25, 70])):
+        rows = [
+            {"k": k, "ts": f"2026-01-01 00:0{s // 60}:{s % 60:02}"} for s in seconds for k in keys
+        ]
+        weir.write(f"{side}.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    script = "".join(
+        f"""
+        CREATE TABLE {side}_rows (k STRING, ts TIMESTAMP(3), WATERMARK FOR ts AS ts)
+        WITH ('connector' = 'filesystem', 'path' = '{side}.jsonl', 'format' = 'json');
+        CREATE VIEW {side}_windows AS SELECT window_start, window_end, k
+        FROM TABLE(TUMBLE(TABLE {side}_rows, DESCRIPTOR(ts), INTERVAL '20' SECOND))
+        GROUP BY window_start, window_end, k;
+        """
+        for side in ("short", "long")
+    )
+    for run in range(40):  # The race was lost in about one run in ten.
+        query = f"""
+        CREATE TABLE pairs WITH ('connector' = 'filesystem', 'path' = 'out{run}', 'format' = 'json')
+        AS SELECT a.k FROM short_windows a JOIN long_windows b
+        ON a.window_start = b.window_start AND a.window_end = b.window_end AND a.k = b.k;
+        """
+        weir.run("run", weir.write("job.sql", script + query), "-p", "3")
+        assert len(weir.committed(f"out{run}")) == 2 * len(keys)
