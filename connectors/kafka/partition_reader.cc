@@ -70,8 +70,11 @@ SplitReader::Supply PartitionReader::supply() {
   if (state_ == State::kLost) return extent_->first_wanted ? Supply::kFetching : Supply::kReady;
   if (rd_kafka_queue_length(queue_) > 0) return Supply::kReady;
   // Silence proves nothing: a broker that is down or frozen is silent too.
-  const bool caught_up =
-      state_ == State::kAtEnd && extent_->fresh() && next_offset_ >= extent_->end;
+  // Only a fetch tells of rows behind an open transaction, and the monitor may have looked before
+  // it.
+  const bool caught_up = state_ == State::kAtEnd && extent_->fresh() &&
+                         next_offset_ >= extent_->end &&
+                         next_offset_ >= shared_.monitor->client().FetchedEnd(partition_);
   return caught_up ? Supply::kCaughtUp : Supply::kFetching;
 }
 
