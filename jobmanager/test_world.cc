@@ -59,6 +59,9 @@ proto::JobGraph PageUvGraph(int parallelism) {
       nodes { name: "views" state_signature: "kafka" source { kafka {} }
               schema { fields { name: "page" type { kind: STRING } } } }
       nodes { name: "uv" state_signature: "5m" inputs { partitioning: HASH key_columns: 0 }
+              schema { fields { name: "page" type { kind: STRING } }
+                       fields { name: "window_start" type { kind: TIMESTAMP } }
+                       fields { name: "window_end" type { kind: TIMESTAMP } } }
               window { size_ms: 300000 slide_ms: 60000 triggers {} } }
       nodes { name: "out" inputs { node: 1 } sink { file {} } })");
   graph.set_parallelism(parallelism);

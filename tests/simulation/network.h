@@ -72,7 +72,7 @@ class Network {
   auto Call(const Process& service, const Effect& effect) -> decltype(effect()) {
     if (&Self() == &Observer() || observing_) return effect();
     last_caller_ = &Self();
-    WakeAll(&last_caller_);
+    WakeAll(this);
     Sleep(Latency());
     if (PartedUntil(Self(), service) <= Now()) {
       if (!Mishap()) {
@@ -94,9 +94,7 @@ class Network {
   }
 
   // Waits until some process has sent a request, and returns it. Null at `deadline`.
-  Process* AwaitCall(int64_t deadline) {
-    return Wait(&last_caller_, deadline) ? last_caller_ : nullptr;
-  }
+  Process* AwaitCall(int64_t deadline) { return Wait(this, deadline) ? last_caller_ : nullptr; }
 
   // Runs `look`, whose calls take no time and never fail, in whichever process.
   void Observe(const auto& look) {
