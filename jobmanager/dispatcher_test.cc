@@ -415,6 +415,28 @@ TEST(EndTest, CancellingSettlesTheSinksOnceTheTasksHaveStopped) {
   }
 }
 
+TEST(EndTest, WhatArrivesLateOrCouldNotBeRemovedIsSweptAfterTheEnd) {
+  TestWorld world;
+  Start(world);
+  Checkpoint(world, 1, 0, "a1-c1-kept.sst");
+  const Words tidy = Listing(world, "");
+  world.storage().RefuseRemovals(true);
+  world.Cancel();
+  world.Say("tm-1", "stopped {}");
+  ASSERT_EQ(world.Status().state(), proto::CANCELED);
+  for (const char* late : {"chk-2/_metadata", "plan-00000001-late", "state/a1-c2-late.sst"}) {
+    ASSERT_OK(world.storage().WriteFile(world.JobPath(late), ""));
+  }
+  world.Pass(30'000);
+  ASSERT_GT(Listing(world, "log").size(), 3);
+
+  world.storage().RefuseRemovals(false);
+  world.Pass(10'000);
+  EXPECT_EQ(Listing(world, ""), tidy);
+  EXPECT_EQ(Listing(world, "state"), Words{"a1-c1-kept.sst"});
+  EXPECT_EQ(Listing(world, "log").size(), 3);
+}
+
 TEST(RunTest, GivesUpAfterAFewRestartsWithoutProgress) {
   TestWorld world(kLikeRun);
   Start(world);

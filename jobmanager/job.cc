@@ -464,8 +464,11 @@ void Job::Settle() {
 
 void Job::OnSettled(const absl::Status& outcome) {
   if (outcome.ok()) {
-    journal_.head().set_settled(true);
-    journal_.Append([this] { journal_.Sweep([this] { Conclude(); }); });
+    // In this order, because a successor does nothing more for a job that is settled.
+    journal_.Sweep([this] {
+      journal_.head().set_settled(true);
+      journal_.Append([this] { Conclude(); });
+    });
     return;
   }
   settling_trouble_ = Annotate(outcome, "the output of its last checkpoint may not be committed");

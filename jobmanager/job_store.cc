@@ -10,6 +10,7 @@
 #include "common/storage/job_layout.h"
 #include "common/storage/state_files.h"
 #include "jobmanager/sealed_file.h"
+#include "jobmanager/summaries.h"
 
 namespace weir {
 namespace {
@@ -116,13 +117,15 @@ absl::Status JobStore::Append(proto::JobRecord record) {
     WEIR_ASSIGN_OR_RETURN(const std::string found, storage_->ReadFile(path));
     if (found != bytes) return TakenOver(url());
   }
-  WEIR_RETURN_IF_ERROR(TrimLog(number));
+  WEIR_ASSIGN_OR_RETURN(const auto names, storage_->List(PathOf(kLogFolder)));
+  WEIR_RETURN_IF_ERROR(CheckIsNewest(number, names));
   last_record_ = number;
+  // The append stands either way, and the next one tries again.
+  TrimLog(names).IgnoreError();
   return absl::OkStatus();
 }
 
-absl::Status JobStore::TrimLog(int64_t newest) {
-  WEIR_ASSIGN_OR_RETURN(const auto names, storage_->List(PathOf(kLogFolder)));
+absl::Status JobStore::CheckIsNewest(int64_t newest, const std::vector<std::string>& names) const {
   // The number was free only because its rightful record had been trimmed already.
   if (NewestRecord(names) > newest) return TakenOver(url());
   // Writing makes folders as needed, and so would hide that the checkpoints' files are gone.
@@ -130,13 +133,17 @@ absl::Status JobStore::TrimLog(int64_t newest) {
     return Unavailable("the job's files have vanished from {}; is that volume still mounted?",
                        url());
   }
+  return absl::OkStatus();
+}
+
+absl::Status JobStore::TrimLog(const std::vector<std::string>& names) {
+  absl::Status outcome;
   for (const std::string& name : names) {
     const int64_t number = RecordNumber(name);
-    if (number == 0 || number > newest - kRecordsKept) continue;
-    // The append stands either way, and the next one tries again.
-    storage_->Remove(PathOf(fmt::format("{}/{}", kLogFolder, name))).IgnoreError();
+    if (number == 0 || number > last_record_ - kRecordsKept) continue;
+    outcome.Update(storage_->Remove(PathOf(fmt::format("{}/{}", kLogFolder, name))));
   }
-  return absl::OkStatus();
+  return outcome;
 }
 
 absl::StatusOr<std::string> JobStore::WritePlan(const proto::JobPlan& plan, int64_t epoch,
@@ -185,7 +192,11 @@ absl::Status JobStore::Sweep(const proto::JobRecord& record) {
   WEIR_RETURN_IF_ERROR(LearnStateFiles(record));
   // Metadata goes first, so that no checkpoint is ever seen without its files.
   WEIR_RETURN_IF_ERROR(SweepFolder(record));
-  return SweepStateFiles(record);
+  WEIR_RETURN_IF_ERROR(SweepStateFiles(record));
+  if (!record.settled()) return absl::OkStatus();
+  // No append will follow to do this.
+  WEIR_ASSIGN_OR_RETURN(const auto names, storage_->List(PathOf(kLogFolder)));
+  return TrimLog(names);
 }
 
 absl::Status JobStore::LearnStateFiles(const proto::JobRecord& record) {
@@ -200,9 +211,9 @@ absl::Status JobStore::LearnStateFiles(const proto::JobRecord& record) {
 }
 
 absl::Status JobStore::SweepFolder(const proto::JobRecord& record) {
-  // Even a settled job may be resumed meanwhile, but only with ids beyond those reserved.
+  // Even an ended job may be resumed meanwhile, but only with ids beyond those reserved.
   const CheckpointId horizon =
-      record.settled() ? CheckpointId(record.reserved_checkpoint()) : LatestCheckpoint(record);
+      HasEnded(record.state()) ? CheckpointId(record.reserved_checkpoint()) : LatestCheckpoint(record);
   WEIR_ASSIGN_OR_RETURN(const auto names, storage_->List(folder_));
   for (const std::string& name : names) {
     const std::optional<CheckpointId> id = ParseCheckpointFolder(name);
@@ -240,7 +251,7 @@ absl::Status JobStore::SweepLibraries() {
 
 absl::Status JobStore::SweepStateFiles(const proto::JobRecord& record) {
   StateFileOrigin horizon;
-  if (record.settled()) {
+  if (HasEnded(record.state())) {
     horizon = {Attempt(record.attempt()), CheckpointId(record.reserved_checkpoint())};
   } else if (!record.kept().empty()) {
     horizon = {Attempt(record.kept().rbegin()->attempt()), LatestCheckpoint(record)};

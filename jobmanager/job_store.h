@@ -57,7 +57,7 @@ class JobStore {
     return id == CheckpointId() ? proto::Checkpoint() : ReadCheckpoint(id);
   }
 
-  // Removes what `record`, which must be durable, does not lead to. Until the job is settled, that
+  // Removes what `record`, which must be durable, does not lead to. Until the job has ended, that
   // spares whatever a checkpoint after its latest might come to need.
   absl::Status Sweep(const proto::JobRecord& record);
 
@@ -66,7 +66,9 @@ class JobStore {
  private:
   std::string PathOf(std::string_view path) const;
   absl::Status WriteLibrary(const proto::Plugin& plugin, const std::string& contents) const;
-  absl::Status TrimLog(int64_t newest);
+  // `names` are those in the log's folder.
+  absl::Status CheckIsNewest(int64_t newest, const std::vector<std::string>& names) const;
+  absl::Status TrimLog(const std::vector<std::string>& names);
   absl::Status LearnStateFiles(const proto::JobRecord& record);
   absl::Status SweepFolder(const proto::JobRecord& record);
   absl::Status SweepLibraries();

@@ -19,6 +19,10 @@ void Journal::Append(std::function<void()> then) {
 }
 
 void Journal::Advance(Wakeup& wakeup) {
+  if (wakeup.Reached(last_sweep_due_ms_)) {
+    last_sweep_due_ms_ = kMaxTime;
+    Sweep();
+  }
   if (!write_ && !waiters_.empty()) write_ = {head_, std::exchange(waiters_, {})};
   if (!write_ || write_->under_way || broken() || !wakeup.Reached(retries_.due_ms())) return;
   write_->under_way = true;
@@ -38,6 +42,7 @@ void Journal::OnWritten(const absl::Status& outcome) {
   retries_ = {};
   Write written = *std::exchange(write_, std::nullopt);
   durable_ = std::move(written.record);
+  PlanLastSweep();
   for (const auto& waiter : written.waiters) waiter();
 }
 
@@ -56,9 +61,19 @@ void Journal::Sweep(std::function<void()> then) {
               if (!outcome.ok()) {
                 log::Warning("Job {}: old checkpoints are left in place: {}", head_.name(),
                              MessageOf(outcome));
+                if (!IsPermanent(outcome)) PlanLastSweep();
               }
               then();
             });
+}
+
+// A settled job has no next checkpoint to clear up after a sweep that failed, or after a write that
+// was given up and arrived all the same.
+void Journal::PlanLastSweep() {
+  if (!durable_.settled()) return;
+  const int64_t timeout_ms = environment_.policy.heartbeat_timeout_ms;
+  last_sweep_due_ms_ =
+      SaturatingAdd(environment_.clock.SteadyMs(), SaturatingAdd(timeout_ms, timeout_ms));
 }
 
 }  // namespace weir

@@ -40,7 +40,8 @@ class Journal {
   }
   const JobStore& store() const { return *store_; }
 
-  // Removes the files that the durable record no longer needs. A failure is only logged.
+  // Removes the files that the durable record no longer needs. A failure is only logged, since
+  // another sweep follows.
   void Sweep(std::function<void()> then = [] {});
 
   // From a hold to its release no sweep begins, so files stay that the record may not lead to.
@@ -65,6 +66,7 @@ class Journal {
   };
 
   void OnWritten(const absl::Status& outcome);
+  void PlanLastSweep();
 
   Environment& environment_;
   const JobId job_;
@@ -76,6 +78,7 @@ class Journal {
   absl::Status trouble_;
   Retries retries_;
   int holds_ = 0;
+  int64_t last_sweep_due_ms_ = kMaxTime;
 };
 
 }  // namespace weir

@@ -31,7 +31,7 @@ Message FromText(const std::string& text) {
 // Checkpoints come every 10 s, time out after 60 s, and two are kept. It waits for all its slots.
 proto::JobGraph PageUvGraph(int parallelism = 1);
 
-// A folder whose writes fail on demand.
+// A folder whose writes and removals fail on demand.
 class FaultyStorage final : public Storage {
  public:
   explicit FaultyStorage(const std::string& folder) : real_(*OpenStorage(folder)) {}
@@ -39,6 +39,7 @@ class FaultyStorage final : public Storage {
   // Writes to paths that hold `part` report a failure; if `land`, after taking effect.
   void Break(const std::string& part, bool land = false) { fault_ = {part, land}; }
   void Mend() { fault_.reset(); }
+  void RefuseRemovals(bool refuse) { refuses_removals_ = refuse; }
 
   std::string UrlOf(std::string_view path) const override { return real_->UrlOf(path); }
   absl::StatusOr<std::unique_ptr<FileReader>> Open(std::string_view path) override {
@@ -48,7 +49,9 @@ class FaultyStorage final : public Storage {
   absl::StatusOr<std::vector<std::string>> List(std::string_view folder) override {
     return real_->List(folder);
   }
-  absl::Status Remove(std::string_view path) override { return real_->Remove(path); }
+  absl::Status Remove(std::string_view path) override {
+    return refuses_removals_ ? Unavailable("storage does not answer") : real_->Remove(path);
+  }
 
  private:
   struct Fault {
@@ -58,6 +61,7 @@ class FaultyStorage final : public Storage {
 
   const std::shared_ptr<Storage> real_;
   std::optional<Fault> fault_;
+  bool refuses_removals_ = false;
 };
 
 class TestWorld final : private Background {

@@ -54,7 +54,7 @@ class Schedule {
     checker_.CheckNothingLost();
     // A job that ends while a zombie still writes cannot clear up after it.
     const bool ended_in_calm = Now() > calm_;
-    Sleep(kSecond);
+    Sleep(kLongestFault);  // By then the last sweep is done.
     if (ended_in_calm) {
       // A JobManager that was killed as it started has left what the next one removes.
       ProbeStorage(**OpenStorage(kStorageUrl)).IgnoreError();
