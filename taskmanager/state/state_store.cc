@@ -116,7 +116,8 @@ absl::Status StateStore::Write(ChangeSet changes, std::function<void(ChangeSet&)
   writer_->Post([this, done, mirrored, limit_bytes = limit_bytes_(), add_more = std::move(add_more),
                  pending = std::make_shared<ChangeSet>(std::move(changes))] {
     if (add_more) add_more(*pending);
-    if (mirror_ && write_failure_.ok()) write_failure_ = mirror_->Apply(*pending, limit_bytes);
+    // Even after a failure, of which a Get that the mirror answers does not hear.
+    if (mirror_) write_failure_.Update(mirror_->Apply(*pending, limit_bytes));
     mirrored->set_value();
     if (write_failure_.ok()) write_failure_ = Ingest(*pending);
     *pending = {};
