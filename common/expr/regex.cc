@@ -20,8 +20,10 @@ using Text = std::string_view;
 // What the searches in one value may take together.
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 constexpr int64_t kMaxSteps = 10'000;  // There each step is traced.
+constexpr int64_t kLongTextBytes = 0;
 #else
 constexpr int64_t kMaxSteps = 10'000'000;
+constexpr int64_t kLongTextBytes = 64 << 10;
 #endif
 constexpr int64_t kMoreStepsPerByte = 32;
 constexpr size_t kMaxStackBytes = size_t{8} << 20;
@@ -189,7 +191,10 @@ bool JavaRegex::FindNext() {
 bool JavaRegex::FindFrom(size_t offset) {
   State& state = *state_;
   if (!state.counting) {
-    const int64_t share = state.steps_left / (std::ssize(state.text) + 1);
+    const int64_t bytes = std::ssize(state.text);
+    // As plain a pattern as `(.+)x` passes over the whole text from each place.
+    const int64_t passes = bytes <= kLongTextBytes ? 4 * bytes : 0;
+    const int64_t share = std::max(state.steps_left / (bytes + 1), passes);
     state.groups_set = state.Match(state.code.get(), offset, share);
     state.counting = state.groups_set == PCRE2_ERROR_MATCHLIMIT;
   }

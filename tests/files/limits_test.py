@@ -283,6 +283,13 @@ def test_an_expression(weir: Weir, expression: str, words: str) -> None:
     assert "chosen" in assert_refused(weir, "run", job, words=words)
 
 
+@pytest.mark.parametrize("pattern", [r"(.+)\.jpg", "(.+?) (error|warn)", "to (.*) failed"])
+def test_a_plain_pattern_over_a_long_line_is_within_the_limit(weir: Weir, pattern: str) -> None:
+    found = f"regexp(repeat('go to a page. ', 1500) || page_id, '{pattern}')"
+    weir.run("run", weir.write("job.yaml", selecting({"found": found})))
+    assert {row["found"] for row in weir.committed("out")} == {False}
+
+
 def write_bomb(path: Path, start: bytes, filler: bytes, end: bytes) -> None:
     """Half a mebibyte of gzip, which holds as much text as the process may have memory."""
     mebibyte = gzip.compress(filler * (MIB // len(filler)))
