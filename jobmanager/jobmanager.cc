@@ -58,12 +58,8 @@ absl::StatusOr<std::unique_ptr<JobManager>> JobManager::Open(const std::string& 
   if (const std::string url = storage->UrlOf(""); url != Printable(url)) {
     return Invalid("cannot use {} as storage: its path must be printable UTF-8", Printable(url));
   }
-  std::vector<StoredJob> jobs;
-  if (!policy.resume_on_submit) {
-    WEIR_RETURN_IF_ERROR(ProbeStorage(*storage));
-    WEIR_ASSIGN_OR_RETURN(jobs, LoadJobs(storage));
-  }
-  return For(std::move(jobs), std::move(storage), policy);
+  if (!policy.resume_on_submit) WEIR_RETURN_IF_ERROR(ProbeStorage(*storage));
+  return For({}, std::move(storage), policy);
 }
 
 std::unique_ptr<JobManager> JobManager::For(std::vector<StoredJob> jobs,
@@ -76,11 +72,7 @@ std::unique_ptr<JobManager> JobManager::For(std::vector<StoredJob> jobs,
 JobManager::JobManager(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 
 absl::Status JobManager::Claim() {
-  auto jobs = ClaimJobs(parts_->environment.storage);
-  // One job whose log refuses records is no reason to leave the others. After any other failure the
-  // record may yet arrive, so only a new start is safe.
-  if (!jobs.ok() && IsPermanent(jobs.status())) jobs = LoadJobs(parts_->environment.storage);
-  WEIR_ASSIGN_OR_RETURN(parts_->stored_jobs, std::move(jobs));
+  WEIR_ASSIGN_OR_RETURN(parts_->stored_jobs, ClaimJobs(parts_->environment.storage));
   return absl::OkStatus();
 }
 

@@ -21,7 +21,7 @@ struct StoredJob;
 // Thread-safe. Requests block until they are answered; the calls about sessions never block.
 class JobManager {
  public:
-  // Reads the jobs in the storage at `storage_url`, and changes nothing there yet.
+  // Checks the storage at `storage_url`, and has no jobs yet.
   static absl::StatusOr<std::unique_ptr<JobManager>> Open(const std::string& storage_url,
                                                           const Policy& policy);
   // For `jobs` that have been read from `storage` already.
@@ -29,8 +29,8 @@ class JobManager {
                                          std::shared_ptr<Storage> storage, const Policy& policy);
   ~JobManager();
 
-  // Before Start: reads the jobs anew, and fences whoever had them. Otherwise a last write of
-  // theirs could arrive after Open, and would pass for a successor's.
+  // Before Start: reads the stored jobs, and fences whoever had them. Otherwise a last write of
+  // theirs could arrive later, and would pass for a successor's.
   absl::Status Claim();
 
   // Takes the jobs over, and begins to answer.

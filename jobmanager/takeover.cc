@@ -65,7 +65,7 @@ bool IsSuperseded(const proto::JobRecord& record, std::span<const StoredJob> lat
          });
 }
 
-absl::Status Claim(std::span<StoredJob> jobs, int64_t token) {
+absl::Status Claim(std::span<StoredJob> jobs, const LeaderTerm* term) {
   for (size_t index = 0; index < jobs.size(); ++index) {
     proto::JobRecord& record = jobs[index].record;
     if (!jobs[index].damage.ok() || (record.settled() && record.state() != proto::SUSPENDED))
@@ -75,8 +75,12 @@ absl::Status Claim(std::span<StoredJob> jobs, int64_t token) {
       record.set_ended_at_ms(record.submitted_at_ms());
       record.set_settled(true);
     }
-    record.set_epoch(std::max(record.epoch(), token));
-    WEIR_RETURN_IF_ERROR(jobs[index].store->Append(record));
+    if (term != nullptr) record.set_epoch(std::max(record.epoch(), term->token()));
+    const absl::Status claimed = jobs[index].store->Append(record);
+    // Where no other JobManager could do better, a log that refuses records is no reason to leave
+    // the other jobs. After any other failure the record may yet arrive.
+    if (term == nullptr && IsPermanent(claimed)) continue;
+    WEIR_RETURN_IF_ERROR(claimed);
   }
   return absl::OkStatus();
 }
@@ -86,7 +90,7 @@ absl::StatusOr<std::vector<StoredJob>> LoadAndClaim(const std::shared_ptr<Storag
   for (int tries = 1;; ++tries) {
     WEIR_ASSIGN_OR_RETURN(std::vector<StoredJob> jobs, LoadJobs(storage));
     if (term != nullptr) WEIR_RETURN_IF_ERROR(term->Confirm());
-    absl::Status claimed = Claim(jobs, term != nullptr ? term->token() : 0);
+    absl::Status claimed = Claim(jobs, term);
     if (claimed.ok()) return jobs;
     if (!absl::IsAborted(claimed) || tries == kClaimTries) return claimed;
   }
