@@ -17,7 +17,7 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/time/clock.h"
-#include "connectors/kafka/producer.h"
+#include "connectors/kafka/demo_producer.h"
 #include "planner/planner.h"
 
 namespace weir {

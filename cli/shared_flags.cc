@@ -8,9 +8,20 @@
 #include "common/base/text.h"
 
 namespace weir {
+namespace {
+
+absl::StatusOr<int64_t> ParseMemory(const std::string& text) {
+  constexpr int64_t kLeastBytes = 16 << 20;
+  WEIR_ASSIGN_OR_RETURN(const int64_t bytes, ParseSize(text));
+  if (bytes >= kLeastBytes) return bytes;
+  return Invalid("{} is too little; give at least {}", FormatBytes(bytes),
+                 FormatBytes(kLeastBytes));
+}
+
+}  // namespace
 
 void JobFileFlags::Declare(Flags& flags) {
-  flags.Positional("FILE", path_, "The job file");
+  flags.Positional("FILE", path_, "The job file, or a SQL script");
   flags.Option("-p,--parallelism", "N", options_.parallelism, ParseCount,
                "Replaces the job's parallelism");
   flags.Add({.names = "-D,--define",
@@ -91,7 +102,7 @@ void DeclareJob(Flags& flags, std::string& job) {
 void DeclareJson(Flags& flags, bool& json) { flags.Switch("--json", json, "Print JSON"); }
 
 Flags::Flag& DeclareMemory(Flags& flags, int64_t& memory_bytes) {
-  return flags.Option("--memory", "SIZE", memory_bytes, ParseSize,
+  return flags.Option("--memory", "SIZE", memory_bytes, ParseMemory,
                       "The budget for state and buffers, such as 512MiB or 2g; by default it "
                       "follows the container's or the machine's memory");
 }

@@ -44,7 +44,7 @@ weir_library(weir_connectors
     kafka/monitor.cc
     kafka/partition_reader.cc
     kafka/plan.cc
-    kafka/producer.cc
+    kafka/demo_producer.cc
     kafka/records.cc
     kafka/settings.cc
     kafka/topics.cc

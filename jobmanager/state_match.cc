@@ -164,7 +164,7 @@ absl::Status CheckConsent(const Match& match, const proto::SubmitRequest& reques
                         entry.name(), entry.why());
   }
   if (text.empty() || request.allow_dropped_state()) return absl::OkStatus();
-  return Unmet("without --allow-dropped-state nothing is dropped, and {}", text);
+  return Unmet("{}. To go on without such state, pass --allow-dropped-state", text);
 }
 
 }  // namespace weir

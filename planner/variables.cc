@@ -6,7 +6,7 @@
 #include <absl/strings/ascii.h>
 
 #include "common/base/text.h"
-#include "common/expr/utf8.h"
+#include "connectors/format/utf8.h"
 
 namespace weir {
 namespace {
@@ -94,9 +94,7 @@ std::string Variables::ValueOf(std::string_view variable, size_t place, Diagnost
     return std::string(variable.substr(separator + 2));
   }
   if (value != nullptr) {
-    ByteBuffer mended;
-    utf8::AppendMended(value, mended);
-    if (mended.view() != value) diagnostics.Refuse(place, "the value of {} is not UTF-8", name);
+    if (!IsUtf8(value)) diagnostics.Refuse(place, "the value of {} is not UTF-8", name);
     return value;
   }
   const std::optional<std::string> nearest = Nearest(name, Unused());

@@ -297,12 +297,7 @@ class RunningTaskManager final : public TaskManager {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<TaskManager>> TaskManager::Start(TaskManagerOptions options) {
-  constexpr int64_t kLeastMemoryBytes = 16 << 20;
   if (options.memory_bytes == 0) options.memory_bytes = DefaultMemoryBytes();
-  if (options.memory_bytes < kLeastMemoryBytes) {
-    return Invalid("{} of memory is too little; give at least {}",
-                   FormatBytes(options.memory_bytes), FormatBytes(kLeastMemoryBytes));
-  }
   if (options.slots < 1) return Invalid("a TaskManager needs at least one slot");
   WEIR_ASSIGN_OR_RETURN(std::unique_ptr<WorkFolder> folder, WorkFolder::Create(options.work_dir));
   auto taskmanager = std::make_unique<RunningTaskManager>(std::move(options), std::move(folder));

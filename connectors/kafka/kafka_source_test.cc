@@ -13,7 +13,7 @@
 
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
-#include "connectors/kafka/producer.h"
+#include "connectors/kafka/demo_producer.h"
 #include "connectors/kafka/settings.h"
 
 namespace weir::kafka {

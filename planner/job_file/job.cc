@@ -21,7 +21,7 @@ void ReadCheckpoint(const Setting& setting, proto::CheckpointSettings& checkpoin
   checkpoint.clear_interval_ms();
   if (IsOff(setting)) return;
   if (setting && !setting.is_map())
-    setting.Refuse("`checkpoint` is off, or as in {{interval: 10s}}");
+    setting.Refuse("`checkpoint` must be `off`, or a map such as {{interval: 10s}}");
   setting.AllowOnly({{"interval", "timeout", "keep"}});
   if (const Setting interval = setting["interval"]; !IsOff(interval)) {
     if (interval && interval.SignedDuration() <= 0) {

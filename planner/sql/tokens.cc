@@ -7,6 +7,7 @@
 #include <absl/strings/ascii.h>
 
 #include "common/expr/utf8.h"
+#include "connectors/format/utf8.h"
 
 namespace weir {
 namespace {
@@ -15,13 +16,6 @@ constexpr size_t kMaxTokens = 200'000;
 
 bool IsDigit(char c) { return absl::ascii_isdigit(c); }
 bool IsWordByte(char c) { return absl::ascii_isalnum(c) || c == '_' || !absl::ascii_isascii(c); }
-
-bool IsUtf8Text(std::string_view text) {
-  if (std::ranges::all_of(text, absl::ascii_isascii)) return true;
-  ByteBuffer mended;
-  utf8::AppendMended(text, mended);
-  return mended.view() == text;
-}
 
 // Cuts tokens from the start of the text.
 class Scanner {
@@ -33,7 +27,7 @@ class Scanner {
   Token Next() {
     const std::string_view hints = SkipBlanks();
     Token token = Cut();
-    if (!IsUtf8Text(token.text) || !IsUtf8Text(hints)) {
+    if (!IsUtf8(token.text) || !IsUtf8(hints)) {
       diagnostics_.Refuse(token.place, "this is not UTF-8 text; save the file as UTF-8");
     }
     if (hints.empty()) return token;

@@ -35,6 +35,7 @@ def lines(views: list[Json]) -> str:
         (["run", "job.yaml", "-p", "0"], "--parallelism: '0'"),
         (["run", "-D", "novalue", "job.yaml"], "is not NAME=VALUE"),
         (["taskmanager", "--memory", "lots"], "--memory: 'lots' is not a size"),
+        (["taskmanager", "--memory", "1m"], "--memory: 1.0 MiB is too little"),
         (["list", "--jobmanager", "nowhere"], "is not HOST:PORT"),
     ],
 )

@@ -1,4 +1,4 @@
-#include "connectors/kafka/producer.h"
+#include "connectors/kafka/demo_producer.h"
 
 #include <array>
 #include <functional>
