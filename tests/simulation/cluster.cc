@@ -90,7 +90,7 @@ void Cluster::RunJobManager(Daemon& daemon) const {
 void Cluster::RunTaskManager(Daemon& daemon) {
   const auto taskmanager = TaskManager::Start({.id = daemon.id,
                                                .slots = shape_.slots_each,
-                                               .memory_bytes = 64 << 20,
+                                               .memory_bytes = shape_.memory_bytes,
                                                .work_dir = work_folder_,
                                                .listen = daemon.process.name + ":1"});
   WEIR_CHECK(taskmanager.ok());

@@ -23,7 +23,8 @@ class Cluster {
     int jobmanagers = 1;
     int taskmanagers = 1;
     int slots_each = 1;
-    bool elects = false;  // Otherwise the JobManager that starts last takes the job.
+    bool elects = false;       // Otherwise the JobManager that starts last takes the job.
+    int64_t memory_bytes = 0;  // Of each TaskManager.
   };
 
   struct Daemon {

@@ -34,7 +34,9 @@ Cluster::Shape DrawShape() {
   return {.jobmanagers = elects ? 2 : 1,
           .taskmanagers = taskmanagers,
           .slots_each = taskmanagers == 1 ? 3 : static_cast<int>(Dice().Between(1, 2)),
-          .elects = elects};
+          .elects = elects,
+          // With so little, state spills and channels hold few rows.
+          .memory_bytes = Dice().OneIn(4) ? 64 << 10 : 64 << 20};
 }
 
 class Schedule {

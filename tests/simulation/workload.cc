@@ -19,7 +19,21 @@ constexpr int kKeys = 5;
 struct Summing {
   std::string operators;
   std::vector<std::string> results;
+  std::string sources;  // Any beside `numbers`.
 };
+
+std::string Generator(std::string_view name, int rows) {
+  return fmt::format(R"(  {}:
+    connector: generator
+    rows: {}
+    rate: {}
+    start: '2026-01-01T00:00:00Z'
+    step: 1s
+    columns: {{id: {{type: bigint, sequence: true, min: 0, max: 1000000}}, ts: timestamp}}
+    time: {{column: ts}}
+)",
+                     name, rows, kRowsPerSecond);
+}
 
 Summing Stateless(int rows) {
   Summing summing = {"  sums: {input: keyed, key_by: [id], select: {id: id, twice: id * 2}}\n"};
@@ -70,14 +84,55 @@ Summing Windowed(int rows, int size, int slide, std::string_view more) {
   return summing;
 }
 
+// Each row meets the one before it of its key, if there is one. The padding fills memory.
+Summing Joined(int rows) {
+  Summing summing = {
+      R"(  padded: {input: keyed, select: {id: id, k: k, ts: ts, pad: 'repeat(''p'', 2000 + id)'}}
+  sums:
+    sql: >
+      SELECT a.id, COALESCE(CHAR_LENGTH(b.pad) - 2000, -1) AS earlier
+      FROM keyed a LEFT JOIN padded b
+      ON a.k = b.k AND b.ts BETWEEN a.ts - INTERVAL '7' SECOND AND a.ts - INTERVAL '1' SECOND
+)"};
+  for (int id = 0; id < rows; ++id) {
+    summing.results.push_back(fmt::format("{},{}", id, std::max(id - kKeys, -1)));
+  }
+  return summing;
+}
+
+// A second source ends long before the first, and some of its subtasks may have nothing to read.
+// The last window adds up the windows of both, so it must not take any for late.
+Summing InSeries(int rows) {
+  constexpr int kSize = 20;
+  const int few = static_cast<int>(Dice().Between(1, Dice().OneIn(2) ? 2 : rows));
+  Summing summing = {
+      .operators =
+          fmt::format(R"(  of_all: {{input: numbers, key_by: [id], {0}, aggregate: {{n: count(*)}}}}
+  of_few: {{input: few, key_by: [id], {0}, aggregate: {{n: count(*)}}}}
+  both: {{input: [of_all, of_few], {0}, aggregate: {{n: sum(n), least: min(id)}}}}
+  sums: {{input: both, select: {{least: least, n: n}}}}
+)",
+                      fmt::format("window: {{type: tumbling, size: {}s}}", kSize)),
+      .sources = Generator("few", few)};
+  for (int start = 0; start < rows; start += kSize) {
+    const int n = std::min(rows - start, kSize) + std::clamp(few - start, 0, kSize);
+    summing.results.push_back(fmt::format("{},{}", start, n));
+  }
+  return summing;
+}
+
 Summing DrawSumming(int rows) {
-  switch (Dice().Between(0, 8)) {
+  switch (Dice().Between(0, 11)) {
     case 0:
       return Running(rows);
     case 1:
       return Windowed(rows, 30, 10, "");
     case 2:  // An evictor calls for the general operator.
       return Windowed(rows, 20, 20, ", evictor: {type: count, keep: 100}");
+    case 3:
+      return Joined(rows);
+    case 4:
+      return InSeries(rows);
     default:
       return Stateless(rows);
   }
@@ -103,23 +158,15 @@ parallelism: {}
 key_groups: 8
 checkpoint: {{interval: {}ms, timeout: {}ms, keep: {}}}
 sources:
-  numbers:
-    connector: generator
-    rows: {}
-    rate: {}
-    start: '2026-01-01T00:00:00Z'
-    step: 1s
-    columns: {{id: {{type: bigint, sequence: true, min: 0, max: 1000000}}, ts: timestamp}}
-    time: {{column: ts}}
-operators:
+{}{}operators:
   keyed: {{input: numbers, select: {{id: id, k: 'mod(id, {})', ts: ts}}}}
   dealt: {{input: keyed, key_by: [k], select: {{id: id, filler: 'repeat(''x'', {})'}}}}
 {}sinks:
   topic: {{input: {}, connector: kafka, brokers: 'kafka:1', topic: out, format: csv}}
   folder: {{input: {}, connector: file, path: 's3://bucket/{}', format: csv, header: false}}
 )",
-      kJobName, parallelism, interval_ms, timeout_ms, keep, rows, kRowsPerSecond, kKeys,
-      filler.size(), summing.operators, rows_to_kafka ? "dealt" : "sums",
+      kJobName, parallelism, interval_ms, timeout_ms, keep, Generator("numbers", rows),
+      summing.sources, kKeys, filler.size(), summing.operators, rows_to_kafka ? "dealt" : "sums",
       rows_to_kafka ? "sums" : "dealt", kOutputFolder);
   for (int id = 0; id < rows; ++id) workload.for_kafka.push_back(fmt::format("{},{}", id, filler));
   workload.for_files = std::move(summing.results);
