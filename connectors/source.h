@@ -50,8 +50,8 @@ class SplitReader {
     kReady,     // Read would make progress now.
     kFetching,  // There are unread records, or may be, but they have yet to arrive.
     kCaughtUp,  // Known to be read to its end, for now.
-    // Read to its end and unlikely to grow, like a watched file that has lain still. It is idle at
-    // once, with no `idle_after`: it holds no watermark back until it is ready again.
+    // Read to its end and unlikely to grow, like a watched file that has lain still. With no
+    // `idle_after`, it stops holding the subtask's other splits back until it is ready again.
     kDormant,
     kFinished,  // Read to its end for good.
   };
@@ -88,6 +88,10 @@ class SourceReader {
 
   // True if no split will appear after the first Poll, so that the source ends with its splits.
   virtual bool bounded() const = 0;
+
+  // True if new rows usually come to this subtask in new splits, as files come to a folder. Having
+  // read all that it has then says no more than a silent partition does.
+  virtual bool awaits_splits() const { return false; }
 
   // A checkpoint that holds `splits`, this subtask's own, is complete.
   virtual void OnCheckpointComplete(std::span<const proto::Split> /*splits*/) {}

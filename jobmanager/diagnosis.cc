@@ -217,14 +217,23 @@ class Doctor {
     return text + "and no pair of them has met its condition.";
   }
 
-  // The unfinished partitions whose watermarks reach node `index`.
-  std::vector<Partition> PartitionsBehind(int index) const {
-    std::vector<Partition> partitions;
+  // The sources whose watermarks reach node `index`.
+  std::vector<int> SourcesBehind(int index) const {
+    std::vector<int> sources;
     std::vector<bool> feeds(index + 1);
     feeds[index] = true;
     for (int node = index; node >= 0; --node) {
       if (!feeds[node]) continue;
       for (const proto::Input& input : graph_.nodes(node).inputs()) feeds[input.node()] = true;
+      if (graph_.nodes(node).has_source()) sources.push_back(node);
+    }
+    return sources;
+  }
+
+  // Those of their partitions that are unfinished.
+  std::vector<Partition> PartitionsBehind(int index) const {
+    std::vector<Partition> partitions;
+    for (const int node : SourcesBehind(index)) {
       for (const proto::SplitReport& split : status_.operators(node).splits()) {
         if (split.activity() != proto::SplitReport::FINISHED) partitions.push_back({&split, node});
       }
@@ -233,6 +242,16 @@ class Doctor {
   }
 
   std::string WatermarkHolder(int index, int64_t due_ms) const {
+    for (const int node : SourcesBehind(index)) {
+      const proto::Source& spec = graph_.nodes(node).source();
+      const proto::SourceTime& time = spec.time();
+      if (spec.file().watch() && status_.operators(node).splits().empty() &&
+          time.kind() == proto::SourceTime::EVENT && !time.has_idle_after_ms() &&
+          !time.has_advance_after_ms()) {
+        return fmt::format("The watermark is held back by '{}', which has found no file yet{}.",
+                           graph_.nodes(node).name(), SilenceAdvice(node));
+      }
+    }
     const std::vector<Partition> partitions = PartitionsBehind(index);
     if (partitions.empty()) return "";
     const auto& [holder, source] = *std::ranges::min_element(partitions, {}, [](const auto& one) {

@@ -7,6 +7,7 @@ weir_library(weir_taskmanager
     aggregate/sort_key.cc
     aggregate/word_aggregate.cc
     deployment.cc
+    exchange/channel_times.cc
     exchange/frame_queue.cc
     exchange/input_gate.cc
     exchange/link.cc

@@ -84,7 +84,8 @@ void Deployment::Connect(int index, const Channel& channel) {
   };
 
   if (sender != nullptr && receiver != nullptr) {
-    receiver->AddInput(grant(sender->AddOutput(channel, deliver(receiver->input_count()))));
+    receiver->AddInput(grant(sender->AddOutput(channel, deliver(receiver->input_count()))),
+                       channel.origin);
   } else if (sender != nullptr) {
     Link& link = LinkTo(channel.to_subtask);
     const auto transmit = [&link, index](const Event& event) { link.Send(index, event); };
@@ -92,7 +93,7 @@ void Deployment::Connect(int index, const Channel& channel) {
   } else if (receiver != nullptr) {
     Link& link = LinkTo(channel.from_subtask);
     link.AddIncoming(index, SchemaOf(job_.graph, input), deliver(receiver->input_count()));
-    receiver->AddInput([&link, index](Credit credit) { link.Send(index, credit); });
+    receiver->AddInput([&link, index](Credit credit) { link.Send(index, credit); }, channel.origin);
   }
 }
 

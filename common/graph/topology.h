@@ -27,6 +27,7 @@ struct Channel {
   int input = 0;  // An index into its inputs.
   int from_subtask = 0;
   int to_subtask = 0;
+  int origin = 0;  // The same for all channels whose senders are fed by the same source subtasks.
 };
 
 // Ordered by node, input, sender and receiver.

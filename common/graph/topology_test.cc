@@ -45,6 +45,20 @@ TEST(Topology, AKeyByOrAUnionStartsAChain) {
   EXPECT_EQ(Channels(graph).size(), 4 + 2 + 2);
 }
 
+TEST(Topology, ChannelsShareAnOriginIfTheSameSourceSubtasksFeedThem) {
+  proto::JobGraph graph;
+  AddNode(graph, "views", 2);
+  graph.mutable_nodes(0)->mutable_source();
+  AddNode(graph, "counts", 2, {0}, proto::Input::HASH);
+  AddNode(graph, "sums", 1, {0}, proto::Input::HASH);
+  AddNode(graph, "all", 1, {0, 1, 2});
+  std::vector<int> origins;
+  for (const Channel& channel : Channels(graph)) {
+    if (channel.node == 3) origins.push_back(channel.origin);
+  }
+  EXPECT_THAT(origins, ElementsAre(0, 1, 2, 2, 2));
+}
+
 TEST(Topology, ForwardReachesEverySubtaskOnBothSides) {
   proto::JobGraph narrowing;
   AddNode(narrowing, "a", 3);

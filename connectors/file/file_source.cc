@@ -58,6 +58,7 @@ class FileSource final : public SourceReader {
   }
 
   bool bounded() const override { return !watching(); }
+  bool awaits_splits() const override { return one_reads_all() && subtask_.index == 0; }
 
   std::vector<std::string> Warnings() const override {
     std::vector<std::string> warnings = commons_.decoder().Warnings();
@@ -77,8 +78,9 @@ class FileSource final : public SourceReader {
   bool watching() const { return commons_.spec.file().watch(); }
   // Subtasks would find new files at different moments, and the first could move the watermark past
   // the rows of the others. So where that matters, one reads them all.
+  bool one_reads_all() const { return watching() && commons_.spec.pace_group() != 0; }
   bool IsOurs(uint32_t ordinal) const {
-    if (watching() && commons_.spec.pace_group() != 0) return subtask_.index == 0;
+    if (one_reads_all()) return subtask_.index == 0;
     return static_cast<int>(ordinal % subtask_.count) == subtask_.index;
   }
 

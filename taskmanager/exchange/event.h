@@ -17,13 +17,15 @@ struct Barrier {
   bool halt = false;  // Nothing is emitted after it, unless the checkpoint is aborted.
 };
 
-// While a sender is idle, its watermark holds nobody back.
+// Whether a sender's watermark holds others back.
 //
 // This is also the first event on every channel, and a task takes no row until it has heard it from
 // all. Otherwise a sender that has nothing to read would hold the watermark back until its word
 // arrived, and which rows are late would depend on that race.
-struct Activity {
-  bool idle = false;
+enum class Activity : uint8_t {
+  kActive,
+  kIdle,   // Not for now.
+  kEnded,  // Never again, as after the last watermark.
 };
 
 // No more rows will come. Barriers still do, so no checkpoint has to reckon with missing tasks.

@@ -5,17 +5,16 @@
 
 namespace weir {
 
-InputGate::InputGate(std::vector<Grant> grants, size_t budget_bytes, const Clock& clock, Wake wake)
+InputGate::InputGate(std::vector<Grant> grants, const std::vector<int>& origins,
+                     size_t budget_bytes, const Clock& clock, Wake wake)
     : clock_(clock),
       wake_(std::move(wake)),
       queues_(grants.size()),
       unheard_(grants.size()),
+      times_(origins),
       aligner_(grants.size()),
       window_(grants.size(), budget_bytes) {
-  for (Grant& grant : grants) {
-    channels_.push_back({.grant = std::move(grant)});
-    watermarks_.AddInput();
-  }
+  for (Grant& grant : grants) channels_.push_back({.grant = std::move(grant)});
 }
 
 void InputGate::Deliver(size_t channel, Event event) {
@@ -72,7 +71,7 @@ std::optional<std::pair<size_t, Event>> InputGate::Pop() {
 
 void InputGate::On(size_t channel, Batch batch) {
   lent_ = {channel, Credit::CostOf(batch), batch.memory_bytes(), clock_.SteadyUs()};
-  watermarks_.Merge(static_cast<int>(channel), batch);
+  times_.Merge(channel, batch);
   if (!batch.empty()) ready_.emplace_back(std::move(batch));
 }
 
@@ -85,25 +84,28 @@ void InputGate::On(size_t channel, Barrier barrier) {
 }
 
 void InputGate::On(size_t channel, Activity activity) {
-  watermarks_.SetIdle(static_cast<int>(channel), activity.idle);
+  times_.Set(channel, activity);
   if (!std::exchange(channels_[channel].heard, true)) --unheard_;
   if (unheard_ == 0) AnnounceTime();
 }
 
 void InputGate::On(size_t channel, EndOfRows end) {
   // A side output of bad rows has no watermark to say so.
-  watermarks_.Advance(static_cast<int>(channel), kMaxTime);
+  times_.Set(channel, Activity::kEnded);
   AnnounceTime();
   channels_[channel].ended = true;
   if (std::ranges::all_of(channels_, &Channel::ended)) ready_.emplace_back(end);
 }
 
+// What a rise fires has to find the receivers waiting: idleness begins after it, and ends before.
 void InputGate::AnnounceTime() {
-  if (const std::optional<int64_t> watermark = watermarks_.Update()) {
+  const Activity activity = times_.activity();
+  const bool changed = std::exchange(announced_, activity) != activity;
+  if (changed && activity != Activity::kIdle) ready_.emplace_back(activity);
+  if (const std::optional<int64_t> watermark = times_.Update()) {
     ready_.emplace_back(Batch::OfWatermark(*watermark));
   }
-  const bool idle = watermarks_.idle();
-  if (std::exchange(announced_idle_, idle) != idle) ready_.emplace_back(Activity{idle});
+  if (changed && activity == Activity::kIdle) ready_.emplace_back(activity);
 }
 
 }  // namespace weir

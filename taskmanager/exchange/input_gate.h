@@ -10,9 +10,9 @@
 
 #include "common/time/clock.h"
 #include "taskmanager/exchange/barrier_aligner.h"
+#include "taskmanager/exchange/channel_times.h"
 #include "taskmanager/exchange/credit_window.h"
 #include "taskmanager/exchange/event.h"
-#include "taskmanager/exchange/watermark_merger.h"
 
 namespace weir {
 
@@ -26,8 +26,9 @@ class InputGate {
   using Grant = std::function<void(Credit)>;
   using Wake = std::function<void()>;
 
-  // `grants` has an entry for each channel.
-  InputGate(std::vector<Grant> grants, size_t budget_bytes, const Clock& clock, Wake wake);
+  // `grants` and `origins` have an entry for each channel.
+  InputGate(std::vector<Grant> grants, const std::vector<int>& origins, size_t budget_bytes,
+            const Clock& clock, Wake wake);
 
   void Deliver(size_t channel, Event event);
 
@@ -76,8 +77,8 @@ class InputGate {
   size_t turn_ = 0;
   std::deque<Event> ready_;
   std::optional<Lent> lent_;
-  std::optional<bool> announced_idle_;
-  WatermarkMerger watermarks_;
+  std::optional<Activity> announced_;
+  ChannelTimes times_;
   BarrierAligner aligner_;
   CreditWindow window_;
   int64_t aligning_since_us_ = 0;

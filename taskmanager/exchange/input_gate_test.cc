@@ -1,5 +1,7 @@
 #include "taskmanager/exchange/input_gate.h"
 
+#include <array>
+
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
@@ -25,8 +27,12 @@ Barrier BarrierOf(int id) { return {CheckpointId(id), {}}; }
 
 class Gate : public ::testing::Test {
  protected:
+  explicit Gate(const std::vector<int>& origins = {0, 1})
+      : gate_({[this](Credit credit) { sender_.OnCredit(credit); }, [](Credit) {}}, origins,
+              64 << 20, clock_, [] {}) {}
+
   void OpenBoth() {
-    for (const size_t channel : {0, 1}) gate_.Deliver(channel, Activity{});
+    for (const size_t channel : {0, 1}) gate_.Deliver(channel, Activity::kActive);
     ASSERT_THAT(Drain(), ElementsAre("active"));
   }
 
@@ -44,7 +50,7 @@ class Gate : public ::testing::Test {
       } else if (const auto* barrier = std::get_if<Barrier>(&*event)) {
         seen.push_back(fmt::format("barrier {}", barrier->id));
       } else if (const auto* activity = std::get_if<Activity>(&*event)) {
-        seen.emplace_back(activity->idle ? "idle" : "active");
+        seen.emplace_back(std::array{"active", "idle", "ended"}[static_cast<int>(*activity)]);
       } else {
         seen.emplace_back("end");
       }
@@ -54,16 +60,14 @@ class Gate : public ::testing::Test {
 
   ManualClock clock_;
   OutputChannel sender_{[this](Event event) { gate_.Deliver(0, std::move(event)); }, [] {}};
-  InputGate gate_{
-      {[this](Credit credit) { sender_.OnCredit(credit); }, [](Credit) {}}, 64 << 20, clock_, [] {
-      }};
+  InputGate gate_;
 };
 
 TEST_F(Gate, NoRowPassesUntilEveryChannelHasSaidWhetherItCounts) {
-  gate_.Deliver(0, Activity{});
+  gate_.Deliver(0, Activity::kActive);
   gate_.Deliver(0, Rows({1, 2}, {{1, 10}}));
   EXPECT_THAT(Drain(), IsEmpty());
-  gate_.Deliver(1, Activity{.idle = true});
+  gate_.Deliver(1, Activity::kIdle);
   EXPECT_THAT(Drain(), ElementsAre("active", "1", "w10", "2"));
 }
 
@@ -78,20 +82,60 @@ TEST_F(Gate, TheWatermarkIsTheLeastRowByRow) {
 TEST_F(Gate, ItDoesNotMatterWhichChannelFallsIdleLast) {
   OpenBoth();
   gate_.Deliver(0, Batch::OfWatermark(25));
-  gate_.Deliver(0, Activity{.idle = true});
+  gate_.Deliver(0, Activity::kIdle);
   EXPECT_THAT(Drain(), IsEmpty());
-  gate_.Deliver(1, Activity{.idle = true});
+  gate_.Deliver(1, Activity::kIdle);
   EXPECT_THAT(Drain(), ElementsAre("w25", "idle"));
 }
 
 TEST_F(Gate, AnEndedChannelDoesNotEndTimeForAnIdleOne) {
   OpenBoth();
-  gate_.Deliver(1, Activity{.idle = true});
+  gate_.Deliver(1, Activity::kIdle);
   gate_.Deliver(0, Rows({1}, {{0, 5}, {1, kMaxTime}}));
   gate_.Deliver(0, EndOfRows{});
   EXPECT_THAT(Drain(), ElementsAre("w5", "1", "idle"));
   gate_.Deliver(1, EndOfRows{});
-  EXPECT_THAT(Drain(), ElementsAre("wmax", "end"));
+  EXPECT_THAT(Drain(), ElementsAre("ended", "wmax", "end"));
+}
+
+TEST_F(Gate, ATaskWhoseOtherChannelNeverHadRowsEndsWithoutBeingIdle) {
+  gate_.Deliver(0, Activity::kActive);
+  gate_.Deliver(1, Activity::kEnded);
+  gate_.Deliver(0, Rows({1}, {{0, 5}, {1, kMaxTime}}));
+  gate_.Deliver(0, EndOfRows{});
+  EXPECT_THAT(Drain(), ElementsAre("active", "w5", "1", "wmax", "ended"));
+}
+
+TEST_F(Gate, IdlenessEndsBeforeTheRiseThatComesWithIt) {
+  OpenBoth();
+  for (const size_t channel : {0, 1}) gate_.Deliver(channel, Activity::kIdle);
+  ASSERT_THAT(Drain(), ElementsAre("idle"));
+  for (const size_t channel : {0, 1}) gate_.Deliver(channel, Activity::kEnded);
+  EXPECT_THAT(Drain(), ElementsAre("ended", "wmax"));
+}
+
+class GateOfOneOrigin : public Gate {
+ protected:
+  GateOfOneOrigin() : Gate({7, 7}) {
+    for (const size_t channel : {0, 1}) gate_.Deliver(channel, Activity::kIdle);
+    EXPECT_THAT(Drain(), ElementsAre("idle"));
+  }
+};
+
+TEST_F(GateOfOneOrigin, TheFirstChannelToWakeWaitsForTheOther) {
+  gate_.Deliver(0, Activity::kActive);
+  gate_.Deliver(0, Rows({1}, {{1, 10}}));
+  EXPECT_THAT(Drain(), ElementsAre("active", "1"));
+  gate_.Deliver(1, Activity::kActive);
+  gate_.Deliver(1, Rows({2}, {{1, 10}}));
+  EXPECT_THAT(Drain(), ElementsAre("2", "w10"));
+}
+
+TEST_F(GateOfOneOrigin, IdleChannelsThatGoByTheClockMoveTimeTogether) {
+  gate_.Deliver(0, Rows({1}, {{1, 10}}));
+  EXPECT_THAT(Drain(), ElementsAre("1"));
+  gate_.Deliver(1, Rows({2}, {{1, 10}}));
+  EXPECT_THAT(Drain(), ElementsAre("2", "w10"));
 }
 
 TEST_F(Gate, RowsBehindABarrierWaitForTheOtherChannels) {

@@ -23,7 +23,8 @@ void Encode(Barrier barrier, proto::Frame& frame) {
 }
 
 void Encode(Activity activity, proto::Frame& frame) {
-  frame.mutable_activity()->set_idle(activity.idle);
+  frame.mutable_activity()->set_idle(activity == Activity::kIdle);
+  frame.mutable_activity()->set_ended(activity == Activity::kEnded);
 }
 
 void Encode(EndOfRows /*end*/, proto::Frame& frame) { frame.mutable_end(); }
@@ -36,7 +37,8 @@ absl::StatusOr<Event> Decode(const proto::Frame& frame, const Schema& schema) {
       return Barrier{CheckpointId(frame.barrier().checkpoint()),
                      CheckpointId(frame.barrier().base()), frame.barrier().halt()};
     case proto::Frame::kActivity:
-      return Activity{frame.activity().idle()};
+      if (frame.activity().ended()) return Activity::kEnded;
+      return frame.activity().idle() ? Activity::kIdle : Activity::kActive;
     case proto::Frame::kEnd:
       return EndOfRows{};
     default:

@@ -64,7 +64,7 @@ void Router::SendInTurn(const Batch& batch) {
 void Router::Broadcast(const Event& event) {
   for (OutputChannel* channel : receivers_) channel->Send(event);
   for (OutputChannel* channel : bystanders_) {
-    channel->Send(std::holds_alternative<Activity>(event) ? Activity{.idle = true} : event);
+    channel->Send(std::holds_alternative<Activity>(event) ? Activity::kEnded : event);
   }
 }
 

@@ -36,7 +36,7 @@ class Router {
   const bool every_rise_counts_;
   const int key_groups_;
   std::vector<OutputChannel*> receivers_;
-  std::vector<OutputChannel*> bystanders_;  // These never get rows, so to them the sender is idle.
+  std::vector<OutputChannel*> bystanders_;  // These never get rows, so to them it has ended.
   size_t turn_;
   BatchKeys keys_;
   std::vector<int> receiver_of_group_;

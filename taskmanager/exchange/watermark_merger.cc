@@ -27,9 +27,15 @@ std::optional<int64_t> WatermarkMerger::LeastActive(int except) const {
   return least;
 }
 
+Activity WatermarkMerger::activity() const {
+  if (std::ranges::any_of(inputs_, &Input::active)) return Activity::kActive;
+  const bool ended = !open_ended_ && std::ranges::all_of(inputs_, &Input::ended);
+  return ended ? Activity::kEnded : Activity::kIdle;
+}
+
 std::optional<int64_t> WatermarkMerger::Update() {
   std::optional<int64_t> target = LeastActive();
-  if (!target && !open_ended_ && std::ranges::all_of(inputs_, &Input::ended)) target = kMaxTime;
+  if (!target && activity() == Activity::kEnded) target = kMaxTime;
   if (!target && !inputs_.empty()) {
     target = std::ranges::max(inputs_, {}, &Input::watermark).watermark;
   }

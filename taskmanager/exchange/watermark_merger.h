@@ -6,6 +6,7 @@
 
 #include "common/data/batch.h"
 #include "common/time/clock.h"
+#include "taskmanager/exchange/event.h"
 
 namespace weir {
 
@@ -23,8 +24,8 @@ class WatermarkMerger {
   int64_t watermark_of(int input) const { return inputs_[input].watermark; }
   bool is_idle(int input) const { return inputs_[input].idle; }
 
-  // True if no input is active.
-  bool idle() const { return !LeastActive(); }
+  // Active if any input is, and ended if all have.
+  Activity activity() const;
 
   // These take effect at the next Merge or Update. An input that reaches kMaxTime has ended.
   void SetIdle(int input, bool idle) { inputs_[input].idle = idle; }

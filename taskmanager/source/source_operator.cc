@@ -49,7 +49,7 @@ SourceOperator::SourceOperator(const OperatorContext& context, std::unique_ptr<S
     : context_(context),
       clock_(*context.job->clock),
       reader_(std::move(reader)),
-      splits_(spec(), reader_->bounded(), clock_),
+      splits_(spec(), *reader_, clock_),
       limiter_(spec().rows_per_second() * OwnShareOfRate(), clock_.SteadyUs()),
       counts_(context.restored_counts()) {
   if (HasPaceMates(context.job->graph, spec())) pacer_.emplace(std::move(announce));
@@ -87,14 +87,12 @@ absl::StatusOr<int64_t> SourceOperator::Step(size_t most_rows) {
   if (ended()) return kTickUs;
 
   splits_.Survey();
-  if (!idle_ || (*idle_ && !splits_.idle())) {
-    idle_ = splits_.idle();
-    return 0;
-  }
+  const Activity activity = splits_.activity();
+  const std::optional<Activity> before = std::exchange(activity_, activity);
+  if (!before || (before == Activity::kIdle && activity != Activity::kIdle)) return 0;
   if (const std::optional<int64_t> watermark = splits_.Update()) {
     WEIR_RETURN_IF_ERROR(Process(Batch::OfWatermark(*watermark)));
   }
-  idle_ = splits_.idle();
 
   const int64_t now_ms = clock_.SteadyMs();
   if (pacer_) pacer_->Note(splits_.slowest_unread(), now_ms);

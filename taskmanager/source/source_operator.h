@@ -30,11 +30,11 @@ class SourceOperator final : public Operator {
   // Does one small thing, such as emitting a batch of at most `most_rows`. Returns how many
   // microseconds may pass before the next step, unless there is a wake-up.
   //
-  // The first step, and one that ends idleness, emit nothing, so that the task can pass idle() on
-  // ahead of any row.
+  // The first step, and one that ends idleness, emit nothing, so that the task can pass activity()
+  // on ahead of any row.
   absl::StatusOr<int64_t> Step(size_t most_rows);
 
-  bool idle() const { return idle_.value_or(true); }
+  Activity activity() const { return activity_.value_or(Activity::kIdle); }
   bool ended() const { return splits_.ended(); }
 
   void OnSlowestOther(std::optional<int64_t> watermark);
@@ -59,7 +59,7 @@ class SourceOperator final : public Operator {
   SplitSet splits_;
   std::optional<Pacer> pacer_;  // Only if other subtasks share the pace group.
   RateLimiter limiter_;
-  std::optional<bool> idle_;
+  std::optional<Activity> activity_;
   proto::RowCounts counts_;
   std::string first_skipped_;
 

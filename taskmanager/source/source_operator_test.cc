@@ -50,12 +50,17 @@ class ScriptedSplit final : public SplitReader {
 
 class ScriptedSource final : public SourceReader {
  public:
-  explicit ScriptedSource(std::vector<SplitReader*> splits) : splits_(std::move(splits)) {}
+  enum Kind : uint8_t { kTopic, kFiles, kFolder };
+
+  ScriptedSource(std::vector<SplitReader*> splits, Kind kind)
+      : splits_(std::move(splits)), kind_(kind) {}
   absl::StatusOr<std::vector<SplitReader*>> Poll() override { return std::exchange(splits_, {}); }
-  bool bounded() const override { return false; }
+  bool bounded() const override { return kind_ == kFiles; }
+  bool awaits_splits() const override { return kind_ == kFolder; }
 
  private:
   std::vector<SplitReader*> splits_;
+  Kind kind_;
 };
 
 class Source : public ::testing::Test {
@@ -71,11 +76,11 @@ class Source : public ::testing::Test {
   proto::Source& spec() { return *job_.context().graph.mutable_nodes(0)->mutable_source(); }
   proto::SourceTime& time() { return *spec().mutable_time(); }
 
-  void Open() {
-    source_ = std::make_unique<SourceOperator>(
-        OperatorContext{&job_.context(), 0, {}, &output_},
-        std::make_unique<ScriptedSource>(std::vector<SplitReader*>{&first_, &second_}),
-        [](auto) {});
+  void Open() { Open(ScriptedSource::kTopic, {&first_, &second_}); }
+  void Open(ScriptedSource::Kind kind, const std::vector<SplitReader*>& splits) {
+    source_ = std::make_unique<SourceOperator>(OperatorContext{&job_.context(), 0, {}, &output_},
+                                               std::make_unique<ScriptedSource>(splits, kind),
+                                               [](auto) {});
   }
 
   // Moves the clock, then steps until the source would wait.
@@ -102,7 +107,7 @@ TEST_F(Source, ASilentSplitHoldsTheWatermarkUntilItIsIdle) {
   EXPECT_EQ(output_.watermark, kMinTime);
   Run(1);
   EXPECT_EQ(output_.watermark, 24);
-  EXPECT_TRUE(source_->idle());
+  EXPECT_EQ(source_->activity(), Activity::kIdle);
 }
 
 TEST_F(Source, ASplitWithRowsOnTheirWayIsNeverIdle) {
@@ -113,7 +118,40 @@ TEST_F(Source, ASplitWithRowsOnTheirWayIsNeverIdle) {
   Run();
   Run(60'000);
   EXPECT_EQ(output_.watermark, kMinTime);
-  EXPECT_FALSE(source_->idle());
+  EXPECT_EQ(source_->activity(), Activity::kActive);
+}
+
+TEST_F(Source, WithNothingLeftToReadItOpensAsEndedAndNotAsIdle) {
+  first_.when_empty = Supply::kFinished;
+  for (const auto& splits : {std::vector<SplitReader*>{}, std::vector<SplitReader*>{&first_}}) {
+    Open(ScriptedSource::kFiles, splits);
+    ASSERT_OK(source_->Step(1));
+    EXPECT_EQ(source_->activity(), Activity::kEnded);
+  }
+}
+
+TEST_F(Source, AFolderOfStillFilesHoldsTimeAtTheFurthest) {
+  first_.when_empty = second_.when_empty = Supply::kDormant;
+  Open(ScriptedSource::kFolder, {&first_, &second_});
+  first_.times = {25};
+  second_.times = {5};
+  Run();
+  Run(60'000);
+  EXPECT_EQ(output_.watermark, 24);
+  EXPECT_EQ(source_->activity(), Activity::kActive);
+}
+
+TEST_F(Source, AnEmptyFolderIsIdleOnlyIfAndWhenTheJobSaysSo) {
+  Open(ScriptedSource::kFolder, {});
+  Run(60'000);
+  EXPECT_EQ(source_->activity(), Activity::kActive);
+
+  time().set_idle_after_ms(1'000);
+  Open(ScriptedSource::kFolder, {});
+  Run(999);
+  EXPECT_EQ(source_->activity(), Activity::kActive);
+  Run(1);
+  EXPECT_EQ(source_->activity(), Activity::kIdle);
 }
 
 TEST_F(Source, TheSplitThatIsBehindIsReadFirst) {

@@ -27,13 +27,15 @@ ColumnPtr FillTimes(const Column& times, int64_t latest) {
 
 }  // namespace
 
-SplitSet::SplitSet(const proto::Source& spec, bool bounded, const Clock& clock)
+SplitSet::SplitSet(const proto::Source& spec, const SourceReader& reader, const Clock& clock)
     : time_(spec.time()),
       paced_(spec.pace_group() != 0 && time_.kind() == proto::SourceTime::EVENT),
-      bounded_(bounded),
+      bounded_(reader.bounded()),
+      awaits_splits_(paced_ && reader.awaits_splits()),
       in_order_(spec.has_file() && spec.format().kind() == proto::Format::DEBEZIUM_JSON),
-      clock_(clock) {
-  watermarks_.set_open_ended(!bounded);
+      clock_(clock),
+      opened_ms_(clock.SteadyMs()) {
+  watermarks_.set_open_ended(!bounded_);
 }
 
 void SplitSet::Add(SplitReader* reader, std::string name, int64_t watermark) {
@@ -57,6 +59,7 @@ void SplitSet::Survey() {
       slowest_unread_ = std::min(slowest_unread_.value_or(kMaxTime), watermark_of(split));
     }
   }
+  if (awaits_splits_) HoldTimeForNewSplits(now_ms);
   if (time_.has_advance_after_ms()) AdvanceByClock(now_ms);
 }
 
@@ -73,6 +76,20 @@ void SplitSet::SurveyOne(Split& split, int64_t now_ms) {
   const bool timed_out = time_.has_idle_after_ms() && split.caught_up_since_ms &&
                          now_ms - *split.caught_up_since_ms >= time_.idle_after_ms();
   watermarks_.SetIdle(split.index, timed_out || split.supply == Supply::kDormant);
+}
+
+// A folder as a whole is idle only if the job says so. Otherwise the first of two folders to get a
+// file would make the rows of the other late.
+void SplitSet::HoldTimeForNewSplits(int64_t now_ms) {
+  const int64_t patience_ms =
+      std::min(time_.has_idle_after_ms() ? time_.idle_after_ms() : kMaxTime,
+               time_.has_advance_after_ms() ? time_.advance_after_ms() : kMaxTime);
+  awaits_first_ = splits_.empty() && now_ms - opened_ms_ < patience_ms;
+  if (splits_.empty() || time_.has_idle_after_ms() || activity() != Activity::kIdle) return;
+  const auto furthest = std::ranges::max_element(splits_, {}, [this](const Split& split) {
+    return std::pair(watermark_of(split), split.index);
+  });
+  watermarks_.SetIdle(furthest->index, false);
 }
 
 // Event time goes on from where the rows left it, at the clock's speed. A jump to the time of day

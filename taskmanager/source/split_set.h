@@ -33,13 +33,13 @@ class SplitSet {
     size_t rows;
   };
 
-  SplitSet(const proto::Source& spec, bool bounded, const Clock& clock);
+  SplitSet(const proto::Source& spec, const SourceReader& reader, const Clock& clock);
 
   void Add(SplitReader* reader, std::string name, int64_t watermark);
 
   const std::vector<Split>& splits() const { return splits_; }
   int64_t watermark_of(const Split& split) const { return watermarks_.watermark_of(split.index); }
-  bool idle() const { return watermarks_.idle(); }
+  Activity activity() const { return awaits_first_ ? Activity::kActive : watermarks_.activity(); }
   bool ended() const { return watermarks_.watermark() == kMaxTime; }
 
   // Asks each split how it stands.
@@ -62,6 +62,7 @@ class SplitSet {
 
  private:
   void SurveyOne(Split& split, int64_t now_ms);
+  void HoldTimeForNewSplits(int64_t now_ms);
   void AdvanceByClock(int64_t now_ms);
   size_t RowsToKeepPace(const Split& split, int64_t limit, size_t most_rows) const;
   void NoteJump(Split& split, const SplitRead& read) const;
@@ -70,8 +71,11 @@ class SplitSet {
   const proto::SourceTime time_;
   const bool paced_;
   const bool bounded_;
+  const bool awaits_splits_;
   const bool in_order_;  // Files of changes, where a later one may take back what an earlier gave.
   const Clock& clock_;
+  const int64_t opened_ms_;
+  bool awaits_first_ = false;
   std::vector<Split> splits_;
   WatermarkMerger watermarks_;
   std::optional<int64_t> slowest_unread_;

@@ -32,28 +32,14 @@ absl::Status CheckStorage(const JobContext& job) {
   return absl::IsPermissionDenied(probe) ? probe : absl::OkStatus();
 }
 
-// True if the sources that feed `node` all end, and fall silent in no other way.
-bool IsSureToEnd(const proto::JobGraph& graph, int node) {
-  std::vector<bool> sure;  // Each node comes after its inputs.
-  for (int index = 0; index <= node; ++index) {
-    const proto::Source& source = graph.nodes(index).source();
-    const bool bounded = (source.has_file() && !source.file().watch()) ||
-                         source.kafka().has_end() || source.generator().has_rows();
-    sure.push_back(graph.nodes(index).has_source()
-                       ? bounded && !source.time().has_idle_after_ms()
-                       : std::ranges::all_of(graph.nodes(index).inputs(), [&](const auto& input) {
-                           return sure[input.node()];
-                         }));
-  }
-  return sure.back();
-}
-
 }  // namespace
 
 Task::Task(const JobContext& job, Chain chain, proto::TaskId id, Send send)
     : job_(job),
       clock_(*job.clock),
       chain_(std::move(chain)),
+      keyed_(std::ranges::any_of(chain_.nodes,
+                                 [&](int node) { return IsKeyed(job.graph.nodes(node)); })),
       id_(std::move(id)),
       send_(std::move(send)),
       stopwatch_(clock_),
@@ -62,6 +48,11 @@ Task::Task(const JobContext& job, Chain chain, proto::TaskId id, Send send)
 }
 
 Task::~Task() { Join(); }
+
+void Task::AddInput(InputGate::Grant grant, int origin) {
+  grants_.push_back(std::move(grant));
+  origins_.push_back(origin);
+}
 
 OutputChannel& Task::AddOutput(const Channel& channel, OutputChannel::Transmit transmit) {
   outputs_.push_back(std::make_unique<OutputChannel>(std::move(transmit), [this] { Wake(); }));
@@ -72,8 +63,8 @@ OutputChannel& Task::AddOutput(const Channel& channel, OutputChannel::Transmit t
 
 void Task::SealInputs() {
   if (grants_.empty()) return;
-  gate_ = std::make_unique<InputGate>(std::move(grants_), job_.memory->input_bytes(), clock_,
-                                      [this] { Wake(); });
+  gate_ = std::make_unique<InputGate>(std::move(grants_), origins_, job_.memory->input_bytes(),
+                                      clock_, [this] { Wake(); });
 }
 
 void Task::Start() {
@@ -184,7 +175,7 @@ absl::Status Task::Loop() {
       WEIR_ASSIGN_OR_RETURN(wait_us, source_ != nullptr ? StepSource() : StepGate());
     }
     // Nothing may go out before the opening word on activity.
-    if (idle_ && !halted()) {
+    if (activity_ && !halted()) {
       WEIR_ASSIGN_OR_RETURN(const int64_t alarm_ms, operators_->RingAlarms());
       wait_us = std::min(wait_us, 1000 * std::clamp<int64_t>(alarm_ms - clock_.NowMs(), 0, 1000));
     }
@@ -211,7 +202,7 @@ absl::StatusOr<int64_t> Task::StepSource() {
     WEIR_ASSIGN_OR_RETURN(wait_us, source_->Step(operators_->appetite_rows()));
     return absl::OkStatus();
   }));
-  WEIR_RETURN_IF_ERROR(On(Activity{source_->idle()}));
+  WEIR_RETURN_IF_ERROR(On(source_->activity()));
   if (source_->ended() && !drained_) WEIR_RETURN_IF_ERROR(On(EndOfRows{}));
   return wait_us;
 }
@@ -237,12 +228,9 @@ absl::Status Task::On(Barrier barrier) {
 }
 
 absl::Status Task::On(Activity activity) {
-  // The senders that had rows have ended, and those that never had any are about to. Its windows
-  // fire only then, and would be late for whoever had stopped waiting for this task.
-  if (activity.idle && idle_ == false && gate_ && IsSureToEnd(job_.graph, chain_.nodes.front())) {
-    return absl::OkStatus();
-  }
-  if (std::exchange(idle_, activity.idle) != activity.idle) operators_->Broadcast(activity);
+  // Its input may have ended, but what its state holds is still to come, ahead of a last watermark.
+  if (activity == Activity::kEnded && keyed_) activity = Activity::kActive;
+  if (std::exchange(activity_, activity) != activity) operators_->Broadcast(activity);
   return absl::OkStatus();
 }
 

@@ -40,7 +40,7 @@ class Task final : private OperatorChain::Host {
 
   // Wiring, before Start. Inputs are numbered, for Deliver, as they are added.
   size_t input_count() const { return grants_.size(); }
-  void AddInput(InputGate::Grant grant) { grants_.push_back(std::move(grant)); }
+  void AddInput(InputGate::Grant grant, int origin);
   OutputChannel& AddOutput(const Channel& channel, OutputChannel::Transmit transmit);
   void SealInputs();
 
@@ -83,11 +83,13 @@ class Task final : private OperatorChain::Host {
   const JobContext& job_;
   const Clock& clock_;
   const Chain chain_;
+  const bool keyed_;  // Whether any of its nodes is.
   const proto::TaskId id_;
   const Send send_;
 
   Mailbox mailbox_;
   std::vector<InputGate::Grant> grants_;
+  std::vector<int> origins_;
   std::unique_ptr<InputGate> gate_;  // Null for a source.
   std::vector<std::unique_ptr<OutputChannel>> outputs_;
   OutputChannels outputs_by_target_;
@@ -97,7 +99,7 @@ class Task final : private OperatorChain::Host {
   std::unique_ptr<CheckpointWriter> checkpoints_;
   std::deque<CheckpointId> committing_;  // Complete, with output that is still on its way.
   SourceOperator* source_ = nullptr;
-  std::optional<bool> idle_;
+  std::optional<Activity> activity_;
   bool drained_ = false;
   CheckpointId triggered_;
   // Two ids rather than a flag, since an abort can overtake its barrier.

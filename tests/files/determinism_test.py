@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from harness import Json, Weir
 from harness.jobs import file_sink
 
@@ -57,7 +59,8 @@ def test_the_order_of_results_does_not_depend_on_checkpoints(weir: Weir) -> None
     assert weir.committed("out-20ms") == [unbroken]
 
 
-def test_subtasks_without_a_file_may_end_last(weir: Weir) -> None:
+@pytest.mark.parametrize("setting", ["", "SET 'table.exec.source.idle-timeout' = '1 h';"])
+def test_subtasks_without_a_file_may_end_last(weir: Weir, setting: str) -> None:
     """A window's task must not seem idle meanwhile, or a join after it finds its results late."""
     keys = [f"key {n}" for n in range(12)]
     for side, seconds in (("short", [1, 25]), ("long", [1, 25, 70])):
@@ -81,5 +84,49 @@ def test_subtasks_without_a_file_may_end_last(weir: Weir) -> None:
         AS SELECT a.k FROM short_windows a JOIN long_windows b
         ON a.window_start = b.window_start AND a.window_end = b.window_end AND a.k = b.k;
         """
-        weir.run("run", weir.write("job.sql", script + query), "-p", "3")
+        weir.run("run", weir.write("job.sql", setting + script + query), "-p", "3")
         assert len(weir.committed(f"out{run}")) == 2 * len(keys)
+
+
+def counts_by_second(folders: list[str], **time: str) -> Json:
+    """Counts each key's rows in watched folders, and then adds the counts up."""
+    source = {"connector": "file", "watch": True, "columns": {"k": "string", "ts": "timestamp"}}
+    source |= {"time": {"column": "ts", **time}}
+    window = {"type": "tumbling", "size": "1s"}
+    return {
+        "parallelism": 3,
+        "checkpoint": {"interval": "100ms"},
+        "sources": {folder: source | {"path": folder} for folder in folders},
+        "operators": {
+            "keys": {
+                "input": folders,
+                "key_by": ["k"],
+                "window": window,
+                "aggregate": {"n": "count(*)"},
+            },
+            "all": {"input": "keys", "window": window, "aggregate": {"total": "sum(n)"}},
+        },
+        "sinks": {"out": file_sink("all", "out")},
+    }
+
+
+def dozen_rows_at(*seconds: int) -> str:
+    rows = [{"k": f"key {n}", "ts": f"2026-01-01 00:00:{s:02}"} for s in seconds for n in range(12)]
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def test_windows_that_the_clock_closes_reach_the_next_window_together(weir: Weir) -> None:
+    weir.write("in/0.jsonl", dozen_rows_at(1))
+    weir.start("run", weir.write("job.yaml", counts_by_second(["in"], advance_after="100ms")))
+    assert [row["total"] for row in weir.wait_for_rows("out", 1)] == [12]
+
+
+def test_a_folder_that_gets_its_first_file_later_loses_no_row(weir: Weir) -> None:
+    weir.write("early/0.jsonl", dozen_rows_at(1, 5))
+    weir.write("late/.keep", "")
+    job = counts_by_second(["early", "late"])
+    job["sinks"]["seen"] = file_sink("early", "seen")
+    weir.start("run", weir.write("job.yaml", job))
+    weir.wait_for_rows("seen", 24)
+    weir.write("late/0.jsonl", dozen_rows_at(1, 5))
+    assert [row["total"] for row in weir.wait_for_rows("out", 1)] == [24]
