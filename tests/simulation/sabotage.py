@@ -42,6 +42,12 @@ SABOTAGES = {
         "CommitRestored(context.restored)",
         "CommitRestored({})",
     ),
+    "idleness": Sabotage(
+        "a window says that it has ended when its input has, before it has fired",
+        "taskmanager/task/task.cc",
+        "activity == Activity::kEnded && keyed_",
+        "activity == Activity::kEnded && !keyed_",
+    ),
     "sweep": Sabotage(
         "state files go with the checkpoint that uploaded them, though later ones share them",
         "jobmanager/job_store.cc",
