@@ -61,11 +61,16 @@ void Deployment::CreateTasks() {
     }
   }
   const std::vector<Channel> channels = Channels(job_.graph);
-  for (int index = 0; index < std::ssize(channels); ++index) Connect(index, channels[index]);
+  const std::vector<std::vector<Origin>> origins = Origins(job_.graph);
+  for (int index = 0; index < std::ssize(channels); ++index) {
+    const Channel& channel = channels[index];
+    const int sender = job_.graph.nodes(channel.node).inputs(channel.input).node();
+    Connect(index, channel, origins[sender][channel.from_subtask]);
+  }
   for (const std::unique_ptr<Task>& task : tasks_) task->SealInputs();
 }
 
-void Deployment::Connect(int index, const Channel& channel) {
+void Deployment::Connect(int index, const Channel& channel, const Origin& origin) {
   const proto::Input& input = job_.graph.nodes(channel.node).inputs(channel.input);
   const auto local = [this](int node, int subtask) {
     const auto found = task_of_.find({node, subtask});
@@ -84,8 +89,7 @@ void Deployment::Connect(int index, const Channel& channel) {
   };
 
   if (sender != nullptr && receiver != nullptr) {
-    receiver->AddInput(grant(sender->AddOutput(channel, deliver(receiver->input_count()))),
-                       channel.origin);
+    receiver->AddInput(grant(sender->AddOutput(channel, deliver(receiver->input_count()))), origin);
   } else if (sender != nullptr) {
     Link& link = LinkTo(channel.to_subtask);
     const auto transmit = [&link, index](const Event& event) { link.Send(index, event); };
@@ -93,7 +97,7 @@ void Deployment::Connect(int index, const Channel& channel) {
   } else if (receiver != nullptr) {
     Link& link = LinkTo(channel.from_subtask);
     link.AddIncoming(index, SchemaOf(job_.graph, input), deliver(receiver->input_count()));
-    receiver->AddInput([&link, index](Credit credit) { link.Send(index, credit); }, channel.origin);
+    receiver->AddInput([&link, index](Credit credit) { link.Send(index, credit); }, origin);
   }
 }
 

@@ -65,7 +65,7 @@ class Deployment {
   Deployment(proto::Execution execution, Environment environment);
 
   void CreateTasks();
-  void Connect(int index, const Channel& channel);
+  void Connect(int index, const Channel& channel, const Origin& origin);
   Link& LinkTo(int slot);
   void DialPeers();
   void Send(proto::ToJobManager message) const;

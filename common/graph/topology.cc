@@ -1,9 +1,6 @@
 #include "common/graph/topology.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
-#include <utility>
 
 #include <google/protobuf/descriptor.h>
 
@@ -18,38 +15,6 @@ bool IsChained(const proto::JobGraph& graph, const proto::Node& node) {
 bool HasPluginTimers(const proto::Node& node) {
   return node.process().has_event_time() ||
          std::ranges::any_of(node.window().triggers(), &proto::Trigger::has_plugin);
-}
-
-// Channel::origin for each subtask of each node.
-std::vector<std::vector<int>> Origins(const proto::JobGraph& graph) {
-  using Sources = std::set<std::pair<int, int>>;  // Nodes and subtasks.
-  std::map<Sources, int> numbers;
-  std::vector<const Sources*> by_number;
-  std::vector<std::vector<int>> origins(graph.nodes_size());
-  for (int index = 0; index < graph.nodes_size(); ++index) {
-    const proto::Node& node = graph.nodes(index);
-    std::set<int> to_all;
-    std::vector<std::set<int>> to_one(node.parallelism());
-    for (const proto::Input& input : node.inputs()) {
-      const std::vector<int>& senders = origins[input.node()];
-      const bool forward = input.partitioning() == proto::Input::FORWARD;
-      for (size_t from = 0; from < senders.size(); ++from) {
-        (forward ? to_one[from % to_one.size()] : to_all).insert(senders[from]);
-      }
-    }
-    for (int subtask = 0; subtask < node.parallelism(); ++subtask) {
-      Sources sources;
-      if (node.has_source()) sources.emplace(index, subtask);
-      for (const std::set<int>* feeding : {&to_all, &to_one[subtask]}) {
-        for (const int one : *feeding)
-          sources.insert(by_number[one]->begin(), by_number[one]->end());
-      }
-      const auto [entry, is_new] = numbers.try_emplace(std::move(sources), numbers.size());
-      if (is_new) by_number.push_back(&entry->first);
-      origins[index].push_back(entry->second);
-    }
-  }
-  return origins;
 }
 
 }  // namespace
@@ -76,25 +41,46 @@ std::vector<Chain> Chains(const proto::JobGraph& graph) {
 }
 
 std::vector<Channel> Channels(const proto::JobGraph& graph) {
-  const std::vector<std::vector<int>> origins = Origins(graph);
   std::vector<Channel> channels;
   for (int index = 0; index < graph.nodes_size(); ++index) {
     const proto::Node& node = graph.nodes(index);
     if (IsChained(graph, node)) continue;
     for (int input = 0; input < node.inputs_size(); ++input) {
       const bool forward = node.inputs(input).partitioning() == proto::Input::FORWARD;
-      const std::vector<int>& origin_of = origins[node.inputs(input).node()];
-      const int senders = static_cast<int>(origin_of.size());
+      const int senders = graph.nodes(node.inputs(input).node()).parallelism();
       for (int from = 0; from < senders; ++from) {
         for (int to = 0; to < node.parallelism(); ++to) {
           // A receiver beyond the senders gets no rows, but still needs barriers from somebody.
           const bool paired = to == from % node.parallelism() || from == to % senders;
-          if (!forward || paired) channels.push_back({index, input, from, to, origin_of[from]});
+          if (!forward || paired) channels.push_back({index, input, from, to});
         }
       }
     }
   }
   return channels;
+}
+
+std::vector<std::vector<Origin>> Origins(const proto::JobGraph& graph) {
+  std::vector<std::vector<Origin>> origins(graph.nodes_size());
+  for (int index = 0; index < graph.nodes_size(); ++index) {
+    const proto::Node& node = graph.nodes(index);
+    std::vector<Origin>& own = origins[index];
+    own.resize(node.parallelism());
+    Origin of_all;
+    for (const proto::Input& input : node.inputs()) {
+      const std::vector<Origin>& senders = origins[input.node()];
+      for (size_t from = 0; from < senders.size(); ++from) {
+        const bool forward = input.partitioning() == proto::Input::FORWARD;
+        (forward ? own[from % own.size()] : of_all)
+            .insert(senders[from].begin(), senders[from].end());
+      }
+    }
+    for (int subtask = 0; subtask < node.parallelism(); ++subtask) {
+      own[subtask].insert(of_all.begin(), of_all.end());
+      if (node.has_source()) own[subtask].emplace(index, subtask);
+    }
+  }
+  return origins;
 }
 
 int SlotsNeeded(const proto::JobGraph& graph) {

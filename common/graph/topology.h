@@ -2,7 +2,9 @@
 // JobManager and every TaskManager agree on the numbering without being told it.
 #pragma once
 
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/data/type.h"
@@ -27,11 +29,16 @@ struct Channel {
   int input = 0;  // An index into its inputs.
   int from_subtask = 0;
   int to_subtask = 0;
-  int origin = 0;  // The same for all channels whose senders are fed by the same source subtasks.
 };
 
 // Ordered by node, input, sender and receiver.
 std::vector<Channel> Channels(const proto::JobGraph& graph);
+
+// The source subtasks that feed a subtask, each as its node and its index.
+using Origin = std::set<std::pair<int, int>>;
+
+// By node and subtask.
+std::vector<std::vector<Origin>> Origins(const proto::JobGraph& graph);
 
 // Slots are shared: slot i runs subtask i of every chain that has one.
 int SlotsNeeded(const proto::JobGraph& graph);

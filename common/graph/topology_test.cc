@@ -45,18 +45,16 @@ TEST(Topology, AKeyByOrAUnionStartsAChain) {
   EXPECT_EQ(Channels(graph).size(), 4 + 2 + 2);
 }
 
-TEST(Topology, ChannelsShareAnOriginIfTheSameSourceSubtasksFeedThem) {
+TEST(Topology, AnOriginFollowsRowsBackToTheirSources) {
   proto::JobGraph graph;
   AddNode(graph, "views", 2);
   graph.mutable_nodes(0)->mutable_source();
-  AddNode(graph, "counts", 2, {0}, proto::Input::HASH);
-  AddNode(graph, "sums", 1, {0}, proto::Input::HASH);
-  AddNode(graph, "all", 1, {0, 1, 2});
-  std::vector<int> origins;
-  for (const Channel& channel : Channels(graph)) {
-    if (channel.node == 3) origins.push_back(channel.origin);
-  }
-  EXPECT_THAT(origins, ElementsAre(0, 1, 2, 2, 2));
+  AddNode(graph, "wider", 3, {0});
+  AddNode(graph, "counts", 2, {1}, proto::Input::HASH);
+  const Origin both = {{0, 0}, {0, 1}};
+  const std::vector<std::vector<Origin>> origins = Origins(graph);
+  EXPECT_THAT(origins[1], ElementsAre(Origin{{0, 0}}, Origin{{0, 1}}, Origin{}));
+  EXPECT_THAT(origins[2], ElementsAre(both, both));
 }
 
 TEST(Topology, ForwardReachesEverySubtaskOnBothSides) {

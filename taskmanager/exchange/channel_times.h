@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "common/graph/topology.h"
 #include "taskmanager/exchange/event.h"
 #include "taskmanager/exchange/watermark_merger.h"
 
@@ -11,16 +12,16 @@ namespace weir {
 
 // Makes one watermark and one activity of those of a task's channels.
 //
-// Channels of one origin carry the time of the same source subtasks, so whatever one of them says,
-// the others are about to say. They count as one input, whose watermark is their least, and which
-// is idle only while all of them are. Otherwise the first of a window's subtasks to wake up, or to
-// fire while idle, would make the results of the others late.
+// When a source wakes up, word of it comes by every way from there, but not at once, and the first
+// way must not make the rows on the others late. So channels of one origin count as one input,
+// whose watermark is their least. It is active as soon as any channel is that only its sources
+// feed.
 class ChannelTimes {
  public:
-  // `origins` has each channel's Channel::origin, of common/graph/topology.h.
-  explicit ChannelTimes(const std::vector<int>& origins);
+  // `origins` has that of each channel's sender. They need not outlive the call.
+  explicit ChannelTimes(const std::vector<const Origin*>& origins);
 
-  Activity activity() const { return merged_.activity(); }
+  Activity activity() const;
 
   // Takes effect at the next Merge or Update.
   void Set(size_t channel, Activity activity);
@@ -30,19 +31,21 @@ class ChannelTimes {
   std::optional<int64_t> Update() { return merged_.Update(); }
 
  private:
-  struct Origin {
-    WatermarkMerger least;  // Is never told of idleness.
-    int active_channels = 0;
+  // The channels of one origin.
+  struct Group {
+    WatermarkMerger least;   // It is never told of idleness.
+    std::vector<int> wakes;  // The groups whose origins include this one's, itself among them.
+    int woken_by = 0;        // So many active channels.
   };
 
   struct Channel {
-    int origin;  // An index into `origins_`, and an input of `merged_`.
-    int input;   // Of its origin's merger.
-    bool active = false;
+    int group;  // Also its input of `merged_`.
+    int input;  // Of its group's merger.
+    Activity activity = Activity::kIdle;
   };
 
   std::vector<Channel> channels_;
-  std::vector<Origin> origins_;
+  std::vector<Group> groups_;
   WatermarkMerger merged_;
 };
 

@@ -24,8 +24,9 @@ struct Barrier {
 // arrived, and which rows are late would depend on that race.
 enum class Activity : uint8_t {
   kActive,
-  kIdle,   // Not for now.
-  kEnded,  // Never again, as after the last watermark.
+  kIdle,     // Not for now.
+  kByClock,  // Idle, with a watermark that the clock moves on.
+  kEnded,    // Never again, as after the last watermark.
 };
 
 // No more rows will come. Barriers still do, so no checkpoint has to reckon with missing tasks.

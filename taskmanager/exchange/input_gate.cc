@@ -5,7 +5,7 @@
 
 namespace weir {
 
-InputGate::InputGate(std::vector<Grant> grants, const std::vector<int>& origins,
+InputGate::InputGate(std::vector<Grant> grants, const std::vector<const Origin*>& origins,
                      size_t budget_bytes, const Clock& clock, Wake wake)
     : clock_(clock),
       wake_(std::move(wake)),

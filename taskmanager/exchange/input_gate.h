@@ -27,8 +27,8 @@ class InputGate {
   using Wake = std::function<void()>;
 
   // `grants` and `origins` have an entry for each channel.
-  InputGate(std::vector<Grant> grants, const std::vector<int>& origins, size_t budget_bytes,
-            const Clock& clock, Wake wake);
+  InputGate(std::vector<Grant> grants, const std::vector<const Origin*>& origins,
+            size_t budget_bytes, const Clock& clock, Wake wake);
 
   void Deliver(size_t channel, Event event);
 

@@ -27,9 +27,9 @@ Barrier BarrierOf(int id) { return {CheckpointId(id), {}}; }
 
 class Gate : public ::testing::Test {
  protected:
-  explicit Gate(const std::vector<int>& origins = {0, 1})
-      : gate_({[this](Credit credit) { sender_.OnCredit(credit); }, [](Credit) {}}, origins,
-              64 << 20, clock_, [] {}) {}
+  explicit Gate(const Origin& first = {{0, 0}}, const Origin& second = {{0, 1}})
+      : gate_({[this](Credit credit) { sender_.OnCredit(credit); }, [](Credit) {}},
+              {&first, &second}, 64 << 20, clock_, [] {}) {}
 
   void OpenBoth() {
     for (const size_t channel : {0, 1}) gate_.Deliver(channel, Activity::kActive);
@@ -50,7 +50,8 @@ class Gate : public ::testing::Test {
       } else if (const auto* barrier = std::get_if<Barrier>(&*event)) {
         seen.push_back(fmt::format("barrier {}", barrier->id));
       } else if (const auto* activity = std::get_if<Activity>(&*event)) {
-        seen.emplace_back(std::array{"active", "idle", "ended"}[static_cast<int>(*activity)]);
+        seen.emplace_back(
+            std::array{"active", "idle", "by clock", "ended"}[static_cast<int>(*activity)]);
       } else {
         seen.emplace_back("end");
       }
@@ -114,26 +115,30 @@ TEST_F(Gate, IdlenessEndsBeforeTheRiseThatComesWithIt) {
   EXPECT_THAT(Drain(), ElementsAre("ended", "wmax"));
 }
 
-class GateOfOneOrigin : public Gate {
+TEST_F(Gate, TimeThatTheClockMovesIsPassedOnAsSuch) {
+  gate_.Deliver(0, Activity::kIdle);
+  gate_.Deliver(1, Activity::kByClock);
+  gate_.Deliver(1, Batch::OfWatermark(5));
+  EXPECT_THAT(Drain(), ElementsAre("by clock", "w5"));
+}
+
+// The second channel's sender is fed by the first's source, and in one case by another as well.
+class RelatedChannels : public Gate, public testing::WithParamInterface<Origin> {
  protected:
-  GateOfOneOrigin() : Gate({7, 7}) {
+  RelatedChannels() : Gate({{0, 0}}, GetParam()) {
     for (const size_t channel : {0, 1}) gate_.Deliver(channel, Activity::kIdle);
     EXPECT_THAT(Drain(), ElementsAre("idle"));
   }
 };
 
-TEST_F(GateOfOneOrigin, TheFirstChannelToWakeWaitsForTheOther) {
+INSTANTIATE_TEST_SUITE_P(Gate, RelatedChannels,
+                         testing::Values(Origin{{0, 0}}, Origin{{0, 0}, {0, 1}}));
+
+TEST_P(RelatedChannels, TheFirstToWakeWaitsForTheOther) {
   gate_.Deliver(0, Activity::kActive);
   gate_.Deliver(0, Rows({1}, {{1, 10}}));
   EXPECT_THAT(Drain(), ElementsAre("active", "1"));
   gate_.Deliver(1, Activity::kActive);
-  gate_.Deliver(1, Rows({2}, {{1, 10}}));
-  EXPECT_THAT(Drain(), ElementsAre("2", "w10"));
-}
-
-TEST_F(GateOfOneOrigin, IdleChannelsThatGoByTheClockMoveTimeTogether) {
-  gate_.Deliver(0, Rows({1}, {{1, 10}}));
-  EXPECT_THAT(Drain(), ElementsAre("1"));
   gate_.Deliver(1, Rows({2}, {{1, 10}}));
   EXPECT_THAT(Drain(), ElementsAre("2", "w10"));
 }

@@ -23,8 +23,7 @@ void Encode(Barrier barrier, proto::Frame& frame) {
 }
 
 void Encode(Activity activity, proto::Frame& frame) {
-  frame.mutable_activity()->set_idle(activity == Activity::kIdle);
-  frame.mutable_activity()->set_ended(activity == Activity::kEnded);
+  frame.set_activity(static_cast<proto::Frame::Activity>(activity));
 }
 
 void Encode(EndOfRows /*end*/, proto::Frame& frame) { frame.mutable_end(); }
@@ -37,13 +36,14 @@ absl::StatusOr<Event> Decode(const proto::Frame& frame, const Schema& schema) {
       return Barrier{CheckpointId(frame.barrier().checkpoint()),
                      CheckpointId(frame.barrier().base()), frame.barrier().halt()};
     case proto::Frame::kActivity:
-      if (frame.activity().ended()) return Activity::kEnded;
-      return frame.activity().idle() ? Activity::kIdle : Activity::kActive;
+      if (!proto::Frame::Activity_IsValid(frame.activity())) break;
+      return static_cast<Activity>(frame.activity());
     case proto::Frame::kEnd:
       return EndOfRows{};
     default:
-      return Damaged("a frame is of no known kind");
+      break;
   }
+  return Damaged("a frame is of no known kind");
 }
 
 }  // namespace

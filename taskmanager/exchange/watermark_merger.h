@@ -10,7 +10,7 @@
 
 namespace weir {
 
-// Makes one watermark of several: a task's channels, or a source's splits.
+// Makes one watermark of several: a task's inputs, or a source's splits.
 //
 // It is the least of the active inputs'. With none active it is the greatest that any has reached,
 // so it does not matter which fell idle last, and it passes all time only when every input has.

@@ -46,6 +46,12 @@ void SplitSet::Add(SplitReader* reader, std::string name, int64_t watermark) {
   if (watermark != kMinTime) ingestion_ms_ = std::max(ingestion_ms_, watermark + 1);
 }
 
+Activity SplitSet::activity() const {
+  if (awaits_first_) return Activity::kActive;
+  const Activity merged = watermarks_.activity();
+  return merged == Activity::kIdle && quiet_offset_ ? Activity::kByClock : merged;
+}
+
 void SplitSet::Survey() {
   const int64_t now_ms = clock_.SteadyMs();
   const bool by_ingestion = time_.kind() == proto::SourceTime::INGESTION;
@@ -85,7 +91,8 @@ void SplitSet::HoldTimeForNewSplits(int64_t now_ms) {
       std::min(time_.has_idle_after_ms() ? time_.idle_after_ms() : kMaxTime,
                time_.has_advance_after_ms() ? time_.advance_after_ms() : kMaxTime);
   awaits_first_ = splits_.empty() && now_ms - opened_ms_ < patience_ms;
-  if (splits_.empty() || time_.has_idle_after_ms() || activity() != Activity::kIdle) return;
+  if (splits_.empty() || time_.has_idle_after_ms()) return;
+  if (watermarks_.activity() != Activity::kIdle) return;
   const auto furthest = std::ranges::max_element(splits_, {}, [this](const Split& split) {
     return std::pair(watermark_of(split), split.index);
   });

@@ -39,7 +39,7 @@ class SplitSet {
 
   const std::vector<Split>& splits() const { return splits_; }
   int64_t watermark_of(const Split& split) const { return watermarks_.watermark_of(split.index); }
-  Activity activity() const { return awaits_first_ ? Activity::kActive : watermarks_.activity(); }
+  Activity activity() const;
   bool ended() const { return watermarks_.watermark() == kMaxTime; }
 
   // Asks each split how it stands.

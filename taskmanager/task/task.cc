@@ -49,9 +49,9 @@ Task::Task(const JobContext& job, Chain chain, proto::TaskId id, Send send)
 
 Task::~Task() { Join(); }
 
-void Task::AddInput(InputGate::Grant grant, int origin) {
+void Task::AddInput(InputGate::Grant grant, const Origin& origin) {
   grants_.push_back(std::move(grant));
-  origins_.push_back(origin);
+  origins_.push_back(&origin);
 }
 
 OutputChannel& Task::AddOutput(const Channel& channel, OutputChannel::Transmit transmit) {
@@ -63,8 +63,8 @@ OutputChannel& Task::AddOutput(const Channel& channel, OutputChannel::Transmit t
 
 void Task::SealInputs() {
   if (grants_.empty()) return;
-  gate_ = std::make_unique<InputGate>(std::move(grants_), origins_, job_.memory->input_bytes(),
-                                      clock_, [this] { Wake(); });
+  gate_ = std::make_unique<InputGate>(std::move(grants_), std::exchange(origins_, {}),
+                                      job_.memory->input_bytes(), clock_, [this] { Wake(); });
 }
 
 void Task::Start() {
@@ -228,8 +228,8 @@ absl::Status Task::On(Barrier barrier) {
 }
 
 absl::Status Task::On(Activity activity) {
-  // Its input may have ended, but what its state holds is still to come, ahead of a last watermark.
-  if (activity == Activity::kEnded && keyed_) activity = Activity::kActive;
+  // While time moves, to its end or by the clock, state turns into rows that must be waited for.
+  if (keyed_ && activity != Activity::kIdle) activity = Activity::kActive;
   if (std::exchange(activity_, activity) != activity) operators_->Broadcast(activity);
   return absl::OkStatus();
 }

@@ -38,9 +38,10 @@ class Task final : private OperatorChain::Host {
 
   const proto::TaskId& id() const { return id_; }
 
-  // Wiring, before Start. Inputs are numbered, for Deliver, as they are added.
+  // Wiring, before Start. Inputs are numbered, for Deliver, as they are added. Their origins
+  // must last until they are sealed.
   size_t input_count() const { return grants_.size(); }
-  void AddInput(InputGate::Grant grant, int origin);
+  void AddInput(InputGate::Grant grant, const Origin& origin);
   OutputChannel& AddOutput(const Channel& channel, OutputChannel::Transmit transmit);
   void SealInputs();
 
@@ -89,7 +90,7 @@ class Task final : private OperatorChain::Host {
 
   Mailbox mailbox_;
   std::vector<InputGate::Grant> grants_;
-  std::vector<int> origins_;
+  std::vector<const Origin*> origins_;
   std::unique_ptr<InputGate> gate_;  // Null for a source.
   std::vector<std::unique_ptr<OutputChannel>> outputs_;
   OutputChannels outputs_by_target_;

@@ -121,6 +121,17 @@ def test_windows_that_the_clock_closes_reach_the_next_window_together(weir: Weir
     assert [row["total"] for row in weir.wait_for_rows("out", 1)] == [12]
 
 
+def test_two_clocks_do_not_make_each_others_windows_late(weir: Weir) -> None:
+    job = counts_by_second(["one", "other"], advance_after="100ms")
+    keys = job["operators"].pop("keys")
+    for folder in job["sources"]:
+        weir.write(f"{folder}/0.jsonl", dozen_rows_at(1))
+        job["operators"][f"of_{folder}"] = keys | {"input": folder}
+    job["operators"]["all"]["input"] = ["of_one", "of_other"]
+    weir.start("run", weir.write("job.yaml", job))
+    assert [row["total"] for row in weir.wait_for_rows("out", 1)] == [24]
+
+
 def test_a_folder_that_gets_its_first_file_later_loses_no_row(weir: Weir) -> None:
     weir.write("early/0.jsonl", dozen_rows_at(1, 5))
     weir.write("late/.keep", "")

@@ -45,8 +45,8 @@ SABOTAGES = {
     "idleness": Sabotage(
         "a window says that it has ended when its input has, before it has fired",
         "taskmanager/task/task.cc",
-        "activity == Activity::kEnded && keyed_",
-        "activity == Activity::kEnded && !keyed_",
+        "keyed_ && activity != Activity::kIdle",
+        "keyed_ && activity == Activity::kByClock",
     ),
     "sweep": Sabotage(
         "state files go with the checkpoint that uploaded them, though later ones share them",
