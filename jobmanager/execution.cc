@@ -86,7 +86,7 @@ void Execution::OnReport(const std::string& taskmanager, const proto::TaskReport
   if (!index) return;
   Task& task = tasks_[*index];
   task.report = report;
-  if (report.elapsed_ms() - task.next_baseline.elapsed_ms() >= kRateSpanMs) {
+  if (!stopping_ && report.elapsed_ms() - task.next_baseline.elapsed_ms() >= kRateSpanMs) {
     task.baseline = std::exchange(task.next_baseline, report);
   }
 }
@@ -146,6 +146,11 @@ void Execution::Stop() {
   proto::ToTaskManager message;
   message.mutable_stop();
   Broadcast(std::move(message));
+  // An ended job has no rates, and stays for as long as the JobManager does.
+  for (Task& task : tasks_) {
+    task.baseline = proto::TaskReport();
+    task.next_baseline = proto::TaskReport();
+  }
 }
 
 }  // namespace weir
