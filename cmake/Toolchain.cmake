@@ -27,6 +27,10 @@ if(WEIR_SANITIZE)
                       -fno-omit-frame-pointer -O1 -g1)
   add_link_options(-fsanitize=${WEIR_SANITIZE})
 endif()
+if(WEIR_SANITIZE MATCHES thread)
+  # The macro would give protobuf's maps another layout than its library has. Only libstdc++ is told.
+  add_compile_options(-U__SANITIZE_THREAD__ -D_GLIBCXX_TSAN=1)
+endif()
 
 # GCC 12 reports impossible overlaps inside std::string under -Wrestrict (GCC bug 105329).
 set(WEIR_WARNINGS -Wall -Wextra -Wshadow=local -Wnon-virtual-dtor -Wno-missing-field-initializers

@@ -57,6 +57,12 @@ weir_library(weir_connectors
   PRIVATE simdjson::simdjson ZLIB::ZLIB)
 target_link_libraries(weir_connectors PRIVATE PkgConfig::rdkafka re2::re2)
 
+add_library(weir_tsan_threads OBJECT EXCLUDE_FROM_ALL kafka/tsan_threads.cc)
+if(WEIR_SANITIZE MATCHES thread)
+  add_dependencies(weir_connectors weir_tsan_threads)
+  target_link_libraries(weir_connectors INTERFACE $<TARGET_OBJECTS:weir_tsan_threads>)
+endif()
+
 weir_test(kafka_test
   SOURCES kafka/kafka_source_test.cc kafka/lanes_test.cc
   LIBRARIES weir_connectors PkgConfig::rdkafka)
