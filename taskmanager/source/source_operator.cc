@@ -89,7 +89,8 @@ absl::StatusOr<int64_t> SourceOperator::Step(size_t most_rows) {
   splits_.Survey();
   const Activity activity = splits_.activity();
   const std::optional<Activity> before = std::exchange(activity_, activity);
-  if (!before || (before == Activity::kIdle && activity != Activity::kIdle)) return 0;
+  const bool wakes = !before || before == Activity::kIdle || activity == Activity::kActive;
+  if (wakes && activity != before) return 0;
   if (const std::optional<int64_t> watermark = splits_.Update()) {
     WEIR_RETURN_IF_ERROR(Process(Batch::OfWatermark(*watermark)));
   }

@@ -175,6 +175,30 @@ TEST_F(Source, OnAQuietNightEventTimeGoesOnAtTheSpeedOfTheClock) {
   EXPECT_EQ(output_.watermark, 7'999);
 }
 
+TEST_F(Source, AfterAQuietNightItIsActiveAheadOfItsFirstRow) {
+  time().set_advance_after_ms(2'000);
+  Open();
+  first_.times = {5'000};
+  Run();
+  Run(3'000);
+  ASSERT_EQ(source_->activity(), Activity::kByClock);
+  first_.times = {60'000};
+  ASSERT_OK(source_->Step(100));
+  EXPECT_EQ(source_->activity(), Activity::kActive);
+  EXPECT_THAT(output_.times, ElementsAre(5'000));
+}
+
+TEST_F(Source, IngestionTimeKeepsAStillOrEmptyFolderActive) {
+  time().set_kind(proto::SourceTime::INGESTION);
+  first_.when_empty = Supply::kDormant;
+  for (const auto& splits : {std::vector<SplitReader*>{}, std::vector<SplitReader*>{&first_}}) {
+    Open(ScriptedSource::kFolder, splits);
+    Run(5'000);
+    EXPECT_EQ(source_->activity(), Activity::kActive);
+    EXPECT_EQ(output_.watermark, job_.clock().NowMs() - 1);
+  }
+}
+
 TEST_F(Source, IngestionTimeFollowsTheClockAndNeverGoesBack) {
   time().set_kind(proto::SourceTime::INGESTION);
   Open();

@@ -36,6 +36,9 @@ SplitSet::SplitSet(const proto::Source& spec, const SourceReader& reader, const 
       clock_(clock),
       opened_ms_(clock.SteadyMs()) {
   watermarks_.set_open_ended(!bounded_);
+  if (!bounded_ && time_.kind() == proto::SourceTime::INGESTION) {
+    clock_input_ = watermarks_.AddInput();
+  }
 }
 
 void SplitSet::Add(SplitReader* reader, std::string name, int64_t watermark) {
@@ -56,6 +59,7 @@ void SplitSet::Survey() {
   const int64_t now_ms = clock_.SteadyMs();
   const bool by_ingestion = time_.kind() == proto::SourceTime::INGESTION;
   if (by_ingestion) ingestion_ms_ = std::max(ingestion_ms_, clock_.NowMs());
+  if (clock_input_) watermarks_.Advance(*clock_input_, ingestion_ms_ - 1);
   slowest_unread_.reset();
   for (Split& split : splits_) {
     if (split.supply == Supply::kFinished) continue;

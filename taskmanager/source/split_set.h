@@ -78,6 +78,8 @@ class SplitSet {
   bool awaits_first_ = false;
   std::vector<Split> splits_;
   WatermarkMerger watermarks_;
+  // Ingestion time moves with or without splits, so this input keeps the subtask from being idle.
+  std::optional<int> clock_input_;
   std::optional<int64_t> slowest_unread_;
   int64_t limit_ = kMaxTime;
   size_t turn_ = 0;
