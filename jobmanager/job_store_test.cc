@@ -1,5 +1,8 @@
 #include "jobmanager/job_store.h"
 
+#include <xxhash.h>
+
+#include "common/base/bytes.h"
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
 
@@ -68,6 +71,15 @@ TEST_F(JobStoreTest, EveryCutAndEveryChangedByteIsNamed) {
       EXPECT_THAT(store.ReadCheckpoint(CheckpointId(7)), FailsWith(path + " is damaged")) << at;
     }
   }
+}
+
+TEST_F(JobStoreTest, AFormatOfALaterReleaseIsRefused) {
+  ByteBuffer file;
+  file.Append("WEIRCHKP");
+  file.AppendFixed(uint32_t{1000});
+  file.AppendFixed(XXH3_64bits(file.view().data(), file.view().size()));
+  const std::string path = folder_.Write("chk-7/_metadata", file.view());
+  EXPECT_THAT(Open().ReadCheckpoint(CheckpointId(7)), FailsWith(path + " has format version 1000"));
 }
 
 }  // namespace

@@ -36,9 +36,11 @@ absl::Status Unseal(std::string_view magic, std::string_view bytes, std::string_
   if (ByteReader(bytes.substr(sealed.size())).ReadFixed<uint64_t>() != Checksum(sealed)) {
     return Damaged("{} is damaged: its checksum does not match", url);
   }
-  if (const auto version = in.ReadFixed<uint32_t>(); version != kFormatVersion) {
-    return Unmet("{} has format version {}, and this release of Weir reads only version {}", url,
-                 version, kFormatVersion);
+  if (const auto version = in.ReadFixed<uint32_t>(); version > kFormatVersion) {
+    return Unmet(
+        "{} has format version {}, and this release of Weir reads up to version {}; use the later "
+        "release that wrote it",
+        url, version, kFormatVersion);
   }
   if (!message.ParseFromArray(in.rest().data(), static_cast<int>(in.rest().size()))) {
     return Damaged("{} is damaged: its contents cannot be decoded", url);

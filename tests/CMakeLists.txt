@@ -11,8 +11,7 @@ add_test(NAME kafka.stop
 set_tests_properties(kafka.start PROPERTIES FIXTURES_SETUP kafka SKIP_RETURN_CODE ${skipped})
 set_tests_properties(kafka.stop PROPERTIES FIXTURES_CLEANUP kafka)
 
-# Each FOLDER/NAME_test.py is one test, FOLDER.NAME. Those under kafka/, and the manual's, share
-# one broker.
+# Each FOLDER/NAME_test.py is one test, FOLDER.NAME. Those that need Kafka share one broker.
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.py)
 foreach(file ${files})
   string(REPLACE "_test.py" "" name ${file})
@@ -24,7 +23,7 @@ foreach(file ${files})
     ENVIRONMENT "TEST_WEIR=${PROJECT_BINARY_DIR}/weir;TEST_KAFKA_FOLDER=${kafka_folder}"
     SKIP_RETURN_CODE ${skipped}
     TIMEOUT 900)
-  if(file MATCHES "^kafka/|^project/docs")
+  if(file MATCHES "^kafka/|^project/docs|^fixtures/kinds")
     set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED kafka)
   endif()
 endforeach()

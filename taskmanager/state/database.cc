@@ -85,6 +85,7 @@ rocksdb::Options MakeOptions(const std::shared_ptr<rocksdb::Cache>& cache) {
       rocksdb::NewCompositeEnv(std::make_shared<UnsyncedFileSystem>()).release();
 
   rocksdb::BlockBasedTableOptions table;
+  table.format_version = 5;  // Checkpoints hold these files, so it must not follow the library.
   table.block_cache = cache;
   table.checksum = rocksdb::kXXH3;  // Debian's build has no hardware CRC32.
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));

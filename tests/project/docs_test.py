@@ -25,6 +25,7 @@ from textwrap import indent
 import pytest
 
 from harness import ROOT, Cluster, Json, Weir, free_address
+from harness.flags import flags_by_command, flags_in
 from harness.kafka import Kafka
 from harness.waiting import PATIENCE_S
 from harness.weir import BINARY
@@ -231,19 +232,7 @@ def test_shell(example: Example, weir: Weir, request: pytest.FixtureRequest) -> 
 
 @pytest.fixture(scope="module")
 def flags() -> dict[str, set[str]]:
-    """Of each command, as its help lists them."""
-
-    def help_of(*command: str) -> str:
-        return subprocess.check_output([BINARY, *command, "--help"], text=True)
-
-    return {
-        command: set(flags_in(" ".join(re.findall(r"^  (-\S+)", help_of(command), re.MULTILINE))))
-        for command in re.findall(r"^  ([a-z]+)  ", help_of(), re.MULTILINE)
-    }
-
-
-def flags_in(text: str) -> list[str]:
-    return re.findall(r"(?<![\w-])--?[a-zA-Z][\w-]*", text)
+    return flags_by_command()
 
 
 def commands_of(page: Path) -> list[str]:
