@@ -228,7 +228,7 @@ TEST_F(TakeoverTest, WithoutAnElectionAPredecessorsLateWriteIsNoSuccessors) {
 }
 
 TEST_F(TakeoverTest, AProbeRemovesThoseThatWereLeftBehind) {
-  ASSERT_OK(storage_->WriteFile("jobs/.probe-0123abcd", ""));
+  ASSERT_OK(storage_->WriteFile("jobs/.probe-0123456789abcdef", ""));
   ASSERT_OK(ProbeStorage(*storage_));
   EXPECT_EQ(*storage_->List("jobs"), std::vector<std::string>{"000000000000000a"});
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/base/random.h"
+#include "common/storage/probe_file.h"
 
 namespace weir {
 namespace {
@@ -18,14 +19,12 @@ bool IsJobId(const std::string& name) {
   return name.size() == kIdDigits && name.find_first_not_of("0123456789abcdef") == name.npos;
 }
 
-// Also those of JobManagers that died between the two steps. A longer name is a write under way.
+// Also those of JobManagers that died between the two steps.
 absl::Status WriteAndRemoveProbes(Storage& storage) {
-  constexpr std::string_view kPrefix = ".probe-";
-  const std::string own = fmt::format("{}{}", kPrefix, RandomHex(8));
-  WEIR_RETURN_IF_ERROR(storage.WriteFile(fmt::format("{}/{}", kJobsFolder, own), ""));
+  WEIR_RETURN_IF_ERROR(storage.WriteFile(fmt::format("{}/{}", kJobsFolder, NewProbeName()), ""));
   WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> names, storage.List(kJobsFolder));
   for (const std::string& name : names) {
-    if (!name.starts_with(kPrefix) || name.size() != own.size()) continue;
+    if (!IsProbeName(name)) continue;
     WEIR_RETURN_IF_ERROR(storage.Remove(fmt::format("{}/{}", kJobsFolder, name)));
   }
   return absl::OkStatus();

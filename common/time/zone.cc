@@ -29,6 +29,15 @@ std::optional<absl::TimeZone> FixedZone(std::string_view offset) {
 
 }  // namespace
 
+std::optional<absl::TimeZone> FindNamedZone(std::string_view name) {
+  // Abseil would also open any path, and read "localtime" as this machine's own zone.
+  absl::TimeZone zone;
+  const bool found = !name.empty() && absl::ascii_isupper(name.front()) &&
+                     name.find_first_of(".:") == std::string_view::npos &&
+                     absl::LoadTimeZone({name.data(), name.size()}, &zone);
+  return found ? std::optional(zone) : std::nullopt;
+}
+
 std::optional<absl::TimeZone> FindZone(std::string_view name) {
   if (name.empty() || name == "Z") return absl::UTCTimeZone();
   const size_t sign = name.find_first_of("+-");
@@ -36,12 +45,7 @@ std::optional<absl::TimeZone> FindZone(std::string_view name) {
     if (name.substr(0, sign) != prefix) continue;
     return sign == std::string_view::npos ? absl::UTCTimeZone() : FixedZone(name.substr(sign));
   }
-  // Abseil would also open any path, and read "localtime" as this machine's own zone.
-  absl::TimeZone zone;
-  const bool found = absl::ascii_isupper(name.front()) &&
-                     name.find_first_of(".:") == std::string_view::npos &&
-                     absl::LoadTimeZone({name.data(), name.size()}, &zone);
-  return found ? std::optional(zone) : std::nullopt;
+  return FindNamedZone(name);
 }
 
 absl::StatusOr<absl::TimeZone> LoadZone(std::string_view name) {

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "common/base/log.h"
+#include "common/storage/probe_file.h"
 #include "common/time/clock.h"
 #include "common/time/timestamp.h"
 #include "common/time/zone.h"
@@ -84,7 +85,7 @@ absl::Status SweepEarlierAttempts(const SinkContext& context) {
   const std::string prefix = PendingPrefix(context);
   for (const std::string& name : names) {
     // It may be another user's, and does no harm.
-    if (SinkFolder::IsProbe(name)) folder->Remove(name).IgnoreError();
+    if (IsProbeName(name)) folder->Remove(name).IgnoreError();
     if (!name.starts_with(prefix)) continue;
     int64_t attempt = context.attempt.value();
     std::from_chars(name.data() + prefix.size(), name.data() + name.size(), attempt);

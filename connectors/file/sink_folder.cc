@@ -9,19 +9,14 @@
 #include <set>
 #include <utility>
 
-#include "common/base/random.h"
 #include "common/storage/posix_file.h"
+#include "common/storage/probe_file.h"
 #include "common/storage/remote_storage.h"
 
 namespace weir {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view kProbePrefix = ".probe-";
-constexpr int kProbeDigits = 16;
-
-std::string NewProbeName() { return std::string(kProbePrefix) + RandomHex(kProbeDigits); }
 
 // Returns zero or an error number. Never replaces a file.
 int Rename(const std::string& from, const std::string& to) {
@@ -181,10 +176,6 @@ class RemoteFolder final : public SinkFolder {
 };
 
 }  // namespace
-
-bool SinkFolder::IsProbe(std::string_view name) {
-  return name.starts_with(kProbePrefix) && name.size() == kProbePrefix.size() + kProbeDigits;
-}
 
 absl::Status SinkFolder::WriteWhole(const std::string& name, std::string_view bytes) {
   WEIR_ASSIGN_OR_RETURN(const std::unique_ptr<Draft> draft, Begin(name + "-open"));

@@ -36,9 +36,6 @@ class SinkFolder {
   // Tells whether files could be written, and leaves none behind.
   virtual absl::Status Probe() = 0;
 
-  // Whether `name` is that of a file which Probe makes. A process that died may have left it.
-  static bool IsProbe(std::string_view name);
-
   virtual absl::Status Make() = 0;
 
   // The draft may show as `name`.

@@ -6,13 +6,11 @@
 #include <cmath>
 #include <fstream>
 
-#include <absl/strings/ascii.h>
-#include <absl/time/time.h>
-
 #include "common/base/text.h"
 #include "common/graph/redaction.h"
 #include "common/time/duration.h"
 #include "common/time/timestamp.h"
+#include "common/time/zone.h"
 
 namespace weir {
 namespace {
@@ -30,13 +28,6 @@ std::optional<T> ReadNumber(std::string text) {
   T number = 0;
   const auto result = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, number);
   return result.ec == std::errc() && result.ptr == end ? std::optional(number) : std::nullopt;
-}
-
-// Abseil would also open any path, and read "localtime" as this machine's own zone.
-bool IsZoneName(const std::string& name) {
-  absl::TimeZone zone;
-  return absl::ascii_isupper(name[0]) && name.find_first_of(".:") == std::string::npos &&
-         absl::LoadTimeZone(name, &zone);
 }
 
 std::vector<std::string> KnownZones() {
@@ -223,7 +214,7 @@ int64_t Setting::Timestamp() const {
 std::string Setting::TimeZone() const {
   if (!Has(Kind::kScalar) || Is("utc") || Is("etc/utc") || Is("z")) return "";
   std::string name = Text();
-  if (!IsZoneName(name)) {
+  if (!FindNamedZone(name)) {
     const std::optional<std::string> nearest = Nearest(name, KnownZones());
     Refuse("unknown time zone {}; {}", Quoted(name),
            nearest ? "did you mean " + Quoted(*nearest) + "?" : "name one such as Europe/Berlin");
