@@ -275,6 +275,8 @@ def compile_c(weir: Weir, source: str) -> None:
 def test_a_bad_library_is_refused_at_submission(weir: Weir, cluster: Cluster, kit: bytes) -> None:
     append(weir)
     file = weir.write("job.yaml", job_of({}, plugins=["kit.so", "bad.so"]))
+    for options in ("ASAN_OPTIONS", "TSAN_OPTIONS"):  # These libraries are meant to crash.
+        weir.env[options] = weir.env.get(options, "") + " handle_segv=0 handle_sigbus=0"
 
     def refused() -> str:
         message = cluster.run("submit", file, status=2).stderr
