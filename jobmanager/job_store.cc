@@ -212,8 +212,8 @@ absl::Status JobStore::LearnStateFiles(const proto::JobRecord& record) {
 
 absl::Status JobStore::SweepFolder(const proto::JobRecord& record) {
   // Even an ended job may be resumed meanwhile, but only with ids beyond those reserved.
-  const CheckpointId horizon =
-      HasEnded(record.state()) ? CheckpointId(record.reserved_checkpoint()) : LatestCheckpoint(record);
+  const CheckpointId horizon = HasEnded(record.state()) ? CheckpointId(record.reserved_checkpoint())
+                                                        : LatestCheckpoint(record);
   WEIR_ASSIGN_OR_RETURN(const auto names, storage_->List(folder_));
   for (const std::string& name : names) {
     const std::optional<CheckpointId> id = ParseCheckpointFolder(name);
