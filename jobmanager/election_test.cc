@@ -10,6 +10,7 @@
 #include "jobmanager/jobmanager.h"
 #include "jobmanager/leadership.h"
 #include "jobmanager/takeover.h"
+#include "jobmanager/test_world.h"
 
 namespace weir {
 namespace {
@@ -258,6 +259,30 @@ TEST_F(TakeoverTest, APredecessorsLastRecordIsNotLost) {
   Meanwhile([&] { EXPECT_OK(Write(old[0])); });
   EXPECT_EQ(Claim(second_)->front().record.completed_checkpoints(), 7);
   EXPECT_THAT(Write(old[0]), FailsWith("taken over"));
+}
+
+TEST_F(TakeoverTest, APlanThatThePredecessorHasJustReplacedIsNotMissed) {
+  ASSERT_OK_AND_ASSIGN(auto old, Claim(first_));
+  StoredJob& job = old[0];
+  ElectSecondInAWipedEtcd();
+  const auto watched = std::make_shared<FaultyStorage>(folder_.path());
+  int changes = 0;
+  watched->before_open = [&](std::string_view path) {
+    if (!path.ends_with(job.record.plan()) || ++changes > 2) return;
+    job.record.set_plan(*job.store->WritePlan({}, job.record.epoch()));
+    EXPECT_OK(Write(job));
+    EXPECT_OK(job.store->Sweep(job.record));
+  };
+  ASSERT_OK_AND_ASSIGN(const auto jobs, ClaimJobs(watched, *second_.term()));
+  EXPECT_OK(jobs.at(0).damage);
+  EXPECT_EQ(jobs.at(0).record.plan(), job.record.plan());
+  EXPECT_THAT(Write(job), FailsWith("taken over"));
+}
+
+TEST_F(TakeoverTest, APlanThatIsLostIsNamed) {
+  const std::string plan = LoadJobs(storage_)->at(0).record.plan();
+  ASSERT_OK(storage_->Remove("jobs/000000000000000a/" + plan));
+  EXPECT_THAT(Claim(first_)->at(0).damage, FailsWith(plan));
 }
 
 TEST_F(TakeoverTest, AJobThatWasSubmittedAgainRunsOnce) {

@@ -19,6 +19,26 @@ bool IsJobId(const std::string& name) {
   return name.size() == kIdDigits && name.find_first_not_of("0123456789abcdef") == name.npos;
 }
 
+absl::Status ReadRecordAndPlans(StoredJob& job) {
+  WEIR_ASSIGN_OR_RETURN(job.record, job.store->Load());
+  WEIR_ASSIGN_OR_RETURN(job.plan, job.store->ReadPlan(job.record.plan()));
+  if (!job.record.on_trial()) return absl::OkStatus();
+  WEIR_ASSIGN_OR_RETURN(job.replaced_plan, job.store->ReadPlan(job.record.replaced_plan()));
+  return absl::OkStatus();
+}
+
+// A live writer may replace a plan and sweep it between the two reads. So a plan is lost only if
+// the newest record still names it afterwards.
+StoredJob LoadJob(const std::shared_ptr<Storage>& storage, const std::string& id) {
+  for (std::string named_before;;) {
+    StoredJob job = OpenJob(storage, id);
+    job.damage = ReadRecordAndPlans(job);
+    const std::string named = job.record.plan() + job.record.replaced_plan();
+    if (!absl::IsNotFound(job.damage) || named == named_before) return job;
+    named_before = named;
+  }
+}
+
 // Also those of JobManagers that died between the two steps.
 absl::Status WriteAndRemoveProbes(Storage& storage) {
   WEIR_RETURN_IF_ERROR(storage.WriteFile(fmt::format("{}/{}", kJobsFolder, NewProbeName()), ""));
@@ -46,14 +66,7 @@ absl::StatusOr<std::vector<StoredJob>> LoadJobs(const std::shared_ptr<Storage>& 
   std::vector<StoredJob> jobs;
   for (const std::string& name : names) {
     if (!IsJobId(name)) continue;
-    StoredJob job = OpenJob(storage, name);
-    job.damage = [&]() -> absl::Status {
-      WEIR_ASSIGN_OR_RETURN(job.record, job.store->Load());
-      WEIR_ASSIGN_OR_RETURN(job.plan, job.store->ReadPlan(job.record.plan()));
-      if (!job.record.on_trial()) return absl::OkStatus();
-      WEIR_ASSIGN_OR_RETURN(job.replaced_plan, job.store->ReadPlan(job.record.replaced_plan()));
-      return absl::OkStatus();
-    }();
+    StoredJob job = LoadJob(storage, name);
     // A folder without a record is a submission that was cut short, and never acknowledged.
     if (absl::IsNotFound(job.damage) && job.record.name().empty()) continue;
     if (!job.damage.ok() && !IsPermanent(job.damage)) return job.damage;

@@ -41,8 +41,12 @@ class FaultyStorage final : public Storage {
   void Mend() { fault_.reset(); }
   void RefuseRemovals(bool refuse) { refuses_removals_ = refuse; }
 
+  // Called with the path of each file that is about to be read.
+  std::function<void(std::string_view)> before_open = [](std::string_view) {};
+
   std::string UrlOf(std::string_view path) const override { return real_->UrlOf(path); }
   absl::StatusOr<std::unique_ptr<FileReader>> Open(std::string_view path) override {
+    before_open(path);
     return real_->Open(path);
   }
   absl::StatusOr<std::unique_ptr<FileWriter>> Create(std::string_view path) override;
