@@ -437,6 +437,19 @@ TEST(EndTest, WhatArrivesLateOrCouldNotBeRemovedIsSweptAfterTheEnd) {
   EXPECT_EQ(Listing(world, "log").size(), 3);
 }
 
+TEST(EndTest, AFileSinkIsSweptOnceMoreAfterTheEndWithNothingToCommit) {
+  TestWorld world;
+  Start(world);
+  Checkpoint(world, 1, 0, "a1-c1-kept.sst");
+  world.Cancel();
+  world.Say("tm-1", "stopped {}");
+  ASSERT_EQ(world.settled.size(), 1);
+  world.Pass(60'000);
+  ASSERT_EQ(world.settled.size(), 2);
+  EXPECT_EQ(world.settled[1].attempt, Attempt(2));
+  EXPECT_THAT(world.settled[1].restored, IsEmpty());
+}
+
 TEST(RunTest, GivesUpAfterAFewRestartsWithoutProgress) {
   TestWorld world(kLikeRun);
   Start(world);

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/base/log.h"
+#include "jobmanager/settlement.h"
 
 namespace weir {
 
@@ -56,15 +57,19 @@ void Journal::ReleaseFiles() {
 
 void Journal::Sweep(std::function<void()> then) {
   if (holds_ > 0) return then();
-  WithStore([record = durable_](JobStore& store) { return store.Sweep(record); },
-            [this, then = std::move(then)](const absl::Status& outcome) {
-              if (!outcome.ok()) {
-                log::Warning("Job {}: old checkpoints are left in place: {}", head_.name(),
-                             MessageOf(outcome));
-                if (!IsPermanent(outcome)) PlanLastSweep();
-              }
-              then();
-            });
+  WithStore(
+      [this, record = durable_](JobStore& store) {
+        WEIR_RETURN_IF_ERROR(store.Sweep(record));
+        if (!record.settled()) return absl::OkStatus();
+        return SweepFileSinks(environment_.connectors, job_, store, record);
+      },
+      [this, then = std::move(then)](const absl::Status& outcome) {
+        if (!outcome.ok()) {
+          log::Warning("Job {}: old files are left in place: {}", head_.name(), MessageOf(outcome));
+          if (!IsPermanent(outcome)) PlanLastSweep();
+        }
+        then();
+      });
 }
 
 // A settled job has no next checkpoint to clear up after a sweep that failed, or after a write that

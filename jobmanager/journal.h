@@ -40,8 +40,8 @@ class Journal {
   }
   const JobStore& store() const { return *store_; }
 
-  // Removes the files that the durable record no longer needs. A failure is only logged, since
-  // another sweep follows.
+  // Removes the files that the durable record no longer needs; once that is settled, also in the
+  // sinks' folders. A failure is only logged, since another sweep follows.
   void Sweep(std::function<void()> then = [] {});
 
   // From a hold to its release no sweep begins, so files stay that the record may not lead to.

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "common/base/check.h"
 #include "common/base/log.h"
 #include "common/data/type.h"
 #include "jobmanager/state_match.h"
@@ -20,6 +21,15 @@ bool HasSink(const proto::JobGraph& graph, int index, const proto::Node& sink) {
   }
   return index < graph.nodes_size() && graph.nodes(index).state_name() == sink.state_name() &&
          graph.nodes(index).sink().SerializeAsString() == sink.sink().SerializeAsString();
+}
+
+// Once a job has nothing left for Kafka, opening its lanes could only fence its successor.
+proto::JobGraph KafkaSinksOf(const proto::JobGraph& graph) {
+  proto::JobGraph sinks;
+  for (const proto::Node& node : graph.nodes()) {
+    if (node.sink().has_kafka()) *sinks.add_nodes() = node;
+  }
+  return sinks;
 }
 
 // Settles a job's sinks at a checkpoint, for all attempts below `attempt`.
@@ -115,12 +125,8 @@ absl::Status SettleSinks(const Connectors& connectors, const JobId& id, const Jo
   }
   const Settlement settlement = {connectors, id, store, checkpoint, Attempt(record.attempt() + 1)};
   WEIR_RETURN_IF_ERROR(settlement.SettleReplaced(plan.graph(), record));
-  // A finished job has nothing left for Kafka, and opening its lanes could fence its successor.
-  proto::JobGraph done;
-  for (const proto::Node& node : plan.graph().nodes()) {
-    if (record.state() == proto::FINISHED && node.sink().has_kafka()) *done.add_nodes() = node;
-  }
-  return settlement.Settle(plan.graph(), done);
+  if (record.state() != proto::FINISHED) return settlement.Settle(plan.graph());
+  return settlement.Settle(plan.graph(), /*except=*/KafkaSinksOf(plan.graph()));
 }
 
 absl::Status SettleDroppedSinks(const Connectors& connectors, const StoredJob& job,
@@ -129,6 +135,16 @@ absl::Status SettleDroppedSinks(const Connectors& connectors, const StoredJob& j
                                  Attempt(job.record.attempt() + 1)};
   WEIR_RETURN_IF_ERROR(settlement.SettleReplaced(job.plan.graph(), job.record));
   return settlement.Settle(job.plan.graph(), next);
+}
+
+absl::Status SweepFileSinks(const Connectors& connectors, const JobId& id, const JobStore& store,
+                            const proto::JobRecord& record) {
+  WEIR_CHECK(record.settled());
+  WEIR_ASSIGN_OR_RETURN(const proto::JobPlan plan, store.ReadPlan(record.plan()));
+  const proto::Checkpoint nothing_to_commit;
+  const Settlement settlement = {connectors, id, store, nothing_to_commit,
+                                 Attempt(record.attempt() + 1)};
+  return settlement.Settle(plan.graph(), /*except=*/KafkaSinksOf(plan.graph()));
 }
 
 }  // namespace weir

@@ -24,4 +24,8 @@ absl::Status SettleSinks(const Connectors& connectors, const JobId& id, const Jo
 absl::Status SettleDroppedSinks(const Connectors& connectors, const StoredJob& job,
                                 const proto::Checkpoint& checkpoint, const proto::JobGraph& next);
 
+// Only for a job that is settled: removes pending files that have reached its sinks' folders since.
+absl::Status SweepFileSinks(const Connectors& connectors, const JobId& id, const JobStore& store,
+                            const proto::JobRecord& record);
+
 }  // namespace weir

@@ -27,6 +27,11 @@ def test_a_thousand_schedules() -> None:
     assert simulate(1, 1000).stdout.startswith("1000 schedules passed and 0 failed")
 
 
+@pytest.mark.parametrize("seed", [27021, 30295])
+def test_a_seed_that_has_found_a_fault(seed: int) -> None:
+    assert simulate(seed, 1).stdout.startswith("1 schedules passed")
+
+
 def test_seeds_replay_exactly() -> None:
     assert simulate(5001, 40, 1).stdout == simulate(5001, 40, 2).stdout
     assert simulate(1).stdout != simulate(2).stdout
