@@ -121,7 +121,7 @@ absl::Status JobStore::Append(proto::JobRecord record) {
   WEIR_RETURN_IF_ERROR(CheckIsNewest(number, names));
   last_record_ = number;
   // The append stands either way, and the next one tries again.
-  TrimLog(names).IgnoreError();
+  TrimLog(names, kRecordsKept).IgnoreError();
   return absl::OkStatus();
 }
 
@@ -136,11 +136,11 @@ absl::Status JobStore::CheckIsNewest(int64_t newest, const std::vector<std::stri
   return absl::OkStatus();
 }
 
-absl::Status JobStore::TrimLog(const std::vector<std::string>& names) {
+absl::Status JobStore::TrimLog(const std::vector<std::string>& names, int64_t kept) {
   absl::Status outcome;
   for (const std::string& name : names) {
     const int64_t number = RecordNumber(name);
-    if (number == 0 || number > last_record_ - kRecordsKept) continue;
+    if (number == 0 || number > last_record_ - kept) continue;
     outcome.Update(storage_->Remove(PathOf(fmt::format("{}/{}", kLogFolder, name))));
   }
   return outcome;
@@ -193,10 +193,10 @@ absl::Status JobStore::Sweep(const proto::JobRecord& record) {
   // Metadata goes first, so that no checkpoint is ever seen without its files.
   WEIR_RETURN_IF_ERROR(SweepFolder(record));
   WEIR_RETURN_IF_ERROR(SweepStateFiles(record));
-  if (!record.settled()) return absl::OkStatus();
-  // No append will follow to do this.
+  if (!HasEnded(record.state())) return absl::OkStatus();
+  // The record that settles a job is its last, and its writer may not live to trim the log.
   WEIR_ASSIGN_OR_RETURN(const auto names, storage_->List(PathOf(kLogFolder)));
-  return TrimLog(names);
+  return TrimLog(names, record.settled() ? kRecordsKept : kRecordsKept - 1);
 }
 
 absl::Status JobStore::LearnStateFiles(const proto::JobRecord& record) {

@@ -68,7 +68,7 @@ class JobStore {
   absl::Status WriteLibrary(const proto::Plugin& plugin, const std::string& contents) const;
   // `names` are those in the log's folder.
   absl::Status CheckIsNewest(int64_t newest, const std::vector<std::string>& names) const;
-  absl::Status TrimLog(const std::vector<std::string>& names);
+  absl::Status TrimLog(const std::vector<std::string>& names, int64_t kept);
   absl::Status LearnStateFiles(const proto::JobRecord& record);
   absl::Status SweepFolder(const proto::JobRecord& record);
   absl::Status SweepLibraries();

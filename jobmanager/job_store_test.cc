@@ -47,6 +47,16 @@ TEST_F(JobStoreTest, AZombieLosesAlsoWhenItsNumberHasBeenTrimmed) {
   EXPECT_EQ(Open().Load()->attempt(), 10);
 }
 
+TEST_F(JobStoreTest, TheSweepOfAnEndedJobMakesRoomForItsLastRecord) {
+  JobStore store = Open();
+  proto::JobRecord ended;
+  ended.set_state(proto::CANCELED);
+  for (int count = 0; count < 5; ++count) ASSERT_OK(store.Append(ended));
+  ASSERT_OK(store.Sweep(ended));
+  EXPECT_THAT(*(*OpenStorage(folder_.path()))->List("log"),
+              testing::ElementsAre("00000000000000000004", "00000000000000000005"));
+}
+
 TEST_F(JobStoreTest, AFolderThatHasVanishedIsNoticed) {
   JobStore store = Open();
   ASSERT_OK(store.Append(Record(1)));
