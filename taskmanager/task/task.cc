@@ -87,6 +87,9 @@ void Task::Trigger(Barrier barrier) {
 
 void Task::Complete(CheckpointId id) {
   mailbox_.Post([this, id] {
+    // Word of an earlier checkpoint would take back what a sink may have begun to commit.
+    if (id <= completed_) return absl::OkStatus();
+    completed_ = id;
     committing_.push_back(id);
     return operators_->OnCheckpointComplete(id);
   });

@@ -103,6 +103,7 @@ class Task final : private OperatorChain::Host {
   std::optional<Activity> activity_;
   bool drained_ = false;
   CheckpointId triggered_;
+  CheckpointId completed_;
   // Two ids rather than a flag, since an abort can overtake its barrier.
   CheckpointId halted_by_;
   CheckpointId aborted_;
