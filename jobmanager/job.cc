@@ -70,7 +70,7 @@ Job::Job(Environment& environment, SlotPool& slots, SendToTaskManager send, Stor
   } else if (HasEnded(head.state()) && head.state() != proto::SUSPENDED) {
     shown_state_ = head.state();
     phase_ = head.settled() ? Phase::kOver : Phase::kStopping;
-  } else if (head.attempt() > 0) {
+  } else if (head.attempt() > 0 || head.state() == proto::SUSPENDED) {
     restart_cause_ = "the process that ran it before has ended";
     recoveries_.OnTakeover(restart_cause_);
     shown_state_ = proto::RESTARTING;

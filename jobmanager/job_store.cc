@@ -194,7 +194,7 @@ absl::Status JobStore::Sweep(const proto::JobRecord& record) {
   WEIR_RETURN_IF_ERROR(SweepFolder(record));
   WEIR_RETURN_IF_ERROR(SweepStateFiles(record));
   if (!HasEnded(record.state())) return absl::OkStatus();
-  // The record that settles a job is its last, and its writer may not live to trim the log.
+  // The record that settles a job may be its last, and its writer may not live to trim the log.
   WEIR_ASSIGN_OR_RETURN(const auto names, storage_->List(PathOf(kLogFolder)));
   return TrimLog(names, record.settled() ? kRecordsKept : kRecordsKept - 1);
 }
