@@ -24,4 +24,11 @@ void TuneAllocator(int64_t memory_bytes) {
   }
 }
 
+void MakeAllocatorFrugal() {
+  if (&mi_option_set_default == nullptr) return;
+  mi_option_set_default(mi_option_abandoned_page_decommit, 1);
+  mi_option_set_default(mi_option_segment_decommit_delay, 0);
+  mi_option_set_default(mi_option_decommit_delay, 0);
+}
+
 }  // namespace weir

@@ -191,6 +191,7 @@ class JobManagerCommand final : public Daemon {
     options_.security = security;
     if (options_.advertise.empty() && IsWildcard(options_.listen)) options_.advertise = HostName();
     options_.http.host_names.push_back(HostName());
+    MakeAllocatorFrugal();
     WEIR_ASSIGN_OR_RETURN(const auto server, JobManagerServer::Start(options_));
     WaitForStopSignal();
     log::Info("The JobManager is stopping; the next one on this storage resumes its jobs");

@@ -281,10 +281,13 @@ proto::JobList Dispatcher::ListJobsInFull() const {
 }
 
 proto::JobList Dispatcher::ListJobs() const {
-  proto::JobList list = ListJobsInFull();
-  for (proto::JobStatus& status : *list.mutable_jobs()) {
+  proto::JobList list;
+  for (const std::unique_ptr<Job>& job : jobs_) {
+    proto::JobStatus status = job->Describe();
     status.clear_tasks();
     status.clear_operators();
+    // A copy, because a cleared field keeps its memory.
+    *list.add_jobs() = status;
   }
   return list;
 }
