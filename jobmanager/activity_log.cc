@@ -54,6 +54,10 @@ void ActivityLog::Advance(Wakeup& wakeup, const proto::JobGraph& graph,
   wakeup.Reached(due_ms_);
   if (throughput_.size() == kPointsKept) throughput_.pop_front();
   throughput_.emplace_back(MeasureThroughput(graph, execution)).at_ms = clock_.NowMs();
+  KeepSamples(graph, execution);
+}
+
+void ActivityLog::KeepSamples(const proto::JobGraph& graph, const Execution* execution) {
   RefreshSamples(graph, execution, samples_);
 }
 

@@ -14,8 +14,9 @@ class ActivityLog {
  public:
   explicit ActivityLog(const Clock& clock) : clock_(clock) {}
 
-  // In both, `execution` is that of `graph`, or null while the job has no tasks.
+  // In each, `execution` is that of `graph`, or null while the job has no tasks.
   void Advance(Wakeup& wakeup, const proto::JobGraph& graph, const Execution* execution);
+  void KeepSamples(const proto::JobGraph& graph, const Execution* execution);
   void Describe(const proto::JobGraph& graph, const Execution* execution,
                 JobDetails& details) const;
 

@@ -193,7 +193,7 @@ void Dispatcher::Update(const proto::SubmitRequest& request, Reply<proto::JobSta
 void Dispatcher::PreviewState(const proto::SubmitRequest& request, Reply<proto::StateMatch> reply) {
   if (request.from().empty()) {
     const absl::StatusOr<Job*> job = Find(request.job());
-    return reply(job.ok() ? MatchState((*job)->wanted(), request.graph()) : job.status());
+    return reply(job.ok() ? (*job)->PreviewUpdate(request.graph()) : job.status());
   }
   environment_.background.Compute(
       "submit " + request.graph().name(),

@@ -385,6 +385,30 @@ TEST(EndTest, AJobFinishesWithACheckpointThatBeganAfterItsInputEnded) {
   EXPECT_EQ(world.Status().state(), proto::FINISHED);
 }
 
+TEST(EndTest, AJobAtRestShowsWhatItDidAtItsEnd) {
+  TestWorld world;
+  Start(world);
+  world.AllTasksSay("drained {}");
+  world.Acknowledge(1);
+  world.AllTasksSay("committed { checkpoint: 1 }");
+  world.Say("tm-1",
+            "reports { tasks { task { chain: 1 } nodes { node: 2 rows_in: 7 sample { json: '{}' } "
+            "} } }");
+  JobDetails ended = world.Details();
+  ASSERT_EQ(ended.status.state(), proto::FINISHED);
+
+  world.Say("tm-1", "stopped {}");
+  world.Join("tm-2", 3);
+  const JobDetails resting = world.Details();
+  ended.status.mutable_slots()->set_free(4);
+  EXPECT_EQ(resting.status.DebugString(), ended.status.DebugString());
+  EXPECT_EQ(resting.status.operators(2).rows_in(), 7);
+  EXPECT_EQ(resting.graph.DebugString(), ended.graph.DebugString());
+  EXPECT_EQ(resting.samples.at("out").size(), 1);
+  EXPECT_THAT(**world.Rescale(2), FailsWith("page-uv is FINISHED"));
+  EXPECT_THAT(**world.Update(PageUvGraph()), FailsWith("page-uv is FINISHED"));
+}
+
 TEST(EndTest, ALossBeforeTheLastCommitIsARestartNotAFinish) {
   TestWorld world;
   Start(world);

@@ -146,7 +146,7 @@ void Execution::Stop() {
   proto::ToTaskManager message;
   message.mutable_stop();
   Broadcast(std::move(message));
-  // An ended job has no rates, and stays for as long as the JobManager does.
+  // Tasks that have stopped have no rates.
   for (Task& task : tasks_) {
     task.baseline = proto::TaskReport();
     task.next_baseline = proto::TaskReport();

@@ -124,10 +124,12 @@ void Job::AdvancePhase(Wakeup& wakeup) {
           wakeup.Reached(retries_.due_ms())) {
         Settle();
       }
+      if (journal_.durable().settled() && (!execution_ || execution_->stopped())) PutToRest();
       break;
     case Phase::kPreparing:
     case Phase::kStarting:
     case Phase::kSettling:
+    case Phase::kAtRest:
       break;
   }
 }
@@ -404,8 +406,13 @@ void Job::TakeSavepoint(const proto::SavepointRequest& request, Reply<proto::Sav
   savepoints_.Take(request, std::move(reply));
 }
 
+absl::StatusOr<proto::StateMatch> Job::PreviewUpdate(const proto::JobGraph& graph) const {
+  WEIR_RETURN_IF_ERROR(CheckNotEnding());
+  return MatchState(wanted(), graph);
+}
+
 void Job::Update(const proto::SubmitRequest& request, Reply<proto::JobStatus> reply) {
-  const absl::StatusOr<proto::StateMatch> match = MatchState(wanted(), request.graph());
+  const absl::StatusOr<proto::StateMatch> match = PreviewUpdate(request.graph());
   const absl::Status fit = match.ok() ? CheckConsent(*match, request) : match.status();
   if (!fit.ok()) return reply(fit);
   proto::JobGraph graph = request.graph();
@@ -414,6 +421,7 @@ void Job::Update(const proto::SubmitRequest& request, Reply<proto::JobStatus> re
 }
 
 void Job::Rescale(int parallelism, Reply<proto::JobStatus> reply) {
+  if (const absl::Status fit = CheckNotEnding(); !fit.ok()) return reply(fit);
   proto::JobGraph graph = wanted();
   if (parallelism < 1 || parallelism > graph.key_groups()) {
     return reply(Invalid("the parallelism of job {} goes from 1 to its key_groups, {}, not to {}",
@@ -489,11 +497,27 @@ void Job::Abandon(const absl::Status& cause) {
 }
 
 void Job::Conclude() {
-  if (std::exchange(phase_, Phase::kOver) == Phase::kOver) return;
+  if (over()) return;
+  phase_ = Phase::kOver;
   const proto::JobRecord& head = journal_.head();
   shown_state_ = head.state();
   log::Info("Job {}: {}{}", name(), proto::JobState_Name(shown_state_),
             head.has_failure() ? ": " + head.failure() : "");
+}
+
+void Job::PutToRest() {
+  phase_ = Phase::kAtRest;
+  Archive archive = {Describe().SerializeAsString(), graph_.SerializeAsString()};
+  // Text that is not UTF-8 cannot be read back.
+  if (!proto::JobStatus().ParseFromString(archive.status)) return;
+  if (!proto::JobGraph().ParseFromString(archive.graph)) return;
+  archive_ = std::move(archive);
+  activity_.KeepSamples(graph_, current_execution());
+  execution_.reset();
+  updater_.ForgetPlans();
+  // Clear would keep their memory.
+  graph_ = proto::JobGraph();
+  prepared_ = proto::ToTaskManager::Deploy();
 }
 
 }  // namespace weir

@@ -25,7 +25,7 @@ namespace weir {
 //        ▼                                                                        │
 //   backing off ─▶ preparing ─▶ awaiting slots ─▶ starting ─▶ running ────────────┘
 //
-//   from any of these ─▶ stopping ─▶ settling ─▶ over
+//   from any of these ─▶ stopping ─▶ settling ─▶ over ─▶ at rest
 //
 // A job shows as ended only once it is over, when all of its output is in place.
 class Job {
@@ -35,7 +35,7 @@ class Job {
 
   const JobId& id() const { return journal_.job(); }
   const std::string& name() const { return journal_.head().name(); }
-  bool over() const { return phase_ == Phase::kOver; }
+  bool over() const { return phase_ >= Phase::kOver; }
 
   void OnMessage(const std::string& taskmanager, const proto::ToJobManager& message);
   void OnTaskManagerLost(const TaskManagerLoss& loss);
@@ -52,8 +52,8 @@ class Job {
   void RequestCheckpoint(Reply<proto::CheckpointSummary> reply);
   void TakeSavepoint(const proto::SavepointRequest& request, Reply<proto::Savepoint> reply);
 
-  // The graph of its plan, which has the parallelism that it wants.
-  const proto::JobGraph& wanted() const { return updater_.plan().graph(); }
+  // What an update to `graph` would do with its state.
+  absl::StatusOr<proto::StateMatch> PreviewUpdate(const proto::JobGraph& graph) const;
 
   // Both answer once the change can no longer be rolled back, or has been. The graph is valid.
   void Update(const proto::SubmitRequest& request, Reply<proto::JobStatus> reply);
@@ -75,6 +75,7 @@ class Job {
     kStopping,  // Recording the end, and waiting for the tasks to stop.
     kSettling,
     kOver,
+    kAtRest,  // Over, settled and without tasks, so its status is final.
   };
 
   // The checkpoint after which the job ends.
@@ -85,6 +86,14 @@ class Job {
     Retries retries;
   };
 
+  // Ended jobs pile up. Serialized, they take a tenth of the memory.
+  struct Archive {
+    std::string status;
+    std::string graph;
+  };
+
+  // The graph of its plan, which has the parallelism that it wants.
+  const proto::JobGraph& wanted() const { return updater_.plan().graph(); }
   bool ending() const { return phase_ >= Phase::kStopping; }
   bool deployed() const { return phase_ == Phase::kStarting || phase_ == Phase::kRunning; }
   const Execution* current_execution() const;
@@ -115,6 +124,7 @@ class Job {
   void OnSettled(const absl::Status& outcome);
   void Abandon(const absl::Status& cause);
   void Conclude();
+  void PutToRest();
 
   std::optional<std::string> Obstacle() const;
   void DescribeSlots(proto::JobStatus& status) const;
@@ -149,6 +159,7 @@ class Job {
   std::optional<int64_t> running_since_ms_;
   int64_t stop_deadline_ms_ = kMinTime;
   absl::Status settling_trouble_;
+  std::optional<Archive> archive_;  // At rest, in place of the graph, the execution and the plans.
 };
 
 }  // namespace weir

@@ -1,5 +1,6 @@
 // What a Job says of itself. job.cc has all that it does.
 
+#include "common/base/check.h"
 #include "common/base/text.h"
 #include "common/graph/topology.h"
 #include "jobmanager/diagnosis.h"
@@ -47,8 +48,13 @@ void Job::DescribeSlots(proto::JobStatus& status) const {
 }
 
 proto::JobStatus Job::Describe() const {
-  const proto::JobRecord& head = journal_.head();
   proto::JobStatus status;
+  if (archive_) {
+    WEIR_CHECK(status.ParseFromString(archive_->status));
+    status.mutable_slots()->set_free(slots_.free_slots());
+    return status;
+  }
+  const proto::JobRecord& head = journal_.head();
   status.set_id(id().value());
   status.set_name(name());
   status.set_state(shown_state_);
@@ -84,6 +90,7 @@ JobDetails Job::DescribeInDetail() const {
                         .checkpoints = DescribeCheckpoints(),
                         .takeovers = {takeovers.begin(), takeovers.end()},
                         .running_since_ms = running_since_ms_};
+  if (archive_) WEIR_CHECK(details.graph.ParseFromString(archive_->graph));
   activity_.Describe(graph_, current_execution(), details);
   return details;
 }

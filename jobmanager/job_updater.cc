@@ -143,6 +143,11 @@ void JobUpdater::Abandon(const std::string& reason) {
   std::exchange(done_, nullptr)(Unmet("the change was given up: {}", reason));
 }
 
+void JobUpdater::ForgetPlans() {
+  plan_ = proto::JobPlan();
+  other_ = proto::JobPlan();
+}
+
 void JobUpdater::Finish(const absl::Status& outcome) {
   stage_ = Stage::kIdle;
   if (!done_) return;

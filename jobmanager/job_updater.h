@@ -41,6 +41,8 @@ class JobUpdater {
 
   // The job is ending.
   void Abandon(const std::string& reason);
+  // It has ended, and nobody will ask for its plan again.
+  void ForgetPlans();
 
  private:
   enum class Stage {

@@ -262,6 +262,8 @@ absl::StatusOr<proto::JobStatus> TestWorld::Get(const std::string& job) {
   return Ask(&Dispatcher::GetJob, RequestFor(job))->value();
 }
 
+JobDetails TestWorld::Details() { return *dispatcher_->GetDetails(RequestFor("page-uv")); }
+
 TestWorld::Answer<proto::JobStatus> TestWorld::Cancel(const std::string& job) {
   return Ask(&Dispatcher::Cancel, RequestFor(job, kMaxTime));
 }

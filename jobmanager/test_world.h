@@ -111,6 +111,7 @@ class TestWorld final : private Background {
                                           const std::string& from = "");
   absl::StatusOr<proto::JobStatus> Get(const std::string& job);
   proto::JobStatus Status() { return *Get("page-uv"); }
+  JobDetails Details();
   Answer<proto::JobStatus> Cancel(const std::string& job = "page-uv");
   Answer<proto::JobStatus> Suspend();
   Answer<proto::CheckpointSummary> Trigger();
