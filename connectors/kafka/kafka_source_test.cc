@@ -165,7 +165,9 @@ TEST_F(KafkaSourceTest, IsNotCaughtUpWhileTheBrokerIsDown) {
 
   rd_kafka_mock_broker_set_up(producer_->mock_broker(), 1);
   Send(0, 1, 2);
-  EXPECT_THAT(Take(splits_[0], 1), Rows(ElementsAre(1)));
+  // Until it hears of the row, the reader is right to count as caught up.
+  ASSERT_TRUE(Eventually([&] { return splits_[0]->lag() == 1; }));
+  EXPECT_THAT(Take(splits_[0]), Rows(ElementsAre(1)));
   EXPECT_TRUE(Eventually([&] { return reader_->Warnings().empty(); }));
 }
 
