@@ -141,3 +141,20 @@ def test_a_folder_that_gets_its_first_file_later_loses_no_row(weir: Weir) -> Non
     weir.wait_for_rows("seen", 24)
     weir.write("late/0.jsonl", dozen_rows_at(1, 5))
     assert [row["total"] for row in weir.wait_for_rows("out", 1)] == [24]
+
+
+def test_restored_windows_reach_the_next_window_though_no_input_is_left(weir: Weir) -> None:
+    """The source's first word is that it has ended, and the first window must not repeat it."""
+    job = counts_by_second(["in"])
+    job["sinks"]["read"] = file_sink("in", "read")
+    weir.write("in/0.jsonl", dozen_rows_at(1))
+    running = weir.start("run", weir.write("job.yaml", job), "--storage", "old")
+    weir.wait_for_rows("read", 12)
+    running.kill()
+
+    nothing = {"connector": "generator", "rows": 0, "time": {"column": "ts"}, "state_name": "none"}
+    job["sources"]["in"] = nothing | {"columns": {"k": "string", "ts": "timestamp"}}
+    job["sinks"] = {"out": file_sink("all", "totals")}
+    (folder,) = (weir.folder / "old" / "jobs").iterdir()
+    weir.run("run", weir.write("job.yaml", job), "--from", folder, "--allow-dropped-state")
+    assert [row["total"] for row in weir.committed("totals")] == [12]

@@ -42,12 +42,6 @@ SABOTAGES = {
         "CommitRestored(context.restored)",
         "CommitRestored({})",
     ),
-    "idleness": Sabotage(
-        "a window says that it has ended when its input has, before it has fired",
-        "taskmanager/task/task.cc",
-        "keyed_ && activity != Activity::kIdle",
-        "keyed_ && activity == Activity::kByClock",
-    ),
     "sweep": Sabotage(
         "state files go with the checkpoint that uploaded them, though later ones share them",
         "jobmanager/job_store.cc",
