@@ -508,7 +508,7 @@ void Job::Conclude() {
 void Job::PutToRest() {
   phase_ = Phase::kAtRest;
   Archive archive = {Describe().SerializeAsString(), graph_.SerializeAsString()};
-  // Text that is not UTF-8 cannot be read back.
+  // Text that is not UTF-8 cannot be read back, so such a job keeps all that it has.
   if (!proto::JobStatus().ParseFromString(archive.status)) return;
   if (!proto::JobGraph().ParseFromString(archive.graph)) return;
   archive_ = std::move(archive);
