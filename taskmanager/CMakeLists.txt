@@ -85,8 +85,8 @@ weir_library(weir_taskmanager
   PRIVATE weir_http_server weir_rpc RocksDB::rocksdb-shared simdjson::simdjson ${CMAKE_DL_LIBS})
 
 weir_test_library(weir_taskmanager_testing
-  SOURCES testing/operator_harness.cc testing/test_job.cc testing/window_harness.cc
-  LIBRARIES weir_taskmanager weir_planner weir_testing)
+  SOURCES testing/operator_harness.cc testing/test_job.cc
+  LIBRARIES weir_taskmanager weir_testing)
 
 weir_test(taskmanager_test
   SOURCES
@@ -97,7 +97,5 @@ weir_test(taskmanager_test
     source/source_operator_test.cc
     state/mirror_test.cc
     state/state_test.cc
-    window/model_test.cc
-    window/window_test.cc
   LIBRARIES weir_taskmanager_testing
   PROPERTIES ${WEIR_SCRATCH_IN_MEMORY})

@@ -30,7 +30,6 @@ def test_includes_go_one_way() -> None:
     strays = [
         f"{path} includes {folder}/"
         for path in sources("*.h", "*.cc")
-        if not path.stem.endswith("_test") and "testing" not in path.parts
         for folder in re.findall(r'^#include "(\w+)/', (ROOT / path).read_text(), re.MULTILINE)
         if folder not in {"proto", path.parts[0], *MAY_INCLUDE[path.parts[0]]}
     ]

@@ -6,7 +6,7 @@
 
 #include "common/testing/status.h"
 #include "taskmanager/inspect.h"
-#include "taskmanager/testing/window_harness.h"
+#include "tests/windows/window_harness.h"
 
 namespace weir {
 namespace {

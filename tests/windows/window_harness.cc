@@ -1,4 +1,4 @@
-#include "taskmanager/testing/window_harness.h"
+#include "tests/windows/window_harness.h"
 
 #include <algorithm>
 #include <utility>

@@ -11,7 +11,7 @@
 #include <gmock/gmock.h>
 
 #include "common/testing/chance.h"
-#include "taskmanager/testing/window_harness.h"
+#include "tests/windows/window_harness.h"
 
 namespace weir {
 namespace {
