@@ -1,42 +1,97 @@
 #include "cli/allocator.h"
 
-#include <algorithm>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/types.h>
 
-#include <mimalloc.h>
+#include <cstddef>
+#include <string>
+
+#include <fmt/format.h>
+#include <jemalloc/jemalloc.h>
 
 #include "taskmanager/state/memory_budget.h"
 
 // A build with sanitizers has another allocator.
-#pragma weak mi_option_set_default
+#pragma weak mallctl
+
+// The settings that jemalloc reads only as it starts:
+// - Each arena holds freed memory of its own, so their number must not follow the host's cores.
+// - A large buffer is kept for reuse like any other, and not given back as soon as it is freed.
+const char* malloc_conf = "narenas:8,oversize_threshold:0,max_background_threads:1";
 
 namespace weir {
+namespace {
 
-void TuneAllocator(int64_t memory_bytes) {
-  constexpr int64_t kAmpleBytes = int64_t{2} << 30;
-  constexpr int kKeepFreedMs = 1000;
-  constexpr int64_t kBudgetBytesPerMs = 64 << 20;
-  constexpr int64_t kStockDelayMs = 25;
-  if (memory_bytes == 0) memory_bytes = DefaultMemoryBytes();
-  if (&mi_option_set_default == nullptr) return;
-  // Or what a task has freed stays resident once its thread has ended.
-  mi_option_set_default(mi_option_abandoned_page_decommit, 1);
-  if (memory_bytes < kAmpleBytes) {
-    mi_option_set_default(mi_option_segment_decommit_delay, 0);
-    // What is freed within the delay stays resident, and on a fast machine that outgrows a small
-    // budget. With no delay at all, filling a window's state takes about 45% more CPU.
-    mi_option_set_default(mi_option_decommit_delay,
-                          std::clamp<int64_t>(memory_bytes / kBudgetBytesPerMs, 1, kStockDelayMs));
-  } else {
-    mi_option_set_default(mi_option_large_os_pages, 1);
-    mi_option_set_default(mi_option_decommit_delay, kKeepFreedMs);
+template <typename Value>
+Value GetOption(const char* name) {
+  Value value = {};
+  size_t size_bytes = sizeof(Value);
+  mallctl(name, &value, &size_bytes, nullptr, 0);
+  return value;
+}
+
+template <typename Value>
+void SetOption(const std::string& name, Value value) {
+  mallctl(name.c_str(), nullptr, nullptr, &value, sizeof(Value));
+}
+
+template <typename Value>
+void SetInEveryArena(const char* name, Value value) {
+  for (unsigned arena = 0; arena < GetOption<unsigned>("arenas.narenas"); ++arena) {
+    SetOption(fmt::format("arena.{}.{}", arena, name), value);
   }
 }
 
+// Freed pages go back to the kernel gradually, over this time.
+void SetDecayTime(ssize_t decay_ms) {
+  SetOption("arenas.dirty_decay_ms", decay_ms);  // For the arenas that no thread has used yet.
+  SetInEveryArena("dirty_decay_ms", decay_ms);
+}
+
+// A huge page keeps 2 MiB resident for as little as one byte in use.
+void DisableHugePages() { prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL); }
+
+// Huge pages save page faults and TLB misses. An arena maps ever larger extents as it grows, and
+// only the large ones get huge pages: jemalloc's own `thp:always` doubles an idle process.
+void UseHugePages() {
+  constexpr size_t kLargeExtentBytes = 4 << 20;
+  static extent_hooks_t* const stock = GetOption<extent_hooks_t*>("arena.0.extent_hooks");
+  static extent_hooks_t hooks = *stock;
+  hooks.alloc = [](extent_hooks_t* /*self*/, void* address, size_t size_bytes, size_t alignment,
+                   bool* zero, bool* commit, unsigned arena) {
+    void* const extent = stock->alloc(stock, address, size_bytes, alignment, zero, commit, arena);
+    if (extent != nullptr && size_bytes >= kLargeExtentBytes) {
+      madvise(extent, size_bytes, MADV_HUGEPAGE);
+    }
+    return extent;
+  };
+  SetInEveryArena("extent_hooks", &hooks);
+}
+
+}  // namespace
+
+void TuneAllocator(int64_t memory_bytes) {
+  constexpr int64_t kAmpleBytes = int64_t{2} << 30;
+  constexpr int64_t kBudgetBytesPerMs = 2 << 20;
+  if (&mallctl == nullptr) return;
+  if (memory_bytes == 0) memory_bytes = DefaultMemoryBytes();
+  if (memory_bytes < kAmpleBytes) {
+    DisableHugePages();
+  } else {
+    UseHugePages();
+  }
+  // What is freed within this time stays resident, so it follows the budget. With none at all,
+  // every page that is reused costs a page fault.
+  SetDecayTime(memory_bytes / kBudgetBytesPerMs);
+  // Otherwise only allocations drive the decay, and an idle process keeps what its jobs have freed.
+  SetOption("background_thread", true);
+}
+
 void MakeAllocatorFrugal() {
-  if (&mi_option_set_default == nullptr) return;
-  mi_option_set_default(mi_option_abandoned_page_decommit, 1);
-  mi_option_set_default(mi_option_segment_decommit_delay, 0);
-  mi_option_set_default(mi_option_decommit_delay, 0);
+  if (&mallctl == nullptr) return;
+  DisableHugePages();
+  SetDecayTime(0);
 }
 
 }  // namespace weir

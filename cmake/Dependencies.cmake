@@ -13,9 +13,11 @@ add_library(re2::re2 UNKNOWN IMPORTED)
 set_target_properties(re2::re2 PROPERTIES IMPORTED_LOCATION ${RE2_LIBRARY}
                                           INTERFACE_COMPILE_OPTIONS -pthread)
 
-foreach(package absl CLI11 fmt gRPC mimalloc RocksDB simdjson spdlog yaml-cpp)
+foreach(package absl CLI11 fmt gRPC RocksDB simdjson spdlog yaml-cpp)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
+# Not mimalloc: Debian 13 has an alpha of it, which takes a TaskManager to four times a small budget.
+pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc>=5.3)
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd gnutls)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)

@@ -19,19 +19,23 @@ constexpr auto kReservedNames = std::to_array<std::string_view>(
      "extract",  "grouping", "in",         "json_string", "like", "map",      "not",   "or",
      "overlaps", "row",      "row_number", "scalar",      "sum",  "try_cast", "unhex"});
 
-// Stops a little beyond the limit.
+absl::Status PluginsTooLarge() {
+  return Invalid("a job's plug-ins are at most {} together; `strip` makes one smaller",
+                 FormatBytes(kMaxPluginBytes));
+}
+
 absl::StatusOr<std::string> ReadLibraryFile(const std::string& url) {
   const size_t slash = url.rfind('/');
   WEIR_ASSIGN_OR_RETURN(const auto folder, OpenStorage(url.substr(0, slash + 1)));
   WEIR_ASSIGN_OR_RETURN(const auto file, folder->Open(url.substr(slash + 1)));
   std::string contents;
   std::vector<char> buffer(256 << 10);
-  while (std::ssize(contents) <= kMaxPluginBytes) {
+  while (true) {
     WEIR_ASSIGN_OR_RETURN(const size_t count, file->Read(buffer));
-    if (count == 0) break;
+    if (count == 0) return contents;
+    if (std::cmp_greater(contents.size() + count, kMaxPluginBytes)) return PluginsTooLarge();
     contents.append(buffer.data(), count);
   }
-  return contents;
 }
 
 }  // namespace
@@ -59,10 +63,7 @@ absl::StatusOr<const PluginCatalog::Library*> PluginCatalog::Read(const std::str
   if (const Library* known = WithHash(library.plugin.sha256())) return known;
   int64_t total_bytes = library.plugin.size_bytes();
   for (const Library& other : libraries_) total_bytes += other.plugin.size_bytes();
-  if (total_bytes > kMaxPluginBytes) {
-    return Invalid("a job's plug-ins are at most {} together; `strip` makes one smaller",
-                   FormatBytes(kMaxPluginBytes));
-  }
+  if (total_bytes > kMaxPluginBytes) return PluginsTooLarge();
   WEIR_ASSIGN_OR_RETURN(library.answer, options_.ask_plugin(library.plugin, library.contents, {}));
   if (library.answer.has_refusal()) return Invalid("{}", library.answer.refusal());
   return &libraries_.emplace_back(std::move(library));

@@ -19,3 +19,8 @@ def memory_bytes(process: Process, field: str) -> int:
 
 def wait_until_read(cluster: Cluster, job: str, rows: int) -> None:
     cluster.wait_for_status(job, f"{rows} rows", lambda now: now["counts"]["read"] >= rows)
+
+
+def release_latch(cluster: Cluster) -> None:
+    """Closes the window of a `hoarding_job`."""
+    cluster.weir.write("latch/end.jsonl", '{"key": 0, "ts": "2026-02-01T00:00:00Z"}\n')
