@@ -317,6 +317,7 @@ TEST(TableOptions, MistakesAreNamed) {
   };
   EXPECT_THAT(refusal({{"formt", "json"}}), HasSubstr("did you mean 'format'"));
   EXPECT_THAT(refusal({{"format", "avro"}}), HasSubstr("'avro' is not supported"));
+  EXPECT_THAT(refusal({{"format", "parquet"}}), HasSubstr("'parquet' is not supported"));
   EXPECT_THAT(refusal({{"format", "json"}, {"ignore-parse-errors", "true"}}),
               HasSubstr("did you mean 'json.ignore-parse-errors'"));
   EXPECT_THAT(refusal({{"format", "raw"}}), HasSubstr("takes one column"));

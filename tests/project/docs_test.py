@@ -276,3 +276,40 @@ def test_links(page: Path) -> None:
 def test_the_readme_lists_every_page() -> None:
     listed = set(re.findall(r"\(docs/([\w-]+\.md)\)", prose_of(README)))
     assert listed == {page.name for page in ROOT.glob("docs/*.md")}
+
+
+def test_the_readme_repeats_the_manuals_figures() -> None:
+    """They are measured too slowly for a test, but cannot fall behind the pages that have them."""
+    speed, proof = ((ROOT / f"docs/{name}.md").read_text() for name in ("performance", "proof"))
+
+    def cells(page: str, first: str) -> list[str]:
+        """Of the first row of a table that starts with this cell."""
+        rows = ([cell.strip(" *") for cell in line.split("|")[1:]] for line in page.splitlines())
+        return next(row for row in rows if row[:1] == [first])
+
+    def ratio(workload: str) -> float:
+        return float(cells(speed, workload)[2])
+
+    def median_s(section: str, fault: str) -> float:
+        return float(cells(speed.partition(f"## {section}\n")[2], fault)[2])
+
+    flink_mib, weir_mib = re.findall(r"[\d.]+", cells(speed, "page UV")[6].replace(",", ""))
+    least = min(map(ratio, re.findall(r"^\| (Nexmark q\d+)", speed, re.MULTILINE)))
+    schedules, faults, *_, rows, _, _, _ = cells(proof, "100,000")
+    (struck,) = re.findall(r"All, in \d+ bursts \| (\d+)", proof)
+    (held,) = re.findall(r"Each sink held ([\d,]+) rows", proof)
+    for phrase in (
+        f"{ratio('page UV'):.0f} times the CPU",
+        f"{float(flink_mib) / float(weir_mib):.0f} times the memory",
+        f"exactly once | Flink takes {ratio('page UV, Kafka to Kafka')} times",
+        f"{ratio('Nexmark, geometric mean')} times the CPU in the geometric mean",
+        f"{least:.1f} at the least",
+        f"[{schedules} simulated schedules]",
+        f"with {faults} faults | of {int(rows.replace(',', '')) / 1e6:.0f} million rows",
+        f"[{struck} faults]",
+        f"of {held} rows",
+        f"| {median_s('Recovery', 'killed')} s;",
+        f"{median_s('Recovery', 'killed, with 1 GiB of state'):.1f} s with 1 GiB",
+        f"standby | {median_s('Failover', 'killed'):.1f} s",
+    ):
+        assert phrase in README.read_text()
