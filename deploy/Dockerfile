@@ -4,7 +4,7 @@ ARG BASE_IMAGE=debian:13-slim
 FROM ${BASE_IMAGE} AS build
 WORKDIR /src
 COPY scripts/common.sh scripts/
-RUN ["bash", "-ec", "source scripts/common.sh; install_packages \"${BUILD_PACKAGES[@]}\" dpkg-dev file"]
+RUN bash -ec 'source scripts/common.sh; install_packages "${BUILD_PACKAGES[@]}" "${PACKAGING_PACKAGES[@]}"'
 COPY . .
 # How many compilers run at once. Each takes up to 1 GiB. Empty: one for each core.
 ARG BUILD_JOBS=

@@ -6,6 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 # Debian's own interpreter, which sees Debian's Python packages whatever comes first on PATH.
 export WEIR_PYTHON=${WEIR_PYTHON:-/usr/bin/python3}
 
+# The image installs these lists too, and scripts/test-deploy gives them to its bare machines.
 BUILD_PACKAGES=(
   ccache cmake g++ mold ninja-build pkg-config protobuf-compiler protobuf-compiler-grpc tzdata
   libabsl-dev libcli11-dev libfmt-dev libgmock-dev libgrpc++-dev libgtest-dev libjemalloc-dev
@@ -14,6 +15,17 @@ BUILD_PACKAGES=(
   libgnutls28-dev libmicrohttpd-dev
   # RocksDB's CMake package looks for these.
   libbz2-dev libgflags-dev liblz4-dev libsnappy-dev libzstd-dev zlib1g-dev
+)
+# shellcheck disable=SC2034 # The scripts that source this file use it.
+PACKAGING_PACKAGES=(dpkg-dev file)
+# shellcheck disable=SC2034
+TEST_PACKAGES=(
+  ca-certificates curl fish iproute2 jq openssl zsh
+  python3 python3-confluent-kafka python3-grpcio python3-protobuf python3-pytest
+  # A user other than root needs Chromium's own sandbox wherever user namespaces are forbidden.
+  chromium chromium-driver chromium-sandbox fonts-dejavu-core python3-selenium
+  # The tests build plug-ins as a user would, with CMake's default generator, which needs make.
+  make
 )
 
 say() { echo "==> $*" >&2; }
@@ -46,6 +58,14 @@ install_packages() {
   "${as_root[@]}" apt-get update -qq >&2 || say "Some package lists could not be updated"
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# install_with_java PACKAGE...: also installs Java and Maven, unless some are on the PATH.
+install_with_java() {
+  local packages=("$@")
+  command -v java >/dev/null || packages+=(default-jre-headless)
+  command -v mvn >/dev/null || packages+=(maven)
+  install_packages "${packages[@]}"
 }
 
 # find_or_unpack PROGRAM PACKAGE: prints the path of PROGRAM. If there is none, it takes it out of
@@ -81,10 +101,7 @@ build() {
 # run_on_real_stack MODULE ARGUMENT...: runs a module of tests/faults, once Kafka, MinIO, etcd and
 # Weir are at hand. TEST_WEIR names a binary to use in place of this checkout's.
 run_on_real_stack() {
-  local packages=(ca-certificates iproute2 openssl python3 python3-confluent-kafka)
-  command -v java >/dev/null || packages+=(default-jre-headless)
-  command -v mvn >/dev/null || packages+=(maven)
-  install_packages "${packages[@]}"
+  install_with_java ca-certificates iproute2 openssl python3 python3-confluent-kafka
   "$WEIR_PYTHON" scripts/kafka fetch || die "Apache Kafka could not be fetched"
   "$WEIR_PYTHON" scripts/storage fetch s3 || die "MinIO could not be fetched"
   scripts/etcd >/dev/null

@@ -2,13 +2,13 @@
 
 import json
 import os
-import subprocess
 from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
-from harness import ROOT, Json, wait_for
+from deploy.containers import run
+from harness import Json, wait_for
 from harness.kafka import Kafka, Topic
 from harness.weir import BINARY
 
@@ -19,25 +19,21 @@ SLIDE_MS = 10_000
 USER_ID = 1234  # Of the clone's owner.
 
 
-def run(*command: str | Path, cwd: Path | None = None, status: int | None = 0) -> str:
-    """Returns standard output, with standard error after it if the command failed."""
-    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=3600)
-    assert status in (None, result.returncode), f"{command}:\n{result.stdout}{result.stderr}"
-    return result.stdout + (result.stderr if result.returncode else "")
-
-
 class Stack:
-    def __init__(self, scratch: Path) -> None:
-        run("git", "clone", "--quiet", ROOT.as_uri(), scratch / "weir")
-        self.folder = scratch / "weir" / "deploy"
+    def __init__(self, clone: Path) -> None:
+        self.folder = clone / "deploy"
         os.chown(self.folder, USER_ID, USER_ID)
         self.files = ["--file=compose.yaml"]
         self.jobmanagers: list[str] = []
-        self._broker = scratch / "broker.json"
+        self._broker = clone.parent / "broker.json"
         self._broker.write_text(json.dumps({"plaintext": "127.0.0.1:9092"}))
 
     def compose(self, *arguments: str, status: int | None = 0) -> str:
         return run("docker", "compose", *self.files, *arguments, cwd=self.folder, status=status)
+
+    def shell(self, script: str) -> str:
+        """Runs what the manual shows, in deploy/."""
+        return run("bash", "-euc", script, cwd=self.folder)
 
     def up(self, *arguments: str) -> None:
         self.compose("up", "--wait", *arguments)

@@ -1,42 +1,40 @@
-"""The image and the compose files, for real. Only scripts/test-deploy runs these.
+"""The compose files, for real. Only scripts/test-deploy runs these.
 
 They share one stack, and each leaves page-uv running for the next.
 """
 
 import json
-import os
-import urllib.error
-import urllib.request
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
-from deploy.stack import USER_ID, Stack, run
-from harness import Json, wait_for
+from deploy.containers import IMAGE, run
+from deploy.stack import USER_ID, Stack
+from harness import ROOT, Json, wait_for
 from harness.jobs import page_uv_job
+from harness.web import Web
+from project.manual import README, examples_of
 
-IMAGE = "weir:local"
+
+def shown(page: Path, words: str) -> str:
+    """The one command with these words in a page's shell examples."""
+    scripts = "".join(each.text for each in examples_of(page) if each.language == "sh")
+    (command,) = [line for line in scripts.replace("\\\n", "").splitlines() if words in line]
+    return command
 
 
 @pytest.fixture(scope="module")
-def clone(tmp_path_factory: pytest.TempPathFactory) -> Stack:
-    assert os.environ.get("BASE_IMAGE", "").startswith("stand-in/"), "run scripts/test-deploy"
-    clone = Stack(tmp_path_factory.mktemp("clone"))
-    clone.compose("build")
-    return clone
-
-
-@pytest.fixture(scope="module")
-def running(clone: Stack) -> Iterator[Stack]:
-    remove = ("down", "--volumes", "--remove-orphans", "--timeout=1")
-    clone.compose(*remove)  # What a run that was cut short has left.
+def running(clone: Path) -> Iterator[Stack]:
+    stack = Stack(clone)
+    run("docker", "image", "rm", "--force", IMAGE)  # So `up` has to build it, as for a new user.
     try:
-        clone.up()
-        yield clone
+        run("bash", "-c", shown(README, "compose up"), cwd=clone)
+        yield stack
     finally:
-        print(clone.compose("logs", "--tail=30"))
-        clone.compose(*remove)
+        print(stack.compose("logs", "--tail=30"))
+        stack.compose("down", "--volumes", "--remove-orphans", "--timeout=1")
 
 
 @pytest.fixture
@@ -49,23 +47,7 @@ def hosts(job: Json) -> set[str]:
     return {task["taskmanager"].split("-")[0] for task in job["tasks"]}
 
 
-def test_the_installed_package_runs_the_demo(clone: Stack) -> None:
-    alone = ("docker", "run", "--rm", "--network=none")
-    assert run(*alone, "--entrypoint=id", IMAGE, "-u").strip() == "10001"
-    assert "kill -9" in run(*alone, IMAGE, "demo")
-    zoned = "/usr/share/weir/examples/time-zone"
-    expected = (clone.folder / "../examples/time-zone/expected.jsonl").read_text()
-    written = run(*alone, IMAGE, "run", f"{zoned}/job.yaml")
-    assert sorted(written.splitlines()) == sorted(expected.splitlines())
-    print(run("docker", "images", IMAGE))
-
-
-def test_the_image_alone_does_not_open_a_door(clone: Stack) -> None:
-    said = run("docker", "run", "--rm", "--network=none", IMAGE, "jobmanager", status=2)
-    assert "--insecure" in said
-
-
-def test_open_door(stack: Stack, tmp_path: Path) -> None:
+def test_open_door(stack: Stack) -> None:
     containers = json.loads(run("docker", "inspect", *stack.compose("ps", "--quiet").split()))
     ports = [p for c in containers for p in c["NetworkSettings"]["Ports"].values() if p]
     assert len(ports) == 3 and {each["HostIp"] for port in ports for each in port} == {"127.0.0.1"}
@@ -74,25 +56,34 @@ def test_open_door(stack: Stack, tmp_path: Path) -> None:
     assert (token.stat().st_uid, token.stat().st_mode & 0o777) == (USER_ID, 0o600)
     assert run("git", "status", "--porcelain", cwd=stack.folder) == ""
     assert "refuses the token" in stack.weir("cancel", "page-uv", "--token=wrong", status=1)
+    assert Web("http://127.0.0.1:8081").call("GET", "/jobs/overview").status == 401
 
-    http = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    request = urllib.request.Request("http://127.0.0.1:8081/jobs/overview")
-    with pytest.raises(urllib.error.HTTPError, match="401"):
-        http.open(request)
-    request.add_header("Authorization", f"Bearer {token.read_text()}")
-    assert [job["name"] for job in json.load(http.open(request))["jobs"]] == ["page-uv"]
+
+def test_the_link_in_the_log_opens_the_dashboard(stack: Stack) -> None:
+    log = stack.shell(shown(README, "compose logs"))
+    ((url, token),) = re.findall(r"(http://\S+)/#token=(\S+)", log)
+    assert token == (stack.folder / ".weir-token").read_text()
+    assert "<title>Weir" in Web(url).call("GET", "/").text
+    assert [job["name"] for job in Web(url, token).get("/jobs/overview")["jobs"]] == ["page-uv"]
 
 
 def test_a_killed_taskmanager(stack: Stack) -> None:
     before = stack.wait_for_job("page-uv")
     victim = stack.compose("ps", "--quiet", "taskmanager")[:12]
     assert victim in hosts(before)
-    stack.compose("kill", "taskmanager")
+    stack.shell(shown(README, "compose kill"))
     after = stack.wait_for_job("a recovery", lambda job: job["restarts"] > before["restarts"])
     assert victim not in hosts(after)
     assert after["checkpoints"]["restored"] >= before["checkpoints"]["latest"]
     print(after["recent_restarts"])
     stack.check_output()
+
+
+def test_the_manuals_commands_need_no_weir_on_the_host(stack: Stack) -> None:
+    page = ROOT / "docs/deployment.md"
+    assert "RUNNING" in stack.shell(shown(page, "exec jobmanager weir status"))
+    row = stack.shell(shown(page, "kafka-console-consumer.sh") + " --max-messages 1")
+    assert json.loads(row) in stack.messages("page-uv")
 
 
 def test_a_killed_jobmanager(stack: Stack) -> None:
@@ -118,9 +109,8 @@ def test_scaling_and_the_memory_budget(stack: Stack) -> None:
 def test_down_and_up_keeps_jobs(stack: Stack) -> None:
     other = page_uv_job({"connector": "generator", "rate": 10}, name="other")
     other["sinks"] = {"out": {"input": "uv", "connector": "stdout"}}
-    file = stack.folder.parent.parent / "other.yaml"
-    file.write_text(json.dumps(other))
-    canceled = stack.weir("submit", file).strip()
+    (stack.folder / "my-job.yaml").write_text(json.dumps(other))
+    canceled = stack.shell(shown(ROOT / "docs/deployment.md", "submit /dev/stdin")).strip()
     stack.weir("cancel", canceled)
     before = stack.wait_for_job("page-uv")
     token = (stack.folder / ".weir-token").read_text()
@@ -153,12 +143,6 @@ def test_wrong_volume(stack: Stack, mount: str) -> None:
         run("docker", "stop", stray)
     for words in ("/var/lib/weir/storage", "stray", "user id 10001"):
         assert words in said
-
-
-def test_wrong_volume_of_a_jobmanager(clone: Stack) -> None:
-    container = ("docker", "run", "--rm", "--network=none", "--tmpfs=/data:mode=0755", IMAGE)
-    said = run(*container, "jobmanager", "--insecure", "--storage=/data/weir", status=1)
-    assert "/data" in said and "user id 10001" in said
 
 
 def test_a_standby_takes_over(stack: Stack) -> None:

@@ -9,6 +9,7 @@ RUN apt-get update -qq && apt-get install -y -qq --no-install-recommends default
  && useradd appuser \
  && install -d -o appuser /etc/kafka/docker /mnt/shared/config /opt/kafka/config /var/lib/kafka/data
 COPY jars/ /opt/kafka/libs/
+COPY --chmod=755 kafka.sh /opt/kafka/bin/kafka-console-consumer.sh
 COPY --chmod=755 kafka.sh /opt/kafka/bin/kafka-topics.sh
 COPY --chmod=755 kafka.sh /etc/kafka/docker/run
 USER appuser

@@ -1,10 +1,11 @@
 #!/bin/sh
-# The two programs of Kafka's image that deploy/ runs, told apart by the name that this file has.
+# The programs of Kafka's image that deploy/ and the manual run, told apart by the name that this file has.
 set -eu
 export CLASSPATH='/opt/kafka/libs/*'
 java='java -Xmx512m -XX:+UseSerialGC -XX:TieredStopAtLevel=1'
 
 case $0 in
+  */kafka-console-consumer.sh) exec $java org.apache.kafka.tools.consumer.ConsoleConsumer "$@" ;;
   */kafka-topics.sh) exec $java org.apache.kafka.tools.TopicCommand "$@" ;;
 esac
 
