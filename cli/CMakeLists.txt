@@ -39,7 +39,9 @@ target_link_options(weir PRIVATE LINKER:--whole-archive ${fast_libraries} LINKER
 
 # It replaces malloc for every library in the process. Sanitizers bring their own.
 if(NOT WEIR_SANITIZE)
-  target_link_libraries(weir PRIVATE -Wl,--no-as-needed PkgConfig::jemalloc -Wl,--as-needed)
+  set(allocator -Wl,--no-as-needed PkgConfig::jemalloc -Wl,--as-needed)
+  target_link_libraries(weir PRIVATE ${allocator})
+  weir_test(allocator_test SOURCES allocator_test.cc LIBRARIES weir_cli ${allocator})
 endif()
 
 weir_test(cli_test SOURCES flags_test.cc LIBRARIES weir_cli)

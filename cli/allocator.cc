@@ -4,12 +4,14 @@
 #include <sys/prctl.h>
 #include <sys/types.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 
 #include <fmt/format.h>
 #include <jemalloc/jemalloc.h>
 
+#include "common/base/log.h"
 #include "taskmanager/state/memory_budget.h"
 
 // A build with sanitizers has another allocator.
@@ -17,7 +19,8 @@
 
 // The settings that jemalloc reads only as it starts:
 // - Each arena holds freed memory of its own, so their number must not follow the host's cores.
-// - A large buffer is kept for reuse like any other, and not given back as soon as it is freed.
+// - A large buffer is kept for reuse like any other, in every arena but the first, which jemalloc
+//   makes before it reads this.
 const char* malloc_conf = "narenas:8,oversize_threshold:0,max_background_threads:1";
 
 namespace weir {
@@ -27,13 +30,13 @@ template <typename Value>
 Value GetOption(const char* name) {
   Value value = {};
   size_t size_bytes = sizeof(Value);
-  mallctl(name, &value, &size_bytes, nullptr, 0);
+  mallctl(name, static_cast<void*>(&value), &size_bytes, nullptr, 0);
   return value;
 }
 
 template <typename Value>
-void SetOption(const std::string& name, Value value) {
-  mallctl(name.c_str(), nullptr, nullptr, &value, sizeof(Value));
+bool SetOption(const std::string& name, Value value) {
+  return mallctl(name.c_str(), nullptr, nullptr, static_cast<void*>(&value), sizeof(Value)) == 0;
 }
 
 template <typename Value>
@@ -66,6 +69,9 @@ void UseHugePages() {
     }
     return extent;
   };
+  // This allows every merge, as the stock hook does. But that one may allocate under the arena's
+  // lock, and so deadlocks a thread whose first call is `free`.
+  hooks.merge = [](extent_hooks_t*, void*, size_t, void*, size_t, bool, unsigned) { return false; };
   SetInEveryArena("extent_hooks", &hooks);
 }
 
@@ -74,6 +80,7 @@ void UseHugePages() {
 void TuneAllocator(int64_t memory_bytes) {
   constexpr int64_t kAmpleBytes = int64_t{2} << 30;
   constexpr int64_t kBudgetBytesPerMs = 2 << 20;
+  constexpr int64_t kLongestDecayMs = 2000;
   if (&mallctl == nullptr) return;
   if (memory_bytes == 0) memory_bytes = DefaultMemoryBytes();
   if (memory_bytes < kAmpleBytes) {
@@ -83,9 +90,12 @@ void TuneAllocator(int64_t memory_bytes) {
   }
   // What is freed within this time stays resident, so it follows the budget. With none at all,
   // every page that is reused costs a page fault.
-  SetDecayTime(memory_bytes / kBudgetBytesPerMs);
+  SetDecayTime(std::min(memory_bytes / kBudgetBytesPerMs, kLongestDecayMs));
   // Otherwise only allocations drive the decay, and an idle process keeps what its jobs have freed.
-  SetOption("background_thread", true);
+  // The thread runs at most every 100 ms.
+  if (!SetOption("background_thread", true)) {
+    log::Warning("The allocator cannot start its thread, so freed memory may stay resident");
+  }
 }
 
 void MakeAllocatorFrugal() {

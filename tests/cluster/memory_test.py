@@ -1,5 +1,7 @@
 """A TaskManager stays near its --memory. scripts/test-deploy runs these in the image too."""
 
+import re
+from pathlib import Path
 from statistics import median
 
 import pytest
@@ -63,8 +65,10 @@ def test_memory_creep(
 
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer has an allocator of its own")
-@pytest.mark.parametrize("budget_mib", [512, 2048], ids=["small pages", "huge pages"])
-def test_an_idle_taskmanager_gives_memory_back(cluster: Cluster, budget_mib: int) -> None:
+@pytest.mark.parametrize(("budget_mib", "huge_pages"), [(512, False), (2048, True)])
+def test_an_idle_taskmanager_gives_memory_back(
+    cluster: Cluster, budget_mib: int, huge_pages: bool
+) -> None:
     taskmanager = start_taskmanager(cluster, budget_mib)
     idle_bytes = memory_bytes(taskmanager, "VmRSS")
     (cluster.weir.folder / "latch").mkdir()
@@ -72,5 +76,10 @@ def test_an_idle_taskmanager_gives_memory_back(cluster: Cluster, budget_mib: int
     job = cluster.submit(hoarding_job(WINDOW, 10_000, rows))
     wait_until_read(cluster, job, rows)
     assert memory_bytes(taskmanager, "VmHWM") > idle_bytes + 160 * MIB
+    if Path("/sys/kernel/mm/transparent_hugepage").exists():
+        process = Path(f"/proc/{taskmanager.pid}")
+        allowed = "THP_enabled:\t1" in (process / "status").read_text()
+        asked_for = bool(re.search(r"VmFlags:.* hg", (process / "smaps").read_text()))
+        assert allowed == asked_for == huge_pages
     cluster.run("cancel", job)
     wait_for("it to shrink", lambda: memory_bytes(taskmanager, "VmRSS") < idle_bytes + 64 * MIB)
