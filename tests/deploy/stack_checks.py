@@ -68,8 +68,11 @@ def test_the_link_in_the_log_opens_the_dashboard(stack: Stack) -> None:
 
 
 def test_a_killed_taskmanager(stack: Stack) -> None:
-    before = stack.wait_for_job("page-uv")
     victim = stack.compose("ps", "--quiet", "taskmanager")[:12]
+    # So there are committed rows to repeat, and newer ones that no checkpoint may hold yet.
+    wait_for("committed output", lambda: stack.messages("page-uv"))
+    written = stack.wait_for_job("page-uv")["counts"]["written"]
+    before = stack.wait_for_job("a window to fire", lambda job: job["counts"]["written"] > written)
     assert victim in hosts(before)
     stack.shell(shown(README, "compose kill"))
     after = stack.wait_for_job("a recovery", lambda job: job["restarts"] > before["restarts"])
