@@ -69,16 +69,31 @@ def test_the_link_in_the_log_opens_the_dashboard(stack: Stack) -> None:
 
 def test_a_killed_taskmanager(stack: Stack) -> None:
     victim = stack.compose("ps", "--quiet", "taskmanager")[:12]
-    # So there are committed rows to repeat, and newer ones that no checkpoint may hold yet.
     wait_for("committed output", lambda: stack.messages("page-uv"))
-    written = stack.wait_for_job("page-uv")["counts"]["written"]
-    before = stack.wait_for_job("a window to fire", lambda job: job["counts"]["written"] > written)
+    before = stack.wait_for_job("page-uv")
     assert victim in hosts(before)
     stack.shell(shown(README, "compose kill"))
     after = stack.wait_for_job("a recovery", lambda job: job["restarts"] > before["restarts"])
     assert victim not in hosts(after)
     assert after["checkpoints"]["restored"] >= before["checkpoints"]["latest"]
     print(after["recent_restarts"])
+    stack.check_output()
+
+
+def test_a_window_that_fires_again_is_written_once(stack: Stack, tmp_path: Path) -> None:
+    """With checkpoints put off, the kill is sure to come between a window and its commit."""
+    stack.compose("start", "taskmanager")
+    usual, rare = stack.folder / "jobs/page-uv.yaml", tmp_path / "page-uv.yaml"
+    rare.write_text(usual.read_text().replace("{interval: 2s}", "{interval: 1h}"))
+    stack.weir("update", "page-uv", rare)
+    written = stack.wait_for_job("page-uv")["counts"]["written"]
+    before = stack.wait_for_job("a window to fire", lambda job: job["counts"]["written"] > written)
+    victim = min(hosts(before))
+    run("docker", "kill", victim)
+    after = stack.wait_for_job("a recovery", lambda job: job["restarts"] > before["restarts"])
+    assert after["checkpoints"]["restored"] == before["checkpoints"]["latest"]
+    stack.weir("update", "page-uv", usual)
+    run("docker", "start", victim)
     stack.check_output()
 
 
