@@ -6,7 +6,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 # Debian's own interpreter, which sees Debian's Python packages whatever comes first on PATH.
 export WEIR_PYTHON=${WEIR_PYTHON:-/usr/bin/python3}
 
-# The image installs these lists too, and scripts/test-deploy gives them to its bare machines.
+# deploy/Dockerfile installs the first two lists, and scripts/test-deploy downloads all three.
 BUILD_PACKAGES=(
   ccache cmake g++ mold ninja-build pkg-config protobuf-compiler protobuf-compiler-grpc tzdata
   libabsl-dev libcli11-dev libfmt-dev libgmock-dev libgrpc++-dev libgtest-dev libjemalloc-dev

@@ -15,13 +15,12 @@ from deploy.stack import USER_ID, Stack
 from harness import ROOT, Json, wait_for
 from harness.jobs import page_uv_job
 from harness.web import Web
-from project.manual import README, examples_of
+from project.manual import README, shell_lines_of
 
 
 def shown(page: Path, words: str) -> str:
     """The one command with these words in a page's shell examples."""
-    scripts = "".join(each.text for each in examples_of(page) if each.language == "sh")
-    (command,) = [line for line in scripts.replace("\\\n", "").splitlines() if words in line]
+    (command,) = [line for line in shell_lines_of(page) if words in line]
     return command
 
 

@@ -30,6 +30,7 @@ from harness.kafka import Kafka
 from harness.waiting import PATIENCE_S
 from harness.weir import BINARY
 from project.manual import (
+    COMMENT,
     PAGES,
     README,
     Example,
@@ -38,6 +39,7 @@ from project.manual import (
     examples_of,
     links_of,
     prose_of,
+    shell_lines_of,
 )
 
 EXAMPLES = [each for page in PAGES for each in examples_of(page) if each.mark != "not checked"]
@@ -54,7 +56,6 @@ ANY_SOURCE = json.dumps(
 
 # These build Weir, run its tests and benchmarks, or are run by scripts/test-deploy.
 OWN_TESTS = re.compile(r"\b(docker|pytest|scripts/|bench/)")
-COMMENT = re.compile(r"(^| +)# .*", re.MULTILINE)
 BROKER = "localhost:9092"
 
 
@@ -235,15 +236,9 @@ def flags() -> dict[str, set[str]]:
     return flags_by_command()
 
 
-def commands_of(page: Path) -> list[str]:
-    """The lines of its shell examples, and the code in its prose."""
-    scripts = "".join(example.text for example in examples_of(page) if example.language == "sh")
-    return COMMENT.sub("", scripts).replace("\\\n", "").splitlines() + code_spans_of(page)
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_commands_exist(page: Path, flags: dict[str, set[str]]) -> None:
-    for line in commands_of(page):
+    for line in shell_lines_of(page) + code_spans_of(page):
         for command, rest in re.findall(r"(?:^|\s|build/)weir\s+([a-z]+)([^|;&)]*)", line):
             assert command in flags, line
             assert set(flags_in(rest)) <= flags[command], line

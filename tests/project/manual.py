@@ -14,6 +14,7 @@ BLOCK = re.compile(
     r"^```(?P<language>\w*)\n(?P<text>(?s:.*?))^```$",
     re.MULTILINE,
 )
+COMMENT = re.compile(r"(^| +)# .*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,12 @@ def examples_of(page: Path) -> list[Example]:
         for block in BLOCK.finditer(text)
         if block["language"]
     ]
+
+
+def shell_lines_of(page: Path) -> list[str]:
+    """The commands of its shell examples, each on one line and without its comment."""
+    scripts = "".join(example.text for example in examples_of(page) if example.language == "sh")
+    return COMMENT.sub("", scripts).replace("\\\n", "").splitlines()
 
 
 def prose_of(page: Path) -> str:
