@@ -3,7 +3,7 @@ target_compile_options(stepper PRIVATE ${WEIR_WARNINGS} -O0)
 target_link_libraries(stepper PRIVATE weir_planner weir_taskmanager_testing)
 add_dependencies(tests stepper)
 
-file(GLOB cases CONFIGURE_DEPENDS windows/*.txtar sql/*/*.txtar)
+file(GLOB cases CONFIGURE_DEPENDS windows/*.txtar sql/*/*.txtar right-values/*.txtar)
 set(parallel_cases)
 foreach(case ${cases})
   file(STRINGS ${case} serial REGEX "Parallelism 1 only\\.")
