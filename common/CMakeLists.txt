@@ -56,6 +56,7 @@ weir_library(weir_expr
     expr/planner_functions.cc
     expr/regex.cc
     expr/regex_functions.cc
+    expr/row_errors.cc
     expr/string_functions.cc
     expr/time_functions.cc
     expr/time_text_functions.cc

@@ -57,6 +57,7 @@ std::string SetAside(const proto::RowCounts& counts) {
   add(counts.ahead(), "row", " too far ahead");
   add(counts.tombstones(), "tombstone");
   add(counts.missing(), "missing offset");
+  add(counts.unmatched(), "unmatched retraction");
   return ListOf(kinds);
 }
 

@@ -24,7 +24,7 @@ absl::Status ValidateInput(const proto::JobGraph& graph, int index, const proto:
     return Invalid("an input is of a kind that this JobManager does not know");
   }
   const proto::Node& from = graph.nodes(input.node());
-  if (from.has_sink() ||
+  if (from.has_sink() || (!from.skips_failed_rows() && input.port() == proto::Input::FAILED) ||
       (!from.has_source() && !IsKeyed(from) && input.port() == proto::Input::SIDE)) {
     return Invalid("it reads an output that '{}' does not have", from.name());
   }
@@ -41,6 +41,9 @@ absl::Status ValidateSource(const proto::Node& node) {
   }
   if (!proto::Format::Kind_IsValid(node.source().format().kind())) {
     return Invalid("its format is one that this JobManager does not know");
+  }
+  if (!AreColumns(node.source().key_columns(), FromProto(node.schema()))) {
+    return Invalid("it is keyed by a column that it does not have");
   }
   if (time.kind() == proto::SourceTime::EVENT &&
       (time.column() < 0 || time.column() >= node.schema().fields_size())) {

@@ -5,6 +5,7 @@ weir_library(weir_planner
     describe_plugins.cc
     describe_relational.cc
     diagnostics.cc
+    failed_rows.cc
     job_file/aggregation.cc
     job_file/connectors.cc
     job_file/document.cc

@@ -180,6 +180,7 @@ std::string ExplainInput(const proto::JobGraph& graph, const Input& input) {
   if (input.port() == Input::SIDE) {
     text += from.has_process() ? ", a side output" : from.has_source() ? ".bad" : ".late";
   }
+  if (input.port() == Input::FAILED) text += ", its failed rows";
   if (input.updating()) text += ", with updates";
   if (input.partitioning() == Input::FORWARD) return text;
   if (input.partitioning() == Input::ROUND_ROBIN) return text + ", in turn";

@@ -100,9 +100,12 @@ std::string Headline(const Node& node, const ColumnNames& names) {
     case Node::kJoin:
       return DescribeJoin(node.join(), names);
     case Node::kNormalize:
-      return "turn upserts into retractions";
+      return node.normalize().input() == proto::Normalize::CHANGES
+                 ? "match retractions with their rows"
+                 : "turn upserts into retractions";
     default:
-      return "turn retractions into upserts";
+      return node.materialize().has_upserts() ? "turn a deletion and an insert into an update"
+                                              : "turn retractions into upserts";
   }
 }
 
@@ -179,7 +182,9 @@ Schema KeyOf(const proto::JobGraph& graph, const proto::Input& input) {
 std::string WallClockOf(const proto::JobGraph& graph, const Node& node) {
   const Node& before = graph.nodes(node.inputs(0).node());
   if (before.has_pre_aggregate()) return WallClockOf(graph, before);
-  const std::string& zone = before.calc().to_local_time_in();
+  const std::string& zone = node.window().session_timezone().empty()
+                                ? before.calc().to_local_time_in()
+                                : node.window().session_timezone();
   return zone.empty() ? "" : "by the clocks of " + zone;
 }
 

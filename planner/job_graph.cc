@@ -9,6 +9,7 @@
 #include "common/graph/topology.h"
 #include "planner/describe.h"
 #include "planner/describe_relational.h"
+#include "planner/failed_rows.h"
 
 namespace weir {
 namespace {
@@ -70,6 +71,7 @@ void CompleteJobGraph(proto::JobGraph& graph) {
     SignAggregates(graph, node);
     node.set_state_signature(StateSignature(graph, node));
   }
+  RouteFailedRows(graph);
 }
 
 std::string FolderOf(const std::string& path, const PlanOptions& options) {

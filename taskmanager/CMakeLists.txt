@@ -18,6 +18,7 @@ weir_library(weir_taskmanager
     monitoring.cc
     operators/calc_operator.cc
     operators/factory.cc
+    operators/failed_rows.cc
     operators/keyed_operator.cc
     operators/operator.cc
     operators/output_sampler.cc
@@ -35,13 +36,16 @@ weir_library(weir_taskmanager
     plugin/unique_symbols.cc
     plugin/values.cc
     plugin/window_parts.cc
+    relational/deduplicate.cc
     relational/group_aggregate.cc
     relational/join_operator.cc
-    relational/one_row_per_key.cc
+    relational/materialize.cc
+    relational/normalize.cc
     relational/over.cc
     relational/pre_aggregate.cc
     relational/rank.cc
     relational/regular_join.cc
+    relational/temporal_join.cc
     relational/timed_joins.cc
     relational/unnest.cc
     source/pacer.cc
@@ -69,6 +73,7 @@ weir_library(weir_taskmanager
     window/general/assigner.cc
     window/general/evictor.cc
     window/general/general_operator.cc
+    window/general/session_migration.cc
     window/general/trigger.cc
     window/general/window_function.cc
     window/general/window_state.cc

@@ -1,5 +1,9 @@
 #include "common/data/key.h"
 
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -34,6 +38,31 @@ bool EncodeShortTexts(const Column& column, std::span<size_t> offsets, ByteBuffe
   return true;
 }
 
+bool HoldsFloats(const Type& type) {
+  if (type.layout() == Layout::kList) return HoldsFloats(type.element());
+  if (type.layout() != Layout::kFields) return type.is_floating();
+  return std::ranges::any_of(type.fields(), HoldsFloats, &Field::type);
+}
+
+void AppendAsKey(const Column& from, size_t row, Column& out) {
+  if (from.IsNull(row)) return out.AppendNull();
+  if (from.type().is_floating()) {
+    const double value = from.Double(row);
+    out.AppendDouble(std::isnan(value) ? std::numeric_limits<double>::quiet_NaN() : value + 0.0);
+  } else if (from.type().layout() == Layout::kList) {
+    for (size_t i = from.ListBegin(row); i < from.ListEnd(row); ++i) {
+      AppendAsKey(from.elements(), i, out.mutable_elements());
+    }
+    out.EndList();
+  } else if (from.type().layout() == Layout::kFields) {
+    for (size_t i = 0; i < from.fields().size(); ++i) {
+      AppendAsKey(from.fields()[i], row, out.mutable_fields()[i]);
+    }
+  } else {
+    out.AppendFrom(from, row);
+  }
+}
+
 }  // namespace
 
 uint64_t HashBytes(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
@@ -45,6 +74,14 @@ KeyGroupRange KeyGroupRange::Of(Subtask subtask, int key_groups) {
   return {first_of(subtask.index), first_of(subtask.index + 1)};
 }
 
+[[gnu::noinline]] ColumnPtr AsKeys(const ColumnPtr& column) {
+  if (!HoldsFloats(column->type())) return column;
+  Column keys(column->type());
+  keys.Reserve(column->size());
+  for (size_t row = 0; row < column->size(); ++row) AppendAsKey(*column, row, keys);
+  return Share(std::move(keys));
+}
+
 [[gnu::flatten]] void BatchKeys::Load(const Batch& batch) {
   bytes_.Clear();
   offsets_.resize(batch.rows + 1);
@@ -52,10 +89,12 @@ KeyGroupRange KeyGroupRange::Of(Subtask subtask, int key_groups) {
   if (batch.rows == 0) return;
   if (key_columns_.size() != 1 ||
       !EncodeShortTexts(*batch.columns[key_columns_[0]], offsets_, bytes_)) {
+    for (const int column : key_columns_) columns_.push_back(AsKeys(batch.columns[column]));
     for (size_t row = 0; row < batch.rows; ++row) {
-      for (const int column : key_columns_) EncodeValue(*batch.columns[column], row, bytes_);
+      EncodeRow(columns_, row, bytes_);
       offsets_[row + 1] = bytes_.size();
     }
+    columns_.clear();
   }
   // A pass of its own: hashing bytes just written would stall on store forwarding.
   for (size_t row = 0; row < batch.rows; ++row) {

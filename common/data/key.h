@@ -38,6 +38,9 @@ struct KeyGroupRange {
   int end = 0;
 };
 
+// `column` with one form for values that are equal as keys: 0.0 for -0.0, and one NaN for all.
+ColumnPtr AsKeys(const ColumnPtr& column);
+
 // The encoded key and its hash for each row of a batch. Keep one, and reuse its buffers.
 class BatchKeys {
  public:
@@ -53,6 +56,7 @@ class BatchKeys {
 
  private:
   std::vector<int> key_columns_;
+  std::vector<ColumnPtr> columns_;  // Only during Load.
   ByteBuffer bytes_;
   std::vector<size_t> offsets_;
   std::vector<uint64_t> hashes_;

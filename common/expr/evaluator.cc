@@ -324,9 +324,8 @@ absl::StatusOr<std::unique_ptr<Evaluator>> Evaluator::Compile(const proto::Expre
   return std::make_unique<TermEvaluator>(std::move(term), std::move(kinships));
 }
 
-absl::StatusOr<RowList> Evaluator::Select(const Batch& batch) const {
-  WEIR_ASSIGN_OR_RETURN(const ColumnPtr truths, Evaluate(batch));
-  const std::span<const int64_t> words = truths->words();
+RowList TrueRows(const Column& truths) {
+  const std::span<const int64_t> words = truths.words();
   RowList rows(words.size());
   size_t count = 0;
   for (uint32_t row = 0; row < words.size(); ++row) {

@@ -23,9 +23,9 @@ class Evaluator {
   // A value for each row of `batch`, which has at least one. A bare column is shared, not copied.
   // Returns InvalidArgument where SQL raises an error, as for a division by zero.
   virtual absl::StatusOr<ColumnPtr> Evaluate(const Batch& batch) const = 0;
-
-  // The rows for which a boolean expression is true, in order.
-  absl::StatusOr<RowList> Select(const Batch& batch) const;
 };
+
+// The rows of a boolean column that are true, in order.
+RowList TrueRows(const Column& truths);
 
 }  // namespace weir

@@ -35,7 +35,7 @@ TEST(Evaluator, SelectsTrueRowsAndNotUnknownOnes) {
   ASSERT_OK_AND_ASSIGN(
       const auto evaluator,
       Evaluator::Compile(CallOf("not", Type::kBoolean, ColumnOf(0, Type::kBoolean))));
-  EXPECT_EQ(*evaluator->Select(batch), (RowList{0, 3}));
+  EXPECT_EQ(TrueRows(**evaluator->Evaluate(batch)), (RowList{0, 3}));
 }
 
 TEST(Evaluator, RefusesAPlanThatItCannotRun) {

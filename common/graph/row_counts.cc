@@ -12,6 +12,7 @@ void AddCounts(const proto::RowCounts& counts, proto::RowCounts& total) {
   total.set_ahead(SaturatingAdd(total.ahead(), counts.ahead()));
   total.set_tombstones(SaturatingAdd(total.tombstones(), counts.tombstones()));
   total.set_missing(SaturatingAdd(total.missing(), counts.missing()));
+  total.set_unmatched(SaturatingAdd(total.unmatched(), counts.unmatched()));
 }
 
 }  // namespace weir

@@ -128,6 +128,35 @@ int WindowsInSeries(const proto::JobGraph& graph, int node) {
   return windows[node];
 }
 
+bool FeedsOnlyUpserts(const proto::JobGraph& graph, int node) {
+  std::vector<bool> reached(graph.nodes_size());
+  reached[node] = true;
+  bool is_read = false;
+  for (int index = node + 1; index < graph.nodes_size(); ++index) {
+    const proto::Node& reader = graph.nodes(index);
+    reached[index] = std::ranges::any_of(reader.inputs(), [&](const proto::Input& input) {
+      return reached[input.node()] && input.port() != proto::Input::FAILED;
+    });
+    if (!reached[index] || reader.has_calc() || reader.materialize().has_upserts()) continue;
+    if (!reader.sink().has_blackhole() && !reader.sink().kafka().upserts()) return false;
+    is_read = true;
+  }
+  return is_read;
+}
+
+std::vector<int> SourcesOf(const proto::JobGraph& graph, int node) {
+  std::vector<bool> reached(node + 1);
+  reached[node] = true;
+  std::vector<int> sources;
+  for (int index = node; index >= 0; --index) {
+    if (!reached[index]) continue;
+    if (graph.nodes(index).has_source()) sources.push_back(index);
+    for (const proto::Input& input : graph.nodes(index).inputs()) reached[input.node()] = true;
+  }
+  std::ranges::reverse(sources);
+  return sources;
+}
+
 Schema BadRowSchema() {
   return {{"position", Type::kString}, {"error", Type::kString}, {"raw", Type::kString}};
 }
@@ -135,6 +164,7 @@ Schema BadRowSchema() {
 Schema SchemaOf(const proto::JobGraph& graph, const proto::Input& input) {
   const proto::Node& node = graph.nodes(input.node());
   if (input.port() == proto::Input::MAIN) return FromProto(node.schema());
+  if (input.port() == proto::Input::FAILED) return BadRowSchema();
   if (node.has_process()) return FromProto(node.process().side_schema());
   return node.has_source() ? BadRowSchema() : SchemaOf(graph, node.inputs(0));
 }

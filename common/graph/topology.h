@@ -59,6 +59,12 @@ std::string KindOf(const proto::Node& node);
 // counting `node` itself.
 int WindowsInSeries(const proto::JobGraph& graph, int node);
 
+// Whether the results of `node` are read, and only on their way to sinks that take upserts.
+bool FeedsOnlyUpserts(const proto::JobGraph& graph, int node);
+
+// The sources that `node` gets rows from, in order.
+std::vector<int> SourcesOf(const proto::JobGraph& graph, int node);
+
 // The rows of a source's side output: `position`, `error` and `raw`, all strings.
 Schema BadRowSchema();
 

@@ -37,6 +37,7 @@ std::vector<std::vector<Edge>> EdgesOf(const proto::JobGraph& graph) {
         edge.updating = input.updating();
         edge.side = input.side();
         if (input.port() == proto::Input::SIDE) edge.aside = NameOfAside(from, graph.nodes(index));
+        if (input.port() == proto::Input::FAILED) edge.aside = "bad";
         if (input.partitioning() != proto::Input::FORWARD) edge.shuffle = &input;
         if (std::ranges::count(edges[index], edge) == 0) edges[index].push_back(edge);
       }

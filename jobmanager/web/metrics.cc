@@ -56,13 +56,15 @@ void AddTotals(const proto::JobStatus& job, const Labels& labels, Exposition& ou
 
   // The live counts go back at a restart, which Prometheus would take for a start from zero.
   const proto::RowCounts& counts = job.checkpoints().counts();
-  const std::array<std::pair<const char*, int64_t>, 7> fates = {{{"read", counts.read()},
-                                                                 {"written", counts.written()},
-                                                                 {"late", counts.late()},
-                                                                 {"bad", counts.bad()},
-                                                                 {"ahead", counts.ahead()},
-                                                                 {"tombstone", counts.tombstones()},
-                                                                 {"missing", counts.missing()}}};
+  const std::array<std::pair<const char*, int64_t>, 8> fates = {
+      {{"read", counts.read()},
+       {"written", counts.written()},
+       {"late", counts.late()},
+       {"bad", counts.bad()},
+       {"ahead", counts.ahead()},
+       {"tombstone", counts.tombstones()},
+       {"missing", counts.missing()},
+       {"unmatched", counts.unmatched()}}};
   for (const auto& [fate, count] : fates) {
     out.Add("weir_job_rows_total", "Rows as of the latest checkpoint, each counted once.",
             With(labels, "kind", fate), count);

@@ -10,6 +10,7 @@
 #include "connectors/file/byte_stream.h"
 #include "connectors/generator/datagen.h"
 #include "connectors/kafka/settings.h"
+#include "planner/failed_rows.h"
 #include "planner/paths.h"
 
 namespace weir {
@@ -332,7 +333,7 @@ void ReadSource(const Setting& source, const JobFacts& job, proto::Node& node) {
   }
   *node.mutable_schema() = ToProto(schema);
   *spec.mutable_time() = ReadTime(source["time"], schema);
-  spec.set_skip_bad_rows(source["on_bad_row"].Choice({"fail", "skip"}) == 1);
+  if (source["on_bad_row"].Choice({"fail", "skip"}) == 1) SkipBadRows(spec);
   spec.set_rows_per_second(source["rate"].PositiveNumber());
 }
 

@@ -7,6 +7,7 @@
 
 #include "common/base/text.h"
 #include "common/graph/topology.h"
+#include "planner/failed_rows.h"
 #include "planner/job_file/nodes.h"
 #include "planner/job_file/operators.h"
 #include "planner/job_file/sql_operator.h"
@@ -194,8 +195,7 @@ class GraphBuilder {
     read_.insert(owner);
     const Stream& stream = streams_[name];
     Node& node = *graph_.mutable_nodes(stream.node);
-    if (node.has_source() && stream.port == Input::SIDE)
-      node.mutable_source()->set_skip_bad_rows(true);
+    if (node.has_source() && stream.port == Input::SIDE) SkipBadRows(*node.mutable_source());
     return &stream;
   }
 

@@ -75,7 +75,8 @@ Expression LastMoment(const Expression& end, const Algebra& algebra) {
   return algebra.Call("-", {end, Milliseconds(1)});
 }
 
-// `values` end with a window's start and end. Adds its window_time, of the type of `time`.
+// `values` end with a window's start and end, as local times or instants. Makes those local, and
+// adds its window_time, of the type of `time`.
 RelationPtr Algebra::WithBounds(const RelationPtr& input, Expressions values,
                                 const WindowShape& shape, const Attribute& time) const {
   std::vector<Attribute> columns;
@@ -85,6 +86,9 @@ RelationPtr Algebra::WithBounds(const RelationPtr& input, Expressions values,
   }
   const Type last = time.type.kind();
   values.push_back(Cast(LastMoment(values.back(), *this), last));
+  for (Expression& bound : std::span(values).last(3).first(2)) {
+    bound = Cast(bound, Type::kLocalTimestamp);
+  }
   columns.push_back({"window_start", Type::kLocalTimestamp, {}, Bound::kStart, shape});
   columns.push_back({"window_end", Type::kLocalTimestamp, {}, Bound::kEnd, shape});
   columns.push_back({"window_time", last, time.time, Bound::kLast, shape});
@@ -125,7 +129,7 @@ RelationPtr Algebra::AssignWindows(const RelationPtr& input, int time_column, Wi
     const int width = rows->width();
     *spread.mutable_collection() = rows->column(width - 4);
     start = rows->column(width - 3);
-    end = rows->column(width - 2);
+    end = Call("+", {rows->column(width - 1), Milliseconds(1)});
     rows = Unnest(rows, spread);
     for (Expression& value : values) value = Shift(value, width);
   } else if (shape.size_ms != shape.slide_ms) {
@@ -163,8 +167,8 @@ RelationPtr Algebra::Aggregation(const RelationPtr& input, Relation::Step step,
     proto::Window& window = *step.spec.mutable_window();
     window.mutable_aggregates()->Add(aggregates.begin(), aggregates.end());
     window.set_sliced(CanSlice(window));
-    const Type bound =
-        window.time() == proto::Window::EVENT ? Type::kLocalTimestamp : Type::kTimestamp;
+    const bool local = window.time() == proto::Window::EVENT && window.session_timezone().empty();
+    const Type bound = local ? Type::kLocalTimestamp : Type::kTimestamp;
     relation.columns.insert(relation.columns.end(),
                             {{"window_start", bound}, {"window_end", bound}});
     relation.key.reset();
@@ -202,13 +206,14 @@ RelationPtr Algebra::WindowAggregation(const RelationPtr& input, const Relation:
   *step.spec.mutable_window() = SpecOf(windows.shape);
   if (!windows.shape.by_clock) {
     const Expression time = input->column(step.table_columns + windows.time_column);
-    step.timezone = windows.shape.timezone;
+    const bool elapses = windows.shape.shape == proto::Window::SESSION;
+    *(elapses ? step.spec.mutable_window()->mutable_session_timezone() : &step.timezone) =
+        windows.shape.timezone;
     step.sides[0].time = step.timezone.empty() ? time : Cast(time, Type::kLocalTimestamp);
   }
   const RelationPtr result = Aggregation(input, std::move(step), aggregates);
   Expressions values = result->all_columns();
   const auto bounds = values.begin() + std::ssize(keys);
-  for (int i = 0; i < 2; ++i) bounds[i] = Cast(bounds[i], Type::kLocalTimestamp);
   std::rotate(bounds, bounds + 2, values.end());
   return WithBounds(result, std::move(values), windows.shape,
                     windows.rows->columns[windows.time_column]);
@@ -304,9 +309,16 @@ RelationPtr Algebra::Aggregate(const RelationPtr& input, const Expressions& keys
   return Calculate(result, {.select = std::move(values)}, std::move(columns));
 }
 
+RelationPtr Algebra::AggregateToOneRow(const RelationPtr& input,
+                                       const Aggregates& aggregates) const {
+  Relation::Step step{.sides = {{}}};
+  step.spec.mutable_group_aggregate()->set_always_one_row(true);
+  return Aggregation(input, std::move(step), aggregates);
+}
+
 RelationPtr Algebra::FilterAggregation(const RelationPtr& input, Expressions& conditions) const {
   const Expressions& keys = input->as<Relation::Step>()->sides[0].keys;
-  if (!std::ranges::all_of(keys, IsDeterministic)) return input;
+  if (keys.empty() || !std::ranges::all_of(keys, IsDeterministic)) return input;
   Expressions rest = conditions;
   Expressions of_keys = Extract(rest, [&](const Expression& each) {
     return ReadsOnly(each, 0, static_cast<int>(keys.size()));

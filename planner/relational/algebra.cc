@@ -28,6 +28,21 @@ Relation::Step KeyedBy(const Relation& input, const ColumnSet& key) {
   return step;
 }
 
+// Whether a step computes the same for a retraction as it did for the row.
+bool RepeatsItsValues(const Relation& relation) {
+  const auto* step = relation.as<Relation::Step>();
+  if (step == nullptr) return true;
+  const size_t retracting_sides = step->spec.join().has_temporal() ? 1 : relation.inputs.size();
+  if (std::ranges::all_of(std::span(relation.inputs).first(retracting_sides),
+                          [](const RelationPtr& input) { return input->updated_by.empty(); })) {
+    return true;
+  }
+  bool repeats = true;
+  proto::Node spec = step->spec;
+  VisitExpressions(spec, [&](const Expression& each) { repeats &= IsDeterministic(each); });
+  return repeats;
+}
+
 proto::Node OneRowSource(const std::vector<int>& /*wanted*/) {
   proto::Node node;
   node.set_parallelism(1);
@@ -80,6 +95,7 @@ Expression Algebra::Cast(Expression value, const Type& type) const {
 RelationPtr Algebra::Make(Relation relation) const {
   relation.owner = owner_;
   relation.place = place_;
+  relation.ttl_ms = settings_.state_ttl_ms;
   for (const RelationPtr& input : relation.inputs) {
     relation.depth = std::max(relation.depth, input->depth + 1);
   }
@@ -88,6 +104,12 @@ RelationPtr Algebra::Make(Relation relation) const {
       !relation.inputs[0]->updated_by.empty()) {
     Refuse("this takes only inserts, and its input is updated by {}",
            relation.inputs[0]->updated_by);
+  }
+  if (diagnostics_->ok() && !RepeatsItsValues(relation)) {
+    Refuse(
+        "a value such as NOW() or RAND() cannot stand in an aggregate, ON or UNNEST over rows that "
+        "are updated, since it would differ when a row is retracted; make it a column of a "
+        "subquery");
   }
   if (relation.depth > kMaxPlanDepth) Refuse("a plan is at most {} steps deep", kMaxPlanDepth);
   diagnostics_->Spend(place_, 32 + relation.columns.size());
@@ -221,17 +243,22 @@ RelationPtr Algebra::Values(const std::vector<Expressions>& rows) const {
   return Project(spread, {columns.begin() + 1, columns.end()});
 }
 
-RelationPtr Algebra::Normalize(const RelationPtr& input, const ColumnSet& key) const {
+RelationPtr Algebra::Normalize(const RelationPtr& input, const ColumnSet& key,
+                               const proto::Normalize& spec,
+                               std::optional<ColumnSet> unrepeated) const {
   Relation::Step step = KeyedBy(*input, key);
-  step.spec.mutable_normalize()->set_ttl_ms(settings_.state_ttl_ms);
+  *step.spec.mutable_normalize() = spec;
+  step.unrepeated = std::move(unrepeated);
   Relation relation = Carrying(input, std::move(step));
-  relation.key = key;
-  relation.paired = true;
+  relation.paired = spec.input() != proto::Normalize::CHANGES;
+  if (relation.paired) relation.key = key;
   return Make(std::move(relation));
 }
 
-RelationPtr Algebra::Materialize(const RelationPtr& input, const ColumnSet& key) const {
+RelationPtr Algebra::Materialize(const RelationPtr& input, const ColumnSet& key,
+                                 bool has_upserts) const {
   Relation::Step step = KeyedBy(*input, key);
+  step.spec.mutable_materialize()->set_has_upserts(has_upserts);
   step.spec.mutable_materialize()->set_ttl_ms(settings_.state_ttl_ms);
   return Make(Carrying(input, std::move(step)));
 }

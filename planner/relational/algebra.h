@@ -67,9 +67,11 @@ class Algebra {
   RelationPtr Unnest(const RelationPtr& input, const proto::Unnest& spec) const;
   RelationPtr Values(const std::vector<Expressions>& rows) const;  // Of the same types.
 
-  // Turns upserts into retractions, and back.
-  RelationPtr Normalize(const RelationPtr& input, const ColumnSet& key) const;
-  RelationPtr Materialize(const RelationPtr& input, const ColumnSet& key) const;
+  // Makes the retractions of a table's changes exact. `unrepeated` is as in Relation::Step.
+  RelationPtr Normalize(const RelationPtr& input, const ColumnSet& key,
+                        const proto::Normalize& spec,
+                        std::optional<ColumnSet> unrepeated = std::nullopt) const;
+  RelationPtr Materialize(const RelationPtr& input, const ColumnSet& key, bool has_upserts) const;
 
   // In aggregation.cc. An aggregation has the keys, then the aggregates. It is one of windows if
   // the keys include their start and end. `table` is the input's name, if it has one.
@@ -77,6 +79,8 @@ class Algebra {
                             const Expressions& partition, const std::string& table) const;
   RelationPtr Aggregate(const RelationPtr& input, const Expressions& keys,
                         const Aggregates& aggregates) const;
+  // The same without keys, and with its row even if the input has none.
+  RelationPtr AggregateToOneRow(const RelationPtr& input, const Aggregates& aggregates) const;
 
   // In ranking.cc. The first two add columns to the input's.
   RelationPtr Over(const RelationPtr& input, const Frame& frame,

@@ -153,6 +153,29 @@ bool Calculation::draws() const {
   return std::ranges::any_of(where, Draws) || std::ranges::any_of(select, Draws);
 }
 
+bool Calculation::deterministic() const {
+  return std::ranges::all_of(where, IsDeterministic) &&
+         std::ranges::all_of(select, IsDeterministic);
+}
+
+Calculation HoistNondeterministic(const Calculation& calculation, const std::vector<int>& positions,
+                                  Expressions& values) {
+  const Replacer hoist = [&](const Expression& part) -> std::optional<Expression> {
+    if (IsDeterministic(part)) return Renumber(part, positions);
+    if (std::ranges::any_of(part.call().arguments(), std::not_fn(IsDeterministic)) &&
+        !part.call().function().starts_with("rand")) {
+      return std::nullopt;
+    }
+    values.push_back(part);
+    return ColumnExpression(static_cast<int>(values.size()) - 1, TypeOf(part));
+  };
+  Calculation rest = calculation;
+  for (Expressions* list : {&rest.where, &rest.select}) {
+    for (Expression& each : *list) each = Replace(each, hoist);
+  }
+  return rest;
+}
+
 std::optional<Calculation> Compose(const Calculation& first, const Calculation& second) {
   constexpr size_t kMostRepeatedBytes = 16 << 10;
   std::vector<size_t> uses(first.select.size());

@@ -59,10 +59,16 @@ void VisitExpressions(proto::Node& node, const ExpressionVisitor& visit);
 struct Calculation {
   // Whether it draws random values, which all of its readers must then be given alike.
   bool draws() const;
+  bool deterministic() const;
 
   Expressions where;
   Expressions select;
 };
+
+// `calculation` over other columns: first the ones that `positions` gives for its own, then one for
+// each of its calls such as NOW() and RAND(), which are added to `values`.
+Calculation HoistNondeterministic(const Calculation& calculation, const std::vector<int>& positions,
+                                  Expressions& values);
 
 // One step that does `first` and then `second`. None if that would be too deep or too long, or
 // would draw one random number twice.

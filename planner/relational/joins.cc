@@ -209,11 +209,16 @@ Expressions ExtractSide(Expressions& conditions, int begin, int width) {
   return taken;
 }
 
-// A temporal join takes upserts as they come. Normalize would date a deletion by the row it
-// deletes.
+// A temporal join takes upserts as they come, since Normalize would date a deletion by the row that
+// it deletes. Only where values may be left out does the join get a Normalize, of its own.
 RelationPtr WithoutNormalize(const RelationPtr& relation, const Algebra& algebra) {
   const auto* step = relation->as<Relation::Step>();
-  if (step != nullptr && step->spec.has_normalize()) return relation->inputs[0];
+  if (step != nullptr && step->spec.has_normalize()) {
+    proto::Normalize spec = step->spec.normalize();
+    if (!spec.has_placeholders()) return relation->inputs[0];
+    spec.set_gives_upserts(true);
+    return algebra.Normalize(relation->inputs[0], *relation->key, spec);
+  }
   const auto* calculation = relation->as<Calculation>();
   if (calculation == nullptr) return relation;
   if (!calculation->where.empty() && !relation->updated_by.empty()) {
@@ -230,7 +235,7 @@ RelationPtr WithoutNormalize(const RelationPtr& relation, const Algebra& algebra
 
 RelationPtr Algebra::Join(JoinType type, const RelationPtr& left, const RelationPtr& right,
                           const Expressions& conditions) const {
-  Expressions rest = conditions;
+  Expressions rest = diagnostics_->ok() ? conditions : Expressions();
   Expressions of_left;
   Expressions of_right;
   if (!PadsRight(type) && type != Spec::ANTI) of_left = ExtractSide(rest, 0, left->width());

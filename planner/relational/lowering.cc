@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/graph/topology.h"
+#include "planner/failed_rows.h"
 #include "planner/relational/needs.h"
 #include "planner/relational/pre_aggregation.h"
 #include "planner/sql/binder.h"
@@ -41,21 +42,14 @@ struct Diet {
   proto::Calc time;  // Its `time_column` and `watermarks`.
 };
 
-// Whether a row that `relation` takes back has the same `values` as when it was given.
-bool IsRepeatable(const Relation& relation, const Expressions& values) {
-  if (relation.updated_by.empty()) return true;
-  if (!std::ranges::all_of(values, IsDeterministic)) return false;
-  const auto* calculation = relation.as<Calculation>();
-  if (calculation == nullptr && relation.as<Relation::Union>() == nullptr) return true;
-  ColumnSet read;
-  for (const Expression& value : values) AddColumnsOf(value, read);
-  Expressions below;
-  for (const int column : read) {
-    below.push_back(calculation != nullptr ? calculation->select[column] : relation.column(column));
-  }
-  return std::ranges::all_of(relation.inputs,
-                             [&](const RelationPtr& input) { return IsRepeatable(*input, below); });
-}
+// The rows that a node is to be given.
+struct Wanted {
+  Calculation calculation;
+  Schema schema;
+  proto::Calc time;   // As in Diet.
+  std::string name;   // For the nodes that compute them.
+  bool exact = true;  // False if no more of a retraction is read than its key.
+};
 
 class Lowering {
  public:
@@ -78,7 +72,8 @@ class Lowering {
     Node node = destination.node;
     Diet diet(rows, needs_.of(rows));
     *node.mutable_schema() = ToProto(rows.schema());
-    for (Input& input : Feed(rows, diet, node.name() + ".input")) {
+    const bool exact = !node.sink().kafka().upserts() && !node.sink().has_blackhole();
+    for (Input& input : Feed(rows, diet, node.name() + ".input", exact)) {
       if (destination.hash_by) HashBy(*destination.hash_by, input);
       input.set_updating(!rows.updated_by.empty());
       *node.add_inputs() = std::move(input);
@@ -119,7 +114,7 @@ class Lowering {
     Stream stream{Open(*relation.inputs[0]).inputs, InOrder(relation)};
     for (Input& input : stream.inputs) {
       input.set_port(Input::SIDE);
-      graph_.mutable_nodes(input.node())->mutable_source()->set_skip_bad_rows(true);
+      SkipBadRows(*graph_.mutable_nodes(input.node())->mutable_source());
     }
     return stream;
   }
@@ -134,7 +129,8 @@ class Lowering {
       for (const Expression& column : relation.all_columns()) {
         columns.select.push_back(Shift(column, window->as<Relation::Step>()->table_columns));
       }
-      Append(Calculate(aside, columns, relation.schema(), {}, late.table + ".late"), stream.inputs);
+      Append(Calculate(aside, {columns, relation.schema(), {}, late.table + ".late"}),
+             stream.inputs);
     }
     if (stream.inputs.empty()) {
       diagnostics_.Refuse(relation.place,
@@ -161,8 +157,8 @@ class Lowering {
     Calculation needed{.where = calculation.where};
     for (const int column : needs_.of(relation))
       needed.select.push_back(calculation.select[column]);
-    return {Calculate(Open(*relation.inputs[0]), needed, SchemaFor(relation, diet), {},
-                      relation.owner + ".select"),
+    return {Calculate(*relation.inputs[0],
+                      {needed, SchemaFor(relation, diet), {}, relation.owner + ".select"}),
             diet.positions};
   }
 
@@ -172,6 +168,7 @@ class Lowering {
   }
 
   Stream Build(const Relation& relation, const Relation::Step& step) {
+    if (needs_.LeavesOut(relation)) return Open(*relation.inputs[0]);
     Node node = step.spec;
     node.set_name(Unique(relation.owner + "." + KindOf(node)));
     Schema schema;
@@ -231,18 +228,11 @@ class Lowering {
       node.mutable_window()->mutable_key_columns()->Add(keys.begin(), keys.end());
 
     const char* suffix = relation.inputs.size() == 1 ? ".input" : side == 0 ? ".left" : ".right";
-    for (Input& each : Feed(input, diet, node.name() + suffix)) {
+    for (Input& each : Feed(input, diet, node.name() + suffix, !node.materialize().has_upserts())) {
       if (IsKeyed(node)) HashBy(keys, each);
       each.set_side(side);
       each.set_updating(!input.updated_by.empty());
       *node.add_inputs() = std::move(each);
-    }
-    const bool finds_rows = node.has_join() || node.has_rank() || node.has_materialize();
-    if (finds_rows && diagnostics_.ok() && !IsRepeatable(input, diet.values)) {
-      diagnostics_.Refuse(
-          relation.place,
-          "a value such as NOW() or UUID() in rows that are updated is not supported here, since a "
-          "row that is taken back would not be found again");
     }
     return diet;
   }
@@ -263,31 +253,68 @@ class Lowering {
 
   // Rows with just the columns of `diet`. What has no state is computed anew for each reader, in
   // one step, so that it never makes a column for rows that the reader does not want.
-  std::vector<Input> Feed(const Relation& relation, const Diet& diet, const std::string& name) {
-    return Feed(relation, {.select = diet.values}, SchemaFor(relation, diet), diet.time, name);
+  std::vector<Input> Feed(const Relation& relation, const Diet& diet, const std::string& name,
+                          bool exact = true) {
+    return Feed(relation,
+                {{.select = diet.values}, SchemaFor(relation, diet), diet.time, name, exact});
   }
 
-  std::vector<Input> Feed(const Relation& relation, const Calculation& wanted, const Schema& schema,
-                          const proto::Calc& time, const std::string& name) {
+  std::vector<Input> Feed(const Relation& relation, Wanted wanted) {
     if (!diagnostics_.ok()) return {};
     if (relation.as<Relation::Union>() != nullptr) {
       std::vector<Input> inputs;
-      for (const RelationPtr& branch : relation.inputs) {
-        Append(Feed(*branch, wanted, schema, time, name), inputs);
-      }
+      for (const RelationPtr& branch : relation.inputs) Append(Feed(*branch, wanted), inputs);
       diagnostics_.Spend(relation.place, inputs.size() * 64);
       return inputs;
     }
     if (const auto* first = relation.as<Calculation>(); first != nullptr && !first->draws()) {
-      if (const std::optional<Calculation> both = Compose(*first, wanted)) {
-        return Feed(*relation.inputs[0], *both, schema, time, name);
+      if (std::optional<Calculation> both = Compose(*first, wanted.calculation)) {
+        wanted.calculation = *std::move(both);
+        return Feed(*relation.inputs[0], std::move(wanted));
       }
     }
-    return Calculate(Open(relation), wanted, schema, time, name);
+    return Calculate(relation, std::move(wanted));
   }
 
-  std::vector<Input> Calculate(const Stream& stream, const Calculation& calculation,
-                               const Schema& schema, proto::Calc calc, const std::string& name) {
+  // A value such as NOW() would differ when its row is retracted. So over rows that are updated it
+  // is computed first, and a Normalize keeps it for the retraction.
+  std::vector<Input> Calculate(const Relation& input, Wanted wanted) {
+    const Stream& stream = Open(input);
+    if (input.updated_by.empty() || !wanted.exact || wanted.calculation.deterministic()) {
+      return Calculate(stream, wanted);
+    }
+    const bool has_key =
+        input.paired && input.key && std::ranges::includes(needs_.of(input), *input.key);
+    ColumnSet read = has_key ? *input.key : ColumnSet();
+    for (const Expressions* list : {&wanted.calculation.where, &wanted.calculation.select}) {
+      for (const Expression& each : *list) AddColumnsOf(each, read);
+    }
+    Diet diet(input, read);
+    wanted.calculation = HoistNondeterministic(wanted.calculation, diet.positions, diet.values);
+    const Schema schema = SchemaFor(input, diet);
+    std::vector<int> key;
+    for (const int column : has_key ? *input.key : read) key.push_back(diet.positions[column]);
+
+    Node node;
+    node.set_name(Unique(wanted.name + ".normalize"));
+    node.mutable_normalize()->set_input(has_key ? proto::Normalize::KEYED_CHANGES
+                                                : proto::Normalize::CHANGES);
+    node.mutable_normalize()->set_ttl_ms(input.ttl_ms);
+    *node.mutable_schema() = ToProto(schema);
+    for (Input& each :
+         Calculate(stream, {{.select = diet.values}, schema, {}, node.name() + ".input"})) {
+      HashBy(key, each);
+      each.set_updating(true);
+      *node.add_inputs() = std::move(each);
+    }
+    if (!diagnostics_.ok()) return {};
+    Scale(node);
+    return Calculate({{AddNode(std::move(node), input.place)}, InOrder(schema.size())}, wanted);
+  }
+
+  std::vector<Input> Calculate(const Stream& stream, const Wanted& wanted) {
+    const Calculation& calculation = wanted.calculation;
+    proto::Calc calc = wanted.time;
     if (!calculation.where.empty()) {
       *calc.mutable_where() = Renumber(Conjunction(calculation.where), stream.positions);
     }
@@ -300,8 +327,8 @@ class Lowering {
     std::vector<Input> inputs;
     for (const Input& input : stream.inputs) {
       const bool idle = !reshapes && !calc.has_where() && !calc.has_time_column() &&
-                        SchemaOf(graph_, input) == schema;
-      inputs.push_back(idle ? input : AddCalc(input, calc, schema, name));
+                        SchemaOf(graph_, input) == wanted.schema;
+      inputs.push_back(idle ? input : AddCalc(input, calc, wanted.schema, wanted.name));
     }
     return inputs;
   }
@@ -350,7 +377,11 @@ class Lowering {
 
   static void Scale(Node& node) {
     const bool keyless = node.inputs(0).key_columns().empty();
-    node.set_scaling(!IsKeyed(node) ? Node::OF_INPUTS : keyless ? Node::OWN : Node::OF_JOB);
+    // Changes that one subtask reads stay in their order.
+    const bool follows = !IsKeyed(node) || node.normalize().input() != proto::Normalize::UPSERTS;
+    node.set_scaling(IsKeyed(node) && keyless ? Node::OWN
+                     : follows                ? Node::OF_INPUTS
+                                              : Node::OF_JOB);
     node.set_parallelism(1);
   }
 
@@ -359,8 +390,10 @@ class Lowering {
     input.mutable_key_columns()->Add(keys.begin(), keys.end());
   }
 
-  static std::vector<int> InOrder(const Relation& relation) {
-    std::vector<int> positions(relation.width());
+  static std::vector<int> InOrder(const Relation& relation) { return InOrder(relation.width()); }
+
+  static std::vector<int> InOrder(size_t columns) {
+    std::vector<int> positions(columns);
     std::iota(positions.begin(), positions.end(), 0);
     return positions;
   }

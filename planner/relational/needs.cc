@@ -2,6 +2,8 @@
 
 #include <ranges>
 
+#include "common/graph/topology.h"
+
 namespace weir {
 
 Needs::Needs(const std::vector<RelationPtr>& roots) {
@@ -21,12 +23,16 @@ void Needs::Visit(const Relation& relation) {
 
 void Needs::Propagate(const Relation& relation) {
   const ColumnSet& own = of(relation);
+  const auto* step = LeavesOut(relation) ? nullptr : relation.as<Relation::Step>();
   for (int side = 0; side < std::ssize(relation.inputs); ++side) {
+    if (before_state_.contains(&relation) || (step != nullptr && IsKeyed(step->spec))) {
+      before_state_.insert(relation.inputs[side].get());
+    }
     ColumnSet& below = columns_[relation.inputs[side].get()];
     if (const auto* calculation = relation.as<Calculation>()) {
       for (const proto::Expression& condition : calculation->where) AddColumnsOf(condition, below);
       for (const int column : own) AddColumnsOf(calculation->select[column], below);
-    } else if (const auto* step = relation.as<Relation::Step>()) {
+    } else if (step != nullptr) {
       below.merge(OfInput(relation, side));
       for (const proto::Expression& key : step->sides[side].keys) AddColumnsOf(key, below);
       for (const proto::Expression& value : step->order) AddColumnsOf(value, below);
@@ -53,6 +59,13 @@ ColumnSet Needs::OfInput(const Relation& step, int side) const {
     }
   }
   return columns;
+}
+
+bool Needs::LeavesOut(const Relation& step) const {
+  const auto* operation = step.as<Relation::Step>();
+  return operation != nullptr && operation->unrepeated && !before_state_.contains(&step) &&
+         std::ranges::none_of(*operation->unrepeated,
+                              [&](int column) { return of(step).contains(column); });
 }
 
 std::vector<const Relation*> Needs::WindowsOver(const std::string& table) const {

@@ -20,6 +20,9 @@ class Needs {
   // Those that a Step needs of one input, not counting what its keys and its time are made of.
   ColumnSet OfInput(const Relation& step, int side) const;
 
+  // Whether `step` is a Normalize that nothing has a use for.
+  bool LeavesOut(const Relation& step) const;
+
   // The window aggregations straight over a table, and whether its late rows are read.
   std::vector<const Relation*> WindowsOver(const std::string& table) const;
   bool ReadsLate(const std::string& table) const { return late_.contains(table); }
@@ -30,6 +33,7 @@ class Needs {
 
   std::vector<const Relation*> order_;
   std::map<const Relation*, ColumnSet> columns_;
+  std::set<const Relation*> before_state_;
   std::map<std::string, int> late_;  // The number of columns, by table.
 };
 

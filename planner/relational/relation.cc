@@ -36,4 +36,12 @@ Attribute Relation::Describe(const proto::Expression& value, std::string name) c
   return attribute;
 }
 
+std::optional<proto::Expression> Relation::ConstantIn(int index) const {
+  const auto* calculation = as<Calculation>();
+  if (calculation == nullptr || index >= width()) return std::nullopt;
+  const proto::Expression& value = calculation->select[index];
+  if (value.has_column()) return inputs[0]->ConstantIn(value.column());
+  return value.has_literal() ? std::optional(value) : std::nullopt;
+}
+
 }  // namespace weir

@@ -83,6 +83,9 @@ struct Relation {
     // For a window straight over a table: its name, and where its columns begin in the input.
     std::string table;
     int table_columns = 0;
+    // For the Normalize of a table without a key: the columns that a retraction does not repeat.
+    // Unless one is needed, or an operator with state follows, the step is left out.
+    std::optional<ColumnSet> unrepeated;
   };
 
   // These two only remember what their one input means, for the sake of what may be put on top.
@@ -123,6 +126,9 @@ struct Relation {
   // What is known of `value`, an expression over this relation.
   Attribute Describe(const proto::Expression& value, std::string name = "") const;
 
+  // The literal that a column is selected as, if it is. `index` may be beyond the columns.
+  std::optional<proto::Expression> ConstantIn(int index) const;
+
   Operation operation;
   std::vector<RelationPtr> inputs;
   std::vector<Attribute> columns;
@@ -137,6 +143,7 @@ struct Relation {
   // The table, view or INSERT that it was written in, which its state is named after.
   std::string owner;
   size_t place = 0;
+  int64_t ttl_ms = 0;  // As it was set there.
   int depth = 0;
 };
 

@@ -60,6 +60,10 @@ SelectScope::SelectScope(const Query& query, const TableNames& tables, const Nam
       diagnostics_(algebra.diagnostics()),
       scope_(algebra.NewScope()) {
   scope_.intercept = [this](const Syntax& syntax) { return Intercept(syntax); };
+  // A grouping set that leaves a column out makes it NULL.
+  if (query.grouping_sets.size() <= 1) {
+    scope_.constant_of = [this](int column) { return from_.rows->ConstantIn(column); };
+  }
   from_.Expose(scope_, diagnostics_);
   if (outer == nullptr) return;
   NamedRows around = *outer;

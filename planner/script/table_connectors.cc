@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "planner/failed_rows.h"
 #include "planner/script/connector_plan.h"
 
 namespace weir {
@@ -70,7 +71,7 @@ TableSource ReadSourceOptions(TableUse& use) {
   for (const OptionValue& alignment : options.WithPrefix("scan.watermark.alignment.")) {
     alignment.Ignore("sources that feed one window always keep pace");
   }
-  plan.source.set_skip_bad_rows(options["weir.on-bad-row"].Choice({"fail", "skip"}) == 1);
+  if (options["weir.on-bad-row"].Choice({"fail", "skip"}) == 1) SkipBadRows(plan.source);
   plan.source.set_rows_per_second(ReadRate(options));
   return plan;
 }

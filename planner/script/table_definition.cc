@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/base/text.h"
+#include "common/expr/determinism.h"
 
 namespace weir {
 namespace {
@@ -127,6 +128,53 @@ std::pair<int, int64_t> BindWatermark(const Table& table, const Algebra& algebra
   return {index, delay_ms};
 }
 
+// The columns of a scan that belong to a change and not to its row: metadata, and an event time
+// that is computed from that or from the clock.
+ColumnSet UnrepeatedColumns(const Table& table, const std::vector<int>& stored,
+                            const std::optional<proto::SourceTime>& time) {
+  ColumnSet columns;
+  for (int i = 0; i < std::ssize(stored); ++i) {
+    if (table.columns[stored[i]].kind == Kind::kMetadata) columns.insert(i);
+  }
+  if (time && time->has_expression() &&
+      (!IsDeterministic(time->expression()) ||
+       std::ranges::any_of(ColumnsOf(time->expression()),
+                           [&](int column) { return columns.contains(column); }))) {
+    columns.insert(time->column());
+  }
+  return columns;
+}
+
+RelationPtr NormalizeTable(const RelationPtr& scan, const TableSource& plan, ColumnSet unrepeated,
+                           const Algebra& algebra) {
+  proto::Normalize spec;
+  if (plan.changes == Changes::kUpserts) {
+    spec.set_ttl_ms(algebra.settings().state_ttl_ms);
+    return algebra.Normalize(scan, scan->key.value_or(ColumnSet()), spec);
+  }
+  // The rows of a changelog do not expire, or an update of an old one would count as a new row.
+  if (scan->key) {
+    spec.set_input(proto::Normalize::KEYED_CHANGES);
+    spec.set_has_placeholders(true);
+    return algebra.Normalize(scan, *scan->key, spec);
+  }
+  spec.set_input(proto::Normalize::CHANGES);
+  spec.set_partial(plan.source.kafka().start().kind() != proto::KafkaSource::Position::EARLIEST);
+  ColumnSet repeated;
+  for (int column = 0; column < scan->width(); ++column) {
+    if (!unrepeated.contains(column)) repeated.insert(column);
+  }
+  return algebra.Normalize(scan, repeated, spec, std::move(unrepeated));
+}
+
+// Whether a key of `rows` may be deleted and inserted again by one update, as a group is whose only
+// row is updated.
+bool SplitsUpdates(const Relation& rows) {
+  if (rows.as<Calculation>() != nullptr) return SplitsUpdates(*rows.inputs[0]);
+  const auto* step = rows.as<Relation::Step>();
+  return step != nullptr && step->aggregates() && !rows.inputs[0]->updated_by.empty();
+}
+
 void SetScaling(std::optional<int> own, proto::Node::Scaling otherwise, proto::Node& node) {
   node.set_scaling(own ? proto::Node::OWN : otherwise);
   node.set_parallelism(own.value_or(1));
@@ -203,9 +251,9 @@ RelationPtr ScanTable(const std::shared_ptr<const Table>& table,
                       const std::function<TableSetting(const ScriptSettings&)>& setting_of,
                       const Algebra& algebra) {
   Layers layers = BindColumns(*table, algebra);
-  const Changes changes =
-      PlanTableSource(*table, layers.stored, setting_of(algebra.settings()), algebra.diagnostics())
-          .changes;
+  const TableSource whole =
+      PlanTableSource(*table, layers.stored, setting_of(algebra.settings()), algebra.diagnostics());
+  const Changes changes = whole.changes;
   Relation relation;
   ColumnSet always;
   for (const int index : layers.stored) {
@@ -253,6 +301,9 @@ RelationPtr ScanTable(const std::shared_ptr<const Table>& table,
     *node.mutable_source() = source.source;
     *node.mutable_schema() = ToProto(schema);
     SetScaling(source.parallelism, proto::Node::OF_JOB, node);
+    if (changes == Changes::kRetractions) {
+      for (const int column : key) node.mutable_source()->add_key_columns(positions[column]);
+    }
     if (!time) return node;
     proto::SourceTime& own = *node.mutable_source()->mutable_time();
     own.MergeFrom(*time);
@@ -263,9 +314,9 @@ RelationPtr ScanTable(const std::shared_ptr<const Table>& table,
   relation.operation = Relation::Scan{plan, std::move(always)};
 
   RelationPtr rows = algebra.Make(std::move(relation));
-  const bool repeats = changes != Changes::kNone && algebra.settings().duplicate_changes;
-  if (changes == Changes::kUpserts || (repeats && !key.empty()))
-    rows = algebra.Normalize(rows, key);
+  if (changes != Changes::kNone) {
+    rows = NormalizeTable(rows, whole, UnrepeatedColumns(*table, layers.stored, time), algebra);
+  }
   std::vector<std::string> names;
   for (const TableColumn& column : table->columns) names.push_back(column.name.text);
   return algebra.Project(rows, layers.values, names);
@@ -330,9 +381,9 @@ Destination WriteTable(RelationPtr rows, const Table& table, const TableSetting&
   if (!present.empty())
     rows = algebra.Calculate(rows, {present, rows->all_columns()}, rows->columns);
   // The sink passes over each kUpdateBefore, so no setting can spare a stream that needs them.
-  if (updating && sink.accepts == Changes::kUpserts &&
-      (!upserts || setting.settings.materialize_upserts.value_or(false))) {
-    rows = algebra.Materialize(rows, key);
+  if (updating && sink.accepts == Changes::kUpserts) {
+    const bool keeps_rows = !upserts || setting.settings.materialize_upserts.value_or(false);
+    if (keeps_rows || SplitsUpdates(*rows)) rows = algebra.Materialize(rows, key, !keeps_rows);
   }
 
   Destination destination{.rows = rows};

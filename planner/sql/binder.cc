@@ -118,6 +118,8 @@ class Binder {
         syntax.qualifier.empty() && (IsNiladic(name) || name == "pi")) {
       return BindCall(name, {}, syntax.place, scope_, diagnostics_);
     }
+    if (std::optional<Expression> field = FieldNamedAlone(syntax)) return *std::move(field);
+
     const std::string given = spell(syntax.qualifier, syntax.text);
     if (!script() && std::ranges::count(scope_.aggregated, given, &Field::name) > 0) {
       return Refuse(syntax.place, Quoted(given) +
@@ -133,6 +135,33 @@ class Binder {
     return Refuse(syntax.place, "unknown column " + Quoted(given) +
                                     (namesakes.empty() ? Suggestion(given, names)
                                                        : "; write " + Joined(namesakes, " or ")));
+  }
+
+  std::optional<Expression> FieldNamedAlone(const Syntax& name) {
+    std::vector<std::string> meanings;
+    std::optional<Expression> found;
+    const std::function<void(const Expression&, const std::string&)> search =
+        [&](const Expression& row, const std::string& path) {
+          if (row.type().kind() != proto::Type::ROW) return;
+          for (int i = 0; i < row.type().names_size() && diagnostics_.ok(); ++i) {
+            const bool is_it = row.type().names(i) == name.text;
+            if (!is_it && row.type().children(i).kind() != proto::Type::ROW) continue;
+            diagnostics_.Spend(name.place, row.ByteSizeLong());
+            const std::string inner = path + "." + row.type().names(i);
+            if (!is_it) {
+              search(BindField(row, i), inner);
+            } else {
+              meanings.push_back(inner);
+              found = BindField(row, i);
+            }
+          }
+        };
+    for (const Scope::Entry& entry : scope_.entries) {
+      if (script() && entry.qualifier == name.qualifier) search(entry.value, entry.name);
+    }
+    if (meanings.size() < 2) return found;
+    return Refuse(name.place, fmt::format("{} is ambiguous: it could be {}", Quoted(name.text),
+                                          Joined(meanings, " or ")));
   }
 
   Expression Member(Expression row, const Syntax& name) {
@@ -171,6 +200,13 @@ class Binder {
     if (!diagnostics_.ok()) return NullLiteral(Type::kNull);
     if (name == "typeof" && !arguments.empty()) return TextLiteral(TypeOf(arguments[0]).ToSql());
     if (name == "overlaps" && arguments.size() == 2) return Overlaps(call.place, arguments);
+
+    // The places decide the type of a decimal, so they have to be known.
+    if ((name == "round" || name == "truncate") && arguments.size() == 2 &&
+        TypeOf(arguments[0]).kind() == Type::kDecimal && arguments[1].has_column() &&
+        scope_.constant_of) {
+      arguments[1] = scope_.constant_of(arguments[1].column()).value_or(arguments[1]);
+    }
 
     const CallBinder calls(scope_, call.place, diagnostics_);
     if (name == "cast" || name == "try_cast") {

@@ -38,6 +38,9 @@ struct Scope {
   // columns, subqueries, OVER, and the likes of TUMBLE_START.
   std::function<std::optional<proto::Expression>(const Syntax& syntax)> intercept;
 
+  // The literal that a column is defined as, if it is.
+  std::function<std::optional<proto::Expression>(int column)> constant_of;
+
   Language language = Language::kJobFile;
   std::string timezone;  // Of the session. Empty: UTC.
 };

@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include <absl/strings/ascii.h>
+
 #include "planner/sql/expression_parser.h"
 #include "planner/sql/query.h"
 
@@ -174,7 +176,12 @@ Syntax ExpressionParser::Primary() {
     return inner;
   }
   if (std::optional<Syntax> literal = TypedLiteral()) return *std::move(literal);
-  return kind == Token::Kind::kWord && tokens_.At("(", 1) ? FunctionCall() : Name();
+  // Not every quoted name, since the planner's own functions have a space in theirs.
+  const bool callable =
+      IsName(tokens_.Peek()) && std::ranges::all_of(tokens_.Peek().text, [&](char c) {
+        return kind == Token::Kind::kWord || absl::ascii_isalnum(c) || c == '_';
+      });
+  return callable && tokens_.At("(", 1) ? FunctionCall() : Name();
 }
 
 // Most keywords serve as names too, since fields are often called `timestamp` or `end`.

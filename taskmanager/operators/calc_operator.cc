@@ -1,9 +1,12 @@
 #include "taskmanager/operators/calc_operator.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "common/expr/evaluator.h"
+#include "common/graph/topology.h"
+#include "taskmanager/operators/failed_rows.h"
 #include "taskmanager/operators/wall_clock.h"
 
 namespace weir {
@@ -16,22 +19,17 @@ class CalcOperator final : public Operator {
       : where_(std::move(where)),
         select_(std::move(select)),
         spec_(context.node().calc()),
+        schema_(FromProto(context.node().schema())),
+        feeds_upserts_(FeedsOnlyUpserts(context.job->graph, context.node_index)),
         wall_clock_(wall_clock),
-        output_(*context.output) {}
+        output_(*context.output),
+        counts_(context.restored_counts()),
+        failed_rows_(context, context.input_schema(), counts_) {}
 
   absl::Status Process(const Batch& input) override {
     Batch batch = input;
-    if (where_ && batch.rows > 0) {
-      WEIR_ASSIGN_OR_RETURN(const RowList kept, where_->Select(batch));
-      batch = batch.Take(kept);
-    }
-    if (!select_.empty() && batch.rows > 0) {
-      std::vector<ColumnPtr> columns(select_.size());
-      for (size_t i = 0; i < columns.size(); ++i) {
-        WEIR_ASSIGN_OR_RETURN(columns[i], select_[i]->Evaluate(batch));
-      }
-      batch.columns = std::move(columns);
-    }
+    if (where_ && batch.rows > 0) WEIR_RETURN_IF_ERROR(Filter(batch));
+    if (!select_.empty() && batch.rows > 0) WEIR_RETURN_IF_ERROR(Project(batch));
     if (spec_.has_time_column() && batch.rows > 0) {
       batch.times = batch.columns[spec_.time_column()];
       if (batch.times->may_have_nulls()) return Invalid("the event time of a row is NULL");
@@ -40,7 +38,63 @@ class CalcOperator final : public Operator {
     return output_.Emit(batch);
   }
 
+  absl::StatusOr<std::optional<PendingState>> Snapshot(Barrier /*barrier*/) override {
+    if (counts_.bad() == 0) return std::nullopt;
+    PendingState pending;
+    *pending.state.mutable_counts() = counts_;
+    return pending;
+  }
+
+  void Report(proto::NodeReport& report) const override {
+    if (counts_.bad() > 0) *report.mutable_counts() = counts_;
+    failed_rows_.Report(report);
+  }
+
  private:
+  absl::Status Filter(Batch& batch) {
+    RowErrors errors;
+    WEIR_ASSIGN_OR_RETURN(const ColumnPtr truths,
+                          EvaluateOrNull(*where_, Type::kBoolean, batch, errors));
+    RowList kept = TrueRows(*truths);
+    WEIR_RETURN_IF_ERROR(Reject(errors, batch, kept));
+    batch = batch.Take(kept);
+    return absl::OkStatus();
+  }
+
+  absl::Status Project(Batch& batch) {
+    RowErrors errors;
+    std::vector<ColumnPtr> columns(select_.size());
+    for (size_t i = 0; i < columns.size(); ++i) {
+      WEIR_ASSIGN_OR_RETURN(columns[i],
+                            EvaluateOrNull(*select_[i], schema_[i].type, batch, errors));
+    }
+    RowList kept;
+    for (uint32_t row = 0; !errors.empty() && row < batch.rows; ++row) {
+      if (!errors.contains(row)) kept.push_back(row);
+    }
+    WEIR_RETURN_IF_ERROR(Reject(errors, batch, kept));
+    batch.columns = std::move(columns);
+    if (!errors.empty()) batch = batch.Take(kept);
+    return absl::OkStatus();
+  }
+
+  // An upsert sink gets no kUpdateBefore, so if an update were only left out, its key's old row
+  // would stay there. It goes on as a deletion, which needs nothing but its key, and is added to
+  // `kept`.
+  absl::Status Reject(const RowErrors& errors, Batch& batch, RowList& kept) {
+    if (errors.empty()) return absl::OkStatus();
+    if (!feeds_upserts_) return failed_rows_.Reject(batch, errors);
+    for (const auto& [row, error] : errors) {
+      const RowKind kind = batch.kind(row);
+      if (!Retracts(kind)) WEIR_RETURN_IF_ERROR(failed_rows_.Reject(batch, row, error));
+      if (kind != RowKind::kUpdateAfter && kind != RowKind::kDelete) continue;
+      batch.kinds[row] = RowKind::kDelete;
+      kept.push_back(row);
+    }
+    std::ranges::sort(kept);
+    return absl::OkStatus();
+  }
+
   void MoveWatermarks(Batch& batch) {
     for (const Rise& rise : std::exchange(batch.rises, {})) {
       const int64_t moved = spec_.has_to_local_time_in() ? wall_clock_->ToLocal(rise.watermark)
@@ -52,9 +106,13 @@ class CalcOperator final : public Operator {
   const std::unique_ptr<Evaluator> where_;
   const std::vector<std::unique_ptr<Evaluator>> select_;
   const proto::Calc& spec_;
+  const Schema schema_;
+  const bool feeds_upserts_;
   std::optional<WallClock> wall_clock_;
   int64_t watermark_ = kMinTime;
   Output& output_;
+  proto::RowCounts counts_;
+  FailedRows failed_rows_;
 };
 
 }  // namespace
@@ -71,9 +129,10 @@ absl::StatusOr<std::unique_ptr<Operator>> OpenCalcOperator(const OperatorContext
   }
   std::optional<WallClock> wall_clock;
   if (calc.watermarks_case() != proto::Calc::WATERMARKS_NOT_SET) {
-    WEIR_ASSIGN_OR_RETURN(wall_clock,
-                          WallClock::In(calc.has_to_local_time_in() ? calc.to_local_time_in()
-                                                                    : calc.from_local_time_in()));
+    WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone,
+                          LoadZone(calc.has_to_local_time_in() ? calc.to_local_time_in()
+                                                               : calc.from_local_time_in()));
+    wall_clock.emplace(zone);
   }
   return std::make_unique<CalcOperator>(std::move(where), std::move(select), wall_clock, context);
 }

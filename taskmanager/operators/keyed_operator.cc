@@ -2,12 +2,30 @@
 
 #include <utility>
 
+#include "common/graph/topology.h"
+
 namespace weir {
+namespace {
+
+bool BeganMidstream(const OperatorContext& context) {
+  const std::vector<const proto::SubtaskState*> own = context.restored();
+  if (!own.empty()) return own.front()->keyed().began_midstream();
+  for (const int source : SourcesOf(context.job->graph, context.node_index)) {
+    for (const proto::SubtaskState* state : OperatorContext{context.job, source}.restored()) {
+      if (state->counts().read() > 0) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
 
 absl::StatusOr<KeyedOperator::Stored> KeyedOperator::Stored::Open(const OperatorContext& context) {
   const JobContext& job = *context.job;
   const KeyGroupRange own = KeyGroupRange::Of(context.subtask, job.graph.key_groups());
-  Stored stored{.context = context, .watermarks = std::vector(own.size(), kMinTime)};
+  Stored stored{.context = context,
+                .watermarks = std::vector(own.size(), kMinTime),
+                .began_midstream = BeganMidstream(context)};
   std::vector<proto::KeyedState> restored;
   for (const proto::SubtaskState* state : context.restored()) {
     const proto::KeyedState& keyed = restored.emplace_back(state->keyed());
@@ -36,6 +54,7 @@ KeyedOperator::KeyedOperator(Stored stored)
       key_groups_(context_.job->graph.key_groups()),
       store_(std::move(stored.store)),
       share_(*context_.job->memory),
+      began_midstream_(stored.began_midstream),
       counts_(context_.restored_counts()),
       restored_watermarks_(std::move(stored.watermarks)),
       watermark_(std::ranges::min(restored_watermarks_)) {
@@ -58,6 +77,7 @@ absl::StatusOr<std::optional<PendingState>> KeyedOperator::Snapshot(Barrier barr
                         store_->Snapshot(barrier.id, barrier.base, [this] { return WriteBack(); }));
   proto::KeyedState& keyed = *pending.state.mutable_keyed();
   keyed.set_watermark(watermark_);
+  keyed.set_began_midstream(began_midstream_);
   if (std::ranges::max(restored_watermarks_) > watermark_) {
     for (int group = store_->key_groups().first; group < store_->key_groups().end; ++group) {
       keyed.add_group_watermarks(WatermarkOf(group));

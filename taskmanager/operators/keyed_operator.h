@@ -21,6 +21,7 @@ class KeyedOperator : public Operator {
     OperatorContext context;
     std::unique_ptr<StateStore> store;
     std::vector<int64_t> watermarks;  // For each of the store's key groups.
+    bool began_midstream = false;
   };
 
   absl::StatusOr<std::optional<PendingState>> Snapshot(Barrier barrier) override;
@@ -58,6 +59,12 @@ class KeyedOperator : public Operator {
   void MarkLate(uint32_t row) { late_rows_.push_back(row); }
   absl::Status SetLateRowsAside(const Batch& batch);
 
+  proto::RowCounts& counts() { return counts_; }
+
+  // True if the operator began empty in a job that had read rows, as one does that an edit adds.
+  // Those after it may then hold rows that it has never seen.
+  bool began_midstream() const { return began_midstream_; }
+
  private:
   size_t store_limit_bytes() const { return share_.limit_bytes() / 5 * 2; }
 
@@ -65,6 +72,7 @@ class KeyedOperator : public Operator {
   const int key_groups_;
   const std::unique_ptr<StateStore> store_;
   const MemoryBudget::Share share_;
+  const bool began_midstream_;
   RowList late_rows_;
   proto::RowCounts counts_;
   const std::vector<int64_t> restored_watermarks_;

@@ -34,6 +34,9 @@ class Output {
   virtual absl::Status EmitAside(const Batch& batch) = 0;
   virtual bool reads_aside() const = 0;
 
+  // Rows on which an expression failed.
+  virtual absl::Status EmitFailed(const Batch& batch) = 0;
+
   // Holds the task up for a while, as a rate limit must.
   virtual absl::Status Sleep(int64_t span_us) = 0;
 };

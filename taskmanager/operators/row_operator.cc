@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "common/base/text.h"
 #include "common/data/value_codec.h"
 #include "common/graph/topology.h"
+#include "taskmanager/operators/failed_rows.h"
 
 namespace weir {
 namespace {
@@ -13,22 +15,6 @@ namespace {
 int64_t TimeToLook(int64_t expiry_ms, int64_t ttl_ms, int64_t now_ms) {
   const int64_t rounded_ms = expiry_ms - FloorMod(expiry_ms, ttl_ms / 2 + 1);
   return rounded_ms > now_ms ? rounded_ms : expiry_ms;
-}
-
-// Whether the results of `node` are read, and only on their way to sinks that take upserts.
-bool FeedsOnlyUpserts(const proto::JobGraph& graph, int node) {
-  std::vector<bool> reached(graph.nodes_size());
-  reached[node] = true;
-  bool is_read = false;
-  for (int index = node + 1; index < graph.nodes_size(); ++index) {
-    const proto::Node& reader = graph.nodes(index);
-    reached[index] = std::ranges::any_of(
-        reader.inputs(), [&](const proto::Input& input) { return reached[input.node()]; });
-    if (!reached[index] || reader.has_calc()) continue;
-    if (!reader.sink().has_blackhole() && !reader.sink().kafka().upserts()) return false;
-    is_read = true;
-  }
-  return is_read;
 }
 
 }  // namespace
@@ -180,8 +166,19 @@ void RowOperator::Emit(const Batch& batch) {
   if (!failed()) table_.Fail(context().output->Emit(batch));
 }
 
+void RowOperator::NoteUnmatched(const Batch& batch, uint32_t row) {
+  counts().set_unmatched(counts().unmatched() + 1);
+  if (!first_unmatched_.empty()) return;
+  const Schema schema = SchemaOf(context().job->graph, InputOf(context().node(), batch.side));
+  first_unmatched_ = fmt::format(
+      "A retraction found no row at {}, so results may be incomplete: {}. The row came before this "
+      "state began, or has outlived 'table.exec.state.ttl'.",
+      Printable(context().node().name()), Excerpt(SpellRow(schema, batch, row), 200));
+}
+
 void RowOperator::Report(proto::NodeReport& report) const {
   KeyedOperator::Report(report);
+  if (!first_unmatched_.empty()) report.add_warnings(first_unmatched_);
   report.set_state_memory_bytes(static_cast<int64_t>(table_.memory_bytes() + timer_bytes()));
 }
 

@@ -35,7 +35,7 @@ class RowOperator : public KeyedOperator {
   int64_t next_alarm_ms() const final { return timers_[kClock].next_time(); }
   absl::Status OnClock() final { return Process({}); }
   absl::Status Finish() final;
-  void Report(proto::NodeReport& report) const final;
+  void Report(proto::NodeReport& report) const override;
 
  protected:
   enum TimeDomain : uint8_t { kEventTime, kClock };
@@ -105,6 +105,10 @@ class RowOperator : public KeyedOperator {
 
   void Emit(const Batch& batch);
 
+  // Counts a retraction that found no row, and warns of the first. The planner sees to it that this
+  // happens only where state has expired, or began after the row came.
+  void NoteUnmatched(const Batch& batch, uint32_t row);
+
  private:
   static constexpr uint8_t kExpiry = 255;
 
@@ -128,6 +132,7 @@ class RowOperator : public KeyedOperator {
   int64_t now_ms_ = kMinTime;
   ByteBuffer encoded_;
   ByteBuffer timer_owner_;
+  std::string first_unmatched_;
 };
 
 }  // namespace weir

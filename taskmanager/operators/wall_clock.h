@@ -16,11 +16,7 @@ namespace weir {
 // more than the watermark did, although local time skips and repeats.
 class WallClock {
  public:
-  static absl::StatusOr<WallClock> In(const std::string& zone_name) {
-    WallClock clock;
-    WEIR_ASSIGN_OR_RETURN(clock.zone_, LoadZone(zone_name));
-    return clock;
-  }
+  explicit WallClock(absl::TimeZone zone) : zone_(zone) {}
 
   // The latest local time that no later instant has. It stands still while the hour that is going
   // to be repeated passes for the first time.

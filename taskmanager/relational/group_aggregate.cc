@@ -58,7 +58,19 @@ class GroupAggregateOperator final : public RowOperator {
 
   absl::Status Open() override {
     WEIR_ASSIGN_OR_RETURN(evaluators_, AggregateInputs::Compile(spec_.aggregates()));
+    if (spec_.always_one_row()) {
+      const uint64_t hash = HashBytes({});
+      SetTimer({.hash = hash, .group = KeyGroupOfHash(hash)}, {kClock, 0});
+    }
     return absl::OkStatus();
+  }
+
+  // Puts out the aggregates of no rows, before any row is taken.
+  void OnTimer(const StateKey& key, Timer /*timer*/) override {
+    StateRecord head = table().Open(key, kHead, head_bytes());
+    if (!head.empty()) return;
+    WordsOf(head);
+    Choose(RowKind::kInsert, 0, Draft(key, head));
   }
 
   absl::Status OnBatch(const Batch& batch) override {
@@ -80,7 +92,7 @@ class GroupAggregateOperator final : public RowOperator {
   void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
     StateRecord head = table().Open(key, kHead, head_bytes());
     const bool retraction = Retracts(batch.kind(row));
-    if (retraction && head.empty()) return;
+    if (retraction && head.Read<Head>().rows == 0) return NoteUnmatched(batch, row);
     if (only_inserts_ && !head.empty()) return Renew(key, head);
     if (head.mark() == 0) {
       groups_.push_back({key, head, row, Draft(key, head)});
@@ -96,7 +108,7 @@ class GroupAggregateOperator final : public RowOperator {
       aggregates_.Remove(key, words, inputs_, row);
     } else {
       aggregates_.Clear(key, words);
-      head.Clear();
+      if (!spec_.always_one_row()) head.Clear();
     }
     if (!spec_.mini_batch()) Settle(groups_[head.mark() - 1]);
     if (groups_.size() >= kResultBatchRows || kinds_.size() >= kResultBatchRows ||
@@ -150,7 +162,7 @@ class GroupAggregateOperator final : public RowOperator {
     if (batch.rows > 0) {
       if (!only_inserts_) batch.kinds = kinds_;
       for (const int column : InputOf(context().node()).key_columns()) {
-        batch.columns.push_back(Share(batch_->columns[column]->Take(key_rows_)));
+        batch.columns.push_back(AsKeys(Share(batch_->columns[column]->Take(key_rows_))));
       }
       for (const Column& column : drafts_) {
         batch.columns.push_back(Share(column.Take(chosen_drafts_)));

@@ -6,6 +6,7 @@
 
 #include "common/data/value_codec.h"
 #include "common/graph/topology.h"
+#include "connectors/format/encoder.h"
 
 namespace weir {
 namespace {
@@ -47,7 +48,20 @@ absl::Status JoinOperator::Open() {
   proto::Expression condition = spec_.condition();
   Renumber(condition, condition_columns_);
   WEIR_ASSIGN_OR_RETURN(condition_, Evaluator::Compile(condition));
+
+  Schema pair;
+  for (const int side : {kLeft, kRight}) {
+    for (const Field& field : SchemaOf(context().job->graph, InputOf(context().node(), side))) {
+      pair.push_back({(side == kLeft ? "left." : "right.") + field.name, field.type});
+    }
+  }
+  failed_pairs_.emplace(context(), ChooseFields(pair, condition_columns_), counts());
   return absl::OkStatus();
+}
+
+void JoinOperator::Report(proto::NodeReport& report) const {
+  RowOperator::Report(report);
+  if (failed_pairs_) failed_pairs_->Report(report);
 }
 
 bool JoinOperator::IsPreserved(int side) const {
@@ -192,9 +206,16 @@ RowList JoinOperator::TestCandidates() {
     const int side = column < left_columns ? kLeft : kRight;
     pairs.columns.push_back(Share(sources[side][column - side * left_columns]->Take(rows[side])));
   }
-  absl::StatusOr<RowList> met = condition_->Select(pairs);
+  RowErrors errors;
+  const absl::StatusOr<ColumnPtr> met = EvaluateOrNull(*condition_, Type::kBoolean, pairs, errors);
   table().Fail(met.status());
-  return met.ok() ? *std::move(met) : RowList();
+  if (!errors.empty()) {
+    for (const QueuedProbe& queued : probes_) {
+      pairs.kinds.resize(queued.candidates_end, queued.probe.kind);
+    }
+    table().Fail(failed_pairs_->Reject(pairs, errors));
+  }
+  return met.ok() ? TrueRows(**met) : RowList();
 }
 
 void JoinOperator::Resolve() {

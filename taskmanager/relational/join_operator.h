@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/expr/evaluator.h"
+#include "taskmanager/operators/failed_rows.h"
 #include "taskmanager/operators/row_operator.h"
 
 namespace weir {
@@ -17,6 +18,9 @@ namespace weir {
 // from the other side. Some time later, and at the latest in Resolve or at the end of the batch, it
 // hears of each match and then of the probe's end, all in order. Those hooks make the results.
 class JoinOperator : public RowOperator {
+ public:
+  void Report(proto::NodeReport& report) const final;
+
  protected:
   static constexpr int kLeft = 0;
   static constexpr int kRight = 1;
@@ -64,6 +68,14 @@ class JoinOperator : public RowOperator {
 
   // Calls the hooks for all probes so far.
   void Resolve();
+
+  // A byte and then a row, as the joins that go by time store them. It lasts until the next call.
+  std::string_view Flagged(uint8_t flag, std::string_view row) {
+    flagged_.Clear();
+    flagged_.AppendByte(flag);
+    flagged_.Append(row);
+    return flagged_.view();
+  }
 
   // For the hooks: the probe with the candidate, the probe alone, and the candidate alone.
   void PutOutPair(RowKind kind);
@@ -130,6 +142,7 @@ class JoinOperator : public RowOperator {
   std::vector<int>
       condition_columns_;  // The columns of a pair that it sees as its first, second...
 
+  std::optional<FailedRows> failed_pairs_;  // If the job goes on, such a pair is no match.
   std::array<Stage, 2> stages_;
   size_t staged_bytes_ = 0;
   const Batch* batch_ = nullptr;  // The one that probes last came from.
@@ -141,6 +154,7 @@ class JoinOperator : public RowOperator {
   ByteBuffer measured_probe_;
   std::vector<QueuedCandidate> candidates_;
   ByteBuffer notes_;
+  ByteBuffer flagged_;
   std::vector<QueuedRise> rises_;
 
   // What the hooks are being told of.

@@ -1,4 +1,4 @@
-// The interval, window and temporal joins, whose state goes as time passes.
+// The interval and window joins, whose state goes as time passes.
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -9,14 +9,6 @@
 
 namespace weir {
 namespace {
-
-// A byte and then a row, as these joins store them.
-std::string_view Flagged(uint8_t flag, std::string_view row, ByteBuffer& out) {
-  out.Clear();
-  out.AppendByte(flag);
-  out.Append(row);
-  return out.view();
-}
 
 // Each side of a key is a list by time, of rows flagged with whether they have had a match. It has
 // a timer for when its first row can have no more.
@@ -39,14 +31,19 @@ class IntervalJoin final : public JoinOperator {
       BeginProbe(probe, batch);
       return EndProbe();
     }
+    // Some partners of a late row may be gone. It meets the others, but is never said to have none.
+    const bool late = domain_ == kEventTime && time < WatermarkOf(key.group);
+    if (late) {
+      MarkLate(row);
+      probe.matches = 1;
+    }
     // Rows may arrive until the clock's millisecond is over.
     if (latest > (domain_ == kClock ? time - 1 : WatermarkOf(key.group))) {
       SortedMap own(table(), key, side);
       if (const auto first = own.First(); !first || time < SortableNumber::At(first.key())) {
         ExpireAfter(key, side, time);
       }
-      probe.number =
-          own.Append(SortableNumber(time).view(), Flagged(0, Encoded(batch, row), value_));
+      probe.number = own.Append(SortableNumber(time).view(), Flagged(0, Encoded(batch, row)));
     }
     SortedMap others(table(), key, 1 - side);
     if (others.empty() && !IsPreserved(side)) return;
@@ -111,7 +108,6 @@ class IntervalJoin final : public JoinOperator {
 
   const TimeDomain domain_;
   const std::array<int64_t, 2> reach_ms_;  // By side: how much later than a row its partner may be.
-  ByteBuffer value_;
   ByteBuffer own_key_;
 };
 
@@ -128,7 +124,7 @@ class WindowJoin final : public JoinOperator {
     if (!can_match && !IsPreserved(batch.side)) return;
     SortedMap rows(table(), key, batch.side);
     if (rows.empty()) SetTimer(key, {kEventTime, time});
-    rows.Append({}, Flagged(can_match ? 1 : 0, Encoded(batch, row), value_));
+    rows.Append({}, Flagged(can_match ? 1 : 0, Encoded(batch, row)));
   }
 
   void OnTimer(const StateKey& key, Timer /*timer*/) override {
@@ -156,56 +152,6 @@ class WindowJoin final : public JoinOperator {
   void OnMatch(const Probe& probe, const Candidate& candidate) override {
     if (probe.side == kLeft) JoinOperator::OnMatch(probe, candidate);
   }
-
-  ByteBuffer value_;
-};
-
-// Left rows wait in a list by time. The right side is a map from a time to the version that began
-// then. All are flagged with their kind.
-class TemporalJoin final : public JoinOperator {
- public:
-  TemporalJoin(const proto::Node& node, Stored stored)
-      : JoinOperator(node, std::move(stored), {}) {}
-
- private:
-  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
-    const RowKind kind = batch.kind(row);
-    if (batch.side == kRight && (kind == RowKind::kUpdateBefore || !CanMatch(batch, row))) return;
-    const int64_t time = batch.times->Int(row);
-    const std::string_view value = Flagged(static_cast<uint8_t>(kind), Encoded(batch, row), value_);
-    SortedMap rows(table(), key, batch.side);
-    if (batch.side == kRight) {
-      rows.Put(SortableNumber(time).view(), value);
-    } else if (rows.Append(SortableNumber(time).view(), value) > 0) {
-      return;
-    }
-    SetTimer(key, {kEventTime, time});
-  }
-
-  void OnTimer(const StateKey& key, Timer timer) override {
-    SortedMap waiting(table(), key, kLeft);
-    SortedMap versions(table(), key, kRight);
-    // Timers ring in order, so this version is the one for all rows that are due, and no row that
-    // is on time will need an older one.
-    const auto in_force = [&] {
-      return versions.Before(SortableNumber(SaturatingAdd(timer.time, 1)).view());
-    };
-    int64_t since = kMinTime;
-    if (const auto version = in_force()) since = SortableNumber::At(version.key());
-    for (auto old = versions.First(); old && SortableNumber::At(old.key()) < since;) old.Erase();
-
-    const auto version = in_force();
-    for (auto row = waiting.First();
-         row && SortableNumber::At(row.key()) <= timer.time && !failed(); row.Erase()) {
-      BeginProbe({.side = kLeft, .kind = row.Read<RowKind>()}, row.value().substr(1));
-      if (version && version.Read<RowKind>() != RowKind::kDelete) {
-        AddCandidate(version.value().substr(1));
-      }
-      EndProbe();
-    }
-  }
-
-  ByteBuffer value_;
 };
 
 }  // namespace
@@ -216,10 +162,6 @@ OpenedOperator OpenIntervalJoin(const OperatorContext& context) {
 
 OpenedOperator OpenWindowJoin(const OperatorContext& context) {
   return RowOperator::Create<WindowJoin>(context);
-}
-
-OpenedOperator OpenTemporalJoin(const OperatorContext& context) {
-  return RowOperator::Create<TemporalJoin>(context);
 }
 
 }  // namespace weir

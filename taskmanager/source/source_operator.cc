@@ -28,6 +28,22 @@ std::vector<proto::Split> RestoredSplits(const OperatorContext& context) {
   return splits;
 }
 
+// The two keys may go to different subtasks, where neither could tell.
+void SplitKeyChanges(const proto::Source& spec, Batch& batch) {
+  for (size_t row = 1; row < batch.kinds.size(); ++row) {
+    if (batch.kinds[row - 1] != RowKind::kUpdateBefore) continue;
+    const auto differs = [&](int index) {
+      const Column& column = *batch.columns[index];
+      return !column.IsNull(row - 1) && !column.IsNull(row) &&
+             CompareValues(column, row - 1, column, row) != 0;
+    };
+    if (batch.kinds[row] != RowKind::kUpdateAfter) continue;
+    if (std::ranges::none_of(spec.key_columns(), differs)) continue;
+    batch.kinds[row - 1] = RowKind::kDelete;
+    batch.kinds[row] = RowKind::kInsert;
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<SourceOperator>> SourceOperator::Open(const OperatorContext& context,
@@ -116,6 +132,7 @@ absl::Status SourceOperator::Read(SplitSet::Turn turn) {
   counts_.set_read(counts_.read() + static_cast<int64_t>(read.batch.rows));
   counts_.set_tombstones(counts_.tombstones() + read.tombstones);
   counts_.set_missing(counts_.missing() + read.missing);
+  if (!spec().key_columns().empty()) SplitKeyChanges(spec(), read.batch);
   splits_.Stamp(*turn.split, read);
   return Process(read.batch);
 }

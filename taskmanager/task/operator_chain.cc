@@ -31,6 +31,10 @@ class OperatorChain::Station final : public Output {
     return Send(ports[proto::Input::SIDE], batch);
   }
 
+  absl::Status EmitFailed(const Batch& batch) override {
+    return Send(ports[proto::Input::FAILED], batch);
+  }
+
   bool reads_aside() const override {
     const Port& side = ports[proto::Input::SIDE];
     return !side.chained.empty() || !side.routers.empty();
@@ -47,7 +51,7 @@ class OperatorChain::Station final : public Output {
 
   const proto::Node& node;
   const int index;
-  std::array<Port, 2> ports;
+  std::array<Port, proto::Input::Port_ARRAYSIZE> ports;
   std::unique_ptr<Operator> op;
   int64_t rows_in = 0;
   int64_t rows_out = 0;

@@ -40,6 +40,7 @@ class RecordingOutput final : public Output {
  public:
   absl::Status Emit(const Batch& batch) override;
   absl::Status EmitAside(const Batch& batch) override;
+  absl::Status EmitFailed(const Batch& batch) override { return EmitAside(batch); }
   bool reads_aside() const override { return true; }
   absl::Status Sleep(int64_t /*span_us*/) override { return absl::OkStatus(); }
 

@@ -11,6 +11,7 @@
 #include "taskmanager/state/state_cache.h"
 #include "taskmanager/state/timer_queue.h"
 #include "taskmanager/window/general/assigner.h"
+#include "taskmanager/window/general/session_migration.h"
 #include "taskmanager/window/general/trigger.h"
 #include "taskmanager/window/general/window_function.h"
 #include "taskmanager/window/window_operator.h"
@@ -37,7 +38,8 @@ class GeneralOperator final : public WindowOperator {
         timers_{TimerQueue(StateTag::kEventTimer, store(), changes_),
                 TimerQueue(StateTag::kClockTimer, store(), changes_)} {}
 
-  absl::Status Open() {
+  // See ZoneOfStoredSessions for `stored_in`.
+  absl::Status Open(const std::optional<absl::TimeZone>& stored_in) {
     if (spec().has_assigner()) {
       WEIR_RETURN_IF_ERROR(assigner_.emplace(spec().assigner()).status());
     } else if (has_fixed_bounds_) {
@@ -53,7 +55,14 @@ class GeneralOperator final : public WindowOperator {
                             triggers_.back()->domain().value_or(domain_) != domain_;
     }
     for (TimerQueue& timers : timers_) WEIR_RETURN_IF_ERROR(timers.Open());
+    if (stored_in) WEIR_RETURN_IF_ERROR(MoveToInstants(*stored_in));
     return NoteNextWindow();
+  }
+
+  absl::StatusOr<std::optional<PendingState>> Snapshot(Barrier barrier) override {
+    WEIR_ASSIGN_OR_RETURN(std::optional<PendingState> pending, WindowOperator::Snapshot(barrier));
+    pending->state.mutable_keyed()->set_sessions_on_instants(!spec().session_timezone().empty());
+    return pending;
   }
 
   absl::Status Process(const Batch& batch) override {
@@ -99,6 +108,24 @@ class GeneralOperator final : public WindowOperator {
   size_t memory_bytes() const {
     return sets_.memory_bytes() + timers_[0].memory_bytes() + timers_[1].memory_bytes() +
            changes_.memory_bytes();
+  }
+
+  // The old timers stay behind, and match no set when they fire.
+  absl::Status MoveToInstants(const absl::TimeZone& zone) {
+    for (int group = store().key_groups().first; group < store().key_groups().end; ++group) {
+      std::vector<std::string> keys;
+      WEIR_RETURN_IF_ERROR(
+          store().Scan(group, StateTag::kWindows, {}, [&](std::string_view key, std::string_view) {
+            keys.emplace_back(key);
+            return true;
+          }));
+      for (const std::string& key : keys) {
+        WEIR_ASSIGN_OR_RETURN(const Handle set, Acquire(key));
+        SessionsToInstants(zone, spec().gap_ms().literal().integer(), *set);
+        WEIR_RETURN_IF_ERROR(Release(set));
+      }
+    }
+    return absl::OkStatus();
   }
 
   // The window of `set` with the earliest alarm in `domain`, and that alarm's place; or null.
@@ -427,8 +454,11 @@ absl::StatusOr<std::unique_ptr<Operator>> OpenGeneralOperator(const OperatorCont
   WEIR_ASSIGN_OR_RETURN(WindowFunction function,
                         WindowFunction::Create(context.node().window(), context.input_schema()));
   WEIR_ASSIGN_OR_RETURN(WindowOperator::Parts parts, WindowOperator::Parts::Open(context));
+  WEIR_ASSIGN_OR_RETURN(const std::optional<absl::TimeZone> stored_in,
+                        ZoneOfStoredSessions(context));
+  if (stored_in) WatermarksToInstants(*stored_in, parts.stored.watermarks);
   auto general = std::make_unique<GeneralOperator>(std::move(parts), std::move(function));
-  WEIR_RETURN_IF_ERROR(general->Open());
+  WEIR_RETURN_IF_ERROR(general->Open(stored_in));
   return general;
 }
 

@@ -1,4 +1,4 @@
-// Deduplicate, Normalize and Materialize, whose results have one row for each key.
+// The first or the last row of each key.
 #include <utility>
 #include <vector>
 
@@ -6,8 +6,6 @@
 #include "taskmanager/operators/row_operator.h"
 #include "taskmanager/relational/relational.h"
 #include "taskmanager/state/key_table.h"
-#include "taskmanager/state/sorted_map.h"
-#include "taskmanager/state/value_index.h"
 
 namespace weir {
 namespace {
@@ -16,11 +14,9 @@ namespace {
 class LastRowOperator final : public RowOperator {
  public:
   LastRowOperator(const proto::Node& node, Stored stored)
-      : RowOperator(std::move(stored),
-                    {.ttl_ms = node.has_normalize() ? node.normalize().ttl_ms()
-                                                    : node.deduplicate().ttl_ms()}),
+      : RowOperator(std::move(stored), {.ttl_ms = node.deduplicate().ttl_ms()}),
         by_event_time_(node.deduplicate().by_event_time()),
-        skips_(node.deduplicate().mini_batch() && !InputOf(node).updating() &&
+        skips_(node.deduplicate().mini_batch() &&
                WindowsInSeries(context().job->graph, context().node_index) ==
                    (by_event_time_ ? 1 : 0)) {}
 
@@ -59,10 +55,6 @@ class LastRowOperator final : public RowOperator {
     const std::string_view encoded = Encoded(batch, row);
     StateRecord head = table().Open(key, kHead, sizeof(Head) + encoded.size());
     const int64_t time = TimeOf(batch, row);
-    if (Retracts(batch.kind(row))) {
-      if (!head.empty()) EndResult(RowKind::kDelete, head.Tail<Head>());
-      return head.Clear();
-    }
     if (head.empty()) {
       EndResult(RowKind::kInsert, encoded);
     } else {
@@ -125,57 +117,11 @@ class FirstRowOperator final : public RowOperator {
   const bool by_event_time_;
 };
 
-// Keeps a key's living rows in a list, in order of arrival.
-class MaterializeOperator final : public RowOperator {
- public:
-  MaterializeOperator(const proto::Node& node, Stored stored)
-      : RowOperator(std::move(stored), {.ttl_ms = node.materialize().ttl_ms()}) {}
-
- private:
-  enum Space : uint16_t { kRows = 1, kIndex };
-
-  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
-    const std::string_view encoded = Encoded(batch, row);
-    SortedMap rows(table(), key, kRows);
-    ValueIndex index(table(), key, kIndex);
-    if (!Retracts(batch.kind(row))) {
-      EndResult(rows.empty() ? RowKind::kInsert : RowKind::kUpdateAfter, encoded);
-      index.Add(SortableNumber(rows.Append({}, encoded)).view(), encoded);
-    } else if (index.Take(rows, encoded, arrival_)) {
-      rows.Erase(arrival_.view());
-      const auto latest = rows.Last();
-      if (!latest) EndResult(RowKind::kDelete, encoded);
-      if (latest && latest.key() < arrival_.view())
-        EndResult(RowKind::kUpdateAfter, latest.value());
-    } else {
-      return;
-    }
-    if (ttl_ms() == 0) return;
-    StateRecord head = table().Open(key, kHead, sizeof(int64_t));
-    Renew(key, head);
-  }
-
-  void OnExpiry(const StateKey& key, StateRecord& /*head*/) override {
-    SortedMap(table(), key, kRows).Clear();
-    ValueIndex(table(), key, kIndex).Clear();
-  }
-
-  ByteBuffer arrival_;
-};
-
 }  // namespace
 
 OpenedOperator OpenDeduplicate(const OperatorContext& context) {
   return context.node().deduplicate().keep_last() ? RowOperator::Create<LastRowOperator>(context)
                                                   : RowOperator::Create<FirstRowOperator>(context);
-}
-
-OpenedOperator OpenNormalize(const OperatorContext& context) {
-  return RowOperator::Create<LastRowOperator>(context);
-}
-
-OpenedOperator OpenMaterialize(const OperatorContext& context) {
-  return RowOperator::Create<MaterializeOperator>(context);
 }
 
 }  // namespace weir
