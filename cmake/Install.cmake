@@ -6,7 +6,7 @@ include(GNUInstallDirs)
 install(TARGETS weir)
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/weir
         PATTERN out EXCLUDE PATTERN build EXCLUDE)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY docs TYPE DOC)
 

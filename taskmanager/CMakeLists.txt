@@ -99,6 +99,7 @@ weir_test(taskmanager_test
     exchange/input_gate_test.cc
     relational/model_test.cc
     relational/relational_test.cc
+    relational/retraction_test.cc
     source/source_operator_test.cc
     state/mirror_test.cc
     state/state_test.cc

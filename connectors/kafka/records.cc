@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "common/base/text.h"
+#include "common/time/timestamp.h"
 #include "connectors/format/metadata.h"
 
 namespace weir::kafka {
@@ -92,7 +93,7 @@ absl::Status RecordEncoder::Append(const Batch& batch, const RecordLimits& limit
   for (size_t row = 0; row < batch.rows; ++row) {
     if (spec_.upserts() && batch.kind(row) == RowKind::kUpdateBefore) continue;
     const size_t start = out.size();
-    if (has_extras) AppendExtras(batch, row, out);
+    if (has_extras) WEIR_RETURN_IF_ERROR(AppendExtras(batch, row, out));
     const bool has_key = AppendKey(keys, row, out);
     AppendValue(values, row, out);
     if (out.size() - start + kFramingBytes > limits.max_batch_bytes ||
@@ -104,7 +105,7 @@ absl::Status RecordEncoder::Append(const Batch& batch, const RecordLimits& limit
   return values_.status();
 }
 
-void RecordEncoder::AppendExtras(const Batch& batch, size_t row, ByteBuffer& out) {
+absl::Status RecordEncoder::AppendExtras(const Batch& batch, size_t row, ByteBuffer& out) {
   out.AppendFixed(kHasExtras);
   if (spec_.partitioner() == proto::KafkaSink::ROUND_ROBIN) slot_ = (slot_ + 1) & INT32_MAX;
   const bool by_key = spec_.partitioner() == proto::KafkaSink::BY_KEY;
@@ -112,14 +113,21 @@ void RecordEncoder::AppendExtras(const Batch& batch, size_t row, ByteBuffer& out
 
   int64_t timestamp_ms = 0;
   if (spec_.has_timestamp_column() && !batch.columns[spec_.timestamp_column()]->IsNull(row)) {
+    timestamp_ms = InstantOf(*batch.columns[spec_.timestamp_column()], row, zone_);
     // Kafka has no time before 1970, and librdkafka takes zero for none.
-    timestamp_ms =
-        std::max<int64_t>(InstantOf(*batch.columns[spec_.timestamp_column()], row, zone_), 1);
+    if (timestamp_ms <= 0) {
+      return Invalid(
+          "a message of topic {} cannot have the timestamp {}; write a time after the start of "
+          "1970, "
+          "or NULL for the present",
+          topic_, FormatTimestamp(timestamp_ms));
+    }
   }
   out.AppendFixed(timestamp_ms);
   AppendField(out, [&] {
     if (spec_.has_headers_column()) AppendHeaders(*batch.columns[spec_.headers_column()], row, out);
   });
+  return absl::OkStatus();
 }
 
 bool RecordEncoder::AppendKey(const Batch& keys, size_t row, ByteBuffer& out) {

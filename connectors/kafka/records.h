@@ -50,7 +50,7 @@ class RecordEncoder {
   int64_t CountRecords(const Batch& batch) const;
 
  private:
-  void AppendExtras(const Batch& batch, size_t row, ByteBuffer& out);
+  absl::Status AppendExtras(const Batch& batch, size_t row, ByteBuffer& out);
   bool AppendKey(const Batch& keys, size_t row, ByteBuffer& out);  // False if there is none.
   void AppendValue(const Batch& values, size_t row, ByteBuffer& out);
   absl::Status Refuse(std::string_view record, const RecordLimits& limits) const;

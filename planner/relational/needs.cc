@@ -46,6 +46,10 @@ void Needs::Propagate(const Relation& relation) {
 ColumnSet Needs::OfInput(const Relation& step, int side) const {
   const Relation::Step& operation = *step.as<Relation::Step>();
   ColumnSet of_all = operation.aggregates() ? ColumnSet() : of(step);
+  // So that the order of its columns does not depend on which are read.
+  for (int column = 0; operation.unrepeated && column < step.width(); ++column) {
+    if (!operation.unrepeated->contains(column)) of_all.insert(column);
+  }
   proto::Node spec = operation.spec;
   VisitExpressions(spec, [&](proto::Expression& each) { AddColumnsOf(each, of_all); });
   if (const auto late = late_.find(operation.table); late != late_.end()) {

@@ -255,8 +255,8 @@ TEST(Script, RefusesByName) {
       {latest + "CREATE VIEW f AS SELECT * FROM x WHERE rn = 1 AND v > 0; SELECT * FROM b JOIN f "
                 "FOR SYSTEM_TIME AS OF b.ts ON b.k = f.k",
        "hide the end of a version"},
-      {"SELECT * FROM (SELECT k, COUNT(*), UUID() FROM a GROUP BY k) JOIN b USING (k)",
-       "would not be found again"},
+      {"SELECT * FROM (SELECT k, COUNT(*) AS n FROM a GROUP BY k) JOIN b ON n > RAND()",
+       "when a row is retracted"},
       {"SELECT * FROM a OUTER JOIN b USING (k)", "found 'OUTER'"},
       {"CREATE CATALOG c WITH ('type' = 'hive')", "CREATE CATALOG is not supported"},
       {"ALTER TABLE a RENAME TO c", "ALTER statements are not supported"},

@@ -97,6 +97,9 @@ class Operator {
   // No more rows will come. Checkpoints still may.
   virtual absl::Status Finish() { return absl::OkStatus(); }
 
+  // The last chance to emit rows that the checkpoint is to cover. Snapshot follows.
+  virtual absl::Status BeforeBarrier() { return absl::OkStatus(); }
+
   // Empty for an operator without state.
   virtual absl::StatusOr<std::optional<PendingState>> Snapshot(Barrier /*barrier*/) {
     return std::nullopt;

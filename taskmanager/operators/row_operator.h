@@ -32,9 +32,9 @@ class RowOperator : public KeyedOperator {
   }
 
   absl::Status Process(const Batch& batch) final;
-  int64_t next_alarm_ms() const final { return timers_[kClock].next_time(); }
+  int64_t next_alarm_ms() const override { return timers_[kClock].next_time(); }
   absl::Status OnClock() final { return Process({}); }
-  absl::Status Finish() final;
+  absl::Status Finish() override;
   void Report(proto::NodeReport& report) const override;
 
  protected:

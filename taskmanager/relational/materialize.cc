@@ -1,6 +1,9 @@
+#include <algorithm>
+#include <string>
 #include <utility>
 
-#include "common/time/calendar.h"
+#include <absl/container/btree_map.h>
+
 #include "taskmanager/operators/row_operator.h"
 #include "taskmanager/relational/relational.h"
 #include "taskmanager/state/sorted_map.h"
@@ -12,23 +15,37 @@ namespace {
 // Keeps a key's living rows in a list, in order of arrival.
 //
 // Joins, ranks and groups pass an update on as a retraction and then an insert, which may come in
-// different batches and from different subtasks. So the deletion of a key waits, in state, and a
-// row that comes meanwhile takes its place.
+// different batches and from different subtasks, but never on both sides of a barrier. So the
+// deletion of a key waits until the next barrier, or for one to two seconds, and a row that comes
+// meanwhile takes its place.
 class MaterializeOperator final : public RowOperator {
  public:
   MaterializeOperator(const proto::Node& node, Stored stored)
-      : RowOperator(std::move(stored),
-                    {.ttl_ms = node.materialize().ttl_ms(), .goes_by_clock = true}),
+      : RowOperator(std::move(stored), {.ttl_ms = node.materialize().ttl_ms()}),
         has_upserts_(node.materialize().has_upserts()) {}
+
+  int64_t next_alarm_ms() const override {
+    return std::min(RowOperator::next_alarm_ms(), is_waiting() ? next_step_ms_ : kMaxTime);
+  }
+
+  absl::Status BeforeBarrier() override {
+    while (is_waiting()) Step();
+    RowOperator::OnBatchEnd();
+    return table().status();
+  }
+
+  absl::Status Finish() override {
+    WEIR_RETURN_IF_ERROR(RowOperator::Finish());
+    return BeforeBarrier();
+  }
 
  private:
   enum Space : uint16_t { kRows = 1, kIndex };
-  static constexpr RecordId kDeletion = {.space = 3};  // When it is due, and the row as its tail.
 
-  // A deletion waits for one to one and a half seconds. Due times are rounded so that the timers of
-  // a busy key are equal, and merge.
-  static constexpr int64_t kWaitMs = 1500;
-  static constexpr int64_t kGrainMs = 500;
+  using Deletions = absl::btree_map<std::string, std::string>;  // From a key to its last row.
+
+  static constexpr int64_t kStepMs = 1000;
+  static constexpr size_t kMostBytesOfAStep = 4 << 20;
 
   void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
     const RowKind kind = batch.kind(row);
@@ -59,24 +76,30 @@ class MaterializeOperator final : public RowOperator {
   }
 
   void Upsert(const StateKey& key, RowKind kind, std::string_view row) {
-    StateRecord deletion = table().Find(key, kDeletion);
-    EndResult(deletion.empty() ? kind : RowKind::kUpdateAfter, row);
-    deletion.Clear();
+    const absl::string_view bytes(key.bytes.data(), key.bytes.size());
+    const bool was_deleted = newer_.erase(bytes) + older_.erase(bytes) > 0;
+    EndResult(was_deleted ? RowKind::kUpdateAfter : kind, row);
   }
 
   void Delete(const StateKey& key, std::string_view row) {
-    const int64_t due_ms = now_ms() - FloorMod(now_ms(), kGrainMs) + kWaitMs;
-    StateRecord deletion = table().Open(key, kDeletion, sizeof due_ms + row.size());
-    deletion.SetTail<int64_t>(row);
-    deletion.Edit<int64_t>() = due_ms;
-    SetTimer(key, {kClock, due_ms});
+    if (!is_waiting()) next_step_ms_ = now_ms() + kStepMs;
+    newer_[std::string(key.bytes)] = row;
+    newer_bytes_ += sizeof(Deletions::value_type) + key.bytes.size() + row.size();
   }
 
-  void OnTimer(const StateKey& key, Timer timer) override {
-    StateRecord deletion = table().Find(key, kDeletion);
-    if (deletion.empty() || deletion.Read<int64_t>() > timer.time) return;
-    EndResult(RowKind::kDelete, deletion.Tail<int64_t>());
-    deletion.Clear();
+  bool is_waiting() const { return !newer_.empty() || !older_.empty(); }
+
+  void OnBatchEnd() override {
+    if (now_ms() >= next_step_ms_ || newer_bytes_ > kMostBytesOfAStep) Step();
+    RowOperator::OnBatchEnd();
+  }
+
+  // The older deletions go out, and the newer ones become the older.
+  void Step() {
+    for (const auto& [key, row] : older_) EndResult(RowKind::kDelete, row);
+    older_ = std::exchange(newer_, {});
+    newer_bytes_ = 0;
+    next_step_ms_ = now_ms() + kStepMs;
   }
 
   void OnExpiry(const StateKey& key, StateRecord& /*head*/) override {
@@ -86,6 +109,11 @@ class MaterializeOperator final : public RowOperator {
 
   const bool has_upserts_;
   ByteBuffer arrival_;
+
+  Deletions newer_;
+  Deletions older_;
+  size_t newer_bytes_ = 0;  // Counting those that were replaced.
+  int64_t next_step_ms_ = kMaxTime;
 };
 
 }  // namespace

@@ -165,11 +165,15 @@ Outcome Play(const proto::JobGraph& plan, const Story& story, Chance* chance) {
   const RecordingOutput& output = harness.output();
   for (size_t i = 0; i < output.rows.size(); ++i) {
     outcome.changes.push_back(Change(output.kinds[i], output.rows[i]));
+    if (harness.node().has_materialize() && output.kinds[i] == RowKind::kUpdateAfter) {
+      const std::string key = output.rows[i].substr(0, output.rows[i].find('|') + 1);
+      EXPECT_EQ(std::erase_if(table, [&](const auto& row) { return row.starts_with(key); }), 1);
+    }
     if (!Retracts(output.kinds[i])) {
       table.insert(output.rows[i]);
     } else if (const auto row = table.find(output.rows[i]); row != table.end()) {
       table.erase(row);
-    } else if (!harness.node().has_materialize()) {
+    } else {
       ADD_FAILURE() << "it takes back a row that is not there: " << output.rows[i];
     }
   }
@@ -185,7 +189,8 @@ Outcome PlayTwice(const proto::JobGraph& plan, const Story& story, Chance& chanc
   EXPECT_THAT(rough.table, ContainerEq(plain.table));
   EXPECT_EQ(rough.late, plain.late);
   const proto::Node& node = plan.nodes(kPlannedNode);
-  if (!node.group_aggregate().mini_batch() && !node.deduplicate().mini_batch()) {
+  if (!node.group_aggregate().mini_batch() && !node.deduplicate().mini_batch() &&
+      !node.has_materialize()) {
     EXPECT_THAT(rough.changes, ContainerEq(plain.changes));
   }
   return rough;
@@ -379,26 +384,26 @@ TEST(RelationalModel, NormalizeAndMaterialize) {
     const Story story = RandomStory(chance, {.retracts = true});
     std::map<std::optional<int64_t>, Row> latest;
     std::map<std::optional<int64_t>, Rows> living;
-    Lines upserts;
     for (const auto& [row, kind, side, watermark] : story) {
       Rows& rows = living[row.k];
       if (!Retracts(kind)) {
         latest[row.k] = row;
-        upserts.push_back((rows.empty() ? "+I " : "+U ") + row.text());
         rows.push_back(row);
         continue;
       }
       latest.erase(row.k);
-      const auto after = rows.erase(std::ranges::find(rows, row));
-      if (after == rows.end())
-        upserts.push_back(rows.empty() ? "-D " + row.text() : "+U " + rows.back().text());
+      rows.erase(std::ranges::find(rows, row));
     }
     Lines table;
     for (const auto& [key, row] : latest) table.push_back(row.text());
     EXPECT_THAT(PlayTwice(PlanOf("normalize {}", kInput, kInput, true), story, chance).table,
                 ContainerEq(Sorted(table)));
-    EXPECT_THAT(PlayTwice(PlanOf("materialize {}", kInput, kInput, true), story, chance).changes,
-                ContainerEq(Sorted(upserts)));
+    Lines upserted;
+    for (const auto& [key, rows] : living) {
+      if (!rows.empty()) upserted.push_back(rows.back().text());
+    }
+    EXPECT_THAT(PlayTwice(PlanOf("materialize {}", kInput, kInput, true), story, chance).table,
+                ContainerEq(Sorted(upserted)));
   });
 }
 

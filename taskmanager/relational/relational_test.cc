@@ -19,6 +19,7 @@
 #include "taskmanager/operators/result_rows.h"
 #include "taskmanager/state/sorted_map.h"
 #include "taskmanager/testing/operator_harness.h"
+#include "taskmanager/testing/pairs.h"
 #include "taskmanager/testing/plans.h"
 
 namespace weir {
@@ -27,35 +28,8 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 
-const Schema kPairs = {{"k", Type::kBigint}, {"v", Type::kBigint}};
 const Schema kOneMore = Concatenated(kPairs, {{"n", Type::kBigint}});
 const std::string kSum = AggregateText("SUM", kPairs, 1, Type::kBigint);
-
-// An operator over kPairs, whose second column is also the event time.
-class Pairs : public OperatorHarness {
- public:
-  Pairs(const std::string& node, const Schema& output, bool updating = false,
-        size_t memory_bytes = 256 << 20)
-      : OperatorHarness(PlanOf(node, kPairs, output, updating), kPlannedNode, memory_bytes) {}
-
-  void Feed(const std::vector<TestRow>& rows, RowKind kind = RowKind::kInsert, int side = 0) {
-    Batch batch = MakeBatch(kPairs, rows);
-    batch.times = batch.columns[1];
-    batch.kinds.assign(rows.size(), kind);
-    batch.side = side;
-    Send(batch);
-  }
-
-  // Since the last call, in order.
-  std::vector<std::string> Changes() {
-    constexpr std::array kSigns = {"+I ", "-U ", "+U ", "-D "};
-    std::vector<std::string> changes = std::exchange(output().rows, {});
-    const std::vector<RowKind> kinds = std::exchange(output().kinds, {});
-    for (size_t i = 0; i < kinds.size(); ++i)
-      changes[i].insert(0, kSigns[static_cast<size_t>(kinds[i])]);
-    return changes;
-  }
-};
 
 std::vector<TestRow> Sequence(int64_t from, int64_t to, bool one_key) {
   std::vector<TestRow> rows;
@@ -142,11 +116,12 @@ TEST(WordAggregate, WrapsRoundsAndOverflowsAsFlink) {
   EXPECT_EQ(of(Spec::SUM, wide, wide, {most, most, -most, -most, 7}), "7");
 }
 
-TEST(GroupAggregate, SaysNothingOfAnEqualResultOrAnUnknownRow) {
+TEST(GroupAggregate, SaysNothingOfAnEqualResultAndCountsAnUnknownRow) {
   Pairs sum("group_aggregate {" + kSum + "}", kPairs, /*updating=*/true);
   sum.Feed({{1, 5}, {1, 0}, {1, 2}});
   sum.Feed({{2, 9}}, RowKind::kDelete);
   EXPECT_THAT(sum.Changes(), ElementsAre("+I 1|5", "-U 1|5", "+U 1|7"));
+  EXPECT_EQ(sum.Report().counts().unmatched(), 1);
 }
 
 TEST(GroupAggregate, TakesNothingBackIfAllItsSinksTakeUpserts) {

@@ -143,6 +143,13 @@ absl::Status OperatorChain::Finish() {
   return absl::OkStatus();
 }
 
+absl::Status OperatorChain::BeforeBarrier() {
+  for (const std::unique_ptr<Station>& station : stations_) {
+    WEIR_RETURN_IF_ERROR(Run(*station, [&] { return station->op->BeforeBarrier(); }));
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::vector<PendingState>> OperatorChain::Snapshot(Barrier barrier) {
   std::vector<PendingState> states;
   for (const std::unique_ptr<Station>& station : stations_) {

@@ -47,6 +47,7 @@ class OperatorChain {
   absl::StatusOr<int64_t> RingAlarms();
 
   absl::Status Finish();
+  absl::Status BeforeBarrier();
   absl::StatusOr<std::vector<PendingState>> Snapshot(Barrier barrier);
   absl::Status OnCheckpointComplete(CheckpointId id);
   bool HasCommitted(CheckpointId id) const;

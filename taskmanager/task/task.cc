@@ -220,6 +220,7 @@ absl::StatusOr<int64_t> Task::StepGate() {
 absl::Status Task::On(Barrier barrier) {
   const int64_t start_us = clock_.SteadyUs();
   if (barrier.halt) halted_by_ = barrier.id;
+  WEIR_RETURN_IF_ERROR(operators_->BeforeBarrier());
   operators_->Broadcast(barrier);
   WEIR_ASSIGN_OR_RETURN(std::vector<PendingState> states, operators_->Snapshot(barrier));
   proto::ToJobManager::Acknowledge acknowledge;

@@ -25,6 +25,7 @@ void TestJob::Trigger() {
 }
 
 absl::Status TestJob::Save(Operator& op, int node, int subtask) {
+  WEIR_RETURN_IF_ERROR(op.BeforeBarrier());
   WEIR_ASSIGN_OR_RETURN(std::optional<PendingState> pending, op.Snapshot(barrier_));
   if (!pending) return absl::OkStatus();
   if (pending->make_durable) WEIR_RETURN_IF_ERROR(pending->make_durable());

@@ -52,7 +52,7 @@ def test_in_the_image(inside: Container, tests: str) -> None:
 
 
 def test_conformance_in_the_image(inside: Container) -> None:
-    cases = "tests/conformance/windows tests/conformance/sql"
+    cases = "tests/conformance/windows tests/conformance/sql tests/conformance/right-values"
     print(inside.shell(f"tests/conformance/check --weir /usr/bin/weir {cases}", USER))
 
 

@@ -146,3 +146,11 @@ def hoarding_job(window: Json, keys: int, rows: int, **more: object) -> Json:
         "sinks": {"out": file_sink("hoard")},
         **more,
     }
+
+
+def table(name: str, columns: str, path: str | None = None, form: str = "json") -> str:
+    """The SQL that declares a table of files."""
+    return (
+        f"CREATE TABLE {name} ({columns}) WITH ('connector' = 'filesystem', "
+        f"'path' = '{path or 'out/' + name}', 'format' = '{form}');\n"
+    )

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from harness import Json, Weir, wait_for
 from harness.kafka import Kafka, Topic
 
@@ -44,6 +46,13 @@ def test_keys_and_metadata_are_read_and_written(weir: Weir, kafka: Kafka) -> Non
     ]
 
 
+def test_a_timestamp_that_kafka_cannot_hold_is_refused(weir: Weir, kafka: Kafka) -> None:
+    columns = "n INT, ts TIMESTAMP(3) METADATA FROM 'timestamp'"
+    script = table("o", columns, kafka.topic(), {"format": "json"})
+    script += "INSERT INTO o VALUES (1, TIMESTAMP '1969-07-20 20:17:00');"
+    assert "1969-07-20" in weir.run("run", weir.write("job.sql", script), status=1).stderr
+
+
 def test_reading_starts_and_ends_where_the_table_says(weir: Weir, kafka: Kafka) -> None:
     topic = kafka.topic()
     topic.send({"n": n} for n in range(5))
@@ -83,11 +92,76 @@ def test_debezium_becomes_upserts_and_tombstones_and_back(weir: Weir, kafka: Kaf
     )
     assert [(message.key(), message.value()) for message in totals.read()] == [
         (b'{"k":"a"}', b'{"k":"a","total":1}'),
-        (b'{"k":"a"}', None),
         (b'{"k":"b"}', b'{"k":"b","total":1}'),
+        (b'{"k":"a"}', None),
     ]
     rows = printed(weir, script, "k STRING, total INT", "SELECT * FROM o")
-    assert rows == ["+I[a, 1]", "-D[a, 1]", "+I[b, 1]"]
+    assert rows == ["+I[a, 1]", "+I[b, 1]", "-D[a, 1]"]
+
+
+def changes_of(kafka: Kafka, *images: tuple[Json | None, Json | None]) -> Topic:
+    topic = kafka.topic()
+    topic.send(
+        {"before": old, "after": new, "op": "d" if not new else "u" if old else "c"}
+        for old, new in images
+    )
+    return topic
+
+
+def upserted(
+    weir: Weir, kafka: Kafka, changes: Topic, query: str, options: Json, *flags: str
+) -> list[int | None]:
+    """The total of each message that the query writes, or None for a tombstone."""
+    totals = kafka.topic()
+    columns = "k STRING, n INT, PRIMARY KEY (k) NOT ENFORCED"
+    script = table("t", columns, changes, BOUNDED | {"format": "debezium-json"} | options)
+    script += table("o", TOTALS, totals, UPSERTS)
+    weir.run("run", weir.write("job.sql", f"{script}INSERT INTO o {query};"), *flags)
+    return [each.value() and json.loads(each.value())["total"] for each in totals.read()]
+
+
+@pytest.mark.parametrize("batch_rows", ["1", "100"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT k, n FROM t",
+        "SELECT k, n FROM t WHERE n > 0",
+        "SELECT k, SUM(n) FROM t GROUP BY k",
+        "SELECT t.k, n FROM t JOIN (SELECT DISTINCT k FROM t) u ON t.k = u.k",
+        "SELECT k, n FROM t ORDER BY n LIMIT 5",
+    ],
+)
+def test_an_update_is_one_upsert(weir: Weir, kafka: Kafka, query: str, batch_rows: str) -> None:
+    one, two, three = ({"k": "a", "n": n} for n in (1, 2, 3))
+    changes = changes_of(kafka, (None, one), (one, two), (two, three))
+    totals = upserted(weir, kafka, changes, query, {}, "--batch-size", batch_rows)
+    assert None not in totals
+    assert totals[-1] == 3
+
+
+def test_a_delete_of_a_row_never_read_reaches_an_upsert_sink(weir: Weir, kafka: Kafka) -> None:
+    changes = changes_of(kafka, ({"k": "a"}, None))
+    assert upserted(weir, kafka, changes, "SELECT k, n FROM t", {}) == [None]
+
+
+def test_an_update_that_is_set_aside_leaves_no_old_row(weir: Weir, kafka: Kafka) -> None:
+    one, zero = {"k": "a", "n": 1}, {"k": "a", "n": 0}
+    changes = changes_of(kafka, (None, one), (one, zero))
+    skip = {"weir.on-bad-row": "skip"}
+    assert upserted(weir, kafka, changes, "SELECT k, 10 / n FROM t", skip) == [10, None]
+
+
+def test_changes_read_from_the_middle_may_lack_their_rows(weir: Weir, kafka: Kafka) -> None:
+    one, two = {"n": 1}, {"n": 2}
+    changes = changes_of(kafka, (None, one), (None, two), (one, None))
+    start = {"scan.startup.mode": "specific-offsets", "format": "debezium-json"}
+    start["scan.startup.specific-offsets"] = "partition:0,offset:1"
+    script = table("t", "n INT", changes, BOUNDED | start) + "SELECT SUM(n), COUNT(*) FROM t;"
+    result = weir.run("run", weir.write("job.sql", script))
+    assert [line.replace(" ", "") for line in result.stdout.splitlines() if "| +" in line] == [
+        "|+I|2|1|"
+    ]
+    assert "1 unmatched retraction" in result.stderr
 
 
 def test_upserts_are_written_exactly_once_across_a_kill(weir: Weir, kafka: Kafka) -> None:

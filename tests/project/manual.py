@@ -7,7 +7,12 @@ from pathlib import Path
 from harness import ROOT
 
 README = ROOT / "README.md"
-PAGES = [README, *sorted(ROOT.glob("docs/*.md")), ROOT / "examples/README.md"]
+PAGES = [
+    README,
+    *sorted(ROOT.glob("docs/*.md")),
+    ROOT / "examples/README.md",
+    ROOT / "CHANGELOG.md",
+]
 
 BLOCK = re.compile(
     r"(?:^<!-- (?P<mark>only checked|not checked): .+ -->\n)?"

@@ -6,13 +6,7 @@ import re
 import pytest
 
 from harness import ROOT, Weir, wait_for
-
-
-def table(name: str, columns: str, path: str | None = None, form: str = "json") -> str:
-    return (
-        f"CREATE TABLE {name} ({columns}) WITH ('connector' = 'filesystem', "
-        f"'path' = '{path or 'out/' + name}', 'format' = '{form}');\n"
-    )
+from harness.jobs import table
 
 
 def printed(text: str) -> list[list[str]]:

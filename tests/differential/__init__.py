@@ -1,0 +1,1 @@
+"""Random queries over random changelogs, against what SQLite makes of the final tables."""
