@@ -15,7 +15,8 @@ from harness.weir import BINARY, ROOT
 SCRIPTS_PER_SEED = 10
 TOKEN = re.compile(r"--[^\n]*|'(?:[^']|'')*'|`[^`]*`|[\w.$]+|[<>=!|]+|\S")
 QUERY = re.compile(r"\bSELECT\b[^;]*")
-WORDS = "= < NULL 0 -1 6 DISTINCT LEFT FULL NOT OR MIN_BY MAX COUNT LISTAGG NOW() RAND() *".split()
+WORDS = ["=", "<", "*", "NULL", "0", "-1", "6", "DISTINCT", "LEFT", "FULL", "NOT", "OR"]
+WORDS += ["MIN_BY", "MAX", "COUNT", "LISTAGG", "NOW()", "RAND()"]
 
 
 def conformance_scripts() -> list[str]:

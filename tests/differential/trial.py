@@ -47,7 +47,7 @@ def final_rows(sink: Path) -> list[tuple[Any, ...]]:
 def comparable(row: tuple[Any, ...], query: Query, from_weir: bool) -> tuple[Any, ...]:
     if len(row) != len(query.columns) or str(row[0]).startswith("a retraction"):
         return row
-    values = []
+    values: list[Any] = []
     for value, column in zip(row, query.columns, strict=True):
         if value is None or column.kind == "random":
             values.append(None if value is None else "random")
@@ -89,7 +89,7 @@ class Trial:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             self.write(queries, folder)
-            command = [BINARY, "run", "job.sql", *self.flags]
+            command = [str(BINARY), "run", "job.sql", *self.flags]
             run = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
             if run.returncode == 0 and "found no row" not in run.stderr:
                 for index, query in enumerate(queries):
