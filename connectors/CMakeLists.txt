@@ -11,7 +11,11 @@ weir_library(weir_connectors
     file/partition_path.cc
     file/sink_folder.cc
     file/text_cursor.cc
+    format/connect_envelope.cc
+    format/connect_schema.cc
+    format/connect_values.cc
     format/csv.cc
+    format/debezium.cc
     format/detect.cc
     format/encoder.cc
     format/event_time.cc
@@ -30,8 +34,10 @@ weir_library(weir_connectors
     format/table_decoder.cc
     format/table_messages.cc
     format/table_values.cc
+    format/unavailable_value.cc
     format/unread_fields.cc
     format/utf8.cc
+    format/value_fit.cc
     format/value_parser.cc
     format/value_writer.cc
     generator/datagen.cc

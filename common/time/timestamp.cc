@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/time/calendar.h"
 #include "common/time/clock.h"
+#include "common/time/zone.h"
 
 namespace weir {
 namespace {
@@ -31,7 +32,7 @@ struct Spelling {
   int hour = 0;
   int minute = 0;
   int second = 0;
-  int millisecond = 0;
+  int nanosecond = 0;
   std::optional<int> offset_minutes;
 
   // Set if the date is all numbers with the year last, so that `day` and `month` may be swapped.
@@ -64,7 +65,7 @@ std::optional<Spelling> ReadFixedLayout(std::string_view text) {
   spelling.hour = pair(11);
   spelling.minute = pair(14);
   spelling.second = pair(17);
-  if (has_fraction) spelling.millisecond = pair(20) * 10 + digit(22);
+  if (has_fraction) spelling.nanosecond = (pair(20) * 10 + digit(22)) % 1000 * 1'000'000;
   return all_digits ? std::optional(spelling) : std::nullopt;
 }
 
@@ -213,8 +214,8 @@ class SpellingReader {
   bool Fraction() {
     if (!Skip('.') && !Skip(',')) return true;
     const size_t count = CountDigits();
-    for (size_t i = 0; i < 3; ++i) {
-      result_.millisecond = result_.millisecond * 10 + (i < count ? rest_[i] - '0' : 0);
+    for (size_t i = 0; i < 9; ++i) {
+      result_.nanosecond = result_.nanosecond * 10 + (i < count ? rest_[i] - '0' : 0);
     }
     rest_.remove_prefix(count);
     return count > 0;
@@ -267,7 +268,7 @@ bool SettleOrder(DateOrder order, Spelling& spelling) {
   return true;
 }
 
-std::optional<int64_t> ToInstant(const Spelling& spelling, const absl::TimeZone& zone) {
+std::optional<TimestampParts> ToParts(const Spelling& spelling) {
   const std::chrono::year_month_day date(std::chrono::year(spelling.year),
                                          std::chrono::month(spelling.month),
                                          std::chrono::day(spelling.day));
@@ -276,14 +277,10 @@ std::optional<int64_t> ToInstant(const Spelling& spelling, const absl::TimeZone&
   if (!date.ok() || spelling.minute > 59 || spelling.second > 60 || second_of_day > kDaySeconds) {
     return std::nullopt;
   }
-  int64_t seconds =
+  const int64_t seconds =
       std::chrono::sys_days(date).time_since_epoch().count() * kDaySeconds + second_of_day;
-  if (spelling.offset_minutes) {
-    seconds -= *spelling.offset_minutes * 60;
-  } else if (zone != absl::UTCTimeZone()) {
-    seconds = absl::ToUnixSeconds(zone.At(absl::CivilSecond(1970, 1, 1, 0, 0, 0) + seconds).pre);
-  }
-  return seconds * 1000 + spelling.millisecond;
+  return TimestampParts{seconds * 1000 + spelling.nanosecond / 1'000'000,
+                        spelling.nanosecond % 1'000'000, spelling.offset_minutes};
 }
 
 void WriteDigits(uint32_t value, int count, char* out) {
@@ -319,23 +316,33 @@ std::string FormatTimestamp(int64_t time_ms) {
   return std::string(text.view());
 }
 
+int64_t TimestampParts::InstantMs(const absl::TimeZone& zone) const {
+  if (offset_minutes) return wall_ms - int64_t{*offset_minutes} * 60'000;
+  return zone == absl::UTCTimeZone() ? wall_ms : FromWallClock(wall_ms, zone);
+}
+
 absl::StatusOr<int64_t> ParseTimestamp(std::string_view text, const TimestampDefaults& defaults) {
+  WEIR_ASSIGN_OR_RETURN(const TimestampParts parts, ReadTimestamp(text, defaults.date_order));
+  return parts.InstantMs(defaults.zone);
+}
+
+absl::StatusOr<TimestampParts> ReadTimestamp(std::string_view text, DateOrder date_order) {
   std::optional<Spelling> spelling = ReadFixedLayout(text);
   if (!spelling) spelling = SpellingReader(text).Read();
   if (!spelling) {
     return Invalid("'{}' is not a timestamp such as 2026-01-31T10:00:00+01:00", Excerpt(text));
   }
   const bool open_order = spelling->open_order_separator != 0;
-  if (open_order && !SettleOrder(defaults.date_order, *spelling)) {
+  if (open_order && !SettleOrder(date_order, *spelling)) {
     return Invalid(
         "'{}' is ambiguous, because the day or the month could come first; set `date_order` to "
         "day_first or month_first",
         Excerpt(text));
   }
-  if (const std::optional<int64_t> instant = ToInstant(*spelling, defaults.zone)) return *instant;
-  if (open_order && defaults.date_order != DateOrder::kUnknown) {
+  if (const std::optional<TimestampParts> parts = ToParts(*spelling)) return *parts;
+  if (open_order && date_order != DateOrder::kUnknown) {
     return Invalid("'{}' is not on the calendar when `date_order` is {}", Excerpt(text),
-                   defaults.date_order == DateOrder::kDayFirst ? "day_first" : "month_first");
+                   date_order == DateOrder::kDayFirst ? "day_first" : "month_first");
   }
   return Invalid("'{}' is not on the calendar", Excerpt(text));
 }

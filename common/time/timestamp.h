@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -41,5 +42,19 @@ struct TimestampDefaults {
 // mean two days, as 03/04/2026 does while the order is unknown.
 absl::StatusOr<int64_t> ParseTimestamp(std::string_view text,
                                        const TimestampDefaults& defaults = {});
+
+// All that the text of a timestamp says.
+struct TimestampParts {
+  // `zone` counts only if there is no offset.
+  int64_t InstantMs(const absl::TimeZone& zone) const;
+
+  int64_t wall_ms = 0;  // The date and the time of day, as if they were in UTC.
+  int64_t ns_in_ms = 0;
+  std::optional<int> offset_minutes;
+};
+
+// As ParseTimestamp, for a caller that needs the finer digits, or a time without a zone as it is.
+absl::StatusOr<TimestampParts> ReadTimestamp(std::string_view text,
+                                             DateOrder date_order = DateOrder::kUnknown);
 
 }  // namespace weir

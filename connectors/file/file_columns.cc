@@ -29,7 +29,7 @@ absl::StatusOr<std::vector<Column>> FileColumns(const std::string& path,
                                                                     : MetadataType(origin));
     if (kind == ColumnOrigin::FOLDER) {
       WEIR_RETURN_IF_ERROR(
-          AppendPartitionValue(path, origin.path(0), spec.default_partition(), out));
+          AppendPartitionValue(path, origin.path(0), spec.default_partition(), table.zone(), out));
     } else if (kind == ColumnOrigin::FILE_PATH) {
       out.AppendString(Printable(PathPart(path)));
     } else if (kind == ColumnOrigin::FILE_NAME) {

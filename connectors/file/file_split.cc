@@ -81,8 +81,9 @@ absl::StatusOr<SplitRead> FileSplit::Decode(const ReadLimits& limits) {
     return Share(own_columns_[column].Take(RowList(read.batch.rows, 0)));
   };
   TableDecoder& table = *commons_.table;
-  return table.Complete(table.payload().Decode(*dialect_, commons_.numbered, locate_index), repeat,
-                        records, limits.latest_time_ms, locate_index);
+  WEIR_ASSIGN_OR_RETURN(SplitRead read,
+                        table.payload().Decode(*dialect_, commons_.numbered, locate_index));
+  return table.Complete(std::move(read), repeat, records, limits.latest_time_ms, locate_index);
 }
 
 absl::Status FileSplit::Advance(size_t most_records) {

@@ -58,7 +58,8 @@ std::optional<std::string> FindPartitionValue(std::string_view path, std::string
 }
 
 absl::Status AppendPartitionValue(std::string_view path, std::string_view name,
-                                  std::string_view default_partition, Column& out) {
+                                  std::string_view default_partition, const absl::TimeZone& zone,
+                                  Column& out) {
   const std::optional<std::string> text = FindPartitionValue(path, name);
   if (!text) {
     return Invalid("{0} is in no folder named {1}=VALUE, and the table is partitioned by {1}",
@@ -71,8 +72,7 @@ absl::Status AppendPartitionValue(std::string_view path, std::string_view name,
   if (!IsUtf8(*text)) return Invalid("the path {} is not UTF-8", Printable(path));
   proto::Format format;
   format.set_kind(proto::Format::CSV);
-  format.mutable_table()->set_iso_8601(text->find(' ') == std::string::npos);
-  return Annotate(TableValues(format).AppendText(*text, out),
+  return Annotate(TableValues(format, zone).AppendText(*text, out),
                   fmt::format("the partition {} of {}", Printable(name), Printable(path)));
 }
 

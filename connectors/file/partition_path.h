@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include <absl/time/time.h>
+
 #include "common/base/status.h"
 #include "common/data/column.h"
 
@@ -22,6 +24,7 @@ std::optional<std::string> FindPartitionValue(std::string_view path, std::string
 
 // Appends the value that a folder of the file at `path` gives the column `name`.
 absl::Status AppendPartitionValue(std::string_view path, std::string_view name,
-                                  std::string_view default_partition, Column& out);
+                                  std::string_view default_partition, const absl::TimeZone& zone,
+                                  Column& out);
 
 }  // namespace weir

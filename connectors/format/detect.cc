@@ -177,6 +177,9 @@ class CsvDetector {
     MatchColumns(header);
 
     Dialect& dialect = header.dialect;
+    const std::string_view line = text.substr(0, scan.end);
+    dialect.header = line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0));
+    dialect.header_names = header.names;
     const auto follows_space = [](const CsvField& field) {
       return field.text.data()[field.quoted ? -2 : -1] == ' ';
     };
@@ -243,15 +246,23 @@ class CsvDetector {
     return false;
   }
 
+  std::string AdviceOnDelimiter(std::string_view line) const {
+    const size_t other = line.find_first_of(kUsualDelimiters);
+    if (other == kNowhere || line.find(dialect_.delimiter) != kNowhere) return "";
+    return fmt::format("; if its fields are separated by '{0}', set 'csv.field-delimiter' = '{0}'",
+                       Printable(line.substr(other, 1)));
+  }
+
   absl::Status Explain(const Header& header) const {
     const std::string_view shown =
         header.matches > 0 ? header.text : TrimEnd(FirstLine(TrimStart(body_), dialect_.newline));
     const std::string_view encoding_hint =
         IsUtf8(shown) ? "" : ". That line is not UTF-8, so `encoding` may be needed";
     if (format_.has_table()) {
-      return Invalid("'weir.header' is set, but no line names the column {}. The first line is: {}",
-                     Printable(header.missing.value_or(decoder_.field_names().front())),
-                     Excerpt(shown, 200));
+      return Invalid(
+          "'weir.header' is set, but no line names the column {}{}. The first line is: {}",
+          Printable(header.missing.value_or(decoder_.field_names().front())),
+          AdviceOnDelimiter(shown), Excerpt(shown, 200));
     }
     if (header.matches > 0) {
       const std::optional<std::string> nearest = Nearest(*header.missing, header.names);
@@ -294,7 +305,6 @@ void DetectConventions(const Sample& sample, RecordDecoder& decoder, Dialect& di
 
 absl::StatusOr<Dialect> DetectDialect(Sample sample, const proto::Format& format,
                                       RecordDecoder& decoder) {
-  constexpr std::string_view kByteOrderMark = "\ufeff";
   Dialect dialect = decoder.declared_dialect();
   if (sample.text.starts_with(kByteOrderMark)) dialect.start_byte = kByteOrderMark.size();
   dialect.newline = DetectNewline(sample.text);

@@ -1,7 +1,9 @@
 #include "connectors/format/encoder.h"
 
 #include <algorithm>
+#include <array>
 
+#include "common/base/text.h"
 #include "connectors/format/raw.h"
 
 namespace weir {
@@ -47,10 +49,15 @@ std::string_view Encoder::file_extension() const {
 }
 
 absl::Status Encoder::status() const {
-  if (!values_.met_null_key()) return absl::OkStatus();
+  if (!values_.met_null_key()) return fault_;
   return Invalid(
       "a map has a NULL key, which JSON cannot hold; set the format's map-null-key.mode to 'DROP' "
       "or 'LITERAL'");
+}
+
+void Encoder::Refuse(std::string_view text, std::string_view reason) {
+  fault_.Update(Invalid("column {}: '{}' {}", Printable(format_.table().fields(field_)),
+                        Excerpt(text), reason));
 }
 
 void Encoder::Append(const Batch& batch, ByteBuffer& out) {
@@ -62,8 +69,11 @@ void Encoder::Append(const Batch& batch, ByteBuffer& out) {
 
 void Encoder::AppendRow(const Batch& batch, size_t row, ByteBuffer& out) {
   switch (format_.kind()) {
-    case proto::Format::CSV:
-      return AppendCsvRow(batch, row, out);
+    case proto::Format::CSV: {
+      const size_t start = out.size();
+      AppendCsvRow(batch, row, out);
+      return QuoteIfHeader(start, out);
+    }
     case proto::Format::RAW:
       return AppendRaw(*batch.columns.front(), row, out);
     case proto::Format::DEBEZIUM_JSON:
@@ -106,9 +116,18 @@ void Encoder::AppendRaw(const Column& column, size_t row, ByteBuffer& out) const
 
 void Encoder::AppendCsvRow(const Batch& batch, size_t row, ByteBuffer& out) {
   if (format_.has_table()) {
-    for (size_t i = 0; i < batch.columns.size(); ++i) {
-      if (i > 0) out.AppendByte(delimiter_);
-      AppendTableCsvValue(*batch.columns[i], row, out);
+    for (field_ = 0; field_ < std::ssize(batch.columns); ++field_) {
+      if (field_ > 0) out.AppendByte(delimiter_);
+      const size_t start = out.size();
+      AppendTableCsvValue(*batch.columns[field_], row, out);
+      if (!format_.table().quote().empty()) continue;
+      const std::array ends = {delimiter_, '\n', '\r'};
+      const std::string_view text = out.view().substr(start);
+      if (text.find_first_of(ends.data(), 0, ends.size()) != std::string_view::npos) {
+        Refuse(text,
+               "holds the field delimiter or a line end, and needs quotes; remove the format's "
+               "disable-quote-character");
+      }
     }
     return;
   }
@@ -120,6 +139,19 @@ void Encoder::AppendCsvRow(const Batch& batch, size_t row, ByteBuffer& out) {
     if (!batch.columns[i]->IsNull(row)) AppendCsvValue(*batch.columns[i], row, out);
     if (all_null && i == null_row_marker_) out.Append("\"\"");
   }
+}
+
+// Readers skip a line that repeats the header, so a row that is like it has its first field quoted.
+void Encoder::QuoteIfHeader(size_t start, ByteBuffer& out) const {
+  const std::string_view row = out.view().substr(start);
+  if (row.size() + 1 != header_.size() || !header_.starts_with(row)) return;
+  const std::string_view quote =
+      format_.has_table() ? std::string_view(format_.table().quote()) : "\"";
+  if (row.starts_with(quote)) return;
+  const std::string_view first = row.substr(0, row.find(delimiter_));
+  const std::string quoted = fmt::format("{0}{1}{0}{2}", quote, first, row.substr(first.size()));
+  out.Truncate(start);
+  out.Append(quoted);
 }
 
 void Encoder::AppendCsvValue(const Column& column, size_t row, ByteBuffer& out) {
@@ -174,7 +206,14 @@ void Encoder::AppendTableCsvValue(const Column& column, size_t row, ByteBuffer& 
 void Encoder::AppendTableCsvPart(const Column& column, size_t row, bool first) {
   if (!first) scratch_.Append(format_.table().element_delimiter());
   if (column.IsNull(row)) return scratch_.Append(format_.table().null_literal());
+  const size_t start = scratch_.size();
   values_.AppendPlain(column, row, scratch_);
+  const std::string_view part = scratch_.view().substr(start);
+  if (part.find(format_.table().element_delimiter()) != std::string_view::npos) {
+    Refuse(part,
+           "holds the array-element-delimiter, and would be read as two elements; set the format's "
+           "array-element-delimiter to another character");
+  }
 }
 
 // Flink quotes any long text, and a short one with a character that does not sort after both the

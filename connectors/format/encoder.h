@@ -46,6 +46,10 @@ class Encoder {
   void AppendTableCsvValue(const Column& column, size_t row, ByteBuffer& out);
   void AppendTableCsvPart(const Column& column, size_t row, bool first);
   void AppendTableCsvText(std::string_view text, ByteBuffer& out) const;
+  void QuoteIfHeader(size_t start, ByteBuffer& out) const;
+
+  // Notes, for status(), that `text` would not be read back as it is.
+  void Refuse(std::string_view text, std::string_view reason);
 
   proto::Format format_;
   ValueWriter values_;
@@ -55,6 +59,8 @@ class Encoder {
   std::string header_;
   std::vector<std::string> json_names_;  // "name":
   ByteBuffer scratch_;
+  int field_ = 0;  // Of a table's CSV record: the one being written.
+  absl::Status fault_;
 };
 
 // Some of the columns, for a format that is given only those.

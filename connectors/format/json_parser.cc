@@ -6,6 +6,7 @@
 
 #include "common/base/text.h"
 #include "connectors/format/json_walker.h"
+#include "connectors/format/letter_case.h"
 #include "connectors/format/numbers.h"
 #include "connectors/format/unread_fields.h"
 
@@ -24,6 +25,14 @@ const JsonField* FindChild(std::span<const JsonField> children, std::string_view
     }
   }
   return nullptr;
+}
+
+// Where the one is whose name differs from `name` at most in case, or else the size of `all`.
+template <typename Named>
+size_t FindInAnyCase(std::span<const Named> all, std::string_view name) {
+  return std::ranges::find_if(all,
+                              [&](const Named& one) { return SameButForCase(one.name, name); }) -
+         all.begin();
 }
 
 // The entries of a map from `first` on have these names. Of those with one name, keeps the last.
@@ -46,7 +55,7 @@ void DropRepeatedKeys(std::span<const std::string_view> names, size_t first, Col
 
 class JsonParser::Impl {
  public:
-  Impl(std::vector<JsonTarget> targets, std::span<ValueParser> values);
+  Impl(std::vector<JsonTarget> targets, std::span<ValueParser> values, JsonNaming naming);
 
   bool Load(std::span<const Record> records) { return walker_.Load(records); }
   // Flattened, so that the loop over a flat record makes no calls; the rare steps are kept out.
@@ -54,18 +63,26 @@ class JsonParser::Impl {
   bool AppendNested(std::string_view text, int column, Column& out);
 
   const std::string& error() const { return walker_.error(); }
-  bool HasSeen(int column) const { return filled_by_[column] != 0; }
   std::optional<std::string> NearMiss(int column) const {
-    return HasSeen(column) ? std::nullopt : unread_.NearestTo(targets_[column]);
+    return filled_by_[column] != 0 ? std::nullopt : unread_.NearestTo(targets_[column]);
   }
-  const UnreadFields& unread() const { return unread_; }
+  bool changed_case() const { return changed_case_in_ == serial_; }
 
  private:
   using Value = JsonWalker::Value;
 
+  // Tells an object that has a declared field from one that has only others.
+  struct Sightings {
+    bool has_only_others() const { return other && !declared; }
+
+    bool declared = false;
+    std::optional<std::string_view> other;  // The one to show.
+  };
+
   // From the fields of a record to its columns.
   bool ReadObject(Value value, const JsonField& node, int depth);
   bool ReadField(Value value, const JsonField& node, int depth);
+  [[gnu::noinline]] const JsonField* FindOtherChild(const JsonField& node, std::string_view name);
   [[gnu::noinline]] bool ReadSharedField(Value value, const JsonField& node, int depth);
 
   // These append one value to `out`, which is the column or a part of it.
@@ -75,6 +92,10 @@ class JsonParser::Impl {
   bool ReadArray(Value value, int column, Column& out, int depth);
   bool ReadRow(Value value, int column, Column& out, int depth);
   bool ReadMap(Value value, int column, Column& out, int depth);
+  bool IsDeclared(std::string_view name) const {
+    return std::ranges::count(naming_.declared, name) > 0;
+  }
+  void NoteUnread(std::string_view name, Sightings& seen) const;
   // The value that is all of `text`, while the run in hand stays loaded.
   [[gnu::noinline]] bool ReadAgain(std::string_view text, int column, Column& out);
 
@@ -83,7 +104,10 @@ class JsonParser::Impl {
   // The column to append this record's value to.
   Column& Claim(int column);
 
-  std::string ContextOf(int column) const;
+  std::string ContextOf(int column);
+  // Adds `step` to the path in the error, on the way out of the value that has failed.
+  [[gnu::noinline]] bool FailInside(std::string_view step);
+  [[gnu::noinline]] bool FailUndeclared(std::string_view what, std::string_view other);
   [[gnu::noinline]] bool Fail(int column, std::string_view message);
   [[gnu::noinline]] bool FailNoObject();
   [[gnu::noinline]] bool FailMissing(int column, std::string_view field);
@@ -93,6 +117,7 @@ class JsonParser::Impl {
 
   std::vector<JsonTarget> targets_;
   std::span<ValueParser> values_;
+  const JsonNaming naming_;
   const JsonField root_;
   size_t payload_columns_ = 0;
   JsonWalker walker_;
@@ -102,15 +127,21 @@ class JsonParser::Impl {
   uint64_t serial_ = 0;              // Counts the records begun.
   std::vector<uint64_t> filled_by_;  // For each column, the last record that had its field.
   size_t filled_ = 0;
+  Sightings seen_;                // Kept up only until a column is filled.
+  size_t others_ = 0;             // Counts the fields that are noted there.
+  uint64_t changed_case_in_ = 0;  // The last such record.
+  size_t path_at_ = 0;  // Where in the error the column's name ends. Zero if it names none.
 
   UnreadFields unread_;
   std::unique_ptr<Impl> spare_;
   ByteBuffer respelled_;
 };
 
-JsonParser::Impl::Impl(std::vector<JsonTarget> targets, std::span<ValueParser> values)
+JsonParser::Impl::Impl(std::vector<JsonTarget> targets, std::span<ValueParser> values,
+                       JsonNaming naming)
     : targets_(std::move(targets)),
       values_(values),
+      naming_(std::move(naming)),
       root_(JsonField::RootOf(targets_)),
       filled_by_(targets_.size()) {
   for (const JsonTarget& target : targets_) payload_columns_ += target.path.empty() ? 0 : 1;
@@ -120,6 +151,8 @@ bool JsonParser::Impl::Next(std::span<Column> columns, size_t row) {
   columns_ = columns;
   row_ = row;
   filled_ = 0;
+  seen_ = {};
+  path_at_ = 0;
   ++serial_;
   Value value;
   if (!walker_.StartRecord(value)) return false;
@@ -127,6 +160,10 @@ bool JsonParser::Impl::Next(std::span<Column> columns, size_t row) {
     return FailNoObject();
   }
   if (!ReadObject(value, root_, 1) || !walker_.EndRecord()) return false;
+  if (filled_ == 0 && seen_.has_only_others() && naming_.images == 0 &&
+      payload_columns_ + naming_.declared.size() > 0) [[unlikely]] {
+    return FailUndeclared("the record", *seen_.other);
+  }
   if (filled_ == payload_columns_) return true;
   for (size_t i = 0; i < columns.size(); ++i) {
     if (filled_by_[i] == serial_ || targets_[i].path.empty()) continue;
@@ -142,6 +179,7 @@ bool JsonParser::Impl::AppendNested(std::string_view text, int column, Column& o
   const Record record{text};
   Value value;
   const bool is_array = out.type().kind() == Type::kArray;
+  path_at_ = 0;
   if (Load({&record, 1}) && walker_.StartRecord(value) &&
       value.raw_json_token().front() == (is_array ? '[' : '{')) {
     return ReadNested(value, column, out, 0) && walker_.EndRecord();
@@ -163,12 +201,36 @@ bool JsonParser::Impl::ReadObject(Value value, const JsonField& node, int depth)
   const std::span<const JsonField> children = node.children;
   size_t expected = 0;
   return walker_.ForEachField(value, depth, [&](std::string_view name, Value inner) {
-    if (const JsonField* child = FindChild(children, name, expected)) {
-      return ReadField(inner, *child, depth);
-    }
+    const JsonField* child = FindChild(children, name, expected);
+    if (child == nullptr && (filled_ == 0 || naming_.any_case)) child = FindOtherChild(node, name);
+    if (child != nullptr) return ReadField(inner, *child, depth);
     unread_.Note(node, name);
     return walker_.Skip(inner, depth);
   });
+}
+
+// For a name that no child has exactly.
+const JsonField* JsonParser::Impl::FindOtherChild(const JsonField& node, std::string_view name) {
+  if (naming_.images > 0 || (seen_.declared && !naming_.any_case)) return nullptr;
+  const size_t index = FindInAnyCase<JsonField>(node.children, name);
+  const JsonField* child = index < node.children.size() ? &node.children[index] : nullptr;
+  if (naming_.any_case && child != nullptr && child->sole_column != kNoColumn &&
+      filled_by_[child->sole_column] != serial_ && !IsDeclared(name)) {
+    changed_case_in_ = serial_;
+    return child;
+  }
+  NoteUnread(name, seen_);
+  if (child != nullptr) seen_.other = name;
+  ++others_;
+  return nullptr;
+}
+
+void JsonParser::Impl::NoteUnread(std::string_view name, Sightings& seen) const {
+  seen.declared =
+      seen.declared || std::ranges::any_of(naming_.declared, [&](std::string_view known) {
+        return naming_.any_case ? SameButForCase(known, name) : known == name;
+      });
+  if (!seen.other) seen.other = name;
 }
 
 bool JsonParser::Impl::ReadField(Value value, const JsonField& node, int depth) {
@@ -182,9 +244,11 @@ bool JsonParser::Impl::ReadField(Value value, const JsonField& node, int depth) 
 bool JsonParser::Impl::ReadSharedField(Value value, const JsonField& node, int depth) {
   const std::string_view token = value.raw_json_token();
   const bool is_object = token.front() == '{';
+  const size_t others = others_;
   if (!(is_object ? ReadObject(value, node, depth + 1) : walker_.Skip(value, depth))) return false;
-  const std::string_view text =
-      is_object || token.front() == '[' ? walker_.TextFrom(token.data()) : JsonWalker::Trim(token);
+  // A null or an empty object says that the fields inside it are null.
+  seen_.declared = seen_.declared || others_ == others;
+  const std::string_view text = walker_.TextOf(token);
   if (node.columns.empty() && !is_object && text != "null") {
     return walker_.Fail(fmt::format("`from` looks inside the field {}, but {} is not an object",
                                     Printable(node.path), Excerpt(text)));
@@ -222,8 +286,8 @@ bool JsonParser::Impl::ReadAtom(std::string_view token, int column, Column& out)
 }
 
 bool JsonParser::Impl::ReadNested(Value value, int column, Column& out, int depth) {
-  const char* const begin = value.raw_json_token().data();
-  const bool is_array = *begin == '[';
+  const std::string_view token = value.raw_json_token();
+  const bool is_array = token.front() == '[';
   const Type::Kind kind = out.type().kind();
   if (is_array && kind == Type::kArray) return ReadArray(value, column, out, depth + 1);
   if (!is_array && kind == Type::kRow) return ReadRow(value, column, out, depth + 1);
@@ -235,8 +299,8 @@ bool JsonParser::Impl::ReadNested(Value value, int column, Column& out, int dept
     return true;
   }
   if (!walker_.Skip(value, depth)) return false;
-  const std::string_view text = walker_.TextFrom(begin);
-  if (table() != nullptr) return Check(column, table()->AppendMisfit(text, out));
+  const std::string_view text = walker_.TextOf(token);
+  if (table() != nullptr) return Check(column, table()->AppendStructure(text, out));
   if (kind == Type::kString) {
     out.AppendString(text);
     return true;
@@ -246,8 +310,11 @@ bool JsonParser::Impl::ReadNested(Value value, int column, Column& out, int dept
 }
 
 bool JsonParser::Impl::ReadArray(Value value, int column, Column& out, int depth) {
+  size_t place = 0;
   const auto read_element = [&](Value inner) {
-    return ReadValue(inner, column, out.mutable_elements(), depth);
+    ++place;
+    return ReadValue(inner, column, out.mutable_elements(), depth) ||
+           FailInside(fmt::format("[{}]", place));
   };
   if (!walker_.ForEachElement(value, depth, read_element)) return false;
   out.EndList();
@@ -258,15 +325,34 @@ bool JsonParser::Impl::ReadRow(Value value, int column, Column& out, int depth) 
   const Schema& schema = out.type().fields();
   const std::span<Column> fields = out.mutable_fields();
   const size_t row = out.size();
+  const bool is_image = column < naming_.images && &out == &columns_[column];
+  Sightings seen;
   const auto read_field = [&](std::string_view name, Value inner) {
-    const auto found = std::ranges::find_if(
-        schema, [&](const Field& field) { return SameBytes(field.name, name); });
-    if (found == schema.end()) return walker_.Skip(inner, depth);
-    Column& field = fields[found - schema.begin()];
+    size_t index = std::ranges::find_if(
+                       schema, [&](const Field& field) { return SameBytes(field.name, name); }) -
+                   schema.begin();
+    if (index == schema.size()) {
+      if (naming_.any_case || !seen.declared) index = FindInAnyCase<Field>(schema, name);
+      // Other rows are often declared in part, so there only a name in the wrong case is suspect.
+      if (is_image) NoteUnread(name, seen);
+      if (index < schema.size()) seen.other = name;
+      if (index == schema.size() || !naming_.any_case || fields[index].size() > row ||
+          (is_image && IsDeclared(name))) {
+        return walker_.Skip(inner, depth);
+      }
+      changed_case_in_ = serial_;
+    }
+    seen.declared = true;
+    Column& field = fields[index];
     if (field.size() > row) field.Truncate(row);
-    return ReadValue(inner, column, field, depth);
+    return ReadValue(inner, column, field, depth) || FailInside("." + schema[index].name);
   };
   if (!walker_.ForEachField(value, depth, read_field)) return false;
+  if (seen.has_only_others()) [[unlikely]] {
+    return FailUndeclared(is_image ? fmt::format("\"{}\"", targets_[column].column_name)
+                                   : ContextOf(column) + "the object",
+                          *seen.other);
+  }
   for (size_t i = 0; i < fields.size(); ++i) {
     if (fields[i].size() > row) continue;
     if (table() != nullptr && table()->requires_fields())
@@ -284,7 +370,8 @@ bool JsonParser::Impl::ReadMap(Value value, int column, Column& out, int depth) 
   const auto read_entry = [&](std::string_view name, Value inner) {
     names.push_back(name);
     return Check(column, values_[column].AppendText(name, entries.mutable_fields()[0])) &&
-           ReadValue(inner, column, entries.mutable_fields()[1], depth);
+           (ReadValue(inner, column, entries.mutable_fields()[1], depth) ||
+            FailInside(fmt::format("['{}']", Excerpt(name))));
   };
   if (!walker_.ForEachField(value, depth, read_entry)) return false;
   DropRepeatedKeys(names, first, entries);
@@ -293,9 +380,10 @@ bool JsonParser::Impl::ReadMap(Value value, int column, Column& out, int depth) 
 }
 
 bool JsonParser::Impl::ReadAgain(std::string_view text, int column, Column& out) {
-  if (!spare_) spare_ = std::make_unique<Impl>(targets_, values_);
+  if (!spare_) spare_ = std::make_unique<Impl>(targets_, values_, JsonNaming());
   const Record record{text};
   Value value;
+  spare_->path_at_ = 0;
   if (spare_->Load({&record, 1}) && spare_->walker_.StartRecord(value) &&
       spare_->ReadValue(value, column, out, 0)) {
     return true;
@@ -303,8 +391,26 @@ bool JsonParser::Impl::ReadAgain(std::string_view text, int column, Column& out)
   return walker_.Fail(spare_->error());
 }
 
-std::string JsonParser::Impl::ContextOf(int column) const {
-  return fmt::format("column {}: ", Printable(targets_[column].column_name));
+std::string JsonParser::Impl::ContextOf(int column) {
+  const std::string context = "column " + Printable(targets_[column].column_name);
+  path_at_ = context.size();
+  return context + ": ";
+}
+
+bool JsonParser::Impl::FailInside(std::string_view step) {
+  return path_at_ > 0 && walker_.Fail(std::string(error()).insert(path_at_, Printable(step)));
+}
+
+bool JsonParser::Impl::FailUndeclared(std::string_view what, std::string_view other) {
+  std::string_view remedy = "names are case-sensitive, and a column's `from` can name any field";
+  if (IsAnyWord(other, {"before", "after", "op"}) && table() != nullptr && naming_.images == 0) {
+    remedy = "for change events, set the format to 'debezium-json'";
+  } else if (table() != nullptr) {
+    remedy = "declare the fields with the names, and in the case, that the records have";
+  }
+  return walker_.Fail(
+      fmt::format("{} has none of the declared fields, but others such as \"{}\"; {}", what,
+                  Excerpt(other), remedy));
 }
 
 bool JsonParser::Impl::Fail(int column, std::string_view message) {
@@ -342,8 +448,9 @@ std::string EscapeControlsInStrings(std::string_view text) {
   return escaped;
 }
 
-JsonParser::JsonParser(std::vector<JsonTarget> targets, std::span<ValueParser> values)
-    : impl_(std::make_unique<Impl>(std::move(targets), values)) {}
+JsonParser::JsonParser(std::vector<JsonTarget> targets, std::span<ValueParser> values,
+                       JsonNaming naming)
+    : impl_(std::make_unique<Impl>(std::move(targets), values, std::move(naming))) {}
 
 JsonParser::~JsonParser() = default;
 
@@ -357,12 +464,10 @@ bool JsonParser::AppendNested(std::string_view text, int column, Column& out) {
 
 const std::string& JsonParser::error() const { return impl_->error(); }
 
-bool JsonParser::HasSeen(int column) const { return impl_->HasSeen(column); }
-
 std::optional<std::string> JsonParser::NearMiss(int column) const {
   return impl_->NearMiss(column);
 }
 
-std::optional<std::string> JsonParser::FirstUnreadField() const { return impl_->unread().first(); }
+bool JsonParser::changed_case() const { return impl_->changed_case(); }
 
 }  // namespace weir

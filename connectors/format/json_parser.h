@@ -18,11 +18,13 @@ namespace weir {
 std::string EscapeControlsInStrings(std::string_view text);
 
 // Reads JSON objects into columns. It checks all of a record, also the fields that nobody reads.
-// A missing field is a null, and of two fields with one name the later stands.
+// A missing field is a null, and of two fields with one name the later stands. A record that has
+// fields, but none that is declared, is refused.
 class JsonParser {
  public:
   // `values` is parallel to `targets`, and outlives the parser.
-  JsonParser(std::vector<JsonTarget> targets, std::span<ValueParser> values);
+  JsonParser(std::vector<JsonTarget> targets, std::span<ValueParser> values,
+             JsonNaming naming = {});
   ~JsonParser();
 
   // Indexes a run of records in one pass, which is what makes parsing fast. Next then appends them
@@ -40,14 +42,11 @@ class JsonParser {
   // Why the last call failed.
   const std::string& error() const;
 
-  // True unless the column's field has yet to appear in a record.
-  bool HasSeen(int column) const;
-
   // For a column that has not been seen: a field that was, and that has a similar name.
   std::optional<std::string> NearMiss(int column) const;
 
-  // The first field seen that no column reads.
-  std::optional<std::string> FirstUnreadField() const;
+  // Whether the last record had a name that was taken for one in another case.
+  bool changed_case() const;
 
  private:
   class Impl;

@@ -19,7 +19,7 @@ class JsonShapesTest : public testing::TestWithParam<bool> {
   std::vector<ValueParser> MakeValues() const {
     proto::Format table;
     table.mutable_table()->set_ignore_parse_errors(true);
-    return {schema_.size(), GetParam() ? ValueParser(TableValues(table))
+    return {schema_.size(), GetParam() ? ValueParser(TableValues(table, absl::UTCTimeZone()))
                                        : ValueParser(std::nullopt, absl::UTCTimeZone())};
   }
 

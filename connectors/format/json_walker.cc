@@ -1,11 +1,8 @@
 #include "connectors/format/json_walker.h"
 
-#include <cmath>
 #include <cstring>
-#include <optional>
 
 #include "common/base/text.h"
-#include "common/data/value_text.h"
 #include "connectors/format/numbers.h"
 #include "connectors/format/utf8.h"
 #include "connectors/format/value_writer.h"
@@ -98,13 +95,7 @@ bool JsonWalker::Respell(Value value, int depth, ByteBuffer& out) {
     AppendJsonString(text, JsonEscapes::kJackson, out);
     return true;
   }
-  const bool is_fraction = IsJsonNumber(text) && text.find_first_of(".eE") < text.size();
-  const std::optional<double> fraction = is_fraction ? ParseDouble(text) : std::nullopt;
-  if (fraction && std::isfinite(*fraction)) {
-    AppendDouble(*fraction, out);
-  } else {
-    out.Append(text);
-  }
+  out.Append(text);
   return CheckAtom(text);
 }
 

@@ -1,4 +1,4 @@
-// Only the JSON parser includes this, because it brings simdjson with it.
+// No header includes this, because it brings simdjson with it.
 #pragma once
 
 #include <span>
@@ -42,7 +42,7 @@ class JsonWalker {
   // Checks all of a value that nobody reads.
   [[gnu::noinline]] bool Skip(Value value, int depth);
 
-  // As Flink reads a nested value into a string: without spaces, and with fractions as doubles.
+  // As Flink reads a nested value into a string: without spaces. Numbers keep their digits.
   bool Respell(Value value, int depth, ByteBuffer& out);
 
   // A raw token runs on to the next.
@@ -50,9 +50,10 @@ class JsonWalker {
     return token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
   }
 
-  // The object or array that starts at `begin`, and has just been walked.
-  std::string_view TextFrom(const char* begin) {
-    return Trim({begin, document_.current_location().value_unsafe()});
+  // All of the value whose raw token this is, which has just been walked.
+  std::string_view TextOf(std::string_view token) {
+    if (token.front() != '{' && token.front() != '[') return Trim(token);
+    return Trim({token.data(), document_.current_location().value_unsafe()});
   }
 
   // Both return false. The second is for a token that is no number, true, false or null, and puts

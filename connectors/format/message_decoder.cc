@@ -108,7 +108,6 @@ class Decoder final : public MessageDecoder {
 }  // namespace
 
 std::string_view TrimMessage(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\ufeff";
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   return text.substr(0, text.find_last_not_of("\r\n") + 1);
 }

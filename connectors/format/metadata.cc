@@ -8,16 +8,18 @@
 #include "common/time/calendar.h"
 #include "common/time/zone.h"
 #include "connectors/format/utf8.h"
+#include "connectors/format/value_fit.h"
 
 namespace weir {
 namespace {
 
 using proto::ColumnOrigin;
 
-int64_t Wrap(int64_t value, Type::Kind kind) {
-  if (kind == Type::kTinyint) return static_cast<int8_t>(value);
-  if (kind == Type::kSmallint) return static_cast<int16_t>(value);
-  return kind == Type::kInt ? static_cast<int32_t>(value) : value;
+bool IsInRange(const Column& from, size_t row, const Type& to) {
+  if (to.is_integer()) return FitsInteger(from.Int(row), to.kind());
+  if (!to.is_timestamp() || to.ticks_per_ms() == 1) return true;
+  const int64_t reach_ms = kMaxTime / to.ticks_per_ms() - kDayMs;
+  return from.Int(row) >= -reach_ms && from.Int(row) <= reach_ms;
 }
 
 void AppendCast(const Column& from, size_t row, const absl::TimeZone& zone, Column& out) {
@@ -40,7 +42,7 @@ void AppendCast(const Column& from, size_t row, const absl::TimeZone& zone, Colu
     AppendAsString(from, row, zone, text);
     out.AppendString(text.view());
   } else if (to.is_integer()) {
-    out.AppendInt(Wrap(from.Int(row), to.kind()));
+    out.AppendInt(from.Int(row));
   } else {
     AppendInstant(from.Int(row), zone, out);
   }
@@ -86,14 +88,21 @@ bool CanCastMetadata(const Type& from, const Type& to) {
   if (is_text(from)) return is_text(to);
   if (to.kind() == Type::kString) return true;
   if (from.is_integer()) return to.is_integer();
-  return to.is_timestamp() || to.kind() == Type::kDate || to.kind() == Type::kTime;
+  return IsDateOrTime(to);
 }
 
-ColumnPtr CastMetadata(ColumnPtr column, const Type& to, const absl::TimeZone& zone) {
-  if (column->type() == to) return column;
-  Column cast(to);
+absl::StatusOr<ColumnPtr> CastMetadata(ColumnPtr column, const Field& to,
+                                       const absl::TimeZone& zone) {
+  if (column->type() == to.type) return column;
+  Column cast(to.type);
   cast.Reserve(column->size());
-  for (size_t row = 0; row < column->size(); ++row) AppendCast(*column, row, zone, cast);
+  for (size_t row = 0; row < column->size(); ++row) {
+    if (!IsInRange(*column, row, to.type)) {
+      return Invalid("column {}: the metadata {} is too large for {}; declare the column as {}",
+                     Printable(to.name), column->Int(row), to.type.ToSql(), column->type().ToSql());
+    }
+    AppendCast(*column, row, zone, cast);
+  }
   return Share(std::move(cast));
 }
 

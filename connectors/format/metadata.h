@@ -6,6 +6,7 @@
 
 #include <absl/time/time.h>
 
+#include "common/base/status.h"
 #include "common/data/column.h"
 #include "proto/connector.pb.h"
 
@@ -15,7 +16,10 @@ namespace weir {
 Type MetadataType(const proto::ColumnOrigin& origin);
 
 bool CanCastMetadata(const Type& from, const Type& to);
-ColumnPtr CastMetadata(ColumnPtr column, const Type& to, const absl::TimeZone& zone);
+
+// Fails if a value is beyond the range of the type.
+absl::StatusOr<ColumnPtr> CastMetadata(ColumnPtr column, const Field& to,
+                                       const absl::TimeZone& zone);
 
 // Appends an instant to a column of timestamps, dates or times. Those that have no zone get what a
 // clock in `zone` shows.

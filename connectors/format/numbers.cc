@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <limits>
 
 #include <absl/strings/ascii.h>
@@ -54,6 +55,14 @@ bool TakeGroups(std::string_view& text, std::string_view first, char decimal, st
 }
 
 }  // namespace
+
+std::optional<int64_t> ParseWhole(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const bool sound = error == std::errc() && end == text.data() + text.size();
+  return sound ? std::optional(value) : std::nullopt;
+}
 
 bool IsJsonNumber(std::string_view text) {
   Take(text, "-");

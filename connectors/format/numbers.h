@@ -45,6 +45,9 @@ inline bool ParseShortInteger(std::string_view text, int64_t& value) {
   return !text.empty() && ScanShortInteger(text, value) == text.size();
 }
 
+// Digits with an optional sign, if they fit in 64 bits.
+std::optional<int64_t> ParseWhole(std::string_view text);
+
 // True if `text` follows JSON's grammar for a number, however large it is.
 bool IsJsonNumber(std::string_view text);
 

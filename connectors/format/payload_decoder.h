@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
-#include <string>
+#include <utility>
 #include <vector>
 
+#include "connectors/format/debezium.h"
 #include "connectors/format/record_decoder.h"
 
 namespace weir {
@@ -13,35 +15,28 @@ namespace weir {
 // array one for each element, and an update from Debezium two. Not thread-safe.
 class PayloadDecoder {
  public:
-  // A column to read: the field with its name or, if it has a path, a part of Debezium's envelope.
-  struct Wanted {
-    Field field;
-    std::vector<std::string> envelope_path;
-  };
+  enum class Part { kValue, kKey };
 
-  static absl::StatusOr<std::unique_ptr<PayloadDecoder>> Create(const proto::Format& format,
-                                                                std::vector<Wanted> wanted);
+  static absl::StatusOr<std::unique_ptr<PayloadDecoder>> Create(
+      const proto::Format& format, std::span<const WantedColumn> wanted, Part part);
 
   // What detection has to try a file's text on.
   RecordDecoder& records() { return *decoder_; }
   const RecordDecoder& records() const { return *decoder_; }
 
   // Positions ascend strictly. They are passed on, and `locate` words them. In the raw format, a
-  // record whose text has no address is a null.
-  SplitRead Decode(const Dialect& dialect, std::span<const Record> records,
-                   const RowBuilder::Locator& locate);
+  // record whose text has no address is a null. Fails for a record that no setting may skip.
+  absl::StatusOr<SplitRead> Decode(const Dialect& dialect, std::span<const Record> records,
+                                   const RowBuilder::Locator& locate);
 
  private:
-  PayloadDecoder(proto::Format format, std::vector<Wanted> wanted);
+  explicit PayloadDecoder(proto::Format format) : format_(std::move(format)) {}
 
-  Schema WantedSchema() const;
   std::span<const Record> SplitArrays(std::span<const Record> records);
   SplitRead DecodeRaw(std::span<const Record> records, const RowBuilder::Locator& locate) const;
-  SplitRead Unwrap(SplitRead envelopes, std::span<const Record> records,
-                   const RowBuilder::Locator& locate) const;
 
   const proto::Format format_;
-  const std::vector<Wanted> wanted_;
+  std::optional<DebeziumEvents> events_;
   std::unique_ptr<RecordDecoder> decoder_;
   bool has_arrays_ = false;
   std::vector<Record> elements_;

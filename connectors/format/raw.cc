@@ -55,7 +55,8 @@ absl::Status ReadRaw(std::string_view record, bool little_endian, Column& out) {
   if (kind == Type::kFloat) {
     out.AppendDouble(std::bit_cast<float>(static_cast<uint32_t>(bits)));
   } else if (kind == Type::kBoolean) {
-    out.AppendInt(bits != 0 ? 1 : 0);
+    if (bits > 1) return Invalid("the byte is {}, and a raw BOOLEAN is 0 or 1", bits);
+    out.AppendInt(static_cast<int64_t>(bits));
   } else {
     const int unused_bits = 64 - 8 * width;
     out.AppendInt(static_cast<int64_t>(bits << unused_bits) >> unused_bits);

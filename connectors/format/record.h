@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -60,6 +61,8 @@ struct Dialect {
   std::vector<int> field_of_column;  // Negative for a column that is not in the payload.
   size_t least_fields = 0;
   size_t most_fields = 0;  // Greater if the header ends in fields without a name.
+  std::string header;      // The line that names the columns, if there is one.
+  std::vector<std::string> header_names;
 };
 
 }  // namespace weir

@@ -56,7 +56,7 @@ std::vector<ValueParser> ValueParsersOf(const proto::Source& spec, const Schema&
   parsers.reserve(schema.size());
   for (int column = 0; column < std::ssize(schema); ++column) {
     if (spec.format().has_table()) {
-      parsers.emplace_back(TableValues(spec.format()));
+      parsers.emplace_back(TableValues(spec.format(), zone));
     } else {
       parsers.emplace_back(EpochShiftOf(OriginOf(spec, column).unit()), zone);
     }
@@ -64,23 +64,21 @@ std::vector<ValueParser> ValueParsersOf(const proto::Source& spec, const Schema&
   return parsers;
 }
 
-// Where Flink makes a row of a blank line, so does this. Where it would fail, the line is skipped.
 void DeclareTableCsv(const proto::TableFormat& table, const Schema& schema, Dialect& dialect) {
   dialect.quote = table.quote().empty() ? '\0' : table.quote().front();
   dialect.escape = table.escape().empty() ? '\0' : table.escape().front();
   dialect.comments = table.comments();
-  const bool empty_is_value = table.ignore_parse_errors() ||
-                              (table.has_null_literal() && table.null_literal().empty()) ||
-                              !dialect.skip_empty_rows;
-  dialect.skip_empty_rows = !empty_is_value;
-  dialect.keep_blank_lines = !table.comments() && empty_is_value &&
-                             (table.ignore_parse_errors() || table.fields_size() == 1);
+  // An empty field is a value, so a blank line is a row where a record has one field.
+  dialect.keep_blank_lines = !table.comments() && table.fields_size() == 1;
   for (const Field& field : schema) {
     const auto place = std::find(table.fields().begin(), table.fields().end(), field.name);
     dialect.field_of_column.push_back(static_cast<int>(place - table.fields().begin()));
   }
-  if (!table.ignore_parse_errors() && !schema.empty()) {
-    dialect.least_fields = std::ranges::max(dialect.field_of_column) + 1;
+  if (!table.ignore_parse_errors()) {
+    // A line without any delimiter is likely to have another one, whichever columns are read.
+    int least = std::min(table.fields_size(), 2);
+    for (const int field : dialect.field_of_column) least = std::max(least, field + 1);
+    dialect.least_fields = least;
   }
   dialect.most_fields = table.fields_size() + 1;  // A delimiter may end the line.
 }
@@ -101,14 +99,14 @@ Dialect DeclaredDialect(const proto::Source& spec, const Schema& schema,
   dialect.shape = Dialect::Shape::kCsv;
   if (!format.delimiter().empty()) dialect.delimiter = format.delimiter().front();
   dialect.conventions.point_may_group = dialect.delimiter == ';';
-  // Spreadsheets save a blank row as ",,". Only where all columns are strings has a row of nulls no
-  // other spelling.
-  dialect.skip_empty_rows =
-      std::ranges::any_of(schema, [](const Field& field) { return field.type != Type::kString; });
   if (format.has_table()) {
     DeclareTableCsv(format.table(), schema, dialect);
     return dialect;
   }
+  // Spreadsheets save a blank row as ",,". Only where all columns are strings has a row of nulls no
+  // other spelling.
+  dialect.skip_empty_rows =
+      std::ranges::any_of(schema, [](const Field& field) { return field.type != Type::kString; });
   int fields = 0;
   for (const std::string& name : field_names) {
     dialect.field_of_column.push_back(name.empty() ? -1 : fields++);
@@ -117,33 +115,46 @@ Dialect DeclaredDialect(const proto::Source& spec, const Schema& schema,
   return dialect;
 }
 
-// How many of `records` to parse together. Zero if the first is known to be bad.
-size_t RunLength(std::span<const Record> records) {
-  size_t length = 0;
-  for (size_t bytes = 0; length < records.size() && bytes < kRunBytes; ++length) {
-    if (records[length].fault != nullptr) break;
-    bytes += records[length].text.size() + 1;
+// The path to the part of a CSV field that has failed, from how much of it was appended.
+std::string FailedPart(const Column& out) {
+  if (out.type().kind() == Type::kArray) {
+    const size_t begin = out.size() == 0 ? 0 : out.ListEnd(out.size() - 1);
+    return fmt::format("[{}]", out.elements().size() - begin + 1);
   }
-  return length;
+  if (out.type().kind() != Type::kRow) return "";
+  for (size_t i = 0; i < out.fields().size(); ++i) {
+    if (out.fields()[i].size() < out.size()) return "." + out.type().fields()[i].name;
+  }
+  return "";
+}
+
+// Files that were joined into one repeat the header, and perhaps the byte-order mark before it.
+bool RepeatsHeader(std::string_view text, const Dialect& dialect) {
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  return !dialect.header.empty() && text == dialect.header;
 }
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<RecordDecoder>> RecordDecoder::Create(const proto::Source& spec,
-                                                                     const Schema& schema) {
+                                                                     const Schema& schema,
+                                                                     const JsonNaming& naming) {
   WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone, LoadZone(spec.format().timezone()));
-  return std::unique_ptr<RecordDecoder>(new RecordDecoder(spec, schema, zone));
+  return std::unique_ptr<RecordDecoder>(new RecordDecoder(spec, schema, naming, zone));
 }
 
-RecordDecoder::RecordDecoder(const proto::Source& spec, Schema schema, absl::TimeZone zone)
+RecordDecoder::RecordDecoder(const proto::Source& spec, Schema schema, const JsonNaming& naming,
+                             absl::TimeZone zone)
     : table_(spec.format().has_table() ? std::optional(spec.format().table()) : std::nullopt),
       headed_(spec.format().header()),
+      has_tombstones_(spec.format().kind() == proto::Format::DEBEZIUM_JSON),
       schema_(std::move(schema)),
       field_names_(FieldNamesOf(spec, schema_)),
       declared_(DeclaredDialect(spec, schema_, field_names_)),
       values_(ValueParsersOf(spec, schema_, zone)),
-      json_(TargetsOf(spec, schema_), values_),
+      json_(TargetsOf(spec, schema_), values_, naming),
       shapes_(TargetsOf(spec, schema_), schema_, values_),
+      envelope_(TargetsOf(spec, schema_), schema_, naming),
       shape_credit_(kMostShapeCredit),
       builder_(schema_, spec.time()) {}
 
@@ -177,7 +188,7 @@ void RecordDecoder::RefuseForTime(const Record& record) {
 
 void RecordDecoder::Decode(std::span<const Record> records) {
   if (dialect_->shape == Dialect::Shape::kCsv) {
-    for (const Record& record : records) DecodeAlone(record);
+    for (const Record& record : records) DecodeCsv(record);
     return;
   }
   while (!records.empty()) {
@@ -190,23 +201,38 @@ size_t RecordDecoder::DecodeByShape(std::span<const Record> records) {
   size_t done = 0;
   for (const Record& record : records) {
     if (record.fault != nullptr || !shapes_.Append(record.text, builder_.rows())) break;
-    if (!builder_.TryKeep(record.position)) RefuseForTime(record);
+    Keep(record);
     ++done;
   }
   shape_credit_ = std::min(shape_credit_ + static_cast<int64_t>(done), kMostShapeCredit);
   if (done == records.size()) return done;
 
-  if (DecodeAlone(records[done])) shapes_.Learn(records[done].text);
-  shape_credit_ -= kShapeMissCost;
-  if (shape_credit_ < 0) shape_credit_ = -kShapePauseRecords;
+  DecodeJson(records[done], /*by_shape=*/true);
   return done + 1;
+}
+
+void RecordDecoder::ChargeForShape(bool known) {
+  shape_credit_ = std::min(shape_credit_ + (known ? 1 : -kShapeMissCost), kMostShapeCredit);
+  if (shape_credit_ < 0) shape_credit_ = -kShapePauseRecords;
+}
+
+// How many of `records` to parse together. Zero if the first has to go alone.
+size_t RecordDecoder::RunLength(std::span<const Record> records) const {
+  size_t length = 0;
+  for (size_t bytes = 0; length < records.size() && bytes < kRunBytes; ++length) {
+    const Record& record = records[length];
+    if (record.fault != nullptr || (envelope_.expected() && ConnectEnvelope::MayBeOne(record.text)))
+      break;
+    bytes += record.text.size() + 1;
+  }
+  return length;
 }
 
 size_t RecordDecoder::DecodeByParser(std::span<const Record> records) {
   const std::span<const Record> run = records.first(std::max<size_t>(RunLength(records), 1));
   // After a failure the rest of the run goes singly, so no record is parsed more than twice.
   const size_t done = run.size() == 1 ? 0 : DecodeJsonRun(run);
-  for (const Record& record : run.subspan(done)) DecodeAlone(record);
+  for (const Record& record : run.subspan(done)) DecodeJson(record, /*by_shape=*/false);
   if (shape_credit_ < 0) {
     shape_credit_ += std::ssize(run);
     if (shape_credit_ >= 0) shape_credit_ = kMostShapeCredit / 4;
@@ -221,35 +247,64 @@ size_t RecordDecoder::DecodeJsonRun(std::span<const Record> run) {
       builder_.Undo();
       return i;
     }
-    if (!builder_.TryKeep(run[i].position)) RefuseForTime(run[i]);
+    Keep(run[i]);
   }
   return run.size();
 }
 
-bool RecordDecoder::DecodeAlone(const Record& record) {
-  const auto refuse = [&](std::string error) {
-    builder_.Refuse(record, std::move(error));
-    return false;
-  };
-  if (record.fault != nullptr) return refuse(record.fault);
-  if (dialect_->shape == Dialect::Shape::kCsv) {
-    const absl::Status status = AppendCsv(record.text);
-    if (!status.ok()) return refuse(MessageOf(status) + AdviceOnHeader(record));
-  } else if (!AppendJson(record)) {
-    return refuse(json_.error());
-  }
-  if (!builder_.TryKeep(record.position)) RefuseForTime(record);
-  return true;
+void RecordDecoder::DecodeJson(const Record& record, bool by_shape) {
+  if (record.fault != nullptr) return builder_.Refuse(record, record.fault);
+  const std::optional<std::string_view> payload = envelope_.Open(record.text);
+  const std::string_view text = payload.value_or(record.text);
+  if (has_tombstones_ && text == "null") return builder_.CountTombstone();
+  const bool known = by_shape && payload && shapes_.Append(text, builder_.rows());
+  if (by_shape) ChargeForShape(known);
+  if (known) return Keep(record);
+  if (!AppendJson(text)) return builder_.Refuse(record, json_.error());
+  // A shape knows names only as they are spelled, and must not take an envelope for a plain record.
+  const bool learnable =
+      !json_.changed_case() && !(envelope_.expected() && ConnectEnvelope::MayBeOne(text));
+  if (by_shape && learnable) shapes_.Learn(text);
+  Keep(record);
 }
 
-bool RecordDecoder::AppendJson(const Record& record) {
-  Record escaped;
+bool RecordDecoder::AppendJson(std::string_view text) {
+  Record record{text};
   if (!json_.Load({&record, 1})) {
     if (!table_) return false;
-    escaped.text = scratch_ = EscapeControlsInStrings(record.text);
-    if (!json_.Load({&escaped, 1})) return false;
+    record.text = scratch_ = EscapeControlsInStrings(text);
+    if (!json_.Load({&record, 1})) return false;
   }
   return json_.Next(builder_.columns(), builder_.rows());
+}
+
+void RecordDecoder::DecodeCsv(const Record& record) {
+  if (record.fault != nullptr) return builder_.Refuse(record, record.fault);
+  if (RepeatsHeader(record.text, *dialect_)) [[unlikely]] {
+    const bool may_be_row = dialect_->header_names.size() == 1 &&
+                            (schema_.empty() || schema_.front().type == Type::kString);
+    if (!may_be_row) return;
+    return builder_.Refuse(record,
+                           "the line is the header again, or a value that equals it; remove it, or "
+                           "quote it in another way than the header");
+  }
+  const absl::Status status = AppendCsv(record.text);
+  if (!status.ok()) return builder_.Refuse(record, MessageOf(status) + AdviceOnHeader(record));
+  Keep(record);
+}
+
+// Whether `fields_` are the header's names in another order.
+bool RecordDecoder::ReordersHeader() const {
+  const std::vector<std::string>& names = dialect_->header_names;
+  if (names.size() != fields_.size()) return false;
+  const auto is_name = [&](const CsvField& field) {
+    return std::ranges::find(names, field.text) != names.end();
+  };
+  return std::ranges::all_of(fields_, is_name) &&
+         std::ranges::is_permutation(
+             fields_, names, {}, &CsvField::text,
+             [](const std::string& name) { return std::string_view(name); }) &&
+         !std::ranges::equal(fields_, names, {}, &CsvField::text);
 }
 
 std::string_view RecordDecoder::delimiter_key() const {
@@ -260,7 +315,7 @@ std::string RecordDecoder::AdviceOnHeader(const Record& record) const {
   const auto is_named = [&](const Field& field) {
     return record.text.find(field.name) != std::string_view::npos;
   };
-  if (!table_ || schema_.empty() || !std::ranges::all_of(schema_, is_named)) return "";
+  if (!table_ || headed_ || schema_.empty() || !std::ranges::all_of(schema_, is_named)) return "";
   return "; if a file starts with this header, set 'weir.header' = 'true'";
 }
 
@@ -287,6 +342,11 @@ absl::Status RecordDecoder::AppendCsv(std::string_view text) {
       break;
   }
   if (scan.end != text.size()) return Invalid("the message holds more than one CSV record");
+  if (ReordersHeader()) {
+    return Invalid(
+        "the line is a header with the columns in another order than the first; keep the parts of "
+        "this file in separate files");
+  }
   if (fields_.size() < dialect_->least_fields) {
     return Invalid("the record has {} instead of {}, when the {} is '{}'",
                    Counted(std::ssize(fields_), "field"),
@@ -317,7 +377,8 @@ absl::Status RecordDecoder::AppendCsvField(const CsvField& field, int column) {
   const absl::Status status = table_ ? AppendTableCsvField(text, values_[column], out)
                                      : values_[column].AppendText(text, out);
   if (status.ok()) return status;
-  return Annotate(status, "column " + Printable(schema_[column].name));
+  return Annotate(status,
+                  "column " + Printable(schema_[column].name + (table_ ? FailedPart(out) : "")));
 }
 
 bool RecordDecoder::IsNullLiteral(std::string_view text) const {
@@ -339,8 +400,9 @@ absl::Status RecordDecoder::AppendTableCsvField(std::string_view text, ValuePars
   }
   const char delimiter = table_->element_delimiter().front();
   const size_t parts = text.empty() ? 0 : std::ranges::count(text, delimiter) + 1;
-  if (is_row && parts < out.fields().size() && !table_->ignore_parse_errors()) {
-    return value.table()->AppendMisfit(text, out);
+  if (is_row && (parts > out.fields().size() ||
+                 (parts < out.fields().size() && !table_->ignore_parse_errors()))) {
+    return value.table()->AppendStructure(text, out);
   }
   for (size_t i = 0; i < (is_row ? out.fields().size() : parts); ++i) {
     Column& into = is_row ? out.mutable_fields()[i] : out.mutable_elements();
@@ -358,7 +420,6 @@ absl::Status RecordDecoder::AppendTableCsvField(std::string_view text, ValuePars
 
 std::vector<std::string> RecordDecoder::Warnings() const {
   std::vector<std::string> warnings;
-  bool any_seen = false;
   for (int column = 0; column < std::ssize(schema_); ++column) {
     const std::string name = Printable(schema_[column].name);
     if (const std::optional<int64_t> epoch = values_[column].epoch_in_1970()) {
@@ -375,14 +436,6 @@ std::vector<std::string> RecordDecoder::Warnings() const {
                       name, Printable(field_names_[column]), Printable(*near_miss),
                       table_ ? "give the column that name" : "name it in the column's `from`"));
     }
-    any_seen = any_seen || json_.HasSeen(column) || field_names_[column].empty();
-  }
-  const std::optional<std::string> unread = json_.FirstUnreadField();
-  if (!any_seen && warnings.empty() && unread && !table_) {
-    warnings.push_back(fmt::format(
-        "Every column is null, because the records have other fields, such as {}. A column's "
-        "`from` can name a field, also a nested one.",
-        Printable(*unread)));
   }
   return warnings;
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "connectors/format/connect_envelope.h"
 #include "connectors/format/csv.h"
 #include "connectors/format/json_parser.h"
 #include "connectors/format/json_shapes.h"
@@ -22,7 +23,8 @@ class RecordDecoder {
  public:
   // Fails if the format names a time zone that this machine does not know.
   static absl::StatusOr<std::unique_ptr<RecordDecoder>> Create(const proto::Source& spec,
-                                                               const Schema& schema);
+                                                               const Schema& schema,
+                                                               const JsonNaming& naming = {});
 
   // What the job declares, with defaults for the rest: JSON lines, or CSV with no header.
   const Dialect& declared_dialect() const { return declared_; }
@@ -46,15 +48,23 @@ class RecordDecoder {
   std::vector<std::string> Warnings() const;
 
  private:
-  RecordDecoder(const proto::Source& spec, Schema schema, absl::TimeZone zone);
+  RecordDecoder(const proto::Source& spec, Schema schema, const JsonNaming& naming,
+                absl::TimeZone zone);
 
   // The first two return how many of `records` they took.
   size_t DecodeByShape(std::span<const Record> records);
   size_t DecodeByParser(std::span<const Record> records);
-  bool DecodeAlone(const Record& record);  // True if it was well-formed, whatever its time.
+  size_t RunLength(std::span<const Record> records) const;
+  void DecodeJson(const Record& record, bool by_shape);
+  void DecodeCsv(const Record& record);
+  void Keep(const Record& record) {
+    if (!builder_.TryKeep(record.position)) RefuseForTime(record);
+  }
   [[gnu::flatten]] size_t DecodeJsonRun(std::span<const Record> run);
-  bool AppendJson(const Record& record);
+  bool AppendJson(std::string_view text);
+  void ChargeForShape(bool known);
   absl::Status AppendCsv(std::string_view text);
+  bool ReordersHeader() const;
   absl::Status AppendCsvField(const CsvField& field, int column);
   absl::Status AppendTableCsvField(std::string_view text, ValueParser& value, Column& out);
   absl::Status AppendTableCsvPart(std::string_view text, ValueParser& value, Column& out) const;
@@ -65,12 +75,14 @@ class RecordDecoder {
 
   std::optional<proto::TableFormat> table_;
   bool headed_;
+  bool has_tombstones_;  // A record may be JSON's null.
   Schema schema_;
   std::vector<std::string> field_names_;
   Dialect declared_;
   std::vector<ValueParser> values_;
   JsonParser json_;
   JsonShapes shapes_;
+  ConnectEnvelope envelope_;
   int64_t shape_credit_;  // What shapes have saved, in records. While negative, they are not tried.
   bool weighing_ = false;
   RowBuilder builder_;

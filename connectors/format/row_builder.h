@@ -42,6 +42,8 @@ class RowBuilder {
   void RefuseForTime(const Record& record, std::string_view hint = "");
   void Refuse(const Record& record, std::string error);
 
+  void CountTombstone() { ++read_.tombstones; }
+
   // Takes back the row's values and says nothing.
   void Undo();
 

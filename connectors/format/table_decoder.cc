@@ -15,7 +15,7 @@ absl::StatusOr<std::unique_ptr<TableDecoder>> TableDecoder::Create(const proto::
   table->origins_.assign(spec.origins().begin(), spec.origins().end());
   table->origins_.resize(table->schema().size());
 
-  std::vector<PayloadDecoder::Wanted> wanted;
+  std::vector<WantedColumn> wanted;
   for (int column = 0; column < std::ssize(table->schema()); ++column) {
     const proto::ColumnOrigin& origin = table->origin(column);
     Field field = table->schema()[column];
@@ -31,7 +31,8 @@ absl::StatusOr<std::unique_ptr<TableDecoder>> TableDecoder::Create(const proto::
       table->payload_columns_.back() = -1;
     }
   }
-  WEIR_ASSIGN_OR_RETURN(table->payload_, PayloadDecoder::Create(spec.format(), std::move(wanted)));
+  WEIR_ASSIGN_OR_RETURN(
+      table->payload_, PayloadDecoder::Create(spec.format(), wanted, PayloadDecoder::Part::kValue));
   return table;
 }
 
@@ -47,7 +48,8 @@ absl::StatusOr<SplitRead> TableDecoder::Complete(SplitRead read, const Supplier&
     if (origin(column).metadata() == proto::ColumnOrigin::ENVELOPE && values->type().is_integer()) {
       values = Share(Column(*values).As(Type::kTimestamp));
     }
-    columns.push_back(CastMetadata(std::move(values), schema()[column].type, zone_));
+    WEIR_ASSIGN_OR_RETURN(values, CastMetadata(std::move(values), schema()[column], zone_));
+    columns.push_back(std::move(values));
   }
   read.batch.columns = std::move(columns);
   return time_.Finish(std::move(read), records, latest_time_ms, locate);

@@ -27,6 +27,8 @@ class TableDecoder {
   const Schema& schema() const { return time_.input(); }
   const proto::ColumnOrigin& origin(int column) const { return origins_[column]; }
 
+  const absl::TimeZone& zone() const { return zone_; }
+
   PayloadDecoder& payload() { return *payload_; }
   std::vector<std::string> Warnings() const { return payload_->records().Warnings(); }
 

@@ -58,7 +58,7 @@ class TableMessages final : public MessageDecoder {
       : spec_(spec), table_(std::move(table)) {}
 
   absl::Status Open() {
-    std::vector<PayloadDecoder::Wanted> key_fields;
+    std::vector<WantedColumn> key_fields;
     for (int column = 0; column < std::ssize(table_->schema()); ++column) {
       const ColumnOrigin& origin = table_->origin(column);
       key_columns_.push_back(origin.key_field().empty() ? -1 : static_cast<int>(key_fields.size()));
@@ -71,7 +71,8 @@ class TableMessages final : public MessageDecoder {
       metadata_schema_.push_back({"", is_ours ? MetadataType(origin) : Type::kNull});
       if (is_ours) metadata_columns_.push_back(column);
     }
-    WEIR_ASSIGN_OR_RETURN(keys_, PayloadDecoder::Create(spec_.key_format(), std::move(key_fields)));
+    WEIR_ASSIGN_OR_RETURN(
+        keys_, PayloadDecoder::Create(spec_.key_format(), key_fields, PayloadDecoder::Part::kKey));
     return absl::OkStatus();
   }
 
@@ -106,7 +107,7 @@ class TableMessages final : public MessageDecoder {
     const RowBuilder::Locator locate = [this](int64_t index) {
       return fmt::format("{} offset {}", partition_, held_[index].offset);
     };
-    SplitRead keys = DecodeKeys(locate);
+    WEIR_ASSIGN_OR_RETURN(SplitRead keys, DecodeKeys(locate));
     std::vector<Record> all;
     std::vector<Record> values;
     RowList deletions;
@@ -126,9 +127,10 @@ class TableMessages final : public MessageDecoder {
       }
     }
     PayloadDecoder& payload = table_->payload();
-    SplitRead read = payload.Decode(payload.records().declared_dialect(), values, locate);
+    WEIR_ASSIGN_OR_RETURN(SplitRead read,
+                          payload.Decode(payload.records().declared_dialect(), values, locate));
     read.bad_rows.insert(read.bad_rows.begin(), keys.bad_rows.begin(), keys.bad_rows.end());
-    read.tombstones = tombstones;
+    read.tombstones += tombstones;
     if (spec_.upserts()) MakeUpserts(deletions, keys.batch, read);
     const auto supply = [&](int column, const SplitRead& rows) {
       return Supply(column, keys.batch, rows.positions);
@@ -151,13 +153,16 @@ class TableMessages final : public MessageDecoder {
     uint32_t key_row = kNoRow;
   };
 
-  // Outside the raw format, an empty text says no more than none.
+  // Outside the raw format, an empty text says no more than none. Nor does an empty envelope.
   std::optional<Extent> Keep(std::optional<std::string_view> text, const proto::Format& format) {
     if (text && format.kind() != proto::Format::RAW) {
       text = TrimMessage(*text);
       const bool is_empty_field =
           format.kind() == proto::Format::CSV && format.table().fields_size() == 1;
-      if (text->empty() && !is_empty_field) text.reset();
+      const bool is_null = format.kind() == proto::Format::JSON &&
+                           ConnectEnvelope::HoldsNull(*text) &&
+                           std::ranges::count(format.table().fields(), "payload") == 0;
+      if (is_null || (text->empty() && !is_empty_field)) text.reset();
     }
     if (!text) return std::nullopt;
     const Extent extent{bytes_.size(), text->size()};
@@ -172,7 +177,7 @@ class TableMessages final : public MessageDecoder {
             extent->size > kMaxRecordBytes ? kRecordTooLong : nullptr};
   }
 
-  SplitRead DecodeKeys(const RowBuilder::Locator& locate) {
+  absl::StatusOr<SplitRead> DecodeKeys(const RowBuilder::Locator& locate) {
     const bool is_json = spec_.key_format().kind() == proto::Format::JSON;
     std::vector<Record> records;
     for (uint32_t index = 0; index < held_.size(); ++index) {
@@ -182,7 +187,8 @@ class TableMessages final : public MessageDecoder {
       if (is_json && key.text.find_first_of("[{") < key.text.find('{'))
         key.fault = "the JSON is not an object";
     }
-    SplitRead keys = keys_->Decode(keys_->records().declared_dialect(), records, locate);
+    WEIR_ASSIGN_OR_RETURN(SplitRead keys,
+                          keys_->Decode(keys_->records().declared_dialect(), records, locate));
     for (uint32_t row = 0; row < keys.batch.rows; ++row) held_[keys.positions[row]].key_row = row;
     for (BadRow& bad : keys.bad_rows) bad.error = "in the key, " + bad.error;
     return keys;

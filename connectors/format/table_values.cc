@@ -1,19 +1,21 @@
 #include "connectors/format/table_values.h"
 
 #include <algorithm>
-#include <charconv>
+#include <cmath>
 #include <optional>
 #include <utility>
 
-#include <absl/strings/escaping.h>
-#include <absl/strings/match.h>
-
 #include "common/base/text.h"
 #include "common/data/value_text.h"
+#include "connectors/format/connect_values.h"
 #include "connectors/format/numbers.h"
+#include "connectors/format/unavailable_value.h"
+#include "connectors/format/value_fit.h"
 
 namespace weir {
 namespace {
+
+constexpr size_t kDateBytes = 10;
 
 // As Java's String.trim.
 std::string_view TrimAsJava(std::string_view text) {
@@ -22,170 +24,162 @@ std::string_view TrimAsJava(std::string_view text) {
   return text;
 }
 
-std::optional<int64_t> ParseWhole(std::string_view text, Type::Kind kind) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const bool sound = error == std::errc() && end == text.data() + text.size();
-  return sound && FitsInteger(value, kind) ? std::optional(value) : std::nullopt;
-}
-
-bool AppendIfAny(std::optional<int64_t> value, Column& out) {
-  if (value) out.AppendInt(*value);
-  return value.has_value();
-}
-
-bool AppendIfAny(std::optional<double> value, Column& out) {
-  if (value) out.AppendDouble(*value);
-  return value.has_value();
-}
-
-// A decimal that is too large for its column is null, and no error.
-bool TryAppendDecimal(std::string_view text, Column& out) {
-  const std::optional<Int128> value = ParseDecimal(text, out.type().scale());
-  if (!value) return false;
-  if (FitsDecimal(*value, out.type().precision())) {
-    out.AppendDecimal(*value);
-  } else {
-    out.AppendNull();
-  }
-  return true;
-}
-
-std::optional<int64_t> ParseCsvDate(std::string_view text) {
-  const bool is_whole = std::ranges::count(text, '-') == 2 && text.find(' ') == std::string::npos;
+// The month and the day may have one digit.
+std::optional<int64_t> ParseWholeDate(std::string_view text) {
+  if (const std::optional<int64_t> days = ParseDate(text)) return days;
+  const bool is_whole = text.find('-') == 4 && std::ranges::count(text, '-') == 2 &&
+                        text.find_first_not_of("0123456789-") == std::string_view::npos;
   return is_whole ? ParseDate(text, TimeSpelling::kLenient) : std::nullopt;
 }
 
-std::optional<int64_t> CutTime(std::optional<int64_t> ms, int digits) {
-  if (ms && digits < 3) *ms -= *ms % static_cast<int64_t>(PowerOfTen(3 - digits));
-  return ms;
-}
-
-}  // namespace
-
-bool FitsInteger(int64_t value, Type::Kind kind) {
-  if (kind == Type::kTinyint) return std::in_range<int8_t>(value);
-  if (kind == Type::kSmallint) return std::in_range<int16_t>(value);
-  return (kind != Type::kInt && kind != Type::kMonths) || std::in_range<int32_t>(value);
-}
-
-bool TryAppendBase64(std::string_view text, Column& out) {
-  std::string bytes;
-  if (!absl::Base64Unescape({text.data(), text.size()}, &bytes)) return false;
-  out.AppendString(bytes);
-  return true;
-}
-
-TableValues::TableValues(const proto::Format& format)
-    : csv_(format.kind() == proto::Format::CSV),
-      ignores_errors_(format.table().ignore_parse_errors()),
-      requires_fields_(format.table().require_fields()),
-      iso_8601_(format.table().iso_8601()) {}
-
-absl::Status TableValues::AppendText(std::string_view text, Column& out) const {
-  if (TryAppend(text, out)) return absl::OkStatus();
-  // Flink writes a null so, and then cannot read it back.
-  if (csv_ && TrimAsJava(text).empty()) {
-    out.AppendNull();
-    return absl::OkStatus();
-  }
-  return AppendMisfit(text, out);
-}
-
-absl::Status TableValues::AppendNumber(std::string_view number, Column& out) const {
-  const Type::Kind kind = out.type().kind();
-  if (kind == Type::kBytes) return AppendMisfit(number, out);
-  if (kind != Type::kInt && kind != Type::kBigint) return AppendText(number, out);
-  const std::optional<ScaledNumber> scaled = ScaleNumber(number, 0);
-  if (!scaled) return AppendMisfit(number, out);
-  const int64_t toward_zero = scaled->floor + (scaled->floor < 0 && !scaled->whole ? 1 : 0);
-  if (!FitsInteger(toward_zero, kind)) return AppendMisfit(number, out);
-  out.AppendInt(toward_zero);
-  return absl::OkStatus();
-}
-
-absl::Status TableValues::AppendMisfit(std::string_view text, Column& out) const {
-  if (!ignores_errors_) {
-    return Invalid("'{}' is not of type {}{}", Excerpt(text), out.type().ToSql(),
-                   Advice(text, out.type()));
-  }
-  out.AppendNull();
-  return absl::OkStatus();
-}
-
-bool TableValues::TryAppend(std::string_view text, Column& out) const {
-  const Type& type = out.type();
-  const std::string_view trimmed = TrimAsJava(text);
-  switch (type.kind()) {
-    case Type::kString:
-      out.AppendString(text);
-      return true;
-    case Type::kBoolean:
-      out.AppendInt(absl::EqualsIgnoreCase({trimmed.data(), trimmed.size()}, "true") ? 1 : 0);
-      return true;
-    case Type::kTinyint:
-    case Type::kSmallint:
-    case Type::kInt:
-    case Type::kBigint:
-    case Type::kInterval:
-    case Type::kMonths:
-      return AppendIfAny(ParseWhole(trimmed, type.kind()), out);
-    case Type::kFloat:
-      return AppendIfAny(std::optional<double>(ParseFloat(trimmed)), out);
-    case Type::kDouble:
-      return AppendIfAny(ParseDouble(trimmed), out);
-    case Type::kDecimal:
-      return TryAppendDecimal(trimmed, out);
-    case Type::kBytes:
-      return TryAppendBase64(text, out);
-    case Type::kDate:
-      return AppendIfAny(csv_ ? ParseCsvDate(trimmed) : ParseDate(text), out);
-    case Type::kTime:
-      return AppendIfAny(csv_ ? CutTime(ParseTime(trimmed, TimeSpelling::kIso), type.precision())
-                              : CutTime(ParseTime(text), 0),
-                         out);
-    case Type::kTimestamp:
-    case Type::kLocalTimestamp:
-      return TryAppendTimestamp(csv_ ? trimmed : text, out);
-    default:
-      return false;
-  }
-}
-
-bool TableValues::TryAppendTimestamp(std::string_view text, Column& out) const {
-  const Type& type = out.type();
-  if (type.kind() == Type::kTimestamp) {
-    if (!text.ends_with('Z')) return false;
-    text.remove_suffix(1);
-  }
-  const TimeSpelling spelling = iso_8601_ ? TimeSpelling::kIso : TimeSpelling::kSql;
-  if (type.precision() % 3 == 0 && type.precision() > 0) [[likely]] {
-    return AppendIfAny(ParseDateTime(text, type, spelling), out);
-  }
-  // Flink does not cut a value to its column's precision, so all that a tick can hold is kept.
-  const Type finer = Type::WithPrecision(type.kind(), std::max((type.precision() + 2) / 3, 1) * 3);
-  return AppendIfAny(ParseDateTime(text, finer, spelling), out);
-}
-
-std::string TableValues::Advice(std::string_view text, const Type& type) const {
-  if (type.kind() == Type::kDate) return ", which is written as 2026-01-31";
-  if (type.kind() == Type::kTime) return ", which is written as 10:00:00";
+std::string_view AdviceOnSpelling(std::string_view text, const Type& type) {
+  if (type.kind() == Type::kDate) return ", which is a day of the calendar, written as 2026-01-31";
   if (type.kind() == Type::kBytes) return ", which is written in Base64";
   if (type.is_numeric() && text.find(',') != std::string_view::npos) {
     return ", which is written with a decimal point and no commas";
   }
   if (!type.is_timestamp()) return "";
-  const std::string advice =
-      fmt::format(", which is written as 2026-01-31{}10:00:00.5{}; ", iso_8601_ ? 'T' : ' ',
-                  type.kind() == Type::kTimestamp ? "Z" : "");
   if (IsJsonNumber(text)) {
-    return advice + "declare a number as BIGINT, and compute a column with TO_TIMESTAMP_LTZ";
+    return "; declare a number as BIGINT, and compute a column with TO_TIMESTAMP_LTZ";
   }
-  if (!csv_ && !iso_8601_ && text.size() > 10 && text[10] == 'T') {
-    return advice + "for a T, set the format's timestamp-format.standard to 'ISO-8601'";
+  return ", which is a time on the calendar, written as 2026-01-31 10:00:00.5, perhaps with a T or "
+         "an offset; declare any other spelling as STRING, and compute a column with TO_TIMESTAMP";
+}
+
+[[gnu::noinline]] absl::Status Misfit(std::string_view text, const Type& type) {
+  return Invalid("'{}' is not of type {}{}", Excerpt(text), type.ToSql(),
+                 AdviceOnSpelling(text, type));
+}
+
+}  // namespace
+
+TableValues::TableValues(const proto::Format& format, absl::TimeZone zone)
+    : zone_(zone),
+      csv_(format.kind() == proto::Format::CSV),
+      debezium_(format.kind() == proto::Format::DEBEZIUM_JSON),
+      ignores_errors_(format.table().ignore_parse_errors()),
+      requires_fields_(format.table().require_fields()) {}
+
+absl::Status TableValues::AppendText(std::string_view text, Column& out) const {
+  absl::Status status = FitText(text, out);
+  return status.ok() ? status : Excuse(std::move(status), text, out);
+}
+
+absl::Status TableValues::AppendNumber(std::string_view number, Column& out) const {
+  const Type& type = out.type();
+  absl::Status status;
+  if (type.is_numeric()) {
+    status = FitNumber(number, TypeNames::kSql, out);
+  } else if (debezium_ && IsDateOrTime(type)) {
+    status = FitTimeCount(number, out);
+  } else {
+    status = type.kind() == Type::kBytes ? Misfit(number, type) : FitText(number, out);
   }
-  return advice + "declare any other spelling as STRING, and compute a column with TO_TIMESTAMP";
+  return status.ok() ? status : Excuse(std::move(status), number, out);
+}
+
+absl::Status TableValues::AppendStructure(std::string_view text, Column& out) const {
+  const std::optional<std::string> number =
+      debezium_ && out.type().is_numeric() ? SpellVariableDecimal(text) : std::nullopt;
+  return number ? AppendNumber(*number, out) : Excuse(Misfit(text, out.type()), text, out);
+}
+
+absl::Status TableValues::Excuse(absl::Status error, std::string_view text, Column& out) const {
+  // A null in its place would pass for the column's new value.
+  if (debezium_ && IsUnavailableText(text)) {
+    return Invalid(
+        "Debezium left out a large value that has not changed, and its placeholder is not of type "
+        "{}; in PostgreSQL, set the table's REPLICA IDENTITY to FULL",
+        out.type().ToSql());
+  }
+  // In CSV a null is an empty field.
+  if (!ignores_errors_ && !(csv_ && TrimAsJava(text).empty())) return error;
+  out.AppendNull();
+  return absl::OkStatus();
+}
+
+absl::Status TableValues::FitText(std::string_view text, Column& out) const {
+  const std::string_view trimmed = TrimAsJava(text);
+  switch (out.type().kind()) {
+    case Type::kString:
+      out.AppendString(text);
+      return absl::OkStatus();
+    case Type::kBoolean:
+      return FitBoolean(trimmed, out);
+    case Type::kBytes:
+      if (TryAppendBase64(text, out)) return absl::OkStatus();
+      break;
+    case Type::kDate:
+      if (const std::optional<int64_t> days = ParseWholeDate(trimmed)) {
+        out.AppendInt(*days);
+        return absl::OkStatus();
+      }
+      break;
+    case Type::kTime:
+      return FitTimeOfDay(trimmed, out);
+    case Type::kTimestamp:
+    case Type::kLocalTimestamp:
+      return FitDateTime(trimmed, out);
+    default:
+      if (!out.type().is_nested()) return FitNumeral(trimmed, out);
+  }
+  return Misfit(text, out.type());
+}
+
+absl::Status TableValues::FitNumeral(std::string_view text, Column& out) const {
+  const Type& type = out.type();
+  if (debezium_ && !type.is_integer() && MayBeBase64Decimal(text, type)) {
+    return Invalid(
+        "'{}' may be a decimal in Base64, and the message has no schema to tell its scale; {}, or "
+        "set Debezium's decimal.handling.mode to double, or to string with a point in each number",
+        Excerpt(text), kSendSchemas);
+  }
+  if (type.is_floating()) {
+    const std::optional<double> value =
+        type.kind() == Type::kFloat ? std::optional<double>(ParseFloat(text)) : ParseDouble(text);
+    if (value && (!std::isinf(*value) || text.ends_with("Infinity"))) {
+      out.AppendDouble(*value);
+      return absl::OkStatus();
+    }
+  } else if (type.kind() == Type::kDecimal) {
+    const std::optional<Int128> value = ParseDecimal(text, type.scale());
+    if (value && FitsDecimal(*value, type.precision())) {
+      out.AppendDecimal(*value);
+      return absl::OkStatus();
+    }
+  } else if (const std::optional<int64_t> value = ParseWhole(text);
+             value && FitsInteger(*value, type.kind())) {
+    out.AppendInt(*value);
+    return absl::OkStatus();
+  }
+  // This takes 3.0 as an integer, and says what is wrong with any other number.
+  return IsJsonNumber(text) ? FitNumber(text, TypeNames::kSql, out) : Misfit(text, type);
+}
+
+absl::Status TableValues::FitDateTime(std::string_view text, Column& out) const {
+  const Type& type = out.type();
+  if (text.size() <= kDateBytes || text[4] != '-') return Misfit(text, type);
+  const bool is_instant = type.kind() == Type::kTimestamp;
+  if (type.precision() % 3 == 0 && type.precision() > 0 && is_instant == text.ends_with('Z'))
+      [[likely]] {
+    const auto spelling = text[kDateBytes] == 'T' ? TimeSpelling::kIso : TimeSpelling::kSql;
+    const std::string_view clock = text.substr(0, text.size() - (is_instant ? 1 : 0));
+    if (const std::optional<int64_t> ticks = ParseDateTime(clock, type, spelling)) {
+      out.AppendInt(*ticks);
+      return absl::OkStatus();
+    }
+  }
+  const absl::StatusOr<TimestampParts> time = ReadTimestamp(text);
+  if (!time.ok()) return Misfit(text, type);
+  // Flink does not cut a value to its column's precision, so all that a tick can hold is kept.
+  return FitTimestamp(*time, zone_, /*digits=*/9, out);
+}
+
+absl::Status TableValues::FitTimeCount(std::string_view number, Column& out) const {
+  const std::optional<int64_t> count = ParseWhole(number);
+  if (!count) return Misfit(number, out.type());
+  WEIR_ASSIGN_OR_RETURN(const TimeCount unit, InferTimeCount(*count, out.type()));
+  return FitText(SpellTimeCount(*count, unit, out.type()), out);
 }
 
 }  // namespace weir

@@ -3,18 +3,20 @@
 #include <string>
 #include <string_view>
 
+#include <absl/time/time.h>
+
 #include "common/base/status.h"
 #include "common/data/column.h"
 #include "proto/connector.pb.h"
 
 namespace weir {
 
-// Turns the values of a SQL table into their column's type, by the rules of Flink's json and csv
-// formats. A failure appends nothing. Where the format ignores parse errors, there is no failure,
-// and a null is appended instead.
+// Turns the values of a SQL table into their column's type. A failure appends nothing. Where the
+// format ignores parse errors, a null is appended instead of failing.
 class TableValues {
  public:
-  explicit TableValues(const proto::Format& format);
+  // `zone` is the session's: see FitTimestamp.
+  TableValues(const proto::Format& format, absl::TimeZone zone);
 
   // A CSV field, a JSON string, or JSON's true or false.
   absl::Status AppendText(std::string_view text, Column& out) const;
@@ -22,26 +24,26 @@ class TableValues {
   // A number in JSON.
   absl::Status AppendNumber(std::string_view number, Column& out) const;
 
-  // For `text` that is known not to be of the column's type.
-  absl::Status AppendMisfit(std::string_view text, Column& out) const;
+  // The text of an array, a row or an object, which the column's type has no place for.
+  absl::Status AppendStructure(std::string_view text, Column& out) const;
 
   bool requires_fields() const { return requires_fields_; }
 
  private:
-  bool TryAppend(std::string_view text, Column& out) const;
-  bool TryAppendTimestamp(std::string_view text, Column& out) const;
-  std::string Advice(std::string_view text, const Type& type) const;
+  absl::Status FitText(std::string_view text, Column& out) const;
+  absl::Status FitNumeral(std::string_view text, Column& out) const;
+  absl::Status FitDateTime(std::string_view text, Column& out) const;
+  absl::Status FitTimeCount(std::string_view number, Column& out) const;
 
+  // What becomes of `text`, which has failed with `error`.
+  [[gnu::noinline]] absl::Status Excuse(absl::Status error, std::string_view text,
+                                        Column& out) const;
+
+  absl::TimeZone zone_;
   bool csv_;
+  bool debezium_;
   bool ignores_errors_;
   bool requires_fields_;
-  bool iso_8601_;
 };
-
-// Whether `value` is in the range of the integer type `kind`.
-bool FitsInteger(int64_t value, Type::Kind kind);
-
-// Appends the bytes that `text` spells in Base64. False if it does not.
-bool TryAppendBase64(std::string_view text, Column& out);
 
 }  // namespace weir

@@ -28,8 +28,4 @@ std::optional<std::string> UnreadFields::NearestTo(const JsonTarget& target) con
   return std::nullopt;
 }
 
-std::optional<std::string> UnreadFields::first() const {
-  return paths_.empty() ? std::nullopt : std::optional(paths_.front());
-}
-
 }  // namespace weir

@@ -21,8 +21,6 @@ class UnreadFields {
   // One whose name is like that of `target`, or of a field on the way to it.
   std::optional<std::string> NearestTo(const JsonTarget& target) const;
 
-  std::optional<std::string> first() const;
-
  private:
   void Look(const JsonField& parent, std::string_view name);
 

@@ -8,17 +8,20 @@
 #include <absl/strings/ascii.h>
 
 #include "common/base/text.h"
-#include "common/data/value_text.h"
 #include "common/time/calendar.h"
 #include "common/time/clock.h"
-#include "common/time/zone.h"
-#include "connectors/format/metadata.h"
+#include "connectors/format/letter_case.h"
 #include "connectors/format/numbers.h"
+#include "connectors/format/value_fit.h"
 
 namespace weir {
 namespace {
 
 constexpr int64_t kStartOf1971 = 31'536'000'000;
+
+// Numbers between these cannot be digits such as 202601311000 or 20260131100000.
+constexpr int64_t kLeastSureEpoch = 210'000'000'000;
+constexpr int64_t kMostSureEpoch = 19'000'000'000'000;
 
 std::optional<double> ParsePlainDouble(std::string_view text) {
   double value = 0;
@@ -45,77 +48,23 @@ std::string_view Trim(std::string_view text) {
   return text;
 }
 
-bool IsAnyOf(std::string_view text, std::initializer_list<std::string_view> words) {
-  const auto same = [](char given, char known) { return absl::ascii_tolower(given) == known; };
-  return std::ranges::any_of(
-      words, [&](std::string_view word) { return std::ranges::equal(text, word, same); });
-}
-
 bool IsNullWord(std::string_view text) {
-  return text.size() <= 4 && IsAnyOf(text, {"null", "\\n"});
+  return text.size() <= 4 && IsAnyWord(text, {"null", "\\n"});
 }
 
-absl::Status AppendBoolean(std::string_view text, Column& out) {
-  const bool value = IsAnyOf(text, {"true", "t", "yes", "y", "1"});
-  if (!value && !IsAnyOf(text, {"false", "f", "no", "n", "0"})) {
-    return Invalid("'{}' is neither true nor false", Excerpt(text));
+// yyyyMMdd, yyyyMMddHHmm or yyyyMMddHHmmss, in the years 1900 to 2099.
+std::optional<TimestampParts> ReadCompactTimestamp(std::string_view digits) {
+  if ((digits.size() != 8 && digits.size() != 12 && digits.size() != 14) ||
+      (!digits.starts_with("19") && !digits.starts_with("20")) || !ParseWhole(digits)) {
+    return std::nullopt;
   }
-  out.AppendInt(value ? 1 : 0);
-  return absl::OkStatus();
+  const absl::StatusOr<TimestampParts> time =
+      ReadTimestamp(fmt::format("{}T{:0<6}", digits.substr(0, 8), digits.substr(8)));
+  return time.ok() ? std::optional(*time) : std::nullopt;
 }
 
-absl::Status AppendWhole(std::string_view plain, Column& out) {
-  const std::optional<ScaledNumber> number = ScaleNumber(plain, 0);
-  if (!number) return Invalid("{} is too large for {}", Excerpt(plain), out.type().ToString());
-  if (!number->whole) {
-    return Invalid("{} is not a whole number; declare the column as double", Excerpt(plain));
-  }
-  if (!FitsInteger(number->floor, out.type().kind())) {
-    return Invalid("{} is too large for {}; declare the column as bigint", Excerpt(plain),
-                   out.type().ToString());
-  }
-  out.AppendInt(number->floor);
-  return absl::OkStatus();
-}
-
-absl::Status AppendReal(std::string_view plain, Column& out) {
-  std::optional<double> value = ParsePlainDouble(plain);
-  // from_chars also refuses a number that is too near zero.
-  if (!value && ScaleNumber(plain, 0)) value = plain.starts_with('-') ? -0.0 : 0.0;
-  if (value && out.type().kind() == Type::kFloat) value = ParseFloat(plain);
-  if (!value || std::isinf(*value)) {
-    return Invalid("{} is too large for {}", Excerpt(plain), out.type().ToString());
-  }
-  out.AppendDouble(*value);
-  return absl::OkStatus();
-}
-
-absl::Status AppendFixedPoint(std::string_view plain, Column& out) {
-  const std::optional<Int128> value = ParseDecimal(plain, out.type().scale());
-  if (!value || !FitsDecimal(*value, out.type().precision())) {
-    return Invalid("{} is too large for {}", Excerpt(plain), out.type().ToString());
-  }
-  out.AppendDecimal(*value);
-  return absl::OkStatus();
-}
-
-absl::Status AppendTimeOfDay(std::string_view text, Column& out) {
-  std::optional<int64_t> ms = ParseTime(text, TimeSpelling::kIso);
-  if (!ms && text.find(':') != std::string_view::npos) ms = ParseTime(text, TimeSpelling::kLenient);
-  if (!ms) return Invalid("'{}' is not a time of day, such as 10:00:00", Excerpt(text));
-  AppendInstant(*ms, absl::UTCTimeZone(), out);
-  return absl::OkStatus();
-}
-
-// The digits of a timestamp that are below a millisecond, as nanoseconds.
-int64_t NanosecondsInMs(std::string_view text) {
-  const size_t mark = text.find_first_of(".,", text.find(':'));
-  if (mark == std::string_view::npos) return 0;
-  std::string_view digits = text.substr(mark + 1);
-  digits = digits.substr(0, digits.find_first_not_of("0123456789"));
-  int64_t ns = 0;
-  for (size_t i = 3; i < 9; ++i) ns = ns * 10 + (i < digits.size() ? digits[i] - '0' : 0);
-  return ns;
+bool IsCounted(const Type& type) {
+  return type.is_numeric() || type.kind() == Type::kInterval || type.kind() == Type::kMonths;
 }
 
 bool HasDate(Type::Kind kind) {
@@ -123,7 +72,7 @@ bool HasDate(Type::Kind kind) {
 }
 
 int64_t LeastPlainEpoch(std::optional<int> epoch_shift) {
-  if (!epoch_shift) return kStartOf1971;
+  if (!epoch_shift) return kLeastSureEpoch;
   return *epoch_shift == 0 ? kEarliestTimestamp : kMaxTime;
 }
 
@@ -146,7 +95,10 @@ void Evidence::Settle(Conventions& conventions) const {
 }
 
 ValueParser::ValueParser(std::optional<int> epoch_shift, absl::TimeZone zone)
-    : epoch_shift_(epoch_shift), least_plain_epoch_(LeastPlainEpoch(epoch_shift)), zone_(zone) {}
+    : epoch_shift_(epoch_shift),
+      least_plain_epoch_(LeastPlainEpoch(epoch_shift)),
+      most_plain_epoch_(epoch_shift ? kLatestTimestamp : kMostSureEpoch),
+      zone_(zone) {}
 
 ValueParser::ValueParser(const TableValues& table) : table_(table), least_plain_epoch_(kMaxTime) {}
 
@@ -157,25 +109,8 @@ void ValueParser::Use(const Conventions& conventions, Evidence* evidence) {
 
 absl::Status ValueParser::AppendNumber(std::string_view plain, Column& out) {
   if (table_) return table_->AppendNumber(plain, out);
-  switch (out.type().kind()) {
-    case Type::kTinyint:
-    case Type::kSmallint:
-    case Type::kInt:
-    case Type::kBigint:
-    case Type::kInterval:
-    case Type::kMonths:
-      return AppendWhole(plain, out);
-    case Type::kFloat:
-    case Type::kDouble:
-      return AppendReal(plain, out);
-    case Type::kDecimal:
-      return AppendFixedPoint(plain, out);
-    case Type::kTimestamp:
-    case Type::kLocalTimestamp:
-      return AppendEpoch(plain, out);
-    default:
-      return AppendText(plain, out);
-  }
+  if (IsCounted(out.type())) return FitNumber(plain, TypeNames::kJobFile, out);
+  return out.type().is_timestamp() ? AppendEpoch(plain, out) : AppendText(plain, out);
 }
 
 absl::Status ValueParser::AppendText(std::string_view text, Column& out) {
@@ -195,33 +130,23 @@ absl::Status ValueParser::AppendText(std::string_view text, Column& out) {
     out.AppendNull();
     return absl::OkStatus();
   }
-  if (kind == Type::kBoolean) return AppendBoolean(text, out);
+  if (kind == Type::kBoolean) return FitBoolean(text, out);
   if (HasDate(kind)) return AppendSpelledTime(text, out);
-  if (kind == Type::kTime) return AppendTimeOfDay(text, out);
-  if (out.type().is_numeric() || kind == Type::kInterval || kind == Type::kMonths) {
-    return AppendSpelledNumber(text, out);
-  }
+  if (kind == Type::kTime) return FitTimeOfDay(text, out);
+  if (IsCounted(out.type())) return AppendSpelledNumber(text, out);
   return Invalid("'{}' is not of type {}", Excerpt(text), out.type().ToString());
 }
 
-absl::Status ValueParser::AppendTime(int64_t time_ms, int64_t ns_in_ms, Column& out) const {
-  const Type& type = out.type();
-  if (type.ticks_per_ms() == 1) {
-    AppendInstant(time_ms, zone_, out);
-    return absl::OkStatus();
-  }
-  constexpr int64_t kMarginMs = kDayMs;
-  if (std::abs(time_ms) > kMaxTime / type.ticks_per_ms() - kMarginMs) {
-    return Invalid("{} is outside the years 1677 to 2262, which is as far as {} reaches",
-                   FormatTimestamp(time_ms), type.ToString());
-  }
-  if (type.kind() == Type::kLocalTimestamp) time_ms = ToWallClock(time_ms, zone_);
-  ns_in_ms -= ns_in_ms % static_cast<int64_t>(PowerOfTen(9 - type.precision()));
-  out.AppendInt(time_ms * type.ticks_per_ms() + ns_in_ms / (1'000'000 / type.ticks_per_ms()));
-  return absl::OkStatus();
-}
-
 absl::Status ValueParser::AppendEpoch(std::string_view plain, Column& out) {
+  const int digits = out.type().precision();
+  if (const auto compact = epoch_shift_ ? std::nullopt : ReadCompactTimestamp(plain)) {
+    // As milliseconds, fourteen such digits would be over five centuries away.
+    if (plain.size() == 14) return FitTimestamp(*compact, zone_, digits, out);
+    return Invalid(
+        "{} is ambiguous: it is a date without separators, or a number since 1970; give the column "
+        "a `unit` if it is a number, or else read it as a string",
+        plain);
+  }
   const std::optional<ScaledNumber> time = ScaleNumber(plain, epoch_shift_.value_or(0));
   if (!time || time->floor < kEarliestTimestamp || time->floor > kLatestTimestamp) {
     constexpr std::array kUnits = {"seconds", "milliseconds", "microseconds", "nanoseconds"};
@@ -233,11 +158,13 @@ absl::Status ValueParser::AppendEpoch(std::string_view plain, Column& out) {
   if (!epoch_shift_ && !epoch_in_1970_ && time->floor > 0 && time->floor < kStartOf1971) {
     epoch_in_1970_ = time->floor;
   }
-  if (out.type().ticks_per_ms() == 1) return AppendTime(time->floor, 0, out);
-  const std::optional<ScaledNumber> ns = ScaleNumber(plain, epoch_shift_.value_or(0) + 6);
-  const std::optional<ScaledNumber> us = ScaleNumber(plain, epoch_shift_.value_or(0) + 3);
-  return AppendTime(time->floor,
-                    ns ? FloorMod(ns->floor, 1'000'000) : FloorMod(us->floor, 1000) * 1000, out);
+  TimestampParts instant{.wall_ms = time->floor, .offset_minutes = 0};
+  if (digits > 3) {
+    const std::optional<ScaledNumber> ns = ScaleNumber(plain, epoch_shift_.value_or(0) + 6);
+    const std::optional<ScaledNumber> us = ScaleNumber(plain, epoch_shift_.value_or(0) + 3);
+    instant.ns_in_ms = ns ? FloorMod(ns->floor, 1'000'000) : FloorMod(us->floor, 1000) * 1000;
+  }
+  return FitTimestamp(instant, zone_, digits, out);
 }
 
 absl::Status ValueParser::AppendSpelledNumber(std::string_view text, Column& out) {
@@ -246,7 +173,8 @@ absl::Status ValueParser::AppendSpelledNumber(std::string_view text, Column& out
     const bool point_is_decimal = decimal == '.' || (decimal == 0 && !conventions_.point_may_group);
     const std::optional<double> value = ParsePlainDouble(text);
     if (value && (point_is_decimal || text.find('.') == std::string_view::npos)) {
-      if (out.type().kind() == Type::kFloat && std::isfinite(*value)) return AppendReal(text, out);
+      if (out.type().kind() == Type::kFloat && std::isfinite(*value))
+        return AppendNumber(text, out);
       out.AppendDouble(*value);
       return absl::OkStatus();
     }
@@ -272,18 +200,8 @@ absl::Status ValueParser::AppendSpelledTime(std::string_view text, Column& out) 
   // Told apart first, since a failure to parse costs a message.
   const bool is_date = out.type().kind() == Type::kDate;
   if (!is_date && IsJsonNumber(text)) return AppendEpoch(text, out);
-  if (out.type().kind() == Type::kLocalTimestamp) {
-    // This way, a time that the zone skips stays as it is.
-    const auto spelling = text.find('T') < text.size() ? TimeSpelling::kIso : TimeSpelling::kSql;
-    if (const std::optional<int64_t> ticks = ParseDateTime(text, out.type(), spelling)) {
-      out.AppendInt(*ticks);
-      return absl::OkStatus();
-    }
-  }
-  const absl::StatusOr<int64_t> time = ParseTimestamp(text, {zone_, conventions_.date_order});
-  if (time.ok()) {
-    return AppendTime(*time, out.type().ticks_per_ms() == 1 ? 0 : NanosecondsInMs(text), out);
-  }
+  const absl::StatusOr<TimestampParts> time = ReadTimestamp(text, conventions_.date_order);
+  if (time.ok()) return FitTimestamp(*time, zone_, out.type().precision(), out);
   const bool number = !is_date && (PlainNumber(text, '.') || PlainNumber(text, ','));
   return number ? AppendSpelledNumber(text, out) : time.status();
 }

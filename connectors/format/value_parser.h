@@ -46,7 +46,7 @@ class ValueParser {
     const Type::Kind kind = out.type().kind();
     const bool fits =
         kind == Type::kTimestamp
-            ? value >= least_plain_epoch_ && value <= kLatestTimestamp &&
+            ? value >= least_plain_epoch_ && value <= most_plain_epoch_ &&
                   out.type().precision() == 3
             : kind == Type::kBigint || (kind == Type::kInt && value == static_cast<int32_t>(value));
     if (fits) out.AppendInt(value);
@@ -63,7 +63,6 @@ class ValueParser {
   std::optional<int64_t> epoch_in_1970() const { return epoch_in_1970_; }
 
  private:
-  absl::Status AppendTime(int64_t time_ms, int64_t ns_in_ms, Column& out) const;
   absl::Status AppendEpoch(std::string_view plain, Column& out);
   absl::Status AppendSpelledNumber(std::string_view text, Column& out);
   absl::Status AppendSpelledTime(std::string_view text, Column& out);
@@ -71,7 +70,8 @@ class ValueParser {
 
   std::optional<TableValues> table_;
   std::optional<int> epoch_shift_;
-  int64_t least_plain_epoch_;  // From here on, an epoch number is its own milliseconds.
+  int64_t least_plain_epoch_;  // Between these, an epoch number is its own milliseconds.
+  int64_t most_plain_epoch_ = kLatestTimestamp;
   absl::TimeZone zone_;
   Conventions conventions_;
   Evidence* evidence_ = nullptr;

@@ -107,7 +107,6 @@ void AppendJsonString(std::string_view text, JsonEscapes escapes, ByteBuffer& ou
 ValueWriter::ValueWriter(const proto::Format& format)
     : options_(format.table()),
       table_(format.has_table()),
-      csv_(format.kind() == proto::Format::CSV),
       escapes_(table_ ? JsonEscapes::kJacksonBytes : JsonEscapes::kControls) {
   if (table_) return;
   options_.set_null_keys(proto::TableFormat::LITERAL);
@@ -210,7 +209,7 @@ void ValueWriter::AppendScalar(const Column& column, size_t row, ByteBuffer& out
     case Type::kDate:
       return AppendDate(column.Int(row), out);
     case Type::kTime:
-      return AppendTime(column.Int(row), table_ && !csv_ ? 0 : kFewestDigits, out);
+      return AppendTime(column.Int(row), kFewestDigits, out);
     case Type::kTimestamp:
     case Type::kLocalTimestamp:
       return AppendAnyTimestamp(column.Int(row), type, out);

@@ -17,7 +17,8 @@ enum class JsonEscapes {
 void AppendJsonString(std::string_view text, JsonEscapes escapes, ByteBuffer& out);
 
 // Spells values for a format. For a table it does so byte for byte as Flink does, so that a key
-// goes to the Kafka partition that it went to before.
+// goes to the Kafka partition that it went to before. Only a TIME in JSON differs: it keeps its
+// fraction.
 //
 // For a job file, a double has the fewest digits that identify it, and always looks like one: 2.0,
 // 1e+21. Times are in ISO 8601, and bytes in Base64.
@@ -46,7 +47,6 @@ class ValueWriter {
 
   proto::TableFormat options_;
   bool table_;
-  bool csv_;
   JsonEscapes escapes_;
   bool met_null_key_ = false;
 };

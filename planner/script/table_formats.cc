@@ -142,6 +142,11 @@ Format ReadTableFormat(TableUse& use, const std::string& key, const std::string&
   } else {
     ReadJsonOptions(use.options, own_prefix, format);
   }
+  if (!use.is_sink && format.kind() == Format::DEBEZIUM_JSON) {
+    for (const int column : use.table.primary_key) {
+      format.mutable_table()->add_primary_key(use.column(column).name.text);
+    }
+  }
   if (use.is_sink && format.table().schema_included()) {
     use.options[own_prefix + "schema-include"].Forbid("is only for reading");
   }
