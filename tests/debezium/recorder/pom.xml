@@ -1,0 +1,28 @@
+<!-- The Debezium that the messages are recorded from. See ../record. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>weir</groupId>
+  <artifactId>reference-debezium</artifactId>
+  <version>1</version>
+  <packaging>pom</packaging>
+  <properties>
+    <debezium.version>3.7.1.Final</debezium.version>
+  </properties>
+  <dependencies>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-embedded</artifactId>
+      <version>${debezium.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-connector-postgres</artifactId>
+      <version>${debezium.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-connector-mysql</artifactId>
+      <version>${debezium.version}</version>
+    </dependency>
+  </dependencies>
+</project>
