@@ -89,5 +89,13 @@ TEST(TimestampTest, TakesTheDefaultZoneOnlyWhereNoneIsNamed) {
   EXPECT_EQ(Reread("2026-10-25 02:30", berlin), "2026-10-25T00:30:00.000Z");  // Repeated.
 }
 
+TEST(TimestampTest, PartsKeepTheOffsetAndEveryDigit) {
+  const absl::StatusOr<TimestampParts> time = ReadTimestamp("1970-01-01 01:00:00.001002003+01");
+  ASSERT_TRUE(time.ok());
+  EXPECT_EQ(time->wall_ms, 3'600'001);
+  EXPECT_EQ(time->ns_in_ms, 2003);
+  EXPECT_EQ(time->InstantMs(absl::FixedTimeZone(7200)), 1);
+}
+
 }  // namespace
 }  // namespace weir

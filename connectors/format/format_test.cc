@@ -203,14 +203,15 @@ TEST_F(JsonTest, ReadsNestedFieldsAndArrays) {
   proto::ColumnOrigin& origin = *source_.spec.add_origins();
   origin.add_path("user");
   origin.add_path("id");
-  EXPECT_THAT(Read(R"({"user": {"id": 9007199254740993} , "grid": [[1, null], [], null]}
+  EXPECT_THAT(
+      Read(R"({"user": {"id": 9007199254740993} , "grid": [[1, null], [], null]}
                       {"user": null, "id": 5}
                       {"user.id": 1, "grid": [[1]], "gri\u0064": [[2]]}
                       {"grid": [[1], ["x"]]}
                       {"grid": {}, "user": 1.50})"),
-              ElementsAre(R"(9007199254740993|{"id": 9007199254740993}|[[1,null],[],null])",
-                          "null|null|null", "1|null|[[2]]", Bad(4, "column grid: 'x' is not a"),
-                          Bad(5, "column grid: {} is not of type array")));
+      ElementsAre(R"(9007199254740993|{"id": 9007199254740993}|[[1,null],[],null])",
+                  "null|null|null", "1|null|[[2]]", Bad(4, "column grid[2][1]: 'x' is not a"),
+                  Bad(5, "column grid: {} is not of type array")));
 }
 
 TEST_F(JsonTest, ANumberFitsItsColumnExactlyOrNotAtAll) {
@@ -249,6 +250,8 @@ TEST_F(JsonTest, AnEpochIsInTheDeclaredUnitWhateverItsSize) {
 TEST_F(JsonTest, PointsOutAFieldThatIsNearlyAColumn) {
   source_.SetEventTime(2);
   EXPECT_THAT(Read(R"({"pageId": "a", "TS": 1768384800000})"),
+              ElementsAre(Bad(1, "none of the declared fields, but others such as \"TS\"")));
+  EXPECT_THAT(Read(R"({"price": 1, "TS": 1768384800000})"),
               ElementsAre(Bad(1, "column ts: the event time is null or missing; if the field TS")));
   EXPECT_THAT(Read(R"({"pageId": "a", "ts": 1768384800000})"),
               ElementsAre("null|null|1768384800000"));
@@ -262,13 +265,13 @@ TEST_F(JsonTest, PointsOutThatTheFileIsCsv) {
 TEST_F(JsonTest, RefusesWhatIsBeyondTheLimits) {
   source_.schema = {{"n", Type::kInt}};
   const auto nested = [](size_t depth) {
-    return "{\"x\":" + std::string(depth - 1, '[') + std::string(depth - 1, ']') + "}\n";
+    return "{\"n\":null,\"x\":" + std::string(depth - 1, '[') + std::string(depth - 1, ']') + "}\n";
   };
   EXPECT_THAT(Read(nested(kMaxNesting) + nested(kMaxNesting + 1) + nested(100'000)),
               ElementsAre("null", Bad(2, "limit of 128"), Bad(3, "limit of 128")));
 
   const auto sized = [](size_t bytes) {
-    return "{\"x\":\"" + std::string(bytes - 8, 'x') + "\"}\n";
+    return "{\"n\":null,\"x\":\"" + std::string(bytes - 17, 'x') + "\"}\n";
   };
   EXPECT_THAT(Read(sized(kMaxRecordBytes) + sized(kMaxRecordBytes + (1 << 20)) + "{\"n\":1}\n!"),
               ElementsAre("null", Bad(2, "limit of 8 MiB"), "1", Bad(4, "")));

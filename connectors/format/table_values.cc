@@ -131,7 +131,8 @@ absl::Status TableValues::FitNumeral(std::string_view text, Column& out) const {
   if (debezium_ && !type.is_integer() && MayBeBase64Decimal(text, type)) {
     return Invalid(
         "'{}' may be a decimal in Base64, and the message has no schema to tell its scale; {}, or "
-        "set Debezium's decimal.handling.mode to double, or to string with a point in each number",
+        "set Debezium's decimal.handling.mode to string. If it is a number already, declare the "
+        "column as STRING and CAST it",
         Excerpt(text), kSendSchemas);
   }
   if (type.is_floating()) {

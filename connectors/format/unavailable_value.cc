@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <string>
 
 #include <absl/strings/escaping.h>
@@ -9,15 +10,20 @@
 #include <fmt/ranges.h>
 
 #include "common/data/value_text.h"
+#include "common/time/calendar.h"
 
 namespace weir {
 namespace {
 
-// An array of integers holds the codes of the placeholder's characters.
+// An array of integers or of dates holds the codes of the placeholder's characters.
 bool HasCode(const Column& numbers, size_t row, char code) {
   const Type& type = numbers.type();
   if (numbers.IsNull(row)) return false;
-  if (type.is_integer()) return numbers.Int(row) == code;
+  if (type.is_integer() || type.kind() == Type::kDate) return numbers.Int(row) == code;
+  if (type.is_timestamp()) {
+    // In a column of instants, midnight has moved by the zone's offset.
+    return std::abs(numbers.Int(row) / type.ticks_per_ms() - code * kDayMs) < kDayMs;
+  }
   if (type.is_floating()) return numbers.Double(row) == code;
   if (type.kind() == Type::kString) return numbers.String(row) == std::to_string(int{code});
   if (type.kind() != Type::kDecimal) return false;

@@ -61,12 +61,17 @@ class FileDecoder {
 
   RecordDecoder& records() { return table_ ? table_->payload().records() : *plain_; }
 
-  SplitRead Decode(const Dialect& dialect, std::span<const Record> all) {
+  // Fails only for a record that stops a job.
+  absl::StatusOr<SplitRead> TryDecode(const Dialect& dialect, std::span<const Record> all) {
     const auto locate = [](int64_t position) { return std::to_string(position); };
     if (table_) return table_->payload().Decode(dialect, all, locate);
     plain_->Begin(dialect, kMaxTime, all.size(), locate);
     plain_->Decode(all);
     return plain_->Finish();
+  }
+
+  SplitRead Decode(const Dialect& dialect, std::span<const Record> all) {
+    return TryDecode(dialect, all).value();
   }
 
  private:
@@ -211,7 +216,9 @@ void RunFile(std::string_view input) {
   owned.resize(std::min(owned.size(), kMostRecords));
   const std::vector<Record> records = Numbered(owned);
   if (records.empty()) return;
-  const SplitRead read = decoder.Decode(*dialect, records);
+  const absl::StatusOr<SplitRead> decoded = decoder.TryDecode(*dialect, records);
+  if (!decoded.ok()) return RequirePrintable(decoded.status());
+  const SplitRead& read = *decoded;
   for (const ColumnPtr& column : read.batch.columns) RequireValuesOfItsType(*column);
   decoder.records().Warnings();
 
