@@ -12,7 +12,7 @@ namespace {
 // Outside a string column, "" reads as null too.
 std::optional<size_t> NullRowMarker(const Schema& schema) {
   for (size_t i = 0; i < schema.size(); ++i) {
-    if (schema[i].type != Type::kString || schema.size() == 1) return i;
+    if (schema[i].type != Type::kString) return i;
   }
   return std::nullopt;
 }
@@ -134,6 +134,11 @@ void Encoder::AppendCsvRow(const Batch& batch, size_t row, ByteBuffer& out) {
   // Readers skip a line with nothing in it, so a row of nulls has "" in one of its fields.
   const bool all_null = std::ranges::all_of(
       batch.columns, [&](const ColumnPtr& column) { return column->IsNull(row); });
+  if (all_null && batch.columns.size() == 1 && !null_row_marker_) {
+    fault_.Update(
+        Invalid("the only column is a string and is null, which CSV cannot tell from an empty "
+                "string or a blank line; replace the null with COALESCE, or write JSON"));
+  }
   for (size_t i = 0; i < batch.columns.size(); ++i) {
     if (i > 0) out.AppendByte(delimiter_);
     if (!batch.columns[i]->IsNull(row)) AppendCsvValue(*batch.columns[i], row, out);

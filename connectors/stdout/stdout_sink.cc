@@ -68,7 +68,10 @@ class StdoutWriter final : public SinkWriter {
 
   absl::Status Write(const Batch& batch) override {
     lines_.Clear();
-    if (encoder_) encoder_->Append(batch, lines_);
+    if (encoder_) {
+      encoder_->Append(batch, lines_);
+      WEIR_RETURN_IF_ERROR(encoder_->status());
+    }
     if (printer_) printer_->Append(batch, lines_);
     const std::scoped_lock lock(TheOutput().mutex);
     Progress& progress = TheOutput().sinks[id_];

@@ -1,5 +1,6 @@
 """Files of the messages that Debezium sent leave the table that the database reported."""
 
+import json
 from collections.abc import Iterable
 
 import pytest
@@ -39,6 +40,13 @@ def test_the_default_replica_identity_gives_the_table(weir: Weir, recording: str
 def test_the_default_replica_identity_needs_a_primary_key(weir: Weir) -> None:
     error = failure(weir, items(weir, values("postgres"), columns_of("postgres")))
     assert "in line 7" in error and "PRIMARY KEY" in error and "REPLICA IDENTITY" in error
+
+
+def test_each_placeholder_is_replaced_from_a_before_image(weir: Weir) -> None:
+    snapshot, *_, update, _, _ = map(json.loads, values("postgres-toast"))
+    update["payload"]["before"] = snapshot["payload"]["after"]
+    source = items(weir, map(json.dumps, [snapshot, update]), columns_of("postgres-toast"))
+    assert final_table(weir, source) == reported("postgres-toast")[:1]
 
 
 def test_without_schemas_what_is_beyond_doubt_is_read(weir: Weir) -> None:

@@ -185,12 +185,12 @@ void GiveUpOnShapes(FileDecoder& decoder, const Dialect& dialect) {
 }
 
 void RequireReadsBack(proto::Format::Kind kind, const Schema& schema, const Batch& batch) {
-  // The manual says that there a null reads back as an empty string.
-  if (kind == proto::Format::CSV && schema.size() == 1 && schema[0].type == Type::kString) return;
   proto::Source spec;
   spec.mutable_format()->set_kind(kind);
   ByteBuffer written;
-  Encoder(spec.format(), schema).Append(batch, written);
+  Encoder encoder(spec.format(), schema);
+  encoder.Append(batch, written);
+  if (!encoder.status().ok()) return;  // The sink would fail.
   FileDecoder decoder(spec, schema);
   const Dialect& dialect = decoder.records().declared_dialect();
   std::string faults;

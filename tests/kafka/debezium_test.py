@@ -20,14 +20,14 @@ def items(topic: Topic, columns: str, options: Json) -> str:
 def test_events_give_the_table(weir: Weir, kafka: Kafka, recording: str) -> None:
     topic = kafka.topic()
     for _, key, value in messages(recording):
-        topic.send([None if value == "null" else value], key=key)
+        topic.send([None if value == "null" else value.encode()], key=key)
     options = {"connector": "kafka", "scan.startup.mode": "earliest-offset", "key.fields": "id"}
     source = items(topic, columns_of(recording), options | {"value.format": "debezium-json"})
     assert final_table(weir, source) == reported(recording)
 
 
-@pytest.mark.parametrize("tombstone", [None, '{"schema":null,"payload":null}'])
-def test_rows_in_envelopes_are_upserts(weir: Weir, kafka: Kafka, tombstone: str | None) -> None:
+@pytest.mark.parametrize("tombstone", [None, b'{"schema":null,"payload":null}'])
+def test_rows_in_envelopes_are_upserts(weir: Weir, kafka: Kafka, tombstone: bytes | None) -> None:
     """Each event is cut down to its after image, as Debezium's ExtractNewRecordState does."""
     topic = kafka.topic()
     for _, key, value in messages("postgres"):
