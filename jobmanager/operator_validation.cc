@@ -149,6 +149,8 @@ absl::StatusOr<Types> LeadingColumns(const proto::JobGraph& graph, const proto::
   if (node.has_process()) return ProcessColumns(node, input);
   if (node.has_rank()) return RankColumns(node.rank(), input);
   if (node.has_join()) return JoinColumns(graph, node, input);
+  WEIR_RETURN_IF_ERROR(KeyTypes(node.normalize().used_columns(), input).status());
+  WEIR_RETURN_IF_ERROR(KeyTypes(node.normalize().image_columns(), input).status());
   if (node.over().preceding() < 0) return Invalid("its frame must not start after its row");
   return input;
 }

@@ -104,6 +104,7 @@ std::string Headline(const Node& node, const ColumnNames& names) {
                  ? "match retractions with their rows"
                  : "turn upserts into retractions";
     default:
+      if (node.materialize().retracts()) return "keep one row for each key";
       return node.materialize().has_upserts() ? "turn a deletion and an insert into an update"
                                               : "turn retractions into upserts";
   }

@@ -134,12 +134,17 @@ bool FeedsOnlyUpserts(const proto::JobGraph& graph, int node) {
   bool is_read = false;
   for (int index = node + 1; index < graph.nodes_size(); ++index) {
     const proto::Node& reader = graph.nodes(index);
-    reached[index] = std::ranges::any_of(reader.inputs(), [&](const proto::Input& input) {
-      return reached[input.node()] && input.port() != proto::Input::FAILED;
-    });
-    if (!reached[index] || reader.has_calc() || reader.materialize().has_upserts()) continue;
-    if (!reader.sink().has_blackhole() && !reader.sink().kafka().upserts()) return false;
-    is_read = true;
+    for (const proto::Input& input : reader.inputs()) {
+      if (!reached[input.node()] || input.port() == proto::Input::FAILED) continue;
+      if (reader.has_calc() || reader.materialize().has_upserts()) {
+        reached[index] = true;
+      } else if (reader.sink().has_blackhole() || reader.sink().kafka().upserts() ||
+                 (reader.join().has_temporal() && input.side() == 1)) {
+        is_read = true;
+      } else {
+        return false;
+      }
+    }
   }
   return is_read;
 }

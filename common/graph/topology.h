@@ -59,7 +59,8 @@ std::string KindOf(const proto::Node& node);
 // counting `node` itself.
 int WindowsInSeries(const proto::JobGraph& graph, int node);
 
-// Whether the results of `node` are read, and only on their way to sinks that take upserts.
+// Whether the results of `node` are read, and only as upserts: by sinks that take those, or as the
+// versions of a temporal join.
 bool FeedsOnlyUpserts(const proto::JobGraph& graph, int node);
 
 // The sources that `node` gets rows from, in order.

@@ -15,7 +15,7 @@ absl::StatusOr<EventTimeStep> EventTimeStep::Create(const proto::Source& spec,
   if (spec.time().kind() != proto::SourceTime::EVENT) return step;
   step.column_ = spec.time().column();
   step.field_ = schema[step.column_];
-  step.upserts_ = spec.upserts();
+  step.keyed_ = spec.upserts() || !spec.key_columns().empty();
   if (spec.time().has_expression()) {
     WEIR_ASSIGN_OR_RETURN(step.expression_, Evaluator::Compile(spec.time().expression()));
     step.input_.pop_back();
@@ -26,9 +26,12 @@ absl::StatusOr<EventTimeStep> EventTimeStep::Create(const proto::Source& spec,
 absl::StatusOr<SplitRead> EventTimeStep::Finish(SplitRead read, std::span<const Record> records,
                                                 int64_t latest_time_ms,
                                                 const RowBuilder::Locator& locate) const {
-  std::vector<std::string> failures;
+  RowErrors failures;
   if (expression_) {
-    WEIR_ASSIGN_OR_RETURN(ColumnPtr times, Compute(read.batch, failures));
+    ColumnPtr times = Share(Column(field_.type));
+    if (read.batch.rows > 0) {
+      WEIR_ASSIGN_OR_RETURN(times, EvaluateOrNull(*expression_, field_.type, read.batch, failures));
+    }
     read.batch.columns.push_back(std::move(times));
   }
   if (column_ >= 0 && read.batch.rows > 0) Check(read, failures, records, latest_time_ms, locate);
@@ -36,27 +39,7 @@ absl::StatusOr<SplitRead> EventTimeStep::Finish(SplitRead read, std::span<const 
   return read;
 }
 
-absl::StatusOr<ColumnPtr> EventTimeStep::Compute(const Batch& batch,
-                                                 std::vector<std::string>& failures) const {
-  Column times(field_.type);
-  if (batch.rows == 0) return Share(std::move(times));
-  if (absl::StatusOr<ColumnPtr> all = expression_->Evaluate(batch); all.ok()) return *all;
-  failures.resize(batch.rows);
-  for (uint32_t row = 0; row < batch.rows; ++row) {
-    const absl::StatusOr<ColumnPtr> time = expression_->Evaluate(batch.Take({&row, 1}));
-    if (time.ok()) {
-      times.AppendFrom(**time, 0);
-    } else if (absl::IsInvalidArgument(time.status())) {
-      times.AppendNull();
-      failures[row] = MessageOf(time.status());
-    } else {
-      return time.status();
-    }
-  }
-  return Share(std::move(times));
-}
-
-void EventTimeStep::Check(SplitRead& read, std::span<const std::string> failures,
+void EventTimeStep::Check(SplitRead& read, const RowErrors& failures,
                           std::span<const Record> records, int64_t latest_time_ms,
                           const RowBuilder::Locator& locate) const {
   const Column& times = *read.batch.columns[column_];
@@ -72,9 +55,9 @@ void EventTimeStep::Check(SplitRead& read, std::span<const std::string> failures
     std::string fault;
     bool ahead = false;
     if (times.IsNull(row)) {
-      const bool is_tombstone = upserts_ && read.batch.kind(row) == RowKind::kDelete;
-      const bool failed = !failures.empty() && !failures[row].empty();
-      if (!is_tombstone) fault = failed ? failures[row] : "the event time is NULL";
+      if (!keyed_ || !Retracts(read.batch.kind(row))) {
+        fault = failures.contains(row) ? failures.at(row) : "the event time is NULL";
+      }
     } else if (time < kEarliestTimestamp || time > kLatestTimestamp) {
       fault = "the event time is outside the years 0000 to 9999";
     } else if (time > latest_time_ms) {

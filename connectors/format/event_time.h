@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/expr/evaluator.h"
+#include "common/expr/row_errors.h"
 #include "connectors/format/row_builder.h"
 
 namespace weir {
@@ -29,16 +29,13 @@ class EventTimeStep {
  private:
   EventTimeStep() = default;
 
-  // A null for each row that is Invalid, whose message is then at the same index in `failures`.
-  absl::StatusOr<ColumnPtr> Compute(const Batch& batch, std::vector<std::string>& failures) const;
-  void Check(SplitRead& read, std::span<const std::string> failures,
-             std::span<const Record> records, int64_t latest_time_ms,
-             const RowBuilder::Locator& locate) const;
+  void Check(SplitRead& read, const RowErrors& failures, std::span<const Record> records,
+             int64_t latest_time_ms, const RowBuilder::Locator& locate) const;
 
   Schema input_;
   int column_ = -1;  // Negative without event time.
   Field field_;
-  bool upserts_ = false;
+  bool keyed_ = false;  // A retraction needs only its key.
   std::unique_ptr<Evaluator> expression_;
 };
 

@@ -309,13 +309,6 @@ RelationPtr Algebra::Aggregate(const RelationPtr& input, const Expressions& keys
   return Calculate(result, {.select = std::move(values)}, std::move(columns));
 }
 
-RelationPtr Algebra::AggregateToOneRow(const RelationPtr& input,
-                                       const Aggregates& aggregates) const {
-  Relation::Step step{.sides = {{}}};
-  step.spec.mutable_group_aggregate()->set_always_one_row(true);
-  return Aggregation(input, std::move(step), aggregates);
-}
-
 RelationPtr Algebra::FilterAggregation(const RelationPtr& input, Expressions& conditions) const {
   const Expressions& keys = input->as<Relation::Step>()->sides[0].keys;
   if (keys.empty() || !std::ranges::all_of(keys, IsDeterministic)) return input;

@@ -82,6 +82,12 @@ Algebra Algebra::WithTtls(int64_t left_ms, int64_t right_ms) const {
   return other;
 }
 
+Algebra Algebra::JoiningSubquery(bool joins) const {
+  Algebra other = *this;
+  other.joins_subquery_ = joins;
+  return other;
+}
+
 Scope Algebra::NewScope() const { return {.language = language_, .timezone = settings_.timezone}; }
 
 Expression Algebra::Call(std::string_view name, Expressions arguments) const {
@@ -256,10 +262,10 @@ RelationPtr Algebra::Normalize(const RelationPtr& input, const ColumnSet& key,
 }
 
 RelationPtr Algebra::Materialize(const RelationPtr& input, const ColumnSet& key,
-                                 bool has_upserts) const {
+                                 proto::Materialize spec) const {
   Relation::Step step = KeyedBy(*input, key);
-  step.spec.mutable_materialize()->set_has_upserts(has_upserts);
-  step.spec.mutable_materialize()->set_ttl_ms(settings_.state_ttl_ms);
+  spec.set_ttl_ms(settings_.state_ttl_ms);
+  *step.spec.mutable_materialize() = std::move(spec);
   return Make(Carrying(input, std::move(step)));
 }
 

@@ -39,6 +39,7 @@ class Algebra {
   Algebra Of(std::string owner) const;
   Algebra At(size_t place) const;
   Algebra WithTtls(int64_t left_ms, int64_t right_ms) const;
+  Algebra JoiningSubquery(bool joins = true) const;  // See Relation::Step::joins_subquery.
 
   const ScriptSettings& settings() const { return settings_; }
   const std::string& owner() const { return owner_; }
@@ -71,7 +72,8 @@ class Algebra {
   RelationPtr Normalize(const RelationPtr& input, const ColumnSet& key,
                         const proto::Normalize& spec,
                         std::optional<ColumnSet> unrepeated = std::nullopt) const;
-  RelationPtr Materialize(const RelationPtr& input, const ColumnSet& key, bool has_upserts) const;
+  RelationPtr Materialize(const RelationPtr& input, const ColumnSet& key,
+                          proto::Materialize spec) const;
 
   // In aggregation.cc. An aggregation has the keys, then the aggregates. It is one of windows if
   // the keys include their start and end. `table` is the input's name, if it has one.
@@ -79,8 +81,6 @@ class Algebra {
                             const Expressions& partition, const std::string& table) const;
   RelationPtr Aggregate(const RelationPtr& input, const Expressions& keys,
                         const Aggregates& aggregates) const;
-  // The same without keys, and with its row even if the input has none.
-  RelationPtr AggregateToOneRow(const RelationPtr& input, const Aggregates& aggregates) const;
 
   // In ranking.cc. The first two add columns to the input's.
   RelationPtr Over(const RelationPtr& input, const Frame& frame,
@@ -118,6 +118,7 @@ class Algebra {
   std::string owner_;
   size_t place_ = 0;
   int64_t right_ttl_ms_;
+  bool joins_subquery_ = false;
   Diagnostics* diagnostics_;
 };
 

@@ -27,9 +27,12 @@ Expression MapColumns(const Expression& expression, const std::function<int(int)
   });
 }
 
+bool IsRandom(std::string_view function) {
+  return function == "uuid" || function.starts_with("rand");
+}
+
 bool Draws(const Expression& expression) {
-  const std::string& function = expression.call().function();
-  return function == "uuid" || function.starts_with("rand") ||
+  return IsRandom(expression.call().function()) ||
          std::ranges::any_of(expression.call().arguments(), Draws);
 }
 
@@ -162,8 +165,8 @@ Calculation HoistNondeterministic(const Calculation& calculation, const std::vec
                                   Expressions& values) {
   const Replacer hoist = [&](const Expression& part) -> std::optional<Expression> {
     if (IsDeterministic(part)) return Renumber(part, positions);
-    if (std::ranges::any_of(part.call().arguments(), std::not_fn(IsDeterministic)) &&
-        !part.call().function().starts_with("rand")) {
+    if (!std::ranges::all_of(part.call().arguments(), IsDeterministic) &&
+        !IsRandom(part.call().function())) {
       return std::nullopt;
     }
     values.push_back(part);

@@ -8,7 +8,7 @@ using proto::Expression;
 
 Grouping::Grouping(const RelationPtr& input, const Expressions& keys,
                    const std::vector<std::vector<int>>& sets, const Algebra::Aggregates& aggregates,
-                   bool always_one_row, const Algebra& algebra)
+                   const Algebra& algebra)
     : input_(input) {
   for (const Expression& key : keys) Intern(key, keys_);
   for (const std::vector<int>& set : sets) {
@@ -17,8 +17,7 @@ Grouping::Grouping(const RelationPtr& input, const Expressions& keys,
   }
   first_aggregate_ = static_cast<int>(keys_.size());
   if (sets_.size() == 1) {
-    rows_ = keys_.empty() && always_one_row ? algebra.AggregateToOneRow(input, aggregates)
-                                            : algebra.Aggregate(input, keys_, aggregates);
+    rows_ = algebra.Aggregate(input, keys_, aggregates);
     return;
   }
 

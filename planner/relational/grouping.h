@@ -10,11 +10,10 @@ namespace weir {
 // The rows of GROUP BY, and what becomes of expressions over its input.
 class Grouping {
  public:
-  // Each of `sets` lists indexes into `keys`. Without keys, a query's result has no row while its
-  // input has none, as in Flink, unless it is to have `always_one_row`.
+  // Each of `sets` lists indexes into `keys`.
   Grouping(const RelationPtr& input, const Expressions& keys,
            const std::vector<std::vector<int>>& sets, const Algebra::Aggregates& aggregates,
-           bool always_one_row, const Algebra& algebra);
+           const Algebra& algebra);
 
   const RelationPtr& rows() const { return rows_; }
   proto::Expression aggregate(int index) const { return rows_->column(first_aggregate_ + index); }

@@ -40,6 +40,7 @@ class JoinAnalysis {
     columns_.insert(columns_.end(), right_->columns.begin(), right_->columns.end());
   }
 
+  Relation::Step& step() { return step_; }
   Spec& spec() { return *step_.spec.mutable_join(); }
   Relation::Step::Side& side(int index) { return step_.sides[index]; }
 
@@ -227,6 +228,7 @@ RelationPtr WithoutNormalize(const RelationPtr& relation, const Algebra& algebra
         "ON");
   }
   Relation copy = *relation;
+  copy.gives_versions = true;
   copy.inputs[0] = WithoutNormalize(relation->inputs[0], algebra);
   return algebra.Make(std::move(copy));
 }
@@ -244,6 +246,7 @@ RelationPtr Algebra::Join(JoinType type, const RelationPtr& left, const Relation
   // A filter can make a side update, by bounding its ROW_NUMBER.
   const std::array sides = {Filter(left, of_left), Filter(right, of_right)};
   JoinAnalysis join(type, sides[0], sides[1], rest);
+  join.step().joins_subquery = joins_subquery_;
   join.FindKeys([](const Expression&) { return true; });
   if (join.FindWindows(*this) || join.FindInterval()) return Make(std::move(join).Finish(""));
 
@@ -324,6 +327,7 @@ RelationPtr Algebra::FilterJoin(const RelationPtr& input, Expressions& condition
   }
   return At(input->place)
       .WithTtls(spec.regular().left_ttl_ms(), spec.regular().right_ttl_ms())
+      .JoiningSubquery(step.joins_subquery)
       .Join(type, left, right, all);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -157,8 +158,11 @@ class Lowering {
     Calculation needed{.where = calculation.where};
     for (const int column : needs_.of(relation))
       needed.select.push_back(calculation.select[column]);
-    return {Calculate(*relation.inputs[0],
-                      {needed, SchemaFor(relation, diet), {}, relation.owner + ".select"}),
+    return {Calculate(*relation.inputs[0], {needed,
+                                            SchemaFor(relation, diet),
+                                            {},
+                                            relation.owner + ".select",
+                                            !relation.gives_versions}),
             diet.positions};
   }
 
@@ -195,6 +199,10 @@ class Lowering {
       schema.push_back({relation.columns[column].name, relation.columns[column].type});
     }
     *node.mutable_schema() = ToProto(schema);
+    if (node.has_normalize()) DescribeColumns(relation, positions, *node.mutable_normalize());
+    if (node.has_group_aggregate() && step.sides[0].keys.empty()) {
+      node.mutable_group_aggregate()->set_always_one_row(needs_.FeedsSubquery(relation));
+    }
     if (!needs_.ReadsLate(step.table)) Combine(relation, node);
     Scale(node);
 
@@ -208,6 +216,16 @@ class Lowering {
       stream.inputs = {AddCalc(stream.inputs[0], back, schema, node.name() + ".output")};
     }
     return stream;
+  }
+
+  void DescribeColumns(const Relation& relation, const std::vector<int>& positions,
+                       proto::Normalize& spec) const {
+    for (const int column : needs_.of(relation)) spec.add_used_columns(positions[column]);
+    const std::optional<ColumnSet>& unrepeated = relation.as<Relation::Step>()->unrepeated;
+    for (int column = 0; unrepeated && relation.key && column < relation.width(); ++column) {
+      if (unrepeated->contains(column) || relation.key->contains(column)) continue;
+      spec.add_image_columns(positions[column]);
+    }
   }
 
   // Gives `node` the inputs of one side.
@@ -270,6 +288,7 @@ class Lowering {
     if (const auto* first = relation.as<Calculation>(); first != nullptr && !first->draws()) {
       if (std::optional<Calculation> both = Compose(*first, wanted.calculation)) {
         wanted.calculation = *std::move(both);
+        wanted.exact = wanted.exact && !relation.gives_versions;
         return Feed(*relation.inputs[0], std::move(wanted));
       }
     }
@@ -291,6 +310,12 @@ class Lowering {
     }
     Diet diet(input, read);
     wanted.calculation = HoistNondeterministic(wanted.calculation, diet.positions, diet.values);
+    if (std::ranges::any_of(diet.values | std::views::drop(read.size()),
+                            [](const Expression& call) { return !ColumnsOf(call).empty(); })) {
+      diagnostics_.Refuse(input.place,
+                          "over rows that are updated, the arguments of RAND and RAND_INTEGER must "
+                          "be constants; write FLOOR(RAND() * n)");
+    }
     const Schema schema = SchemaFor(input, diet);
     std::vector<int> key;
     for (const int column : has_key ? *input.key : read) key.push_back(diet.positions[column]);
@@ -300,6 +325,7 @@ class Lowering {
     node.mutable_normalize()->set_input(has_key ? proto::Normalize::KEYED_CHANGES
                                                 : proto::Normalize::CHANGES);
     node.mutable_normalize()->set_ttl_ms(input.ttl_ms);
+    node.mutable_normalize()->set_partial(true);
     *node.mutable_schema() = ToProto(schema);
     for (Input& each :
          Calculate(stream, {{.select = diet.values}, schema, {}, node.name() + ".input"})) {

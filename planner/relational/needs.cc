@@ -23,13 +23,19 @@ void Needs::Visit(const Relation& relation) {
 
 void Needs::Propagate(const Relation& relation) {
   const ColumnSet& own = of(relation);
+  const auto* calculation = relation.as<Calculation>();
   const auto* step = LeavesOut(relation) ? nullptr : relation.as<Relation::Step>();
   for (int side = 0; side < std::ssize(relation.inputs); ++side) {
-    if (before_state_.contains(&relation) || (step != nullptr && IsKeyed(step->spec))) {
-      before_state_.insert(relation.inputs[side].get());
+    const Relation* input = relation.inputs[side].get();
+    if (matched_.contains(&relation) || (step != nullptr && IsKeyed(step->spec)) ||
+        (calculation != nullptr && !calculation->where.empty())) {
+      matched_.insert(input);
     }
-    ColumnSet& below = columns_[relation.inputs[side].get()];
-    if (const auto* calculation = relation.as<Calculation>()) {
+    if (FeedsSubquery(relation) || (step != nullptr && step->joins_subquery && side == 1)) {
+      in_subquery_.insert(input);
+    }
+    ColumnSet& below = columns_[input];
+    if (calculation != nullptr) {
       for (const proto::Expression& condition : calculation->where) AddColumnsOf(condition, below);
       for (const int column : own) AddColumnsOf(calculation->select[column], below);
     } else if (step != nullptr) {
@@ -46,9 +52,8 @@ void Needs::Propagate(const Relation& relation) {
 ColumnSet Needs::OfInput(const Relation& step, int side) const {
   const Relation::Step& operation = *step.as<Relation::Step>();
   ColumnSet of_all = operation.aggregates() ? ColumnSet() : of(step);
-  // So that the order of its columns does not depend on which are read.
   for (int column = 0; operation.unrepeated && column < step.width(); ++column) {
-    if (!operation.unrepeated->contains(column)) of_all.insert(column);
+    of_all.insert(column);
   }
   proto::Node spec = operation.spec;
   VisitExpressions(spec, [&](proto::Expression& each) { AddColumnsOf(each, of_all); });
@@ -67,7 +72,7 @@ ColumnSet Needs::OfInput(const Relation& step, int side) const {
 
 bool Needs::LeavesOut(const Relation& step) const {
   const auto* operation = step.as<Relation::Step>();
-  return operation != nullptr && operation->unrepeated && !before_state_.contains(&step) &&
+  return operation != nullptr && operation->unrepeated && !step.key && !matched_.contains(&step) &&
          std::ranges::none_of(*operation->unrepeated,
                               [&](int column) { return of(step).contains(column); });
 }

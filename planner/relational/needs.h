@@ -20,8 +20,10 @@ class Needs {
   // Those that a Step needs of one input, not counting what its keys and its time are made of.
   ColumnSet OfInput(const Relation& step, int side) const;
 
-  // Whether `step` is a Normalize that nothing has a use for.
+  // Whether `step` is the Normalize of a table without a key, whose changes are only copied.
   bool LeavesOut(const Relation& step) const;
+
+  bool FeedsSubquery(const Relation& relation) const { return in_subquery_.contains(&relation); }
 
   // The window aggregations straight over a table, and whether its late rows are read.
   std::vector<const Relation*> WindowsOver(const std::string& table) const;
@@ -33,7 +35,8 @@ class Needs {
 
   std::vector<const Relation*> order_;
   std::map<const Relation*, ColumnSet> columns_;
-  std::set<const Relation*> before_state_;
+  std::set<const Relation*> matched_;  // State or a filter follows, so retractions must be exact.
+  std::set<const Relation*> in_subquery_;
   std::map<std::string, int> late_;  // The number of columns, by table.
 };
 

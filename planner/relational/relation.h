@@ -83,8 +83,10 @@ struct Relation {
     // For a window straight over a table: its name, and where its columns begin in the input.
     std::string table;
     int table_columns = 0;
-    // For the Normalize of a table without a key: the columns that a retraction does not repeat.
-    // Unless one is needed, or an operator with state follows, the step is left out.
+    // Of a join: its right side is a subquery within an expression.
+    bool joins_subquery = false;
+    // Of a table's Normalize that keeps all columns, so that its state does not depend on the
+    // queries: those that a retraction does not repeat.
     std::optional<ColumnSet> unrepeated;
   };
 
@@ -139,6 +141,7 @@ struct Relation {
   // kUpdateAfter of its key, so that the stream is one of upserts without it.
   std::optional<ColumnSet> key;
   bool paired = false;
+  bool gives_versions = false;  // To a temporal join, which reads only the key of a retraction.
 
   // The table, view or INSERT that it was written in, which its state is named after.
   std::string owner;

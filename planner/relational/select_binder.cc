@@ -27,7 +27,6 @@ class SelectBinder {
         tables_(tables),
         algebra_(algebra),
         diagnostics_(algebra.diagnostics()),
-        is_subquery_(outer != nullptr),
         from_(BindFrom(query, tables, algebra)),
         rows_(from_.rows),
         scope_(query, tables, from_, outer, algebra),
@@ -170,8 +169,7 @@ class SelectBinder {
       keys_.push_back(key);
     }
     const int64_t ttl_ms = query_.from ? HintedTtl(query_, *query_.from, algebra_) : 0;
-    grouping_.emplace(rows_, keys_, sets_, calls_.aggregates, is_subquery_,
-                      algebra_.WithTtls(ttl_ms, ttl_ms));
+    grouping_.emplace(rows_, keys_, sets_, calls_.aggregates, algebra_.WithTtls(ttl_ms, ttl_ms));
     rows_ = grouping_->rows();
     if (window_ != nullptr && !rows_->updated_by.empty()) {
       diagnostics_.Refuse(window_->place,
@@ -281,7 +279,6 @@ class SelectBinder {
   const TableNames& tables_;
   const Algebra& algebra_;
   Diagnostics& diagnostics_;
-  const bool is_subquery_;  // Within an expression.
   const NamedRows from_;
   RelationPtr rows_;  // All the steps so far.
   SelectScope scope_;

@@ -64,8 +64,8 @@ RelationPtr FilterBySubquery(const RelationPtr& rows, const Subquery& subquery,
     conditions.push_back(negated ? algebra.Call("not", {algebra.Call("is false", {equal})})
                                  : equal);
   }
-  return algebra.Join(negated ? proto::Join::ANTI : proto::Join::SEMI, rows, subquery.rows,
-                      conditions);
+  return algebra.JoiningSubquery().Join(negated ? proto::Join::ANTI : proto::Join::SEMI, rows,
+                                        subquery.rows, conditions);
 }
 
 Expression TestSubquery(const Subquery& subquery, const std::optional<Expression>& sought,
@@ -104,8 +104,8 @@ Expression JoinScalarSubquery(RelationPtr& rows, Subquery subquery, const Algebr
     value = subquery.rows->column(static_cast<int>(keys.size()));
   }
   value = Shift(value, rows->width());
-  rows =
-      algebra.Join(proto::Join::LEFT, rows, subquery.rows, JoinConditions(subquery, rows->width()));
+  rows = algebra.JoiningSubquery().Join(proto::Join::LEFT, rows, subquery.rows,
+                                        JoinConditions(subquery, rows->width()));
   return subquery.counts ? algebra.Call("coalesce", {value, WordLiteral(Type::kBigint, 0)}) : value;
 }
 

@@ -206,7 +206,7 @@ void ReadQuerySettings(Keys& keys, ScriptSettings& settings) {
   settings.mini_batch = keys.Find({"table.exec.mini-batch.enabled"}).Flag();
   settings.drop_nulls =
       keys.Find({"table.exec.sink.not-null-enforcer"}).Choice({"ERROR", "DROP"}) == 1;
-  keys.Find({"table.exec.source.cdc-events-duplicate"}).Flag();  // A primary key always sees to it.
+  settings.duplicate_changes = keys.Find({"table.exec.source.cdc-events-duplicate"}).Flag();
   const int materialize =
       keys.Find({"table.exec.sink.upsert-materialize"}).Choice({"AUTO", "NONE", "FORCE"});
   if (materialize != 0) settings.materialize_upserts = materialize == 2;

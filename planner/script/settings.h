@@ -26,6 +26,7 @@ struct ScriptSettings {
   bool mini_batch = false;
   bool drop_nulls =
       false;  // A NULL for a NOT NULL column drops its row, instead of failing the job.
+  bool duplicate_changes = false;           // A changelog table keeps only the columns in use.
   std::optional<bool> materialize_upserts;  // Absent: where it is needed.
 };
 

@@ -148,6 +148,7 @@ ColumnSet UnrepeatedColumns(const Table& table, const std::vector<int>& stored,
 RelationPtr NormalizeTable(const RelationPtr& scan, const TableSource& plan, ColumnSet unrepeated,
                            const Algebra& algebra) {
   proto::Normalize spec;
+  spec.set_has_placeholders(scan->key.has_value());
   if (plan.changes == Changes::kUpserts) {
     spec.set_ttl_ms(algebra.settings().state_ttl_ms);
     return algebra.Normalize(scan, scan->key.value_or(ColumnSet()), spec);
@@ -155,8 +156,8 @@ RelationPtr NormalizeTable(const RelationPtr& scan, const TableSource& plan, Col
   // The rows of a changelog do not expire, or an update of an old one would count as a new row.
   if (scan->key) {
     spec.set_input(proto::Normalize::KEYED_CHANGES);
-    spec.set_has_placeholders(true);
-    return algebra.Normalize(scan, *scan->key, spec);
+    if (algebra.settings().duplicate_changes) return algebra.Normalize(scan, *scan->key, spec);
+    return algebra.Normalize(scan, *scan->key, spec, std::move(unrepeated));
   }
   spec.set_input(proto::Normalize::CHANGES);
   spec.set_partial(plan.source.kafka().start().kind() != proto::KafkaSource::Position::EARLIEST);
@@ -381,9 +382,15 @@ Destination WriteTable(RelationPtr rows, const Table& table, const TableSetting&
   if (!present.empty())
     rows = algebra.Calculate(rows, {present, rows->all_columns()}, rows->columns);
   // The sink passes over each kUpdateBefore, so no setting can spare a stream that needs them.
+  proto::Materialize spec;
   if (updating && sink.accepts == Changes::kUpserts) {
-    const bool keeps_rows = !upserts || setting.settings.materialize_upserts.value_or(false);
-    if (keeps_rows || SplitsUpdates(*rows)) rows = algebra.Materialize(rows, key, !keeps_rows);
+    spec.set_has_upserts(upserts && !setting.settings.materialize_upserts.value_or(false));
+    if (!spec.has_upserts() || SplitsUpdates(*rows)) rows = algebra.Materialize(rows, key, spec);
+  } else if (updating && !upserts && !key.empty() &&
+             sink.sink.format().kind() == proto::Format::DEBEZIUM_JSON) {
+    // Whoever reads these by their key must not find a row's deletion after its successor.
+    spec.set_retracts(true);
+    rows = algebra.Materialize(rows, key, spec);
   }
 
   Destination destination{.rows = rows};

@@ -78,20 +78,22 @@ class CalcOperator final : public Operator {
     return absl::OkStatus();
   }
 
-  // An upsert sink gets no kUpdateBefore, so if an update were only left out, its key's old row
-  // would stay there. It goes on as a deletion, which needs nothing but its key, and is added to
-  // `kept`.
+  // If an update were only left out, a reader that goes by key would keep the old row. So its first
+  // half becomes a deletion. Where all readers go by key and there may be no such half, the update
+  // itself does, and is added to `kept`: they need nothing but its key.
   absl::Status Reject(const RowErrors& errors, Batch& batch, RowList& kept) {
-    if (errors.empty()) return absl::OkStatus();
-    if (!feeds_upserts_) return failed_rows_.Reject(batch, errors);
     for (const auto& [row, error] : errors) {
       const RowKind kind = batch.kind(row);
-      if (!Retracts(kind)) WEIR_RETURN_IF_ERROR(failed_rows_.Reject(batch, row, error));
-      if (kind != RowKind::kUpdateAfter && kind != RowKind::kDelete) continue;
-      batch.kinds[row] = RowKind::kDelete;
-      kept.push_back(row);
+      if (!feeds_upserts_ || !Retracts(kind)) {
+        WEIR_RETURN_IF_ERROR(failed_rows_.Reject(batch, {{row, error}}));
+      }
+      if (feeds_upserts_ && (kind == RowKind::kUpdateAfter || kind == RowKind::kDelete)) {
+        batch.kinds[row] = RowKind::kDelete;
+        kept.insert(std::ranges::lower_bound(kept, row), row);
+      } else if (kind == RowKind::kUpdateAfter && row > 0 && Retracts(batch.kind(row - 1))) {
+        batch.kinds[row - 1] = RowKind::kDelete;
+      }
     }
-    std::ranges::sort(kept);
     return absl::OkStatus();
   }
 

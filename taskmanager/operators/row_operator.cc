@@ -159,21 +159,24 @@ void RowOperator::EndResult(RowKind kind, std::string_view encoded) {
     DecodeValue(in, column);
   }
   results_.EndRow(kind);
-  if (results_.full()) Emit(results_.Take());
+  if (kind != RowKind::kUpdateBefore && results_.full()) Emit(results_.Take());
 }
 
 void RowOperator::Emit(const Batch& batch) {
   if (!failed()) table_.Fail(context().output->Emit(batch));
 }
 
-void RowOperator::NoteUnmatched(const Batch& batch, uint32_t row) {
+void RowOperator::NoteUnmatched(std::string_view encoded, int side) {
   counts().set_unmatched(counts().unmatched() + 1);
   if (!first_unmatched_.empty()) return;
-  const Schema schema = SchemaOf(context().job->graph, InputOf(context().node(), batch.side));
+  const Schema schema = SchemaOf(context().job->graph, InputOf(context().node(), side));
+  std::vector<Column> columns = MakeColumns(schema);
+  DecodeRow(encoded, columns);
+  const std::string row = SpellRow(schema, Batch::Of(std::move(columns), 1), 0);
   first_unmatched_ = fmt::format(
       "A retraction found no row at {}, so results may be incomplete: {}. The row came before this "
       "state began, or has outlived 'table.exec.state.ttl'.",
-      Printable(context().node().name()), Excerpt(SpellRow(schema, batch, row), 200));
+      Printable(context().node().name()), Excerpt(row, 200));
 }
 
 void RowOperator::Report(proto::NodeReport& report) const {

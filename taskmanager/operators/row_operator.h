@@ -83,7 +83,7 @@ class RowOperator : public KeyedOperator {
   bool failed() const { return !table_.status().ok(); }
   int64_t ttl_ms() const { return options_.ttl_ms; }
 
-  // False if only sinks get the results, and all of them pass over a kUpdateBefore.
+  // False if all that get the results pass over a kUpdateBefore.
   bool gives_update_before() const { return gives_update_before_; }
 
   // The time of day. It stands still during a batch, and never goes back.
@@ -107,7 +107,7 @@ class RowOperator : public KeyedOperator {
 
   // Counts a retraction that found no row, and warns of the first. The planner sees to it that this
   // happens only where state has expired, or began after the row came.
-  void NoteUnmatched(const Batch& batch, uint32_t row);
+  void NoteUnmatched(std::string_view encoded, int side = 0);
 
  private:
   static constexpr uint8_t kExpiry = 255;

@@ -8,6 +8,7 @@
 #include "taskmanager/aggregate/running_aggregates.h"
 #include "taskmanager/operators/row_operator.h"
 #include "taskmanager/relational/relational.h"
+#include "taskmanager/state/sorted_map.h"
 
 namespace weir {
 namespace {
@@ -31,6 +32,7 @@ class GroupAggregateOperator final : public RowOperator {
       : RowOperator(std::move(stored), {.ttl_ms = node.group_aggregate().ttl_ms()}),
         spec_(node.group_aggregate()),
         retracts_(std::ranges::any_of(node.inputs(), &proto::Input::updating)),
+        keeps_rows_(retracts_ && began_midstream()),
         only_inserts_(!retracts_ && spec_.aggregates().empty()),
         aggregates_(spec_.aggregates(), table(),
                     {.retracts = retracts_, .expires = ttl_ms() > 0, .first_space = 1}) {
@@ -46,6 +48,7 @@ class GroupAggregateOperator final : public RowOperator {
     int64_t rows;
   };
 
+  static constexpr uint16_t kRowsSpace = UINT16_MAX;
   static constexpr uint32_t kNoDraft = UINT32_MAX;
 
   // A key that has had a row since the last Flush. Its head's mark is its place, counted from one.
@@ -92,7 +95,10 @@ class GroupAggregateOperator final : public RowOperator {
   void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
     StateRecord head = table().Open(key, kHead, head_bytes());
     const bool retraction = Retracts(batch.kind(row));
-    if (retraction && head.Read<Head>().rows == 0) return NoteUnmatched(batch, row);
+    if ((retraction && head.Read<Head>().rows == 0) ||
+        (keeps_rows_ && !CountRow(key, Encoded(batch, row), retraction))) {
+      return NoteUnmatched(Encoded(batch, row));
+    }
     if (only_inserts_ && !head.empty()) return Renew(key, head);
     if (head.mark() == 0) {
       groups_.push_back({key, head, row, Draft(key, head)});
@@ -117,7 +123,18 @@ class GroupAggregateOperator final : public RowOperator {
     }
   }
 
+  // Returns false for the retraction of a row that is not there.
+  bool CountRow(const StateKey& key, std::string_view row, bool retraction) {
+    SortedMap rows(table(), key, kRowsSpace);
+    auto entry = rows.Find(row);
+    const int64_t copies = (entry ? entry.Read<int64_t>() : 0) + (retraction ? -1 : 1);
+    if (copies == 0) entry.Erase();
+    if (copies > 0) rows.Put(row, BytesOfNumbers(copies));
+    return copies >= 0;
+  }
+
   void OnExpiry(const StateKey& key, StateRecord& head) override {
+    if (keeps_rows_) SortedMap(table(), key, kRowsSpace).Clear();
     aggregates_.Clear(key, WordsOf(head));
   }
 
@@ -184,6 +201,7 @@ class GroupAggregateOperator final : public RowOperator {
 
   const proto::GroupAggregate& spec_;
   const bool retracts_;
+  const bool keeps_rows_;  // So as not to subtract a row that came before this operator did.
   const bool only_inserts_;
   AggregateInputs evaluators_;
   RunningAggregates aggregates_;

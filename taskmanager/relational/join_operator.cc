@@ -184,7 +184,8 @@ void JoinOperator::PassWatermark(int64_t watermark) {
   rises_.push_back({probes_.size(), watermark});
 }
 
-// The candidates that meet the condition.
+// The candidates that meet the condition. One on which it fails gives no pair, but counts as a
+// match wherever the lack of one would give a row.
 RowList JoinOperator::TestCandidates() {
   if (!condition_ || candidates_.empty()) {
     RowList all(candidates_.size());
@@ -215,7 +216,14 @@ RowList JoinOperator::TestCandidates() {
     }
     table().Fail(failed_pairs_->Reject(pairs, errors));
   }
-  return met.ok() ? TrueRows(**met) : RowList();
+  RowList rows = met.ok() ? TrueRows(**met) : RowList();
+  if (errors.empty() || spec_.type() == Join::SEMI) return rows;
+  for (const auto& [row, error] : errors) {
+    candidates_[row].failed = true;
+    rows.push_back(row);
+  }
+  std::ranges::sort(rows);
+  return rows;
 }
 
 void JoinOperator::Resolve() {
@@ -232,6 +240,7 @@ void JoinOperator::Resolve() {
       const QueuedCandidate& candidate = candidates_[*match];
       const size_t note_start = *match == 0 ? 0 : candidates_[*match - 1].note_end;
       candidate_row_ = candidate.staged;
+      candidate_failed_ = candidate.failed;
       OnMatch(probe_->probe, {notes_.view().substr(note_start, candidate.note_end - note_start),
                               candidate.copies});
       probe_->probe.matches += candidate.copies;
@@ -245,7 +254,9 @@ void JoinOperator::Resolve() {
   rises_.clear();
 }
 
-void JoinOperator::PutOutPair(RowKind kind) { PutOut(kind, StageProbe(*probe_), candidate_row_); }
+void JoinOperator::PutOutPair(RowKind kind) {
+  if (!candidate_failed_) PutOut(kind, StageProbe(*probe_), candidate_row_);
+}
 void JoinOperator::PutOutProbe(RowKind kind) { PutOut(kind, StageProbe(*probe_), 0); }
 void JoinOperator::PutOutCandidate(RowKind kind) { PutOut(kind, 0, candidate_row_); }
 

@@ -109,6 +109,7 @@ class JoinOperator : public RowOperator {
     uint32_t staged;
     size_t note_end;
     int64_t copies;
+    bool failed = false;
   };
 
   struct KnownCandidate {
@@ -142,7 +143,7 @@ class JoinOperator : public RowOperator {
   std::vector<int>
       condition_columns_;  // The columns of a pair that it sees as its first, second...
 
-  std::optional<FailedRows> failed_pairs_;  // If the job goes on, such a pair is no match.
+  std::optional<FailedRows> failed_pairs_;
   std::array<Stage, 2> stages_;
   size_t staged_bytes_ = 0;
   const Batch* batch_ = nullptr;  // The one that probes last came from.
@@ -160,6 +161,7 @@ class JoinOperator : public RowOperator {
   // What the hooks are being told of.
   QueuedProbe* probe_ = nullptr;
   uint32_t candidate_row_ = 0;
+  bool candidate_failed_ = false;
 
   Batch results_;  // Without its columns.
   size_t most_result_rows_ = 64;

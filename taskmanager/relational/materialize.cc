@@ -22,7 +22,8 @@ class MaterializeOperator final : public RowOperator {
  public:
   MaterializeOperator(const proto::Node& node, Stored stored)
       : RowOperator(std::move(stored), {.ttl_ms = node.materialize().ttl_ms()}),
-        has_upserts_(node.materialize().has_upserts()) {}
+        has_upserts_(node.materialize().has_upserts()),
+        retracts_(node.materialize().retracts()) {}
 
   int64_t next_alarm_ms() const override {
     return std::min(RowOperator::next_alarm_ms(), is_waiting() ? next_step_ms_ : kMaxTime);
@@ -58,6 +59,7 @@ class MaterializeOperator final : public RowOperator {
     SortedMap rows(table(), key, kRows);
     ValueIndex index(table(), key, kIndex);
     if (!Retracts(kind)) {
+      if (retracts_ && !rows.empty()) EndResult(RowKind::kUpdateBefore, rows.Last().value());
       Upsert(key, rows.empty() ? RowKind::kInsert : RowKind::kUpdateAfter, encoded);
       index.Add(SortableNumber(rows.Append({}, encoded)).view(), encoded);
     } else if (index.Take(rows, encoded, arrival_)) {
@@ -65,10 +67,13 @@ class MaterializeOperator final : public RowOperator {
       if (const auto latest = rows.Last(); !latest) {
         Delete(key, encoded);
       } else if (latest.key() < arrival_.view()) {
+        if (retracts_) EndResult(RowKind::kUpdateBefore, encoded);
         EndResult(RowKind::kUpdateAfter, latest.value());
       }
     } else {
-      return NoteUnmatched(batch, row);
+      // The sink may have the row from before this operator, or from before its state expired.
+      if (retracts_) EndResult(kind, encoded);
+      return NoteUnmatched(encoded);
     }
     if (ttl_ms() == 0) return;
     StateRecord head = table().Open(key, kHead, sizeof(int64_t));
@@ -82,6 +87,7 @@ class MaterializeOperator final : public RowOperator {
   }
 
   void Delete(const StateKey& key, std::string_view row) {
+    if (retracts_) return EndResult(RowKind::kDelete, row);
     if (!is_waiting()) next_step_ms_ = now_ms() + kStepMs;
     newer_[std::string(key.bytes)] = row;
     newer_bytes_ += sizeof(Deletions::value_type) + key.bytes.size() + row.size();
@@ -108,6 +114,7 @@ class MaterializeOperator final : public RowOperator {
   }
 
   const bool has_upserts_;
+  const bool retracts_;
   ByteBuffer arrival_;
 
   Deletions newer_;

@@ -1,12 +1,15 @@
 // Normalize: the rows of a table are kept, so that a retraction is exactly the row that went out.
 
 #include <algorithm>
+#include <array>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "common/base/text.h"
 #include "common/data/value_codec.h"
 #include "common/graph/topology.h"
+#include "connectors/format/unavailable_value.h"
 #include "taskmanager/operators/failed_rows.h"
 #include "taskmanager/operators/row_operator.h"
 #include "taskmanager/relational/relational.h"
@@ -15,9 +18,18 @@
 namespace weir {
 namespace {
 
-bool IsUnavailableValue(const Column& column, size_t row) {
-  return column.type().kind() == Type::kString &&
-         column.String(row) == "__debezium_unavailable_value";
+// What Debezium puts in a column that a before image lacks, depending on whether it is NOT NULL.
+bool IsNullOrZero(const Column& column, size_t row) {
+  switch (column.type().layout()) {
+    case Layout::kWord:
+      return column.Int(row) == 0;
+    case Layout::kBytes:
+      return column.String(row).find_first_not_of('\0') == std::string_view::npos;
+    case Layout::kList:
+      return column.ListBegin(row) == column.ListEnd(row);
+    default:
+      return column.IsNull(row);
+  }
 }
 
 class NormalizeOperator : public RowOperator {
@@ -51,6 +63,10 @@ class NormalizeOperator : public RowOperator {
 };
 
 // Keeps the one row of each key.
+//
+// A writer that goes by whole rows, as Flink's does, may send the deletion of a row after the
+// insert of its successor. So the last few rows that an insert has displaced are remembered, by a
+// hash, and the deletion of one of those leaves the key alone.
 class KeyedNormalize final : public NormalizeOperator {
  public:
   KeyedNormalize(const proto::Node& node, Stored stored)
@@ -61,79 +77,125 @@ class KeyedNormalize final : public NormalizeOperator {
   // stored only if may_lack_rows().
   struct Head {
     int64_t expiry_ms;
-    int64_t unused;
+    uint64_t image_hash;  // See HashOfImage.
   };
+
+  static constexpr RecordId kDisplaced = {.space = 1};
+  using Displaced = std::array<uint64_t, 4>;  // The latest first, and then zeros.
 
   void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
     const RowKind kind = batch.kind(row);
     const bool is_before_image =
         kind == RowKind::kUpdateBefore && spec().input() == proto::Normalize::KEYED_CHANGES;
     if (is_before_image && !may_lack_rows()) return;
-    const std::string_view encoded = Encoded(batch, row);
-    StateRecord head = table().Open(key, kHead, sizeof(Head) + encoded.size());
-    if (head.empty() && Retracts(kind) && may_lack_rows()) Keep(key, head, encoded);
-    if (is_before_image) return;
-    if (Retracts(kind)) return Delete(key, head, encoded);
-
-    if (!spec().has_placeholders() || !PlaceholderIn(batch, row)) return Upsert(key, head, encoded);
-    if (!head.Tail<Head>().empty()) return Upsert(key, head, Completed(batch, row, head));
-    Reject(batch, row,
-           fmt::format("column {} has Debezium's placeholder for an unchanged value, and no row of "
-                       "this key was read before; read the table from its snapshot, or give it "
-                       "REPLICA IDENTITY FULL",
-                       Printable(results().schema()[*PlaceholderIn(batch, row)].name)));
-  }
-
-  void Upsert(const StateKey& key, StateRecord& head, std::string_view row) {
-    const std::string_view old = head.Tail<Head>();
-    if (ttl_ms() == 0 && row == old) return;
-    if (!old.empty() && gives_update_before() && !spec().gives_upserts()) {
-      EndResult(RowKind::kUpdateBefore, old);
+    StateRecord head = table().Open(key, kHead, sizeof(Head) + last_row_bytes_);
+    if (head.empty() && Retracts(kind) && may_lack_rows() && gives_update_before()) {
+      Adopt(key, head, batch, row);
     }
-    EndResult(old.empty() ? RowKind::kInsert : RowKind::kUpdateAfter, row);
-    Keep(key, head, row);
+    if (is_before_image) return;
+    Retracts(kind) ? Delete(key, head, batch, row) : Upsert(key, head, batch, row);
   }
 
-  void Delete(const StateKey& key, StateRecord& head, std::string_view given) {
+  // Takes a before image for the row that went out.
+  void Adopt(const StateKey& key, StateRecord& head, const Batch& batch, uint32_t row) {
+    if (batch.kind(row) == RowKind::kDelete && !spec().image_columns().empty() &&
+        HashOfImage(batch, row) == 0) {
+      return Reject(batch, row,
+                    "this change has only the key of a row that was read before the table's rows "
+                    "were kept, so that row cannot be retracted; start the job afresh");
+    }
+    NoteUnmatched(Encoded(batch, row));
+    Keep(key, head, Encoded(batch, row));
+  }
+
+  void Upsert(const StateKey& key, StateRecord& head, const Batch& batch, uint32_t row) {
+    const std::string_view old = head.Tail<Head>();
+    const std::optional<std::string_view> complete = Completed(batch, row, old);
+    if (!complete || (ttl_ms() == 0 && *complete == old)) return;
+    if (!old.empty() && gives_update_before()) EndResult(RowKind::kUpdateBefore, old);
+    EndResult(old.empty() ? RowKind::kInsert : RowKind::kUpdateAfter, *complete);
+
+    const uint64_t hash = HashOfImage(batch, row);
+    const uint64_t old_hash = std::exchange(head.Edit<Head>().image_hash, hash);
+    if (batch.kind(row) == RowKind::kInsert && old_hash != 0 && old_hash != hash) {
+      StateRecord record = table().Open(key, kDisplaced, sizeof(Displaced));
+      auto& displaced = record.Edit<Displaced>();
+      std::shift_right(displaced.begin(), displaced.end(), 1);
+      displaced[0] = old_hash;
+    }
+    Keep(key, head, *complete);
+  }
+
+  void Delete(const StateKey& key, StateRecord& head, const Batch& batch, uint32_t row) {
+    if (StateRecord record = table().Find(key, kDisplaced); !record.empty()) {
+      const uint64_t hash = HashOfImage(batch, row);
+      if (hash != 0 && hash != head.Read<Head>().image_hash &&
+          std::ranges::count(record.Read<Displaced>(), hash) > 0) {
+        return;
+      }
+      record.Clear();
+    }
     const std::string_view old = head.Tail<Head>();
     // An upsert sink may have the key from before this job, and needs no more of the row.
     const bool mirrors = spec().input() != proto::Normalize::UPSERTS && !gives_update_before();
     if (spec().gives_upserts() || (old.empty() && mirrors)) {
-      EndResult(RowKind::kDelete, given);
+      EndResult(RowKind::kDelete, Encoded(batch, row));
     } else if (!old.empty()) {
       EndResult(RowKind::kDelete, old);
     } else {
       counts().set_unmatched(counts().unmatched() + 1);  // The key has no row either way.
     }
-    may_lack_rows() ? Keep(key, head, {}) : head.Clear();
+    head.Clear();
+    if (may_lack_rows()) Keep(key, head, {});
   }
 
   void Keep(const StateKey& key, StateRecord& head, std::string_view row) {
+    last_row_bytes_ = row.size();
     head.SetTail<Head>(row);
     Renew(key, head);
   }
 
-  static std::optional<size_t> PlaceholderIn(const Batch& batch, uint32_t row) {
-    for (size_t i = 0; i < batch.columns.size(); ++i) {
-      if (IsUnavailableValue(*batch.columns[i], row)) return i;
+  // Zero for a row that may have nothing but its key.
+  uint64_t HashOfImage(const Batch& batch, uint32_t row) {
+    bool blank = true;
+    image_.Clear();
+    for (const int column : spec().image_columns()) {
+      EncodeValue(*batch.columns[column], row, image_);
+      blank = blank && IsNullOrZero(*batch.columns[column], row);
     }
-    return std::nullopt;
+    return blank ? 0 : HashBytes(image_.view());
   }
 
-  // The row, with the kept values in place of its placeholders.
-  std::string_view Completed(const Batch& batch, uint32_t row, const StateRecord& head) {
+  // The row, with the values of `old` in place of its placeholders. None if it is rejected.
+  std::optional<std::string_view> Completed(const Batch& batch, uint32_t row,
+                                            std::string_view old) {
+    const auto left_out = [&](const ColumnPtr& column) { return IsUnavailableValue(*column, row); };
+    if (!spec().has_placeholders() || std::ranges::none_of(batch.columns, left_out)) {
+      return Encoded(batch, row);
+    }
     for (Column& column : kept_) column.Truncate(0);
-    DecodeRow(head.Tail<Head>(), kept_);
+    DecodeRow(old.empty() ? Encoded(batch, row) : old, kept_);
+    for (const int column : spec().used_columns()) {
+      if (!left_out(batch.columns[column]) || !IsUnavailableValue(kept_[column], 0)) continue;
+      Reject(batch, row,
+             fmt::format("column {}: Debezium left out a large value that has not changed, and "
+                         "no earlier row of this key had it; read the table from its snapshot, or "
+                         "set its REPLICA IDENTITY to FULL",
+                         Printable(results().schema()[column].name)));
+      return std::nullopt;
+    }
     completed_.Clear();
     for (size_t i = 0; i < kept_.size(); ++i) {
-      const bool unchanged = IsUnavailableValue(*batch.columns[i], row);
+      const bool unchanged = left_out(batch.columns[i]);
       EncodeValue(unchanged ? kept_[i] : *batch.columns[i], unchanged ? 0 : row, completed_);
     }
     return completed_.view();
   }
 
+  size_t last_row_bytes_ = 0;
   std::vector<Column> kept_;
   ByteBuffer completed_;
+  ByteBuffer image_;
 };
 
 // Keeps a list with an entry for each row of a key: the row, or nothing if the key is all of it. A
@@ -160,10 +222,9 @@ class MultisetNormalize final : public NormalizeOperator {
     } else if (auto earliest = rows.First()) {
       EndResult(kind, key_is_row_ ? encoded : earliest.value());
       earliest.Erase();
-    } else if (may_lack_rows()) {
-      EndResult(kind, encoded);
-    } else if (spec().partial()) {
-      NoteUnmatched(batch, row);
+    } else if (may_lack_rows() || spec().partial()) {
+      NoteUnmatched(encoded);
+      if (may_lack_rows()) EndResult(kind, encoded);
     } else {
       Reject(batch, row,
              "a retraction finds no row: this update or delete is of a row that was not read "

@@ -35,7 +35,7 @@ class RankOperator final : public RowOperator {
     if (spec_.windowed() && batch.times->Int(row) <= WatermarkOf(key.group)) return MarkLate(row);
     if (spec_.last() < std::max<int64_t>(spec_.first(), 1)) return;
     StateRecord head = table().Open(key, kHead, sizeof(Head) + place_.size());
-    if (Retracts(batch.kind(row))) return Remove(key, head, batch, row);
+    if (Retracts(batch.kind(row))) return Remove(key, head, Encoded(batch, row));
     if (spec_.windowed() && head.empty()) SetTimer(key, {kEventTime, batch.times->Int(row)});
 
     place_.Clear();
@@ -75,11 +75,9 @@ class RankOperator final : public RowOperator {
     MoveEdge(head, count == spec_.last() ? rows.Last() : rows.Before(head.Tail<Head>()));
   }
 
-  void Remove(const StateKey& key, StateRecord& head, const Batch& batch, uint32_t index) {
-    const std::string_view row = Encoded(batch, index);
+  void Remove(const StateKey& key, StateRecord& head, std::string_view row) {
     SortedMap rows(table(), key, kRows);
-    if (!ValueIndex(table(), key, kIndex).Take(rows, row, place_))
-      return NoteUnmatched(batch, index);
+    if (!ValueIndex(table(), key, kIndex).Take(rows, row, place_)) return NoteUnmatched(row);
     if (IsRanked(head)) {
       const bool has_edge = !head.Tail<Head>().empty();
       if (has_edge) MoveEdge(head, rows.After(head.Tail<Head>()));

@@ -60,7 +60,7 @@ class RegularJoin final : public JoinOperator {
     if (!Retracts(probe.kind)) {
       probe.number = Keep(key, own, batch, row);
     } else if (!Drop(own, side, Encoded(batch, row))) {
-      NoteUnmatched(batch, row);
+      NoteUnmatched(Encoded(batch, row), side);
       if (ttls_ms_[side] == 0) return;  // A row that has only expired still takes its results back.
     }
     if (only_existence_counts_ && side == kRight && was_empty == own.empty()) return;

@@ -32,9 +32,11 @@ class TemporalJoin final : public JoinOperator {
   void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
     if (batch.side == kRight) return AddVersion(key, batch, row);
     int64_t time = batch.times->Int(row);
-    if (IsForgotten(key, time)) return MarkLate(row);
-    // The two halves of an update go out together.
     const RowKind kind = batch.kind(row);
+    if (IsForgotten(key, time)) {
+      return Retracts(kind) ? NoteUnmatched(Encoded(batch, row)) : MarkLate(row);
+    }
+    // The two halves of an update go out together.
     if (kind == RowKind::kUpdateBefore && row + 1 < batch.rows &&
         batch.kind(row + 1) == RowKind::kUpdateAfter) {
       time = std::max(time, batch.times->Int(row + 1));
@@ -97,7 +99,7 @@ class TemporalJoin final : public JoinOperator {
   void Meet(const StateKey& key, RowKind kind, std::string_view row, std::string_view partner) {
     if (Retracts(kind)) {
       const std::optional<std::string_view> met = TakeSent(key, row);
-      if (!met) counts().set_unmatched(counts().unmatched() + 1);
+      if (!met) NoteUnmatched(row);
       partner = met.value_or(partner);
     } else if (left_retracts_) {
       entry_.Clear();

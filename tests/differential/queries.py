@@ -37,6 +37,7 @@ class Queries:
         self.random = random
         self.daring = daring
         self.make = Expressions(random, reckless=daring)
+        self.open_subqueries = 0
         self.aliases = (f"t{number}" for number in itertools.count())
 
     def query(self, depth: int = 3) -> Query:
@@ -108,8 +109,14 @@ class Queries:
             tests.append(self.make.condition(inner.columns, 1))
         return f" WHERE {' AND '.join(tests)}" if tests else ""
 
-    def scalar_subquery(self, outer: Query, depth: int) -> Value:
+    def inner_source(self, depth: int) -> Query:
+        self.open_subqueries += 1
         inner = self.source(depth - 1)
+        self.open_subqueries -= 1
+        return inner
+
+    def scalar_subquery(self, outer: Query, depth: int) -> Value:
+        inner = self.inner_source(depth)
         while (value := self.make.aggregate(inner.columns, inner.rows)).kind not in EXACT:
             pass
         where = self.correlation(outer, inner, any_test=False)
@@ -119,7 +126,7 @@ class Queries:
         return replace(value, text=f"(SELECT {value.text} FROM {inner.text}{where})")
 
     def subquery_test(self, outer: Query, depth: int, alone: bool) -> str:
-        inner = self.source(depth - 1)
+        inner = self.inner_source(depth)
         rest = inner.text + self.correlation(outer, inner, any_test=alone)
         negation = self.random.choice(["", "NOT "])
         if self.random.random() < 0.5:
@@ -155,11 +162,12 @@ class Queries:
         keys = self.random.sample(exact, min(len(exact), self.random.choice([0, 1, 1, 1, 2])))
         count = self.random.randint(1, 3)
         aggregates = [self.make.aggregate(source.columns, source.rows) for _ in range(count)]
-        # On a stream, an aggregation without keys has no row while its input has none.
+        # On a stream, an aggregation without keys has no row while its input has none, unless it is
+        # within a subquery.
         having = " HAVING COUNT(*) > 0"
         if self.random.random() < 0.25:
             having += f" AND {self.make.condition(keys + aggregates, 1)}"
-        elif keys:
+        elif keys or self.open_subqueries:
             having = ""
         else:
             having = dialects("", having)

@@ -65,3 +65,28 @@ def test_a_job_that_a_row_has_stopped_goes_on_with_its_state(weir: Weir) -> None
     assert weir.committed("out/o")[-1]["after"] == {"total": 7}
     resumed = cluster.run("submit", "job.sql", "--from", savepoint).stdout.strip()
     cluster.wait_for_counts(resumed, read=3, bad=1)
+
+
+def test_an_added_aggregate_does_not_subtract_rows_from_before_it(weir: Weir) -> None:
+    def change(op: str, key: int, v: int) -> Json:
+        return {"op": op, "before" if op == "d" else "after": {"id": key, "v": v}}
+
+    source = table("s", "id INT PRIMARY KEY NOT ENFORCED, v INT", "in.jsonl", "debezium-json")
+    script = source + table("counts", "n BIGINT", form="debezium-json")
+    script += "INSERT INTO counts SELECT COUNT(*) FROM s;\n"
+    weir.write("in.jsonl", lines(change("c", 1, 10)))
+    watching = script.replace("-json');", "-json', 'source.monitor-interval' = '50 ms');", 1)
+    cluster = Cluster(weir)
+    cluster.add_taskmanagers(1, slots=1)
+    job = cluster.run("submit", weir.write("job.sql", watching)).stdout.strip()
+    cluster.wait_for_counts(job, read=1)
+    savepoint = cluster.run("stop", job).stdout.strip()
+
+    with (weir.folder / "in.jsonl").open("a") as file:
+        file.write(lines(change("c", 2, 100), change("c", 3, 200), change("d", 1, 10)))
+    script += table("sums", "total INT", form="debezium-json")
+    script += "INSERT INTO sums SELECT SUM(v) FROM s;\n"
+    result = weir.run("run", weir.write("job.sql", script), "--from", savepoint)
+    assert weir.committed("out/counts")[-1]["after"] == {"n": 2}
+    assert weir.committed("out/sums")[-1]["after"] == {"total": 300}
+    assert "1 unmatched retraction" in result.stderr
