@@ -41,6 +41,7 @@ weir_library(weir_common
 
 weir_library(weir_expr
   SOURCES
+    expr/big_number.cc
     expr/cast_functions.cc
     expr/collection_functions.cc
     expr/determinism.cc
@@ -56,10 +57,12 @@ weir_library(weir_expr
     expr/planner_functions.cc
     expr/regex.cc
     expr/regex_functions.cc
+    expr/spread.cc
     expr/string_functions.cc
     expr/time_functions.cc
     expr/time_text_functions.cc
     expr/type_rules.cc
+    expr/written_time.cc
   PUBLIC weir_common
   PRIVATE OpenSSL::Crypto PkgConfig::pcre2 simdjson::simdjson)
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/base/text.h"
+#include "common/graph/slicing.h"
 #include "common/graph/topology.h"
 
 namespace weir {
@@ -51,9 +52,6 @@ bool CanCompute(const proto::Node& node, const Aggregate& aggregate) {
       return node.has_over();
     case Aggregate::SINGLE_VALUE:
       return node.has_group_aggregate();
-    case Aggregate::MIN_BY:
-    case Aggregate::MAX_BY:
-      return !node.has_pre_aggregate() && !retracts && !node.over().has_preceding();
     default:
       return !node.has_pre_aggregate() && Aggregate::Function_IsValid(aggregate.function());
   }
@@ -86,6 +84,7 @@ absl::StatusOr<Types> WindowColumns(const proto::Window& window, const Types& in
                            &proto::Trigger::kind)) {
     return Invalid("a trigger is of a kind that this JobManager does not know");
   }
+  if (window.sliced() && !CanSlice(window)) return Invalid("it cannot be sliced");
   if (window.shape() != proto::Window::GLOBAL) results.insert(results.end(), 2, Type::kTimestamp);
   return results;
 }

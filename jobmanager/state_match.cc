@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/base/text.h"
+#include "common/graph/moments.h"
 #include "common/graph/topology.h"
 
 namespace weir {
@@ -69,7 +70,16 @@ std::string PhrasesBeyond(std::string_view signature, std::string_view other) {
   return text;
 }
 
+// A variance has the signature of plain sums, and takes over their state. They cannot take its.
+bool LosesVariance(const proto::Node& was, const proto::Node& now) {
+  return std::ranges::any_of(AggregatesOf(was), GivesMoments) &&
+         !std::ranges::equal(AggregatesOf(was), AggregatesOf(now), {}, GivesMoments, GivesMoments);
+}
+
 std::string DescribeEdit(const proto::Node& was, const proto::Node& now) {
+  if (was.state_signature() == now.state_signature()) {
+    return "it was stored for a variance, and the job now has plain sums in its place";
+  }
   const std::string gone = PhrasesBeyond(was.state_signature(), now.state_signature());
   const std::string added = PhrasesBeyond(now.state_signature(), was.state_signature());
   if (gone.empty() && added.empty()) return "its aggregates or triggers were in another order";
@@ -125,7 +135,8 @@ bool TakesState(const proto::JobGraph& stored, const proto::JobGraph& next,
                 const std::string& state_name) {
   const proto::Node* was = FindByStateName(stored, state_name);
   const proto::Node* now = FindByStateName(next, state_name);
-  return was != nullptr && now != nullptr && was->state_signature() == now->state_signature();
+  return was != nullptr && now != nullptr && was->state_signature() == now->state_signature() &&
+         !LosesVariance(*was, *now);
 }
 
 absl::StatusOr<Match> MatchState(const proto::JobGraph& stored, const proto::JobGraph& next,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/graph/moments.h"
 #include "common/graph/topology.h"
 #include "common/time/duration.h"
 #include "planner/diagnostics.h"
@@ -29,6 +30,7 @@ std::string AggregateSignature(const proto::Aggregate& aggregate, const Schema& 
   for (const proto::Expression& argument : aggregate.arguments()) {
     types.push_back(FromProto(argument.type()).ToString());
   }
+  if (GivesMoments(aggregate)) types.pop_back();
   return SpellAggregate(aggregate, NamesOf(input)) + (types.empty() ? "" : " of " + Joined(types));
 }
 

@@ -1,10 +1,12 @@
 weir_library(weir_taskmanager
   SOURCES
     aggregate/aggregate_input.cc
+    aggregate/fixed_point.cc
     aggregate/kept_values.cc
     aggregate/running_aggregates.cc
     aggregate/seen_values.cc
     aggregate/sort_key.cc
+    aggregate/sum.cc
     aggregate/word_aggregate.cc
     deployment.cc
     exchange/channel_times.cc

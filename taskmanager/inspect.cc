@@ -144,7 +144,8 @@ class Inspector {
         if (slot.distinct >= 0) {
           AppendSortedList(by_tag[layout.TagOf(key, slot.distinct)], rows_.aggregate(i));
         } else {
-          slot.aggregate.AppendResult(pane.cell(key) + slot.word, rows_.aggregate(i));
+          // A slice's sum may be out of range where its window's is not. It is shown as NULL.
+          slot.aggregate.AppendResult(pane.cell(key), rows_.aggregate(i)).IgnoreError();
         }
       }
       rows_.EndWindow(pane.keys().entries().at(key), slice);

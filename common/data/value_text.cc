@@ -143,9 +143,6 @@ std::optional<int64_t> TakeDate(Text& text, TimeSpelling spelling) {
   const bool found = TakeNumber(text, 4, 4, year) && Skip(text, '-') &&
                      TakeNumber(text, least, 2, month) && Skip(text, '-') &&
                      TakeNumber(text, least, 2, day);
-  if (spelling == TimeSpelling::kLenient && day <= 31) {
-    day = std::min(day, static_cast<int>(CivilDate{year, month}.DaysInMonth()));
-  }
   return found ? DaysOf(year, month, day) : std::nullopt;
 }
 

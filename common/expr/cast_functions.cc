@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <limits>
 
 #include <absl/strings/ascii.h>
 
@@ -13,6 +12,7 @@
 #include "common/expr/timeline.h"
 #include "common/expr/type_rules.h"
 #include "common/expr/utf8.h"
+#include "common/expr/written_time.h"
 #include "common/time/timestamp.h"
 
 namespace weir {
@@ -20,54 +20,71 @@ namespace {
 
 using Text = std::string_view;
 
-// Drops the fraction. NaN becomes zero, and what is out of range the nearest integer, as in Java.
-template <std::integral T>
-int64_t Saturate(double value) {
-  using Limits = std::numeric_limits<T>;
-  if (std::isnan(value)) return 0;
-  if (value >= static_cast<double>(Limits::max())) return Limits::max();
-  return value <= static_cast<double>(Limits::min()) ? Limits::min() : static_cast<T>(value);
+// Drops the fraction.
+Checked<int64_t> WholePart(double value, IntegerRange range) {
+  if (value >= -0x1p63 && value < 0x1p63) {
+    const auto whole = static_cast<int64_t>(value);
+    return {whole, range.Holds(whole)};
+  }
+  return {};
 }
 
 // A fraction is dropped.
-std::optional<int64_t> ReadInteger(Text text, Wrapper wrap) {
+std::optional<Checked<int64_t>> ReadInteger(Text text, IntegerRange range) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   const Text whole = text.substr(0, text.find('.'));
   const Text fraction = text.substr(std::min(whole.size() + 1, text.size()));
   if (!std::ranges::all_of(fraction, absl::ascii_isdigit)) return std::nullopt;
-  if (!fraction.empty() && (whole.empty() || whole == "-")) return 0;
+  if (!fraction.empty() && (whole.empty() || whole == "-")) return Checked<int64_t>{0, true};
   int64_t value = 0;
   const auto [end, error] = std::from_chars(whole.begin(), whole.end(), value);
-  if (error != std::errc() || end != whole.end() || wrap(value) != value) return std::nullopt;
-  return value;
+  if (error == std::errc::invalid_argument || end != whole.end()) return std::nullopt;
+  return Checked<int64_t>{value, error == std::errc() && range.Holds(value)};
 }
 
-std::optional<bool> ReadBoolean(Text text) {
+std::optional<Checked<double>> ReadFloating(Text text, const Type& type) {
+  const std::optional<double> value =
+      type == Type::kFloat ? std::optional<double>(ParseFloat(text)) : ParseDouble(text);
+  if (!value) return std::nullopt;
+  return Checked<double>{*value, !std::isinf(*value) || text.ends_with("Infinity")};
+}
+
+std::optional<Checked<bool>> ReadBoolean(Text text) {
   const auto is = [&](Text word) {
     return std::ranges::equal(text, word, {}, absl::ascii_tolower);
   };
-  if (is("true") || is("t") || is("yes") || is("y") || is("1")) return true;
-  if (is("false") || is("f") || is("no") || is("n") || is("0")) return false;
+  if (is("true") || is("t") || is("yes") || is("y") || is("1")) return Checked<bool>{true, true};
+  if (is("false") || is("f") || is("no") || is("n") || is("0")) return Checked<bool>{false, true};
   return std::nullopt;
 }
 
-// An instant may be in any spelling that a job file's source reads.
-std::optional<int64_t> ReadTemporal(Text text, const Type& type, const absl::TimeZone& zone) {
+// For an instant the result is in UTC. An instant may also be in any spelling that a job file's
+// source reads.
+std::optional<WallTime> ReadTime(Text text, const Type& type, const Call& call) {
   constexpr auto kLenient = TimeSpelling::kLenient;
-  if (type == Type::kDate) return ParseDate(text, kLenient);
-  if (type.kind() == Type::kLocalTimestamp) return ParseDateTime(text, type, kLenient);
-  std::optional<int64_t> ms;
+  const absl::TimeZone& zone = call.site.zone;
   if (type.kind() == Type::kTime) {
-    ms = ParseTime(text, kLenient);
-  } else if (const absl::StatusOr<int64_t> instant = ParseTimestamp(text, {zone}); instant.ok()) {
-    ms = *instant;
+    const std::optional<int64_t> ms = ParseTime(text, kLenient);
+    return ms ? std::optional(WallTime{*ms}) : std::nullopt;
   }
-  const Timeline timeline(type);
-  return ms ? timeline.TryMake(timeline.Truncate({*ms})) : std::nullopt;
+  if (const std::optional<WrittenTime> written = WrittenTime::Parse(text)) {
+    if (type.kind() == Type::kTimestamp) return written->InstantIn(zone);
+    if (written->is_local_iso() && type.is_timestamp() && call.site.function->name != "cast") {
+      return std::nullopt;
+    }
+    return written->OnClockOf(zone);
+  }
+  if (type == Type::kDate) {
+    const std::optional<int64_t> days = ParseDate(text, kLenient);
+    return days ? std::optional(WallTime{*days * kDayMs}) : std::nullopt;
+  }
+  if (type.kind() != Type::kTimestamp) return std::nullopt;
+  const absl::StatusOr<int64_t> ms = ParseTimestamp(text, {zone});
+  return ms.ok() ? std::optional(WallTime{*ms}) : std::nullopt;
 }
 
-std::optional<Int128> Fitted(std::optional<Int128> digits, const Type& decimal) {
-  return digits && FitsDecimal(*digits, decimal.precision()) ? digits : std::nullopt;
+Checked<Int128> Fitted(std::optional<Int128> digits, const Type& decimal) {
+  return {digits.value_or(0), digits && FitsDecimal(*digits, decimal.precision())};
 }
 
 // Converts one column.
@@ -108,38 +125,48 @@ class Caster {
     if (to_ == Type::kBytes) return Column(values_).As(to_);
     if (to_ == Type::kBoolean) return Read(ReadBoolean);
     if (to_.is_integer()) {
-      return Read([wrap = Wrapper(to_)](Text s) { return ReadInteger(utf8::Trimmed(s), wrap); });
+      return Read(
+          [range = IntegerRange(to_)](Text s) { return ReadInteger(utf8::Trimmed(s), range); });
     }
-    if (to_.is_floating()) {
-      return Read([narrow = to_ == Type::kFloat](Text s) -> std::optional<double> {
-        if (narrow) return ParseFloat(utf8::Trimmed(s));
-        return ParseDouble(utf8::Trimmed(s));
-      });
-    }
+    if (to_.is_floating()) return Read([&](Text s) { return ReadFloating(utf8::Trimmed(s), to_); });
     if (to_.kind() == Type::kDecimal) {
-      return Read([&](Text s) -> std::optional<std::optional<Int128>> {
+      return Read([&](Text s) {
         const std::optional<Int128> digits = ParseDecimal(utf8::Trimmed(s), to_.scale());
-        if (!digits) return std::nullopt;
-        return std::make_optional(Fitted(digits, to_));
+        return digits ? std::optional(Fitted(digits, to_)) : std::nullopt;
       });
     }
-    return Read([&](Text s) { return ReadTemporal(utf8::Trimmed(s), to_, call_.site.zone); });
+    return Read([&, line = Timeline(to_)](Text s) {
+      const std::optional<WallTime> time = ReadTime(utf8::Trimmed(s), to_, call_);
+      return time ? std::optional(line.Make(line.Truncate(*time))) : std::nullopt;
+    });
   }
 
-  // `read` returns nullopt for text that it cannot read.
+  // `read` returns nullopt for text that it cannot read, and otherwise a Checked value.
   template <typename Reader>
   absl::StatusOr<Column> Read(Reader read) const {
     ResultWriter out(call_);
     for (size_t row = 0; row < call_.rows; ++row) {
       if (values_.IsNull(row)) {
         out.PutNull(row);
-      } else if (const auto value = read(values_.String(row)); value || lenient_) {
-        out.Put(row, value);
+      } else if (const auto result = read(values_.String(row)); result && result->fits) {
+        out.Put(row, result->value);
+      } else if (lenient_) {
+        out.PutNull(row);
       } else {
-        return Failure(values_.String(row));
+        return result ? OverflowAt(call_, row) : Failure(values_.String(row));
       }
     }
     return out.Finish();
+  }
+
+  // `convert` returns a Checked value.
+  template <typename From>
+  absl::StatusOr<Column> Narrow(auto convert) const {
+    if (!lenient_) return MapRows<From>(call_, convert);
+    return MapRows<From>(call_, [&](From value) {
+      const auto result = convert(value);
+      return result.fits ? std::optional(result.value) : std::nullopt;
+    });
   }
 
   absl::Status Failure(Text value) const {
@@ -150,7 +177,10 @@ class Caster {
   // Or from a boolean.
   absl::StatusOr<Column> FromInteger() const {
     if (to_ == Type::kBoolean) return MapRows<int64_t>(call_, [](int64_t x) { return x != 0; });
-    if (to_.is_integer()) return MapRows<int64_t>(call_, Wrapper(to_));
+    if (to_.is_integer()) {
+      return Narrow<int64_t>(
+          [range = IntegerRange(to_)](int64_t x) { return Checked<int64_t>{x, range.Holds(x)}; });
+    }
     if (to_.kind() == Type::kDecimal) return FromDecimal();
     return MapRows<int64_t>(call_, [narrow = to_ == Type::kFloat](int64_t x) {
       return narrow ? static_cast<float>(x) : static_cast<double>(x);
@@ -160,48 +190,45 @@ class Caster {
   absl::StatusOr<Column> FromDecimal() const {
     const int scale = from_.scale();
     if (to_.kind() == Type::kDecimal && to_.scale() == scale) {
-      return MapRows<Int128>(call_, [limit = PowerOfTen(to_.precision())](Int128 x) {
-        return x < limit && x > -limit ? std::optional(x) : std::nullopt;
+      return Narrow<Int128>([limit = PowerOfTen(to_.precision())](Int128 x) {
+        return Checked<Int128>{x, x < limit && x > -limit};
       });
     }
     if (to_.kind() == Type::kDecimal) {
-      return MapRows<Int128>(
-          call_, [&](Int128 x) { return Fitted(Rescale({x, scale}, to_.scale()), to_); });
+      return Narrow<Int128>(
+          [&](Int128 x) { return Fitted(Rescale({x, scale}, to_.scale()), to_); });
     }
     if (to_.is_floating()) {
-      return MapRows<Int128>(call_,
-                             [&](Int128 x) { return Narrowed(DecimalToDouble({x, scale})); });
+      return MapRows<Int128>(
+          call_, [&](Int128 x) { return NearestOf(to_.kind(), DecimalToDouble({x, scale})); });
     }
     if (to_ == Type::kBoolean) return MapRows<Int128>(call_, [](Int128 x) { return x != 0; });
-    return MapRows<Int128>(call_, [wrap = Wrapper(to_), unit = PowerOfTen(scale)](Int128 x) {
-      return wrap(static_cast<uint64_t>(x / unit));
+    return Narrow<Int128>([range = IntegerRange(to_), unit = PowerOfTen(scale)](Int128 x) {
+      return Checked<Int128>{x / unit, range.Holds(x / unit)};
     });
   }
 
   absl::StatusOr<Column> FromFloating() const {
     if (to_ == Type::kBoolean) return MapRows<double>(call_, [](double x) { return x != 0; });
-    if (to_.is_floating()) return MapRows<double>(call_, [&](double x) { return Narrowed(x); });
-    if (to_.is_integer()) {
-      return MapRows<double>(call_, [wrap = Wrapper(to_), wide = to_ == Type::kBigint](double x) {
-        return wide ? Saturate<int64_t>(x) : wrap(Saturate<int32_t>(x));
+    if (to_.is_floating()) {
+      return Narrow<double>([kind = to_.kind()](double x) {
+        const double nearest = NearestOf(kind, x);
+        return Checked<double>{nearest, std::isfinite(nearest) || !std::isfinite(x)};
       });
     }
-    return MapRows<double>(call_, [&](double x) -> absl::StatusOr<std::optional<Int128>> {
-      if (std::isfinite(x)) return Fitted(DoubleToDecimal(x, to_.scale()), to_);
-      if (lenient_) return std::optional<Int128>();
-      return Failure(std::isnan(x) ? "NaN" : "Infinity");
+    if (to_.is_integer()) {
+      return Narrow<double>([range = IntegerRange(to_)](double x) { return WholePart(x, range); });
+    }
+    return Narrow<double>([&](double x) {
+      return Fitted(std::isfinite(x) ? DoubleToDecimal(x, to_.scale()) : std::nullopt, to_);
     });
   }
-
-  double Narrowed(double x) const { return to_.kind() == Type::kFloat ? static_cast<float>(x) : x; }
 
   absl::StatusOr<Column> Temporal() const {
     const absl::TimeZone zone = from_.kind() == to_.kind() ? absl::UTCTimeZone() : call_.site.zone;
     const Timeline from(from_, zone);
     const Timeline to(to_, zone);
-    const auto time = [&](int64_t x) { return to.Truncate(from.Read(x)); };
-    if (lenient_) return MapRows<int64_t>(call_, [&](int64_t x) { return to.TryMake(time(x)); });
-    return MapRows<int64_t>(call_, [&](int64_t x) { return to.Make(time(x)); });
+    return Narrow<int64_t>([&](int64_t x) { return to.Make(to.Truncate(from.Read(x))); });
   }
 
   // One part that cannot be converted spoils the whole value.

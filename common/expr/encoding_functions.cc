@@ -171,6 +171,11 @@ struct Hasher {
   std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> context{EVP_MD_CTX_new(), EVP_MD_CTX_free};
 };
 
+absl::Status CheckSha2Bits(int64_t bits) {
+  if (bits == 224 || bits == 256 || bits == 384 || bits == 512) return absl::OkStatus();
+  return Invalid("sha2 takes 224, 256, 384 or 512 bits, not {}", bits);
+}
+
 // The function's name is the algorithm's, unless a second operand gives the bits of a SHA-2.
 absl::StatusOr<Column> Hash(const Call& call) {
   ByteBuffer out;
@@ -304,7 +309,7 @@ void AddEncodingFunctions(FunctionTable& table) {
     for (const Text name : {"md5", "sha1", "sha224", "sha256", "sha384", "sha512"}) {
       AddFunction(table, name, {kind}, kString, Hash);
     }
-    AddFunction(table, "sha2", {kind, kInt}, kString, Hash);
+    AddFunction(table, "sha2", {kind, kInt}, kString, Hash).check = CheckInteger<CheckSha2Bits, 1>;
   }
   AddFunction(table, "encode", {kString, kString}, kBytes, Recode).check =
       CheckCompiles<Charset, 1>;

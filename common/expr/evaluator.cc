@@ -68,6 +68,25 @@ Kinship* JoinKin(std::string spelling, Kinships& kinships) {
   return &kin;
 }
 
+// Lets a call that reads a time give the type of the cast around it, where the type in between
+// would lose something: the digits beyond TO_TIMESTAMP's three, or the offset of text that a script
+// casts to an instant by way of TIMESTAMP. Stored plans and state signatures hold both calls.
+void ReadTimeDirectly(Term& cast) {
+  const std::string& name = cast.site.function->name;
+  if ((name != "cast" && name != "try_cast") || !cast.type.is_timestamp()) return;
+  Term& reader = cast.arguments[0];
+  if (reader.site.function == nullptr || !reader.type.is_timestamp()) return;
+  if (reader.site.function->name.starts_with("to_timestamp") &&
+      cast.type.precision() > reader.type.precision()) {
+    reader.type = Type::WithPrecision(reader.type.kind(), cast.type.precision());
+    reader.kin = nullptr;
+  } else if (reader.site.function == cast.site.function &&
+             reader.arguments[0].type == Type::kString && cast.type.kind() == Type::kTimestamp &&
+             reader.type == Type::WithPrecision(Type::kLocalTimestamp, cast.type.precision())) {
+    cast.arguments = std::exchange(reader.arguments, {});
+  }
+}
+
 absl::StatusOr<Term> CompileTerm(const proto::Expression& expression, Kinships& kinships) {
   Term term{.type = FromProto(expression.type())};
   if (!expression.has_call()) term.kin = JoinKin("=" + expression.SerializeAsString(), kinships);
@@ -100,6 +119,7 @@ absl::StatusOr<Term> CompileTerm(const proto::Expression& expression, Kinships& 
       spelling += fmt::format("{},", argument.kin->number);
     term.kin = JoinKin(spelling + " " + expression.type().SerializeAsString(), kinships);
   }
+  ReadTimeDirectly(term);
   return term;
 }
 

@@ -21,7 +21,8 @@ class Evaluator {
   virtual ~Evaluator() = default;
 
   // A value for each row of `batch`, which has at least one. A bare column is shared, not copied.
-  // Returns InvalidArgument where SQL raises an error, as for a division by zero.
+  // Returns InvalidArgument where SQL raises an error, as for an overflow or a division by zero,
+  // and only if a row reaches the part that raises it.
   virtual absl::StatusOr<ColumnPtr> Evaluate(const Batch& batch) const = 0;
 
   // The rows for which a boolean expression is true, in order.

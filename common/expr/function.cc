@@ -18,7 +18,7 @@ struct Registry {
     for (const auto add :
          {AddLogicFunctions, AddMathFunctions, AddStringFunctions, AddTimeFunctions,
           AddCastFunctions, AddCollectionFunctions, AddTimeTextFunctions, AddRegexFunctions,
-          AddEncodingFunctions, AddJsonFunctions, AddPlannerFunctions}) {
+          AddEncodingFunctions, AddJsonFunctions, AddPlannerFunctions, AddSpreadFunctions}) {
       add(table);
     }
     for (Function& function : table) Add(std::move(function));

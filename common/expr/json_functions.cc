@@ -1,7 +1,6 @@
 // SQL's functions that look into JSON text, and those that make it. The parser has put their
 // keywords among the operands.
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include <absl/strings/escaping.h>
@@ -10,6 +9,7 @@
 #include "common/data/value_text.h"
 #include "common/expr/json_document.h"
 #include "common/expr/kernel.h"
+#include "common/expr/numbers.h"
 #include "common/expr/type_rules.h"
 #include "common/expr/utf8.h"
 
@@ -66,27 +66,31 @@ absl::Status NothingAtPath(const Call& call, size_t row) {
                  Excerpt(call.operands[kDocument].String(row)));
 }
 
-// False if `node` is not of the result's type.
-bool AppendScalar(const JsonNode& node, ByteBuffer& text, Column& out) {
+enum class Fit { kFits, kOtherType, kOverflows };
+
+// Appends `node` if it fits the result's type.
+Fit AppendScalar(const JsonNode& node, ByteBuffer& text, Column& out) {
   if (out.type() == kString) {
     text.Clear();
     AppendJsonScalar(node, text);
     out.AppendString(text.view());
   } else if (out.type() == kBoolean) {
-    if (node.kind != JsonNode::Kind::kBoolean) return false;
+    if (node.kind != JsonNode::Kind::kBoolean) return Fit::kOtherType;
     out.AppendInt(node.text == "true" ? 1 : 0);
   } else if (node.kind != JsonNode::Kind::kNumber) {
-    return false;
+    return Fit::kOtherType;
   } else if (out.type() == kDouble) {
-    out.AppendDouble(*ParseDouble(node.text));
+    const double number = *ParseDouble(node.text);
+    if (std::isinf(number)) return Fit::kOverflows;
+    out.AppendDouble(number);
   } else {
-    int64_t number = 0;
-    const auto [end, error] = std::from_chars(node.text.begin(), node.text.end(), number);
-    const bool fits = out.type() == kBigint || std::in_range<int32_t>(number);
-    if (error != std::errc() || end != node.text.end() || !fits) return false;
-    out.AppendInt(number);
+    // An exponent that is too long to be read is out of range too.
+    const Int128 number = ParseDecimal(node.text, 0).value_or(Int128{INT64_MAX} + 1);
+    if (!IntegerRange(out.type()).Holds(number)) return Fit::kOverflows;
+    if (node.text.find_first_of(".eE") != Text::npos) return Fit::kOtherType;
+    out.AppendInt(static_cast<int64_t>(number));
   }
-  return true;
+  return Fit::kFits;
 }
 
 absl::StatusOr<Column> Value(const Call& call) {
@@ -102,7 +106,14 @@ absl::StatusOr<Column> Value(const Call& call) {
     Outcome outcome = search.Search(call, row);
     if (outcome == Outcome::kFound) {
       const bool scalar = search.single() != nullptr && search.single()->is_scalar();
-      if (scalar && AppendScalar(*search.single(), text, out)) continue;
+      const Fit fit = scalar ? AppendScalar(*search.single(), text, out) : Fit::kOtherType;
+      if (fit == Fit::kFits) continue;
+      if (fit == Fit::kOverflows && call.operands[kOnError + 1].IsNull(row)) {
+        return Overflow(fmt::format("{} at '{}'", Excerpt(search.single()->text),
+                                    Excerpt(call.operands[kPath].String(row))),
+                        call.result,
+                        "let json_value return a wider type, or give it a DEFAULT ON ERROR");
+      }
       outcome = scalar ? Outcome::kError : search.Unsuitable();
     }
     if (call.operands[BehaviorOf(outcome)].String(row) == "error") return NothingAtPath(call, row);

@@ -2,6 +2,13 @@
 
 #include <algorithm>
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+
+#include "common/base/text.h"
+#include "common/data/value_text.h"
+#include "common/expr/numbers.h"
+
 namespace weir {
 
 Function& AddFunction(FunctionTable& table, std::string_view name,
@@ -56,7 +63,25 @@ bool HasNull(const Call& call, size_t row) {
                              [&](const Operand& operand) { return operand.IsNull(row); });
 }
 
-ResultWriter::ResultWriter(const Call& call) : others_(call.result) {
+absl::Status OverflowAt(const Call& call, size_t row) {
+  std::vector<std::string> values;
+  for (const Operand& operand : call.operands) {
+    ByteBuffer text;
+    AppendAsString(operand.column(), operand.IndexOf(row), call.site.zone, text);
+    const bool quoted = operand.column().type() == Type::kString;
+    values.push_back(quoted ? fmt::format("'{}'", Excerpt(text.view())) : std::string(text.view()));
+  }
+  const std::string& name = call.site.function->name;
+  if (name == "cast") {
+    return Overflow(values[0], call.result, "use a wider type, or TRY_CAST to get NULL");
+  }
+  const bool infix = values.size() == 2 && !absl::ascii_isalpha(name[0]);
+  return Overflow(infix ? fmt::format("{} {} {}", values[0], name, values[1])
+                        : fmt::format("{}({})", name, absl::StrJoin(values, ", ")),
+                  call.result, name == "timestampdiff" ? "count in a larger unit" : "");
+}
+
+ResultWriter::ResultWriter(const Call& call) : call_(call), others_(call.result) {
   if (call.result.layout() == Layout::kWord) {
     words_.resize(call.rows);
   } else {
@@ -94,6 +119,8 @@ bool ResultWriter::Fail(const absl::Status& status) {
   status_ = status;
   return false;
 }
+
+bool ResultWriter::Overflow(size_t row) { return Fail(OverflowAt(call_, row)); }
 
 absl::StatusOr<Column> ResultWriter::Finish() {
   WEIR_RETURN_IF_ERROR(status_);

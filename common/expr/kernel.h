@@ -3,7 +3,8 @@
 //   AddScalar(table, "sqrt", [](double x) { return std::sqrt(x); });
 //
 // The types are bool, int32_t, int64_t, double, std::string_view and Binary. A NULL argument gives
-// NULL without a call. Return std::optional to give NULL otherwise, or absl::StatusOr to fail.
+// NULL without a call. Return std::optional to give NULL otherwise, absl::StatusOr to fail, or
+// Checked to fail with an overflow.
 #pragma once
 
 #include <algorithm>
@@ -29,6 +30,7 @@ void AddLogicFunctions(FunctionTable& table);
 void AddMathFunctions(FunctionTable& table);
 void AddPlannerFunctions(FunctionTable& table);
 void AddRegexFunctions(FunctionTable& table);
+void AddSpreadFunctions(FunctionTable& table);
 void AddStringFunctions(FunctionTable& table);
 void AddTimeFunctions(FunctionTable& table);
 void AddTimeTextFunctions(FunctionTable& table);
@@ -114,6 +116,17 @@ T ValueAt(const Operand& operand, size_t row) {
 // Whether any operand is null in `row`.
 bool HasNull(const Call& call, size_t row);
 
+// A result that may be out of the range of its type. It is two plain values, so that a loop pays
+// only for a branch that is never taken.
+template <typename T>
+struct Checked {
+  T value{};
+  bool fits = false;
+};
+
+// The error for a result that is out of range. It shows the call with the operands of `row`.
+absl::Status OverflowAt(const Call& call, size_t row);
+
 // Collects the results of a kernel, which come in the order of their rows.
 class ResultWriter {
  public:
@@ -145,9 +158,20 @@ class ResultWriter {
     return value.ok() ? Put(row, *value) : Fail(value.status());
   }
 
+  template <typename T>
+  bool Put(size_t row, const Checked<T>& result) {
+    if (!result.fits) [[unlikely]] {
+      return Overflow(row);
+    }
+    return Put(row, result.value);
+  }
+
   absl::StatusOr<Column> Finish();
 
  private:
+  bool Overflow(size_t row);
+
+  const Call& call_;
   std::vector<int64_t> words_;
   RowList null_words_;
   Column others_;  // Has the result's type, but holds rows only if those are not words.
@@ -257,6 +281,13 @@ class CompiledCache {
  private:
   std::vector<std::pair<std::string, absl::StatusOr<T>>> entries_;
 };
+
+// As a Function's `check`: refuses an integer literal at `kIndex` for which `kCheck` fails.
+template <absl::Status kCheck(int64_t), size_t kIndex>
+absl::Status CheckInteger(std::span<const Argument> arguments) {
+  if (kIndex >= arguments.size() || !arguments[kIndex].integer) return absl::OkStatus();
+  return kCheck(*arguments[kIndex].integer);
+}
 
 // As a Function's `check`: refuses a literal at `kIndex` that T does not compile.
 template <typename T, size_t kIndex>

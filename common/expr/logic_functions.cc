@@ -12,9 +12,18 @@ namespace {
 
 using Text = std::string_view;
 
+// A NaN equals any other, as it does in a key. It is neither below nor above a number.
+template <typename T, typename Comparison = std::equal_to<>>
+bool Relates(const T& left, const T& right) {
+  if constexpr (std::same_as<T, double>) {
+    if (std::isnan(left) && std::isnan(right)) return Comparison()(0, 0);
+  }
+  return Comparison()(left, right);
+}
+
 template <typename T, typename Comparison>
 absl::StatusOr<Column> Compare(const Call& call) {
-  return MapRows<T, T>(call, Comparison());
+  return MapRows<T, T>(call, [](T left, T right) { return Relates<T, Comparison>(left, right); });
 }
 
 template <typename Comparison>
@@ -30,7 +39,7 @@ absl::StatusOr<Column> IsDistinct(const Call& call) {
   ResultWriter out(call);
   for (size_t row = 0; row < call.rows; ++row) {
     out.Put(row, left.IsNull(row) != right.IsNull(row) ||
-                     ValueAt<T>(left, row) != ValueAt<T>(right, row));
+                     !Relates(ValueAt<T>(left, row), ValueAt<T>(right, row)));
   }
   return out.Finish();
 }
@@ -42,7 +51,7 @@ absl::StatusOr<Column> NullIf(const Call& call) {
   ResultWriter out(call);
   for (size_t row = 0; row < call.rows; ++row) {
     const T given = ValueAt<T>(value, row);
-    if (value.IsNull(row) || (!unwanted.IsNull(row) && given == ValueAt<T>(unwanted, row))) {
+    if (value.IsNull(row) || (!unwanted.IsNull(row) && Relates(given, ValueAt<T>(unwanted, row)))) {
       out.PutNull(row);
     } else {
       out.Put(row, given);
@@ -78,7 +87,7 @@ absl::StatusOr<Column> In(const Call& call) {
     bool unknown = false;
     for (const Operand& other : others) {
       unknown |= other.IsNull(row);
-      found |= !other.IsNull(row) && ValueAt<T>(other, row) == value;
+      found |= !other.IsNull(row) && Relates(ValueAt<T>(other, row), value);
     }
     if (sought.IsNull(row) || (unknown && !found)) {
       out.PutNull(row);
@@ -115,8 +124,9 @@ absl::StatusOr<Column> ByType(const Call& call) {
 template <typename Order>
 constexpr Kernel kCompare = ByType<Compare<int64_t, Order>, Compare<double, Order>,
                                    Compare<Text, Order>, CompareOthers<Order>>;
+// As cells, doubles have the order that MIN and MAX go by, in which NaN is the greatest.
 template <typename Order>
-constexpr Kernel kExtreme = ByType<Extreme<int64_t, Order>, Extreme<double, Order>,
+constexpr Kernel kExtreme = ByType<Extreme<int64_t, Order>, Extreme<Cell, Order>,
                                    Extreme<Text, Order>, Extreme<Cell, Order>>;
 
 // Maps have no order, and the order of their entries means nothing.

@@ -1,5 +1,5 @@
-// Arithmetic, as Flink does it: integers wrap, doubles follow IEEE 754, and a decimal that outgrows
-// its type is NULL.
+// Arithmetic. The types are Flink's. An integer or a decimal that outgrows its type is an error,
+// and floating numbers follow IEEE 754.
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -20,8 +20,6 @@ using enum Type::Kind;
 using Arguments = std::span<const Argument>;
 
 enum class Rounding { kHalfAwayFromZero, kTowardZero };
-
-uint64_t Bits(int64_t value) { return static_cast<uint64_t>(value); }
 
 // Rounds the digits that a person sees, so that 1.005 becomes 1.01.
 double Round(double value, int32_t places, Rounding rounding) {
@@ -62,11 +60,37 @@ absl::Status DivisionByZero(Decimal dividend) {
 
 absl::StatusOr<Column> Unchanged(const Call& call) { return call.operands[0].column(); }
 
-// One kernel serves every width of integer. `Operation` is over their bits.
-template <typename Operation, typename... Args>
-absl::StatusOr<Column> Wrapping(const Call& call) {
-  return MapRows<Args...>(call, [wrap = Wrapper(call.result)](Args... operands) {
-    return wrap(Operation()(operands...));
+// Each of these says whether its result fits 64 bits.
+using Word = Checked<int64_t>;
+
+Word Plus(int64_t x, int64_t y) {
+  const bool overflow = __builtin_add_overflow(x, y, &x);
+  return {x, !overflow};
+}
+
+Word Minus(int64_t x, int64_t y) {
+  const bool overflow = __builtin_sub_overflow(x, y, &x);
+  return {x, !overflow};
+}
+
+Word Times(int64_t x, int64_t y) {
+  const bool overflow = __builtin_mul_overflow(x, y, &x);
+  return {x, !overflow};
+}
+
+Word Negative(int64_t x) { return Minus(0, x); }
+Word Absolute(int64_t x) { return x < 0 ? Negative(x) : Word{x, true}; }
+Word Signum(int64_t x) { return {std::clamp<int64_t>(x, -1, 1), true}; }
+
+Word Within(IntegerRange range, Word word) {
+  return {word.value, word.fits && range.Holds(word.value)};
+}
+
+// One kernel serves every width of integer.
+template <auto kOperation, typename... Args>
+absl::StatusOr<Column> Integers(const Call& call) {
+  return MapRows<Args...>(call, [range = IntegerRange(call.result)](Args... operands) {
+    return Within(range, kOperation(operands...));
   });
 }
 
@@ -74,10 +98,10 @@ absl::StatusOr<Column> Wrapping(const Call& call) {
 template <bool kRemainder>
 absl::StatusOr<Column> DivideIntegers(const Call& call) {
   return MapRows<int64_t, int64_t>(
-      call, [wrap = Wrapper(call.result)](int64_t x, int64_t y) -> absl::StatusOr<int64_t> {
+      call, [range = IntegerRange(call.result)](int64_t x, int64_t y) -> absl::StatusOr<Word> {
         if (y == 0) return DivisionByZero({x});
-        if (y == -1) return kRemainder ? 0 : wrap(-Bits(x));
-        return kRemainder ? x % y : x / y;
+        if (y == -1) return kRemainder ? Word{0, true} : Within(range, Negative(x));
+        return Word{kRemainder ? x % y : x / y, true};
       });
 }
 
@@ -99,17 +123,18 @@ absl::StatusOr<Column> RoundNumbers(const Call& call) {
   };
   if (call.result.is_floating()) {
     return ForRows(call, [&](size_t row) {
-      const double result = Round(ValueAt<double>(value, row), places(row), kRounding);
+      const auto given = ValueAt<double>(value, row);
+      const double result = NearestOf(call.result.kind(), Round(given, places(row), kRounding));
       // Adding zero turns -0.0 into 0.0.
-      return (call.result.kind() == kFloat ? static_cast<float>(result) : result) + 0.0;
+      return Checked<double>{result + 0.0, std::isfinite(result) || !std::isfinite(given)};
     });
   }
   const int scale = value.column().type().scale();
-  return ForRows(call, [&, wrap = Wrapper(call.result)](size_t row) -> std::optional<Int128> {
+  return ForRows(call, [&, range = IntegerRange(call.result)](size_t row) -> Checked<Int128> {
     const Int128 rounded = Round({ValueAt<Int128>(value, row), scale}, places(row), kRounding);
-    if (call.result.is_integer()) return wrap(static_cast<uint64_t>(rounded));
-    const Int128 digits = *Rescale({rounded, scale}, call.result.scale());
-    return FitsDecimal(digits, call.result.precision()) ? std::optional(digits) : std::nullopt;
+    if (call.result.is_integer()) return {rounded, range.Holds(rounded)};
+    const std::optional<Int128> digits = Rescale({rounded, scale}, call.result.scale());
+    return {digits.value_or(0), digits && FitsDecimal(*digits, call.result.precision())};
   });
 }
 
@@ -132,25 +157,22 @@ void AddRounding(FunctionTable& table, Type::Kind kind) {
   }
 }
 
-constexpr auto kMagnitude = [](int64_t x) { return x < 0 ? -Bits(x) : Bits(x); };
-constexpr auto kSign = [](int64_t x) { return Bits(std::clamp<int64_t>(x, -1, 1)); };
-
 // Intervals have these too.
 void AddSums(FunctionTable& table, Type::Kind kind) {
-  AddFunction(table, "+", {kind, kind}, kind, Wrapping<std::plus<>, uint64_t, uint64_t>);
-  AddFunction(table, "-", {kind, kind}, kind, Wrapping<std::minus<>, uint64_t, uint64_t>);
-  AddFunction(table, "-", {kind}, kind, Wrapping<std::negate<>, uint64_t>);
-  AddFunction(table, "abs", {kind}, kind, Wrapping<decltype(kMagnitude), int64_t>);
+  AddFunction(table, "+", {kind, kind}, kind, Integers<Plus, int64_t, int64_t>);
+  AddFunction(table, "-", {kind, kind}, kind, Integers<Minus, int64_t, int64_t>);
+  AddFunction(table, "-", {kind}, kind, Integers<Negative, int64_t>);
+  AddFunction(table, "abs", {kind}, kind, Integers<Absolute, int64_t>);
 }
 
-constexpr Kernel kMultiplyIntegers = Wrapping<std::multiplies<>, uint64_t, uint64_t>;
+constexpr Kernel kMultiplyIntegers = Integers<Times, int64_t, int64_t>;
 
 void AddIntegerFunctions(FunctionTable& table, Type::Kind kind) {
   AddSums(table, kind);
   AddFunction(table, "*", {kind, kind}, kind, kMultiplyIntegers);
   AddFunction(table, "/", {kind, kind}, kind, DivideIntegers<false>);
   AddFunction(table, "%", {kind, kind}, kind, DivideIntegers<true>);
-  AddFunction(table, "sign", {kind}, kind, Wrapping<decltype(kSign), int64_t>);
+  AddFunction(table, "sign", {kind}, kind, Integers<Signum, int64_t>);
   AddFunction(table, "floor", {kind}, kind, Unchanged);
   AddFunction(table, "ceil", {kind}, kind, Unchanged);
   AddRounding(table, kind);
@@ -168,12 +190,11 @@ absl::StatusOr<Column> Decimals(const Call& call) {
   const int left = call.operands[0].column().type().scale();
   const int right = call.operands[1].column().type().scale();
   const Int128 limit = PowerOfTen(call.result.precision());
-  return MapRows<Int128, Int128>(
-      call, [&](Int128 x, Int128 y) -> absl::StatusOr<std::optional<Int128>> {
-        if (kDivides && y == 0) return DivisionByZero({x, left});
-        const std::optional<Int128> digits = kOperation({x, left}, {y, right}, call.result.scale());
-        return digits && *digits < limit && *digits > -limit ? digits : std::nullopt;
-      });
+  return MapRows<Int128, Int128>(call, [&](Int128 x, Int128 y) -> absl::StatusOr<Checked<Int128>> {
+    if (kDivides && y == 0) return DivisionByZero({x, left});
+    const std::optional<Int128> digits = kOperation({x, left}, {y, right}, call.result.scale());
+    return Checked<Int128>{digits.value_or(0), digits && *digits < limit && *digits > -limit};
+  });
 }
 
 // Most products have a type that holds all their digits, so nothing need be rounded or checked.
@@ -231,9 +252,9 @@ Function& AddDecimalFunction(FunctionTable& table, std::string_view name, Operat
 absl::StatusOr<Column> DecimalSigns(const Call& call) {
   const Int128 one = PowerOfTen(call.result.scale());
   const bool fits = FitsDecimal(one, call.result.precision());
-  return MapRows<Int128>(call, [&](Int128 x) -> std::optional<Int128> {
-    if (x == 0) return x;
-    return fits ? std::optional(x < 0 ? -one : one) : std::nullopt;
+  return MapRows<Int128>(call, [&](Int128 x) -> Checked<Int128> {
+    if (x == 0) return {x, true};
+    return {x < 0 ? -one : one, fits};
   });
 }
 
@@ -331,7 +352,7 @@ class JavaRandom {
   }
 
   int64_t Below(int64_t bound) {
-    if (std::has_single_bit(Bits(bound))) return bound * Next(31) >> 31;
+    if (std::has_single_bit(static_cast<uint64_t>(bound))) return bound * Next(31) >> 31;
     while (true) {
       const int64_t bits = Next(31);
       if (bits - bits % bound + bound <= int64_t{1} << 31) return bits % bound;
@@ -358,19 +379,26 @@ JavaRandom& Generator(const Call& call, bool seeded, size_t row) {
   return *generator;
 }
 
+absl::Status CheckBound(int64_t bound) {
+  if (bound > 0) return absl::OkStatus();
+  return Invalid("rand_integer takes a bound above zero, not {}", bound);
+}
+
 void AddRandom(FunctionTable& table) {
   AddFunction(table, "rand", {kBigint}, kDouble, [](const Call& call) {
     return ForRows(
         call, [&](size_t row) { return Generator(call, !call.operands.empty(), row).Fraction(); });
   }).deterministic = false;
   AddShorter(table);
-  AddFunction(table, "rand_integer", {kInt, kInt}, kInt, [](const Call& call) {
+  Function& below = AddFunction(table, "rand_integer", {kInt, kInt}, kInt, [](const Call& call) {
     return ForRows(call, [&](size_t row) -> absl::StatusOr<int64_t> {
       const int64_t bound = call.operands.back().Word(row);
-      if (bound <= 0) return Invalid("rand_integer takes a bound above zero, not {}", bound);
+      WEIR_RETURN_IF_ERROR(CheckBound(bound));
       return Generator(call, call.operands.size() > 1, row).Below(bound);
     });
-  }).deterministic = false;
+  });
+  below.deterministic = false;
+  below.check = [](Arguments arguments) { return CheckInteger<CheckBound, 0>(arguments.last(1)); };
   AddShorter(table);
 }
 

@@ -1,6 +1,7 @@
 #include "common/expr/numbers.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "common/data/decimal_digits.h"
 #include "common/data/value_text.h"
@@ -8,30 +9,27 @@
 namespace weir {
 namespace {
 
-__extension__ using Unsigned = unsigned __int128;
-
 constexpr int kMaxDigits = Type::kMaxDecimalDigits;
 
-Unsigned Magnitude(Int128 value) { return value < 0 ? -static_cast<Unsigned>(value) : value; }
-
 struct Division {
-  Unsigned quotient;
-  Unsigned remainder;
+  Unsigned128 quotient;
+  Unsigned128 remainder;
 };
 
 // left * right / divisor, by way of 256 bits if need be. All three are below 2^127.
-std::optional<Division> MultiplyAndDivide(Unsigned left, Unsigned right, Unsigned divisor) {
-  Unsigned low = 0;
+std::optional<Division> MultiplyAndDivide(Unsigned128 left, Unsigned128 right,
+                                          Unsigned128 divisor) {
+  Unsigned128 low = 0;
   if (!__builtin_mul_overflow(left, right, &low)) {
     if ((low | divisor) >> 64 != 0) return Division{low / divisor, low % divisor};
     const auto dividend = static_cast<uint64_t>(low);
     const auto word = static_cast<uint64_t>(divisor);
     return Division{dividend / word, dividend % word};
   }
-  constexpr Unsigned kHalf = UINT64_MAX;
-  const Unsigned middle = (left >> 64) * (right & kHalf) + (left & kHalf) * (right >> 64) +
-                          ((left & kHalf) * (right & kHalf) >> 64);
-  Unsigned high = (left >> 64) * (right >> 64) + (middle >> 64);
+  constexpr Unsigned128 kHalf = UINT64_MAX;
+  const Unsigned128 middle = (left >> 64) * (right & kHalf) + (left & kHalf) * (right >> 64) +
+                             ((left & kHalf) * (right & kHalf) >> 64);
+  Unsigned128 high = (left >> 64) * (right >> 64) + (middle >> 64);
   if (high >= divisor) return std::nullopt;
   for (int bit = 0; bit < 128; ++bit) {
     high = high << 1 | low >> 127;
@@ -46,20 +44,43 @@ std::optional<Division> MultiplyAndDivide(Unsigned left, Unsigned right, Unsigne
 
 std::optional<Int128> Rounded(Int128 left, Int128 right, Int128 divisor) {
   const std::optional<Division> division =
-      MultiplyAndDivide(Magnitude(left), Magnitude(right), Magnitude(divisor));
-  if (!division || division->quotient > Magnitude(PowerOfTen(kMaxDigits))) return std::nullopt;
+      MultiplyAndDivide(MagnitudeOf(left), MagnitudeOf(right), MagnitudeOf(divisor));
+  if (!division || division->quotient > MagnitudeOf(PowerOfTen(kMaxDigits))) return std::nullopt;
   const Int128 size = static_cast<Int128>(division->quotient) +
-                      (division->remainder * 2 >= Magnitude(divisor) ? 1 : 0);
+                      (division->remainder * 2 >= MagnitudeOf(divisor) ? 1 : 0);
   return ((left < 0) != (right < 0)) != (divisor < 0) ? -size : size;
+}
+
+std::string_view UsualRemedy(const Type& type) {
+  if (type == Type::kBigint) return "CAST an operand to DECIMAL(38, 0) or DOUBLE first";
+  if (type.is_integer()) return "CAST an operand to BIGINT first";
+  if (type.kind() == Type::kDecimal) {
+    return "CAST an operand to a DECIMAL with more digits before the point, or to DOUBLE, first";
+  }
+  if (type == Type::kFloat) return "CAST an operand to DOUBLE first";
+  if (type.is_timestamp() && type.precision() > 6) {
+    return "with over 6 digits of a second it reaches only from 1678 to 2261, so use fewer";
+  }
+  return "keep such values out with WHERE or CASE";
 }
 
 }  // namespace
 
-Wrapper::Wrapper(const Type& integer)
-    : shift_(integer == Type::kTinyint    ? 56
-             : integer == Type::kSmallint ? 48
-             : integer == Type::kInt      ? 32
-                                          : 0) {}
+IntegerRange::IntegerRange(const Type& integer)
+    : most_(integer == Type::kTinyint    ? INT8_MAX
+            : integer == Type::kSmallint ? INT16_MAX
+            : integer == Type::kInt      ? INT32_MAX
+                                         : INT64_MAX) {}
+
+int64_t IntegerRange::Wrap(uint64_t bits) const {
+  const int unused = std::countl_zero(static_cast<uint64_t>(most_)) - 1;
+  return static_cast<int64_t>(bits << unused) >> unused;
+}
+
+absl::Status Overflow(std::string_view what, const Type& type, std::string_view remedy) {
+  return Invalid("overflow: {} is out of the range of {}; {}", what, type.ToSql(),
+                 remedy.empty() ? UsualRemedy(type) : remedy);
+}
 
 std::optional<Int128> Rescale(Decimal value, int scale) {
   const int more = scale - value.scale;
@@ -101,7 +122,7 @@ std::optional<Int128> MultiplyDecimals(Decimal left, Decimal right, int scale) {
   const int dropped = exact_scale - scale;
   if (dropped <= kMaxDigits) return Rounded(left.digits, right.digits, PowerOfTen(dropped));
   const auto size = static_cast<Int128>(
-      MultiplyAndDivide(Magnitude(left.digits), Magnitude(right.digits), PowerOfTen(kMaxDigits))
+      MultiplyAndDivide(MagnitudeOf(left.digits), MagnitudeOf(right.digits), PowerOfTen(kMaxDigits))
           ->quotient);
   return Rescale({(left.digits < 0) != (right.digits < 0) ? -size : size, exact_scale - kMaxDigits},
                  scale);
@@ -119,9 +140,9 @@ Int128 DecimalRemainder(Decimal left, Decimal right) {
     const std::optional<Int128> divisor = Rescale(right, left.scale);
     return divisor ? left.digits % *divisor : left.digits;
   }
-  const auto size = static_cast<Int128>(MultiplyAndDivide(Magnitude(left.digits % right.digits),
+  const auto size = static_cast<Int128>(MultiplyAndDivide(MagnitudeOf(left.digits % right.digits),
                                                           PowerOfTen(right.scale - left.scale),
-                                                          Magnitude(right.digits))
+                                                          MagnitudeOf(right.digits))
                                             ->remainder);
   return left.digits < 0 ? -size : size;
 }
@@ -136,7 +157,7 @@ int CompareDecimals(Decimal left, Decimal right) {
 double DecimalToDouble(Decimal value) {
   // The quotient of two exact doubles is the nearest there is.
   constexpr int kMaxExactPower = 22;
-  if (Magnitude(value.digits) >> 53 == 0 && value.scale <= kMaxExactPower) {
+  if (MagnitudeOf(value.digits) >> 53 == 0 && value.scale <= kMaxExactPower) {
     return static_cast<double>(static_cast<int64_t>(value.digits)) /
            static_cast<double>(PowerOfTen(value.scale));
   }

@@ -3,22 +3,60 @@
 // precision is the caller's to ask.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
+#include "common/base/status.h"
 #include "common/data/type.h"
 
 namespace weir {
 
-// Drops the bits that an integer type lacks, as Java's narrowing does.
-class Wrapper {
+__extension__ using Unsigned128 = unsigned __int128;
+
+inline Unsigned128 MagnitudeOf(Int128 value) {
+  return value < 0 ? -static_cast<Unsigned128>(value) : value;
+}
+
+// The size of a finite double is mantissa * 2^exponent.
+struct BinaryParts {
+  explicit BinaryParts(double value) {
+    constexpr uint64_t kLeadingOne = uint64_t{1} << 52;
+    const auto bits = std::bit_cast<uint64_t>(value);
+    const auto biased = static_cast<int>(bits >> 52 & 0x7ff);
+    mantissa = (bits & (kLeadingOne - 1)) | (biased != 0 ? kLeadingOne : 0);
+    exponent = std::max(biased, 1) - 1075;
+  }
+
+  uint64_t mantissa;
+  int exponent;
+};
+
+// The values of an integer type. An interval has those of a BIGINT.
+class IntegerRange {
  public:
-  explicit Wrapper(const Type& integer);
-  int64_t operator()(uint64_t bits) const { return static_cast<int64_t>(bits << shift_) >> shift_; }
+  explicit IntegerRange(const Type& integer);
+
+  bool Holds(int64_t value) const { return value <= most_ && value >= ~most_; }
+  bool Holds(Int128 value) const { return value <= most_ && value >= ~most_; }
+
+  // What is left of `bits` in a two's complement number of this width.
+  int64_t Wrap(uint64_t bits) const;
 
  private:
-  int shift_;
+  int64_t most_;
 };
+
+// The error for `what`, a value or a computation, that `type` cannot hold. Without a `remedy` it
+// names the usual one for the type.
+absl::Status Overflow(std::string_view what, const Type& type, std::string_view remedy = {});
+
+// The nearest value of a floating type.
+inline double NearestOf(Type::Kind floating, double value) {
+  return floating == Type::kFloat ? static_cast<float>(value) : value;
+}
 
 struct Decimal {
   Int128 digits = 0;
@@ -40,6 +78,9 @@ double DecimalToDouble(Decimal value);
 
 // From the digits that a person sees in a finite double.
 std::optional<Int128> DoubleToDecimal(double value, int scale);
+
+// The scale of an average or a variance of decimals.
+inline int AverageScale(int scale) { return std::max(scale, 6); }
 
 // The type of a result that needs so many digits. Beyond 38, it gives up those after the point, but
 // keeps six of them.

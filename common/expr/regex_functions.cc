@@ -208,6 +208,13 @@ absl::StatusOr<Column> Similar(const Call& call) {
   });
 }
 
+absl::Status CheckSimilar(std::span<const Argument> arguments) {
+  if (!arguments[1].text || !arguments.back().text) return absl::OkStatus();
+  ByteBuffer pattern;
+  AppendSimilar(*arguments[1].text, arguments.size() > 2 ? *arguments[2].text : "", pattern);
+  return JavaRegex::Compile(pattern.view()).status();
+}
+
 }  // namespace
 
 void AddRegexFunctions(FunctionTable& table) {
@@ -230,8 +237,13 @@ void AddRegexFunctions(FunctionTable& table) {
   AddFunction(table, "str_to_map", {kString, kString, kString}, kOwnType, StringToMap).rule =
       gives_map;
   for (size_t i = first; i < table.size(); ++i) table[i].check = CheckCompiles<JavaRegex, 1>;
+  table.back().check = [](std::span<const Argument> arguments) {
+    WEIR_RETURN_IF_ERROR((CheckCompiles<JavaRegex, 1>(arguments)));
+    return CheckCompiles<JavaRegex, 2>(arguments);
+  };
 
-  AddFunction(table, "similar to", {kString, kString, kString}, kBoolean, Similar);
+  AddFunction(table, "similar to", {kString, kString, kString}, kBoolean, Similar).check =
+      CheckSimilar;
   AddShorter(table);
 }
 

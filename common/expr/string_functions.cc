@@ -204,6 +204,11 @@ int32_t Locate(Text sought, Text text, int64_t start) {
   return position == 0 ? 0 : static_cast<int32_t>(position + skipped);
 }
 
+absl::Status CheckOccurrence(int64_t count) {
+  if (count > 0) return absl::OkStatus();
+  return Invalid("instr counts occurrences from 1, not from {}", count);
+}
+
 // The third operand is where to begin, from the end if negative, and the fourth which occurrence.
 absl::StatusOr<Column> Instr(const Call& call) {
   return ForRows(call, [&](size_t row) -> absl::StatusOr<int32_t> {
@@ -211,7 +216,7 @@ absl::StatusOr<Column> Instr(const Call& call) {
     const Text sought = call.operands[1].String(row);
     const int64_t start = call.operands.size() > 2 ? call.operands[2].Word(row) : 1;
     int64_t count = call.operands.size() > 3 ? call.operands[3].Word(row) : 1;
-    if (count <= 0) return Invalid("instr counts occurrences from 1, not from {}", count);
+    WEIR_RETURN_IF_ERROR(CheckOccurrence(count));
     if (start == 0) return 0;
     if (sought.empty()) return 1;
     const Text part = start > 0 ? Skip(text, start - 1) : Left(text, Length(text) + start + 1);
@@ -392,7 +397,8 @@ void AddSearching(FunctionTable& table) {
   AddScalar(table, "position",
             [](Text sought, Text s, int64_t start) { return Locate(sought, s, start); });
   AddAlias(table, "locate", "position");
-  AddFunction(table, "instr", {kString, kString, kInt, kInt}, kInt, Instr);
+  AddFunction(table, "instr", {kString, kString, kInt, kInt}, kInt, Instr).check =
+      CheckInteger<CheckOccurrence, 3>;
   AddShorter(table, 2);
   for (const Type::Kind kind : {kString, kBytes}) {
     AddScalar(table, "startswith", [](Text s, Text start) {
@@ -444,8 +450,12 @@ void AddStringFunctions(FunctionTable& table) {
   AddScalar(table, "char_length", [](Text s) { return Length(s); });
   AddAlias(table, "character_length", "char_length");
   AddScalar(table, "like", [](Text s, Text pattern) { return Like(s, pattern, {}); });
-  AddScalar(table, "like",
-            [](Text s, Text pattern, Text escape) { return LikeWithEscape(s, pattern, escape); });
+  AddScalar(table, "like", [](Text s, Text pattern, Text escape) {
+    return LikeWithEscape(s, pattern, escape);
+  }).check = [](std::span<const Argument> arguments) {
+    if (!arguments[2].text) return absl::OkStatus();
+    return LikeWithEscape("", arguments[1].text.value_or(""), *arguments[2].text).status();
+  };
   AddScalar(table, "lower", [](ByteBuffer& out, Text s) { ChangeCase(out, s, false); });
   AddScalar(table, "upper", [](ByteBuffer& out, Text s) { ChangeCase(out, s, true); });
   AddFunction(table, "replace", {Type::kString, Type::kString, Type::kString}, Type::kString,

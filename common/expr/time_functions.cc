@@ -2,9 +2,12 @@
 // arithmetic is in UTC, as in Flink.
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "common/base/text.h"
+#include "common/data/value_text.h"
 #include "common/expr/kernel.h"
+#include "common/expr/numbers.h"
 #include "common/expr/timeline.h"
 #include "common/time/timestamp.h"
 
@@ -25,9 +28,9 @@ constexpr std::array<TimeUnit, 9> kUnits = {{{"millisecond", 1},
                                              {"quarter", 0, 3},
                                              {"year", 0, 12}}};
 
-// Held within a million years, so that nothing here overflows.
+// Only a plug-in can make a time that this changes.
 WallTime Bounded(WallTime time) {
-  return {std::clamp(time.ms, 100 * -kLatestTimestamp, 100 * kLatestTimestamp), time.nanos};
+  return {std::clamp(time.ms, -kFurthestMs, kFurthestMs), time.nanos};
 }
 
 CivilDate DateOf(WallTime time) { return CivilDate::Of(time.days()); }
@@ -78,26 +81,24 @@ WallTime AddMonths(WallTime time, int64_t months) {
   return {date.Days() * kDayMs + time.ms_of_day(), time.nanos};
 }
 
-absl::StatusOr<int64_t> Add(const TimeUnit& unit, int64_t count, int64_t value,
-                            const Timeline& line) {
+// The result has to lie in the years 0 to 9999.
+Checked<int64_t> Add(const TimeUnit& unit, Int128 count, int64_t value, const Timeline& line) {
   constexpr int64_t kMostMonths = 120'000;
   const int64_t most =
       unit.ms != 0 ? (kLatestTimestamp - kEarliestTimestamp) / unit.ms : kMostMonths / unit.months;
-  if (count >= -most && count <= most) {
-    WallTime time = Bounded(line.Read(value));
-    time.ms += count * unit.ms;
-    if (unit.months != 0) time = AddMonths(time, count * unit.months);
-    if (time.ms >= kEarliestTimestamp && time.ms <= kLatestTimestamp) return line.Make(time);
-  }
-  return Invalid("adding {} to a timestamp leaves the years 0 to 9999", Counted(count, unit.name));
+  if (count < -most || count > most) return {};
+  WallTime time = Bounded(line.Read(value));
+  time.ms += static_cast<int64_t>(count) * unit.ms;
+  if (unit.months != 0) time = AddMonths(time, static_cast<int64_t>(count) * unit.months);
+  return time.has_four_digit_year() ? line.Make(time) : Checked<int64_t>();
 }
 
 // Whole units, toward zero.
 int64_t Difference(const TimeUnit& unit, WallTime from, WallTime to) {
-  if (unit.ms != 0) return (to.ms - from.ms) / unit.ms;
-  if (to.ms < from.ms) return -Difference(unit, to, from);
+  if (to < from) return -Difference(unit, to, from);
+  if (unit.ms != 0) return (to.ms - from.ms - (to.nanos < from.nanos ? 1 : 0)) / unit.ms;
   const int64_t months = MonthsSinceYearZero(to) - MonthsSinceYearZero(from);
-  return (AddMonths(from, months).ms > to.ms ? months - 1 : months) / unit.months;
+  return (AddMonths(from, months) > to ? months - 1 : months) / unit.months;
 }
 
 WallTime Floor(const TimeUnit& unit, WallTime time) {
@@ -109,7 +110,7 @@ WallTime Floor(const TimeUnit& unit, WallTime time) {
 
 WallTime Ceil(const TimeUnit& unit, WallTime time) {
   const WallTime floor = Floor(unit, time);
-  if (floor.ms == time.ms) return floor;
+  if (floor == time) return floor;
   return unit.ms != 0 ? WallTime{floor.ms + unit.ms} : AddMonths(floor, unit.months);
 }
 
@@ -120,8 +121,8 @@ absl::StatusOr<Column> MapBy(const auto& choices, const Call& call, auto functio
   const Operand& name = call.operands[0];
   for (const auto& choice : choices) {
     if (!name.constant() || choice.name != name.String(0)) continue;
-    return MapRows<Args...>(call.Without(1),
-                            [&](Args... arguments) { return function(choice, arguments...); });
+    return MapRows<std::string_view, Args...>(
+        call, [&](std::string_view, Args... arguments) { return function(choice, arguments...); });
   }
   return Invalid("'{}' is not a unit of time", Excerpt(name.String(0)));
 }
@@ -132,7 +133,10 @@ Timeline TimelineOf(const Call& call) {
 }
 
 absl::StatusOr<Column> Extract(const Call& call) {
-  const Timeline line = TimelineOf(call);
+  // An instant's seconds since 1970 are the same in every zone.
+  const Timeline line = call.operands[0].String(0) == "epoch"
+                            ? Timeline(call.operands[1].column().type())
+                            : TimelineOf(call);
   return MapBy<int64_t>(kFields, call, [&](const TimeField& field, int64_t value) {
     return field.of(Bounded(line.Read(value)));
   });
@@ -163,70 +167,114 @@ bool AddsWholeDays(std::span<const Argument> arguments, Overload& overload) {
   return true;
 }
 
-// A timestamp plus `sign` times some milliseconds, which needs no calendar.
-absl::StatusOr<Column> Shift(const Call& call, int64_t sign) {
-  bool overflow = false;
-  absl::StatusOr<Column> shifted = MapRows<int64_t, int64_t>(
-      call, [&, factor = sign * call.result.ticks_per_ms()](int64_t ticks, int64_t ms) {
-        int64_t span = 0;
-        overflow |= __builtin_mul_overflow(ms, factor, &span);
-        overflow |= __builtin_add_overflow(ticks, span, &ticks);
-        return ticks;
-      });
-  if (overflow) return Invalid("an interval takes a {} beyond its range", call.result.ToSql());
-  return shifted;
+// A timestamp plus some milliseconds, which needs no calendar.
+absl::StatusOr<Column> Shift(const Call& call, bool swapped, int sign) {
+  const int64_t per_ms = call.result.ticks_per_ms();
+  const auto furthest =
+      static_cast<int64_t>(std::min<Int128>(Int128{kFurthestMs} * per_ms, INT64_MAX));
+  return MapRows<int64_t, int64_t>(call, [=](int64_t ticks, int64_t ms) {
+    if (swapped) std::swap(ticks, ms);
+    const Int128 shifted = ticks + Int128{ms} * (sign * per_ms);
+    return Checked<int64_t>{static_cast<int64_t>(shifted),
+                            shifted >= -furthest && shifted <= furthest};
+  });
 }
 
 // The value and the interval come in either order.
 template <int kSign>
 absl::StatusOr<Column> AddInterval(const Call& call) {
   const bool swapped = call.operands[0].column().type() != call.result;
-  const std::array operands = {call.operands[swapped ? 1 : 0], call.operands[swapped ? 0 : 1]};
-  const bool months = operands[1].column().type() == kMonths;
-  const Call ordered{operands, call.rows, call.result, call.site};
-  if (!months && call.result.is_timestamp()) return Shift(ordered, kSign);
+  const bool months = call.operands[swapped ? 0 : 1].column().type() == kMonths;
+  if (!months && call.result.is_timestamp()) return Shift(call, swapped, kSign);
   const bool whole_days = !months && call.result == kDate;
   const Timeline line(call.result);
-  return MapRows<int64_t, uint64_t>(ordered, [&](int64_t value, uint64_t size) {
-    auto count = static_cast<int64_t>(size * kSign);
-    if (whole_days) count -= count % kDayMs;
-    return months ? Add({"month", 0, 1}, count, value, line) : Add(kUnits[0], count, value, line);
+  return MapRows<int64_t, int64_t>(call, [&](int64_t value, int64_t size) {
+    if (swapped) std::swap(value, size);
+    if (whole_days) size -= size % kDayMs;
+    return Add(months ? TimeUnit{"month", 0, 1} : kUnits[0], Int128{size} * kSign, value, line);
   });
 }
 
 absl::StatusOr<Column> Differences(const Call& call) {
   return MapBy<int64_t, int64_t>(
       kUnits, call, [line = TimelineOf(call)](const TimeUnit& unit, int64_t from, int64_t to) {
-        return static_cast<int32_t>(
-            Difference(unit, Bounded(line.Read(from)), Bounded(line.Read(to))));
+        const int64_t count = Difference(unit, Bounded(line.Read(from)), Bounded(line.Read(to)));
+        return Checked<int64_t>{count, std::in_range<int32_t>(count)};
       });
 }
 
 template <WallTime kRound(const TimeUnit&, WallTime)>
 absl::StatusOr<Column> RoundTo(const Call& call) {
-  return MapBy<int64_t>(kUnits, call,
-                        [line = TimelineOf(call)](const TimeUnit& unit, int64_t value) {
-                          return line.Make(kRound(unit, Bounded(line.Read(value))));
-                        });
+  const Timeline line = TimelineOf(call);
+  const Timeline utc(call.result);
+  const bool of_day = call.result.kind() == kTime;
+  return MapBy<int64_t>(kUnits, call, [&](const TimeUnit& unit, int64_t value) {
+    const WallTime time = Bounded(line.Read(value));
+    const WallTime rounded = kRound(unit, time);
+    if (of_day && rounded.ms >= kDayMs) return Checked<int64_t>();
+    if (rounded != time && (unit.ms == 0 || unit.ms >= kDayMs)) return line.Make(rounded);
+    // The instant keeps its offset, since the wall clock is ambiguous in an hour that is repeated.
+    return utc.Make({Bounded(utc.Read(value)).ms + (rounded.ms - time.ms), rounded.nanos});
+  });
 }
 
-// As in Flink, NULL beyond the years 0 to 9999. A double holds every millisecond of those exactly.
-std::optional<int64_t> FromEpochMs(double ms) {
-  const bool valid = ms >= kEarliestTimestamp && ms <= kLatestTimestamp;
-  return valid ? std::optional(static_cast<int64_t>(ms)) : std::nullopt;
+absl::Status CheckEpochDigits(int64_t digits) {
+  if (digits >= 0 && digits <= 9) return absl::OkStatus();
+  return Invalid(
+      "to_timestamp_ltz takes a precision from 0 to 9, such as 0 for seconds or 3 for "
+      "milliseconds, not {}",
+      digits);
 }
 
+// Of a number that counts seconds with `digits` of their fraction.
+std::optional<Int128> EpochNanos(const Operand& numbers, size_t row, int digits) {
+  const Type& type = numbers.column().type();
+  if (type.kind() == kDecimal) {
+    Decimal number{ValueAt<Int128>(numbers, row), type.scale()};
+    // Rounding could carry into the next second.
+    if (const int excess = number.scale + digits - 9; excess > 0) {
+      number.digits -= number.digits % PowerOfTen(excess);
+    }
+    return Rescale(number, 9 - digits);
+  }
+  const auto number = ValueAt<double>(numbers, row);
+  return std::isfinite(number) ? DoubleToDecimal(number, 9 - digits) : std::nullopt;
+}
+
+// The result has to lie in the years 0 to 9999.
 absl::StatusOr<Column> FromEpoch(const Call& call) {
-  std::optional<int32_t> refused;
-  absl::StatusOr<Column> times =
-      call.operands.size() == 1
-          ? MapRows<double>(call, [](double ms) { return FromEpochMs(ms); })
-          : MapRows<double, int32_t>(call, [&](double number, int32_t precision) {
-              if (precision != 0 && precision != 3) refused = precision;
-              return FromEpochMs(precision == 0 ? number * 1000 : number);
-            });
-  if (!refused) return times;
-  return Invalid("to_timestamp_ltz takes 0 for seconds or 3 for milliseconds, not {}", *refused);
+  constexpr int64_t kMsNanos = 1'000'000;
+  const Operand& numbers = call.operands[0];
+  const bool floating = numbers.column().type().is_floating();
+  const Timeline line(call.result);
+  const auto make = [&](WallTime time) {
+    return time.has_four_digit_year() ? line.Make(line.Truncate(time)) : Checked<int64_t>();
+  };
+  return ForRows(call, [&](size_t row) -> absl::StatusOr<Checked<int64_t>> {
+    const int64_t digits = call.operands.size() > 1 ? call.operands[1].Word(row) : 3;
+    // Whole seconds or milliseconds are by far the commonest, and need no decimal digits.
+    if (floating && (digits == 0 || digits == 3)) {
+      const auto number = ValueAt<double>(numbers, row);
+      if (std::abs(number) < 0x1p50 &&
+          static_cast<double>(static_cast<int64_t>(number)) == number) {
+        return make({static_cast<int64_t>(number) * (digits == 0 ? 1000 : 1)});
+      }
+    }
+    WEIR_RETURN_IF_ERROR(CheckEpochDigits(digits));
+    const std::optional<Int128> nanos = EpochNanos(numbers, row, static_cast<int>(digits));
+    if (!nanos || !IntegerRange(kBigint).Holds(*nanos / kMsNanos - 1)) return Checked<int64_t>();
+    const int64_t within = FloorMod(static_cast<int64_t>(*nanos % kMsNanos), kMsNanos);
+    return make({static_cast<int64_t>((*nanos - within) / kMsNanos), within});
+  });
+}
+
+// The result has the digits that a literal precision asks for, and at least 3. A number is taken as
+// a decimal only where a double might not hold it.
+bool FromEpochType(std::span<const Argument> arguments, Overload& overload) {
+  const int64_t digits = arguments.size() > 1 ? arguments[1].integer.value_or(3) : 3;
+  overload.result =
+      Type::WithPrecision(kTimestamp, static_cast<int>(std::clamp<int64_t>(digits, 3, 9)));
+  return overload.parameters[0] == kDouble || digits > 3 || arguments[0].type.scale() > 0;
 }
 
 // The rows of a batch share one reading of the clock.
@@ -295,7 +343,12 @@ void AddTimeFunctions(FunctionTable& table) {
       [](std::span<const Argument> /*arguments*/, Overload& overload) {
         return std::ranges::count(kTemporalKinds, overload.parameters[1].kind()) > 0;
       };
-  AddFunction(table, "to_timestamp_ltz", {kDouble, kInt}, kTimestamp, FromEpoch);
+  for (const Type::Kind kind : {kDecimal, kDouble}) {
+    Function& from_epoch =
+        AddFunction(table, "to_timestamp_ltz", {kind, kInt}, kTimestamp, FromEpoch);
+    from_epoch.rule = FromEpochType;
+    from_epoch.check = CheckInteger<CheckEpochDigits, 1>;
+  }
   AddShorter(table);
   AddClocks(table);
 }

@@ -1,12 +1,12 @@
 // Dates and times to and from text, by Java's patterns.
 #include <algorithm>
-#include <limits>
 
 #include "common/base/text.h"
 #include "common/data/value_text.h"
 #include "common/expr/kernel.h"
 #include "common/expr/timeline.h"
 #include "common/expr/utf8.h"
+#include "common/expr/written_time.h"
 #include "common/time/date_pattern.h"
 #include "common/time/timestamp.h"
 
@@ -57,15 +57,13 @@ absl::StatusOr<Column> WithPattern(const Call& call, auto function) {
   return ForRows(call, [&](size_t row) {
     const absl::StatusOr<P>& pattern =
         patterns.Get(call.operands.size() > 1 ? call.operands[1].String(row) : kDefaultPattern);
-    return pattern.ok() ? function(row, *pattern) : std::nullopt;
+    return pattern.ok() ? std::optional(function(row, *pattern)) : std::nullopt;
   });
 }
 
-std::optional<Text> Formatted(const DatePattern& pattern, WallTime instant,
-                              const absl::TimeZone& zone, ByteBuffer& out) {
-  if (instant.ms < 100 * -kLatestTimestamp || instant.ms > 100 * kLatestTimestamp) {
-    return std::nullopt;
-  }
+Checked<Text> Formatted(const DatePattern& pattern, WallTime instant, const absl::TimeZone& zone,
+                        ByteBuffer& out) {
+  if (!instant.is_in_calendar()) return {};
   PatternTime time{FloorDiv(instant.ms, 1000), instant.nanos_of_second(), 0, "UTC"};
   if (zone != absl::UTCTimeZone()) {
     const absl::TimeZone::CivilInfo local = zone.At(absl::FromUnixSeconds(time.seconds));
@@ -73,26 +71,30 @@ std::optional<Text> Formatted(const DatePattern& pattern, WallTime instant,
   }
   out.Clear();
   pattern.Format(time, out);
-  return out.view();
+  return {out.view(), true};
 }
 
-int64_t MsOf(const PatternTime& time) { return time.seconds * 1000 + time.nanos / 1'000'000; }
+std::optional<WrittenTime> ReadBy(const DatePattern& pattern, Text text) {
+  const std::optional<PatternTime> read = pattern.Parse(text);
+  if (!read) return std::nullopt;
+  return WrittenTime{{read->seconds * 1000 + read->nanos / 1'000'000, read->nanos % 1'000'000},
+                     read->offset_seconds};
+}
 
 // Unlike a cast, SimpleDateFormat takes the later of a time that the zone repeats.
-int64_t InstantOf(const PatternTime& time, const absl::TimeZone& zone) {
-  if (time.offset_seconds) return MsOf(time) - *time.offset_seconds * int64_t{1000};
-  const absl::TimeZone::TimeInfo instants = zone.At(absl::CivilSecond() + time.seconds);
-  return absl::ToUnixMillis(std::max(instants.pre, instants.post)) + time.nanos / 1'000'000;
+int64_t LaterInstantMs(const WrittenTime& written, const absl::TimeZone& zone) {
+  if (written.offset_seconds) return written.InstantIn(zone).ms;
+  const absl::TimeZone::TimeInfo instants =
+      zone.At(absl::CivilSecond() + FloorDiv(written.time.ms, 1000));
+  return absl::ToUnixMillis(std::max(instants.pre, instants.post)) +
+         FloorMod(written.time.ms, 1000);
 }
 
-// Reads the start of `text` by the default pattern.
-std::optional<PatternTime> ParseDefault(Text text) {
+// Reads a date with a time as a cast does, or else the start of `text` by the default pattern.
+std::optional<WrittenTime> ParseDefault(Text text) {
   static const DatePattern kPattern = *DatePattern::Compile(kDefaultPattern, kSimple);
-  return kPattern.Parse(text);
-}
-
-std::optional<int64_t> ParseAsCast(Text text) {
-  return ParseDateTime(text, kLocalTimestamp, TimeSpelling::kLenient);
+  const std::optional<WrittenTime> written = WrittenTime::Parse(text);
+  return written && written->separator != 0 ? written : ReadBy(kPattern, text);
 }
 
 absl::StatusOr<Column> FormatTimestamps(const Call& call) {
@@ -109,7 +111,7 @@ absl::StatusOr<Column> FormatTimestamps(const Call& call) {
   const absl::StatusOr<Writing>& pattern =
       call.site.Kept<Caches<Writing>>().patterns.Get(patterns.String(0));
   std::optional<int64_t> second;
-  std::optional<Text> shown;
+  std::optional<Checked<Text>> shown;
   return MapRows<int64_t>(call, [&](int64_t value) {
     const WallTime time = line.Read(value);
     if (pattern.ok() && second != FloorDiv(time.ms, 1000)) {
@@ -123,65 +125,97 @@ absl::StatusOr<Column> FormatTimestamps(const Call& call) {
 absl::StatusOr<Column> Reformat(const Call& call) {
   ByteBuffer text;
   return WithPattern<SimpleWriting>(call, [&](size_t row, const DatePattern& pattern) {
-    const std::optional<PatternTime> time = ParseDefault(call.operands[0].String(row));
-    return time ? Formatted(pattern, {MsOf(*time)}, absl::UTCTimeZone(), text) : std::nullopt;
+    const std::optional<WrittenTime> written = ParseDefault(call.operands[0].String(row));
+    if (!written) return std::optional<Checked<Text>>();
+    return std::optional(
+        Formatted(pattern, written->OnClockOf(call.site.zone), absl::UTCTimeZone(), text));
   });
 }
 
 absl::StatusOr<Column> FromUnixTime(const Call& call) {
   ByteBuffer text;
   return WithPattern<SimpleWriting>(call, [&](size_t row, const DatePattern& pattern) {
-    const auto ms = static_cast<int64_t>(ValueAt<uint64_t>(call.operands[0], row) * 1000);
+    int64_t ms = 0;
+    if (__builtin_mul_overflow(call.operands[0].Word(row), 1000, &ms)) return Checked<Text>();
     return Formatted(pattern, {ms}, call.site.zone, text);
   });
 }
 
-// As in Flink, the least BIGINT for what cannot be read.
 absl::StatusOr<Column> ToUnixTime(const Call& call) {
   return WithPattern<SimpleReading>(call, [&](size_t row, const DatePattern& pattern) {
-    const std::optional<PatternTime> time = pattern.Parse(call.operands[0].String(row));
-    return std::optional(time ? InstantOf(*time, call.site.zone) / 1000
-                              : std::numeric_limits<int64_t>::min());
+    const Text text = call.operands[0].String(row);
+    const std::optional<WrittenTime> written =
+        call.operands.size() == 1 ? ParseDefault(text) : ReadBy(pattern, text);
+    return written ? std::optional(FloorDiv(LaterInstantMs(*written, call.site.zone), 1000))
+                   : std::nullopt;
   });
 }
 
 absl::StatusOr<Column> ToDate(const Call& call) {
+  const auto day_of = [&](const std::optional<WrittenTime>& written) {
+    return written ? std::optional(written->OnClockOf(call.site.zone).days()) : std::nullopt;
+  };
   if (call.operands.size() == 1) {
-    return MapRows<Text>(call, [](Text s) { return ParseDate(s, TimeSpelling::kLenient); });
+    return MapRows<Text>(call, [&](Text text) {
+      const std::optional<int64_t> day = day_of(WrittenTime::Parse(text));
+      return day ? day : ParseDate(text, TimeSpelling::kLenient);
+    });
   }
   return WithPattern<SimpleReading>(call, [&](size_t row, const DatePattern& pattern) {
-    const std::optional<PatternTime> time = pattern.Parse(call.operands[0].String(row));
-    return time ? std::optional(WallTime{InstantOf(*time, absl::UTCTimeZone())}.days())
-                : std::nullopt;
+    return day_of(ReadBy(pattern, call.operands[0].String(row)));
   });
 }
 
-// Text that does not follow the pattern is tried in SQL's spelling. An offset in it is ignored. A
-// third operand names the zone.
+// Text that does not follow the pattern is read as TRY_CAST reads it. For an instant, text without
+// an offset is in the zone that a third operand names, or else in UTC.
 absl::StatusOr<Column> ToTimestamp(const Call& call) {
-  if (call.operands.size() == 1) return MapRows<Text>(call, ParseAsCast);
+  using Result = std::optional<Checked<int64_t>>;
   CompiledCache<NamedZone>& zones = call.site.Kept<Caches<Reading>>().zones;
-  return WithPattern<Reading>(call, [&](size_t row, const DatePattern& pattern) {
+  const Timeline line(call.result);
+  const bool instant = call.result.kind() == kTimestamp;
+  const auto read = [&](size_t row, const DatePattern& pattern) -> absl::StatusOr<Result> {
     const Text text = call.operands[0].String(row);
-    const std::optional<PatternTime> time = pattern.Parse(text);
-    const std::optional<int64_t> ms = time ? MsOf(*time) : ParseAsCast(utf8::Trimmed(text));
-    if (!ms || call.operands.size() < 3) return ms;
-    const absl::StatusOr<NamedZone>& named = zones.Get(call.operands[2].String(row));
-    return named.ok() ? std::optional(FromWallClock(*ms, named->zone)) : std::nullopt;
-  });
+    std::optional<WrittenTime> written;
+    if (call.operands.size() > 1) written = ReadBy(pattern, text);
+    if (!written) written = WrittenTime::Parse(utf8::Trimmed(text));
+    if (!written || (!instant && written->is_local_iso())) return Result();
+    NamedZone named{call.site.zone};
+    if (call.operands.size() > 2) {
+      WEIR_ASSIGN_OR_RETURN(named, zones.Get(call.operands[2].String(row)));
+    }
+    return Result(line.Make(
+        line.Truncate(instant ? written->InstantIn(named.zone) : written->OnClockOf(named.zone))));
+  };
+  return WithPattern<Reading>(call, read);
 }
 
-// As in Java, a zone that nobody knows is UTC.
+// The result has 3 digits, as in Flink. A literal is read before any cast could ask for more, so
+// it keeps all that it has.
+bool KeepsLiteralDigits(std::span<const Argument> arguments, Overload& overload) {
+  const int digits = FractionDigitsIn(arguments[0].text.value_or(""));
+  overload.result = Type::WithPrecision(overload.result.kind(), std::max(digits, 3));
+  return true;
+}
+
 absl::StatusOr<Column> ConvertZone(const Call& call) {
   auto& zones = call.site.Kept<CompiledCache<NamedZone>>();
-  const auto zone = [&](Text name) { return zones.Get(name).value_or(NamedZone()).zone; };
-  return MapToText<Text, Text, Text>(call, [&](ByteBuffer& out, Text text, Text from, Text to) {
-    const std::optional<PatternTime> time = ParseDefault(text);
-    if (!time) return false;
-    const int64_t ms = ToWallClock(InstantOf(*time, zone(from)), zone(to));
-    AppendDateTime(ms, kLocalTimestamp, TimeSpelling::kSql, 0, out);
-    return true;
-  });
+  ByteBuffer out;
+  return MapRows<Text, Text, Text>(
+      call, [&](Text text, Text from_name, Text to_name) -> absl::StatusOr<std::optional<Text>> {
+        const std::optional<WrittenTime> written = ParseDefault(text);
+        if (!written) return std::optional<Text>();
+        WEIR_ASSIGN_OR_RETURN(const NamedZone from, zones.Get(from_name));
+        WEIR_ASSIGN_OR_RETURN(const NamedZone to, zones.Get(to_name));
+        const WallTime time{ToWallClock(LaterInstantMs(*written, from.zone), to.zone),
+                            written->time.nanos};
+        out.Clear();
+        AppendDateTime(time.ms, kLocalTimestamp, TimeSpelling::kSql, 0, out);
+        if (time.nanos_of_second() != 0) {
+          out.Append(
+              fmt::format(".{:09}", time.nanos_of_second()).substr(0, 1 + FractionDigitsIn(text)));
+        }
+        return std::optional(out.view());
+      });
 }
 
 }  // namespace
@@ -189,28 +223,34 @@ absl::StatusOr<Column> ConvertZone(const Call& call) {
 void AddTimeTextFunctions(FunctionTable& table) {
   using Zoning = Function::Zoning;
   const auto add = [&](Text name, Type::Kind first, Type::Kind result, Kernel kernel,
-                       decltype(Function::check) check, Zoning zoning = Zoning::kNever) {
+                       decltype(Function::check) check,
+                       Zoning zoning = Zoning::kAlways) -> Function& {
     Function& function = AddFunction(table, name, {first, kString}, result, kernel);
     function.check = check;
     function.zoning = zoning;
+    return function;
   };
   for (const Type::Kind kind : {kTimestamp, kLocalTimestamp, kDate}) {
     add("date_format", kind, kString, FormatTimestamps, CheckCompiles<Writing, 1>,
         Zoning::kForInstants);
   }
   add("date_format", kString, kString, Reformat, CheckCompiles<SimpleWriting, 1>);
-  add("from_unixtime", kBigint, kString, FromUnixTime, CheckCompiles<SimpleWriting, 1>,
-      Zoning::kAlways);
+  add("from_unixtime", kBigint, kString, FromUnixTime, CheckCompiles<SimpleWriting, 1>);
   AddShorter(table);
-  add("unix_timestamp", kString, kBigint, ToUnixTime, CheckCompiles<SimpleReading, 1>,
-      Zoning::kAlways);
+  add("unix_timestamp", kString, kBigint, ToUnixTime, CheckCompiles<SimpleReading, 1>);
   AddShorter(table);
   add("to_date", kString, kDate, ToDate, CheckCompiles<SimpleReading, 1>);
   AddShorter(table);
-  add("to_timestamp", kString, kLocalTimestamp, ToTimestamp, CheckCompiles<Reading, 1>);
+  add("to_timestamp", kString, kLocalTimestamp, ToTimestamp, CheckCompiles<Reading, 1>).rule =
+      KeepsLiteralDigits;
   AddShorter(table);
-  AddFunction(table, "to_timestamp_ltz", {kString, kString, kString}, kTimestamp, ToTimestamp)
-      .check = CheckCompiles<Reading, 1>;
+  Function& to_instant =
+      AddFunction(table, "to_timestamp_ltz", {kString, kString, kString}, kTimestamp, ToTimestamp);
+  to_instant.rule = KeepsLiteralDigits;
+  to_instant.check = [](std::span<const Argument> arguments) {
+    WEIR_RETURN_IF_ERROR((CheckCompiles<Reading, 1>(arguments)));
+    return CheckCompiles<NamedZone, 2>(arguments);
+  };
   AddShorter(table, 2);
   AddFunction(table, "convert_tz", {kString, kString, kString}, kString, ConvertZone).check =
       [](std::span<const Argument> arguments) {

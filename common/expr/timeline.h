@@ -1,21 +1,32 @@
 #pragma once
 
 #include <algorithm>
+#include <compare>
 #include <cstdint>
 #include <optional>
 
-#include "common/base/status.h"
 #include "common/data/type.h"
+#include "common/expr/kernel.h"
 #include "common/time/calendar.h"
+#include "common/time/timestamp.h"
 #include "common/time/zone.h"
 
 namespace weir {
+
+// No computed time is further than this from 1970, some 800,000 years, so that the calendar's
+// arithmetic cannot overflow.
+inline constexpr int64_t kFurthestMs = 100 * kLatestTimestamp;
 
 // What a wall clock shows. A date is at midnight, and a time on 1970-01-01.
 struct WallTime {
   int64_t days() const { return FloorDiv(ms, kDayMs); }
   int64_t ms_of_day() const { return FloorMod(ms, kDayMs); }
   int64_t nanos_of_second() const { return FloorMod(ms, 1000) * 1'000'000 + nanos; }
+
+  bool is_in_calendar() const { return ms >= -kFurthestMs && ms <= kFurthestMs; }
+  bool has_four_digit_year() const { return ms >= kEarliestTimestamp && ms <= kLatestTimestamp; }
+
+  friend auto operator<=>(const WallTime&, const WallTime&) = default;
 
   int64_t ms = 0;
   int64_t nanos = 0;  // Within the millisecond.
@@ -65,9 +76,10 @@ class Timeline {
     return ticks;
   }
 
-  absl::StatusOr<int64_t> Make(WallTime time) const {
-    if (const std::optional<int64_t> value = TryMake(time)) return *value;
-    return Invalid("a timestamp with over 6 digits of a second lies in the years 1678 to 2261");
+  // For a kernel, which fails where the type does not reach the time.
+  Checked<int64_t> Make(WallTime time) const {
+    const std::optional<int64_t> value = TryMake(time);
+    return {value.value_or(0), value.has_value()};
   }
 
  private:

@@ -85,8 +85,6 @@ int64_t NumberOf(char letter, const PatternTime& time, int64_t days, const Civil
       return second / 60 % 60;
     case 's':
       return second % 60;
-    case 'S':
-      return time.nanos / 1'000'000;
     case 'n':
       return time.nanos;
     default:
@@ -104,23 +102,23 @@ class DatePattern::Reader {
 
   std::optional<PatternTime> Read() {
     if (!Items(pattern_->items_) || (strict_ && !rest_.empty())) return std::nullopt;
-    if (strict_ && !Settle()) return std::nullopt;
-    // Without AM or PM, the strict reader makes nothing of an hour on the clock's face.
-    if (clock_hour_ && (half_ || !strict_)) hour_ = *clock_hour_ + 12 * half_.value_or(0);
-    time_.seconds = date_.Days() * kDaySeconds + hour_ * 3600 + minute_ * 60 + second_ +
-                    time_.nanos / 1'000'000'000;
-    time_.nanos %= 1'000'000'000;
+    if (clock_hour_ && half_ && *clock_hour_ > 12) return std::nullopt;
+    // Without AM or PM, an hour on the clock's face is taken as it is written.
+    if (clock_hour_) hour_ = half_ ? *clock_hour_ % 12 + 12 * *half_ : *clock_hour_;
+    if (!Exists()) return std::nullopt;
+    time_.seconds = date_.Days() * kDaySeconds + hour_ * 3600 + minute_ * 60 + second_;
     return time_;
   }
 
  private:
-  bool Settle() {
-    if (date_.month < 1 || date_.month > 12 || date_.day < 1 || date_.day > (ordinal_ ? 366 : 31) ||
-        minute_ > 59 || second_ > 59 || hour_ * 3600 + minute_ * 60 + second_ > kDaySeconds) {
-      return false;
-    }
-    if (!ordinal_) date_.day = std::min(date_.day, date_.DaysInMonth());
-    return true;
+  // As in ISO 8601, 24:00:00 is the end of the day.
+  bool Exists() const {
+    const int64_t most_days = ordinal_
+                                  ? CivilDate{date_.year + 1}.Days() - CivilDate{date_.year}.Days()
+                                  : date_.DaysInMonth();
+    return date_.month >= 1 && date_.month <= 12 && date_.day >= 1 && date_.day <= most_days &&
+           minute_ <= 59 && second_ <= 59 &&
+           (hour_ < 24 || (hour_ == 24 && minute_ + second_ + time_.nanos == 0));
   }
 
   bool Items(std::span<const Item> items) {
@@ -207,7 +205,7 @@ class DatePattern::Reader {
         break;
       case 'K':
       case 'h':
-        clock_hour_ = number == 12 ? 0 : number;
+        clock_hour_ = number;
         return !strict_ || number <= 12;
       case 'm':
         minute_ = number;
@@ -217,7 +215,7 @@ class DatePattern::Reader {
         break;
       default:
         time_.nanos = number;
-        for (int i = strict_ ? digits : 3; item.letter == 'S' && i < 9; ++i) time_.nanos *= 10;
+        for (int i = digits; item.letter == 'S' && i < 9; ++i) time_.nanos *= 10;
     }
     return true;
   }
@@ -233,7 +231,7 @@ class DatePattern::Reader {
     Skip(":");
     Digits(2, minutes);
     time_.offset_seconds = sign * (hours * 3600 + minutes * 60);
-    return true;
+    return hours <= 18 && minutes <= 59;
   }
 
   const DatePattern* pattern_;
@@ -311,7 +309,7 @@ void DatePattern::Format(const PatternTime& time, ByteBuffer& out) const {
     const auto& [letter, count, text] = item;
     if (letter == 0 || letter == '[') {
       out.Append(text);
-    } else if (letter == 'S' && !simple) {
+    } else if (letter == 'S') {
       const size_t start = out.size();
       AppendPadded(time.nanos, 9, out);
       out.Truncate(start + count);

@@ -24,9 +24,8 @@ class DatePattern {
  public:
   // Java has two classes for these, and each of Flink's functions uses one.
   enum class Style {
-    kFormatter,  // DateTimeFormatter: S is a fraction, [...] is optional, and reading is strict.
-    kSimple,     // SimpleDateFormat: S counts milliseconds, 32 January is read as 1 February, and
-                 // text may follow.
+    kFormatter,  // DateTimeFormatter: [...] is optional, and text has to be exactly as it says.
+    kSimple,     // SimpleDateFormat: a number may have any length, and text may follow.
   };
 
   // Returns InvalidArgument for a letter that is unknown or not supported.
@@ -37,7 +36,8 @@ class DatePattern {
 
   void Format(const PatternTime& time, ByteBuffer& out) const;
 
-  // What the text leaves out is as in 1970-01-01 00:00:00.
+  // What the text leaves out is as in 1970-01-01 00:00:00. Returns nullopt for a day or a
+  // time that does not exist, such as 30 February.
   std::optional<PatternTime> Parse(std::string_view text) const;
 
  private:

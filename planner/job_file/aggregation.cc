@@ -106,20 +106,23 @@ class AggregationReader {
   // An aggregate within an expression uses the column of an equal one, if there is one.
   proto::Expression SharedAggregate(const Syntax& call) {
     proto::Aggregate aggregate = CheckedAggregate(call);
-    const auto found = std::ranges::find(serialized_, aggregate.SerializeAsString());
-    if (found == serialized_.end()) {
-      const std::string name = SpellAggregate(aggregate, NamesOf(input_));
-      return AddAggregate(std::move(aggregate), name);
+    Schema& schema = result_.window_schema;
+    int column = static_cast<int>(schema.size()) - window_.aggregates_size();
+    for (proto::Aggregate& known : *window_.mutable_aggregates()) {
+      if (ShareAggregate(aggregate, known)) {
+        schema[column].type = FromProto(known.type());
+        return ColumnExpression(column, TypeOfAggregate(known));
+      }
+      ++column;
     }
-    const auto column = std::ssize(result_.window_schema) - (serialized_.end() - found);
-    return ColumnExpression(static_cast<int>(column), FromProto(aggregate.type()));
+    const std::string name = SpellAggregate(aggregate, NamesOf(input_));
+    return AddAggregate(std::move(aggregate), name);
   }
 
   proto::Expression AddAggregate(proto::Aggregate aggregate, const std::string& name) {
-    const Type type = FromProto(aggregate.type());
-    serialized_.push_back(aggregate.SerializeAsString());
+    const Type type = TypeOfAggregate(aggregate);
+    result_.window_schema.push_back({name, FromProto(aggregate.type())});
     *window_.add_aggregates() = std::move(aggregate);
-    result_.window_schema.push_back({name, type});
     return ColumnExpression(static_cast<int>(result_.window_schema.size()) - 1, type);
   }
 
@@ -127,8 +130,7 @@ class AggregationReader {
   const Schema& input_;
   const Scope rows_;
   proto::Window& window_;
-  std::vector<std::string> serialized_;  // Parallel to the window's aggregates.
-  Scope output_;                         // Users' columns so far, in terms of the window's.
+  Scope output_;  // Users' columns so far, in terms of the window's.
   bool computed_ = false;
   Aggregation result_;
 };

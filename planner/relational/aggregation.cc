@@ -38,10 +38,7 @@ proto::Window SpecOf(const WindowShape& shape) {
 }
 
 bool TakesRetractions(const proto::Aggregate& aggregate) {
-  if (aggregate.has_plugin()) return aggregate.plugin().function().retracts();
-  return aggregate.function() != proto::Aggregate::MIN_BY &&
-         aggregate.function() != proto::Aggregate::MAX_BY &&
-         aggregate.function() != proto::Aggregate::APPROX_COUNT_DISTINCT;
+  return !aggregate.has_plugin() || aggregate.plugin().function().retracts();
 }
 
 bool SameSet(const Expressions& left, const Expressions& right) {

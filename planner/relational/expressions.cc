@@ -98,8 +98,8 @@ bool ReadsOnly(const Expression& expression, int begin, int end) {
 }
 
 bool IsNullWith(const Expression& value, int begin, int end) {
-  constexpr std::array<std::string_view, 14> kStrict = {
-      "=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "cast", "like", "not"};
+  constexpr std::array<std::string_view, 15> kStrict = {
+      "=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/", "%", "cast", "like", "not", "spread of"};
   if (value.has_column()) return value.column() >= begin && value.column() < end;
   return std::ranges::count(kStrict, value.call().function()) > 0 &&
          std::ranges::any_of(value.call().arguments(),

@@ -14,9 +14,12 @@ using proto::Aggregate;
 bool Decomposes(const Aggregate& aggregate) {
   const bool extreme =
       aggregate.function() == Aggregate::MIN || aggregate.function() == Aggregate::MAX;
-  // A sum of doubles would depend on where batches end.
-  const bool sum =
-      aggregate.function() == Aggregate::SUM && !FromProto(aggregate.type()).is_floating();
+  // A sum of doubles would depend on where batches end. The sums that go with a variance have a
+  // type of another kind than their argument's, and so state that a sum of partial sums does not
+  // have.
+  const Type type = FromProto(aggregate.type());
+  const bool sum = aggregate.function() == Aggregate::SUM && !type.is_floating() &&
+                   type.kind() == TypeOf(aggregate.arguments(0)).kind();
   return !aggregate.distinct() && (extreme || sum || aggregate.function() == Aggregate::COUNT);
 }
 

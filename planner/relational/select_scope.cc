@@ -230,24 +230,39 @@ Expression SelectScope::AggregateCall(const Syntax& call) {
   if (aggregate.function() == proto::Aggregate::FIRING) {
     diagnostics_.Refuse(call.place, "firing() is for the windows of job files");
   }
-  const Type type = FromProto(aggregate.type());
+  const Type type = TypeOfAggregate(aggregate);
   VisitExpressions(aggregate, [&](const Expression& each) {
     if (Holds(Own(each, call.place), kOver) || (!call.over && Holds(each, kGroupingFlags))) {
       diagnostics_.Refuse(call.place, "an aggregate cannot hold OVER or GROUPING");
     }
   });
   if (call.over) return AddOver({call.place, FrameOf(*call.over), std::move(aggregate)}, type);
-  // Beside a variance Flink takes a mean apart too, which shows when the sum of integers wraps.
-  if (aggregate.function() == proto::Aggregate::AVG && type.is_integer() &&
-      std::ranges::any_of(query_.items, HoldsSpread, &SelectItem::value)) {
-    Syntax part = call;
-    part.text = "sum";
-    const Expression sum = AggregateCall(part);
-    part.text = "count";
-    return algebra_.Cast(algebra_.Call("/", {sum, AggregateCall(part)}), type);
+  if (!type.is_integer() || !std::ranges::any_of(query_.items, HoldsSpread, &SelectItem::value)) {
+    return AddAggregate(std::move(aggregate), type);
   }
-  const auto same = std::ranges::find(calls_.aggregates, aggregate.SerializeAsString(),
-                                      &proto::Aggregate::SerializeAsString);
+  // Beside a variance, stored state has a mean of integers as a sum and a count. Any sum may be
+  // that of a mean, and then need not fit the integers' type.
+  const Type wide = Type::Decimal(Type::kMaxDecimalDigits, 0);
+  const auto wide_sum = [&] {
+    aggregate.set_function(proto::Aggregate::SUM);
+    *aggregate.mutable_type() = ToProto(wide);
+    return AddAggregate(aggregate, wide);
+  };
+  if (call.text == "sum" && !aggregate.has_plugin()) return algebra_.Cast(wide_sum(), type);
+  if (aggregate.function() != proto::Aggregate::AVG)
+    return AddAggregate(std::move(aggregate), type);
+  const Expression sum = wide_sum();
+  Syntax part = call;
+  part.text = "count";
+  const Expression count = AggregateCall(part);
+  // A quotient of decimals is rounded, so the remainder goes first.
+  const Expression multiple = algebra_.Call("-", {sum, algebra_.Call("%", {sum, count})});
+  return algebra_.Cast(algebra_.Call("/", {multiple, count}), type);
+}
+
+Expression SelectScope::AddAggregate(proto::Aggregate aggregate, const Type& type) {
+  const auto same = std::ranges::find_if(
+      calls_.aggregates, [&](proto::Aggregate& known) { return ShareAggregate(aggregate, known); });
   const size_t index = same - calls_.aggregates.begin();
   if (same == calls_.aggregates.end()) calls_.aggregates.push_back(std::move(aggregate));
   return PlaceholderFor(kAggregate, index, type);

@@ -87,6 +87,7 @@ class SelectScope {
   proto::Expression SubqueryValue(const Syntax& syntax);
   std::optional<proto::Expression> Ranking(const Syntax& call);
   proto::Expression AggregateCall(const Syntax& call);
+  proto::Expression AddAggregate(proto::Aggregate aggregate, const Type& type);
   proto::Expression AddOver(OverCall over, const Type& type);
   Algebra::Frame FrameOf(const OverClause& over);
 

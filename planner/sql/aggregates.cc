@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/base/check.h"
+#include "common/expr/numbers.h"
 #include "planner/sql/calls.h"
 #include "planner/sql/literals.h"
 #include "planner/sql/plugin_calls.h"
@@ -51,9 +52,17 @@ constexpr std::array<Rule, Aggregate::Function_ARRAYSIZE> kRules = {{
 constexpr std::array<std::string_view, 6> kSpreads = {"stddev",   "stddev_pop", "stddev_samp",
                                                       "variance", "var_pop",    "var_samp"};
 
+// The two sums of a variance, as common/graph/moments.h has them. No query can spell these names.
+constexpr std::string_view kSumOfSpread = "sum of spread";
+constexpr std::string_view kMomentsOfSpread = "moments of spread";
+
+bool IsPartOfSpread(const Syntax& call) {
+  return call.text == kSumOfSpread || call.text == kMomentsOfSpread;
+}
+
 Type AverageOf(const Type& type) {
   if (type.kind() != Type::kDecimal) return type;
-  return Type::Decimal(Type::kMaxDecimalDigits, std::max(type.scale(), 6));
+  return Type::Decimal(Type::kMaxDecimalDigits, AverageScale(type.scale()));
 }
 
 Type ResultOf(const Aggregate& aggregate) {
@@ -182,30 +191,35 @@ Expression BindPart(const Syntax& call, std::string name, Syntax argument, const
   return Bind(part, scope, diagnostics);
 }
 
-// (sum(x * x) - sum(x) * sum(x) / n) / n, or for a sample / (n - 1). Flink's planner works in this
-// order and in these types, and so its rounding is ours.
 Expression BindSpread(const Syntax& call, const Scope& scope, Diagnostics& diagnostics) {
-  const CallBinder calls(scope, call.place, diagnostics);
   const Syntax& value = call.arguments[0];
-  Expression sum = BindPart(call, "sum", value, scope, diagnostics);
-  if (!diagnostics.ok()) return sum;
-  const Type type = AverageOf(TypeOf(sum));
-  sum = calls.Cast(sum, type);
-  Syntax widened = CallOf("cast", {value});
-  widened.type = type;
-  const Expression squares =
-      BindPart(call, "sum", CallOf("*", {widened, widened}), scope, diagnostics);
-  Expression count = BindPart(call, "count", value, scope, diagnostics);
+  const Expression sum = BindPart(call, std::string(kSumOfSpread), value, scope, diagnostics);
+  const Expression moments =
+      BindPart(call, std::string(kMomentsOfSpread), value, scope, diagnostics);
+  const Expression count = BindPart(call, "count", value, scope, diagnostics);
+  if (!diagnostics.ok()) return NullLiteral(Type::kNull);
+  return CallBinder(scope, call.place, diagnostics)
+      .Call("spread of",
+            {moments, count, WordLiteral(Type::kBoolean, call.text.ends_with("_pop") ? 0 : 1),
+             WordLiteral(Type::kBoolean, call.text.starts_with("stddev") ? 1 : 0)},
+            AverageOf(TypeOf(sum)));
+}
 
-  const Expression excess =
-      calls.Call("-", {squares, calls.Call("/", {calls.Call("*", {sum, sum}), count})});
-  if (!call.text.ends_with("_pop")) {
-    const Expression one = WordLiteral(Type::kBigint, 1);
-    count = calls.Call("-", {calls.Call("nullif", {count, one}), one});
-  }
-  Expression spread = calls.Call("/", {excess, count});
-  if (call.text.starts_with("stddev")) spread = calls.Call("sqrt", {spread});
-  return calls.Cast(spread, type);
+Aggregate BindPartOfSpread(const Syntax& call, const Scope& rows, Diagnostics& diagnostics) {
+  Syntax sum = call;
+  sum.text = "sum";
+  Aggregate aggregate = BindAggregate(sum, rows, diagnostics);
+  if (!diagnostics.ok()) return aggregate;
+  *aggregate.mutable_type() = ToProto(Type());
+  if (call.text == kSumOfSpread) return aggregate;
+
+  const Expression value = aggregate.arguments(0);
+  Syntax widened = CallOf("cast", call.arguments);
+  widened.type = AverageOf(TypeOf(value));
+  *aggregate.mutable_arguments(0) = Bind(CallOf("*", {widened, widened}), rows, diagnostics);
+  *aggregate.add_arguments() = value;
+  *aggregate.mutable_type() = ToProto(Type(Type::kBytes));
+  return aggregate;
 }
 
 }  // namespace
@@ -215,9 +229,8 @@ bool IsAggregate(const Syntax& syntax, const Diagnostics& diagnostics) {
     return use->function().kind() == proto::PluginFunction::AGGREGATE;
   }
   return syntax.kind == Syntax::Kind::kCall &&
-         std::ranges::count(kRules, syntax.text, &Rule::name) +
-                 std::ranges::count(kSpreads, syntax.text) >
-             0;
+         (std::ranges::count(kRules, syntax.text, &Rule::name) > 0 ||
+          std::ranges::count(kSpreads, syntax.text) > 0 || IsPartOfSpread(syntax));
 }
 
 bool IsCompoundAggregate(const Syntax& call, const Scope& scope, const Diagnostics& diagnostics) {
@@ -243,6 +256,7 @@ Aggregate BindAggregate(const Syntax& call, const Scope& rows, Diagnostics& diag
   if (const proto::PluginUse* use = PluginCalledBy(call, diagnostics)) {
     return BindPluginAggregate(call, *use, rows, diagnostics);
   }
+  if (IsPartOfSpread(call)) return BindPartOfSpread(call, rows, diagnostics);
   const auto* rule = std::ranges::find(kRules, call.text, &Rule::name);
   WEIR_CHECK(rule != kRules.end());
   Aggregate aggregate;
@@ -265,6 +279,20 @@ Aggregate BindAggregate(const Syntax& call, const Scope& rows, Diagnostics& diag
   }
   *aggregate.mutable_type() = ToProto(result);
   return aggregate;
+}
+
+Type TypeOfAggregate(const Aggregate& aggregate) {
+  const Type type = FromProto(aggregate.type());
+  return type == Type::kNull && aggregate.function() == Aggregate::SUM ? ResultOf(aggregate) : type;
+}
+
+bool ShareAggregate(const Aggregate& wanted, Aggregate& known) {
+  if (wanted.function() != known.function()) return false;
+  Aggregate typed = wanted;
+  *typed.mutable_type() = known.type();
+  if (typed.SerializeAsString() != known.SerializeAsString()) return false;
+  if (FromProto(known.type()) == Type::kNull) *known.mutable_type() = wanted.type();
+  return true;
 }
 
 std::string NameOf(const Aggregate& aggregate) {

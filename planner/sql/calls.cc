@@ -33,6 +33,13 @@ bool NeedsZone(const Overload& overload) {
   if (overload.function->zoning != Function::Zoning::kForInstants) {
     return overload.function->zoning == Function::Zoning::kAlways;
   }
+  // A cast applies an offset that it finds in text.
+  if (Involves(overload.parameters[0], Type::kString) &&
+      (Involves(overload.result, Type::kLocalTimestamp) ||
+       Involves(overload.result, Type::kDate)) &&
+      overload.function->result == kOwnType) {
+    return true;
+  }
   const auto has_instant = [](const Type& type) { return Involves(type, Type::kTimestamp); };
   return has_instant(overload.result) || std::ranges::any_of(overload.parameters, has_instant);
 }
@@ -89,9 +96,6 @@ std::optional<Expression> CallBinder::CallAsInFlink(
   if (name == "like" && second.literal().text().find("\\_") != std::string::npos) {
     return Call(name, {first, second, TextLiteral("\\")});
   }
-  if (name == "to_timestamp_ltz" && TypeOf(first).scale() > 0) {
-    return Call(name, {Call("truncate", {first}), second});
-  }
   return std::nullopt;
 }
 
@@ -122,8 +126,9 @@ Expression CallBinder::Cast(Expression value, const Type& type, std::string_view
     return Refuse(
         fmt::format("cannot cast {} to {}{}", scope_.Spell(from), scope_.Spell(type), advice));
   }
-  // A script reads only SQL's spelling of an instant.
-  if (script() && from == Type::kString && type.kind() == Type::kTimestamp) {
+  // State signatures spell this cast of a script as two. The evaluator makes one of them.
+  if (script() && from == Type::kString && type.kind() == Type::kTimestamp &&
+      !value.has_literal()) {
     const Type local = Type::WithPrecision(Type::kLocalTimestamp, type.precision());
     return Cast(Cast(std::move(value), local, name), type, name);
   }
@@ -168,7 +173,8 @@ Expression CallBinder::Make(const Overload& overload, std::vector<Expression> ar
   absl::StatusOr<Expression> folded = FoldCall(call);
   if (folded.ok()) return *std::move(folded);
   // Any other failure may lie in a branch that no row takes.
-  return function.name == "cast" ? Refuse(MessageOf(folded.status())) : call;
+  const bool misspelled = function.name == "cast" && overload.parameters[0] == Type::kString;
+  return misspelled ? Refuse(MessageOf(folded.status())) : call;
 }
 
 std::string CallBinder::Mismatch(std::string_view name,

@@ -54,7 +54,7 @@ absl::StatusOr<proto::Expression> Check(const std::string& sql,
     scope.bind_aggregate = [&](const Syntax& call) {
       const proto::Aggregate aggregate = BindAggregate(call, rows, diagnostics);
       aggregates->push_back(SpellAggregate(aggregate, NamesOf(kSchema)));
-      return ColumnExpression(0, FromProto(aggregate.type()));
+      return ColumnExpression(0, TypeOfAggregate(aggregate));
     };
   }
   proto::Expression expression = Bind(syntax, scope, diagnostics);
@@ -100,19 +100,20 @@ std::string Repeated(const std::string& text, int count) {
   return Joined(std::vector<std::string>(count, text), "");
 }
 
-TEST(Expression, IntegersTruncateAndWrap) {
+TEST(Expression, IntegersTruncateAndNeverWrap) {
   ExpectValues({{"n / 2", "3|-3|null"},
                 {"n % 2", "1|-1|null"},
                 {"-n + d * 2 - 1", "-4|6|null"},
-                {"n + 2147483647", "-2147483642|2147483640|null"},
                 {"`a b` + 2147483647", "2147483648|2147483649|2147483650"},
                 {"n / 2.0", "3.5|-3.5|null"},
                 {"x / d", "1.25|-inf|null"}});
-  ExpectConstants({{"-2147483648 / -1", "-2147483648"},
-                   {"-9223372036854775808 % -1", "0"},
-                   {"abs(-2147483648)", "-2147483648"},
-                   {"9223372036854775807 + 1", "-9223372036854775808"}});
-  ExpectErrors({{"n / d", "-7 is divided by zero"}, {"mod(n, d)", "divided by zero"}});
+  ExpectConstants({{"-9223372036854775808 % -1", "0"}});
+  ExpectErrors({{"n / d", "-7 is divided by zero"},
+                {"mod(n, d)", "divided by zero"},
+                {"n + 2147483647", "overflow: 7 + 2147483647"},
+                {"-2147483648 / -1", "overflow"},
+                {"abs(-2147483648)", "overflow"},
+                {"9223372036854775807 + 1", "overflow"}});
 }
 
 TEST(Expression, LogicHasThreeValues) {
@@ -197,7 +198,7 @@ TEST(Expression, ArraysCountFromOne) {
 
 TEST(Expression, CastsAsFlinkDoes) {
   ExpectConstants({{"cast(-2.5 as int)", "-2"},
-                   {"cast(3e10 as integer)", "2147483647"},
+                   {"try_cast(3e10 as integer)", "null"},
                    {"cast(' +42 ' as bigint)", "42"},
                    {"cast('-3.99' as int)", "-3"},
                    {"try_cast('1e3' as int)", "null"},
@@ -232,7 +233,7 @@ TEST(Expression, TimeFollowsTheCalendar) {
        {"week(timestamp '2027-01-01')", "53"},
        {"dayofweek(timestamp '2026-03-01')", "1"},
        {"dayofyear(timestamp '2024-12-30')", "365"}});
-  ExpectErrors({{"timestampadd(year, 9000, ts)", "leaves the years 0 to 9999"}});
+  ExpectErrors({{"timestampadd(year, 9000, ts)", "overflow: timestampadd('year', 9000, 2026"}});
 }
 
 TEST(Expression, MistakesHaveAPlaceAndARemedy) {
@@ -252,6 +253,21 @@ TEST(Expression, MistakesHaveAPlaceAndARemedy) {
                 {"ts + interval '1' huor", "did you mean 'hour'?"},
                 {"timestamp 'soon'", "cannot cast 'soon' to timestamp"},
                 {"cast(x as variant)", "not supported by this release"}});
+}
+
+TEST(Expression, ALiteralThatNoRowCouldGetPastIsRefused) {
+  for (const auto& [sql, words] :
+       std::vector<Case>{{"to_timestamp_ltz(n, 10)", "a precision from 0 to 9"},
+                         {"to_timestamp_ltz(s, 'yyyy', 'Mars/Olympus')", "unknown time zone"},
+                         {"sha2(s, 100)", "224, 256, 384 or 512"},
+                         {"rand_integer(0)", "above zero"},
+                         {"instr(s, 'a', 1, 0)", "counts occurrences from 1"},
+                         {"s like 'a' escape 'ab'", "one character"},
+                         {"s like '!a' escape '!'", "must come before"},
+                         {"s similar to '(a'", "parenthesis"},
+                         {"str_to_map(s, ',', '(')", "parenthesis"}}) {
+    EXPECT_THAT(Check(sql), FailsWith(words)) << sql;
+  }
 }
 
 TEST(Expression, HostileTextMeetsALimit) {
@@ -356,6 +372,9 @@ TEST(Expression, IsSpelledWithAllThatItDependsOn) {
             "cast(ts as date at time zone 'Asia/Shanghai') > date '2026-01-31'"},
            {"array[row(n, 1.50, x'ff')][d].`EXPR$0`",
             "(array[row(n, 1.50, x'ff')][cast(d as bigint)]).`EXPR$0`"},
+           {"cast(s as timestamp_ltz(3))",
+            "cast(cast(s as timestamp_ntz) as timestamp at time zone 'Asia/Shanghai')"},
+           {"to_timestamp(s)", "to_timestamp(s)"},
            {"rand() < pi()", "rand() < 3.141592653589793"}}) {
     ASSERT_OK_AND_ASSIGN(const proto::Expression expression, Check(sql, Language::kScript));
     EXPECT_EQ(SpellExpression(expression, NamesOf(kSchema)), spelled);

@@ -8,6 +8,7 @@
 #include <absl/strings/ascii.h>
 
 #include "common/expr/function.h"
+#include "common/expr/written_time.h"
 #include "common/time/calendar.h"
 #include "planner/sql/expression_parser.h"
 #include "planner/sql/query.h"
@@ -95,9 +96,7 @@ Syntax ExpressionParser::TimeLiteral() {
   const Token& literal = tokens_.Take();
   if (type.kind() == Type::kTime ||
       (type.is_timestamp() && tokens_.language() == Language::kScript)) {
-    const size_t point = literal.text.find('.');
-    const size_t digits = point == std::string::npos ? 0 : literal.text.size() - point - 1;
-    type = Type::WithPrecision(type.kind(), static_cast<int>(std::min<size_t>(digits, 9)));
+    type = Type::WithPrecision(type.kind(), FractionDigitsIn(literal.text));
   }
   Syntax call = Call("cast", literal.place, Leaf(Kind::kString, literal.place, literal.text));
   call.type = type;

@@ -6,6 +6,7 @@
 #include <absl/strings/escaping.h>
 
 #include "common/data/value_text.h"
+#include "common/graph/moments.h"
 #include "common/graph/plugins.h"
 #include "common/time/timestamp.h"
 #include "planner/sql/aggregates.h"
@@ -56,6 +57,16 @@ bool IsOperator(const Expression& expression) {
                                    name == "and" || name == "or");
 }
 
+// Whether a call has the session's zone only for text with an offset. The signatures of stored
+// state do not name the zone of such a call.
+bool IsZonedForOffsets(const Expression& call) {
+  const auto& arguments = call.call().arguments();
+  if (arguments.empty() || call.call().function() == "unix_timestamp") return false;
+  const Type from = TypeOf(arguments[0]);
+  return Involves(from, Type::kString) && !Involves(from, Type::kTimestamp) &&
+         !Involves(TypeOf(call), Type::kTimestamp);
+}
+
 std::string SpellCall(const Expression& call, const ColumnNames& columns) {
   const std::string& name = call.call().function();
   std::vector<std::string> arguments;
@@ -68,7 +79,8 @@ std::string SpellCall(const Expression& call, const ColumnNames& columns) {
   if (const auto own = PluginFunctionOf(name))
     return fmt::format("{}({})", *own, Joined(arguments));
   const std::string& zone = call.call().timezone();
-  const std::string in_zone = zone.empty() ? "" : " at time zone " + InQuotes(zone, '\'');
+  const std::string in_zone =
+      zone.empty() || IsZonedForOffsets(call) ? "" : " at time zone " + InQuotes(zone, '\'');
   // The arguments of these do not settle their type.
   if (name == "cast" || name == "try_cast" || name == "json_value" || name == "json_query") {
     return fmt::format("{}({} as {}{})", name, Joined(arguments), TypeOf(call).ToString(), in_zone);
@@ -111,6 +123,7 @@ std::string SpellAggregate(const proto::Aggregate& aggregate, const ColumnNames&
        packed ? aggregate.arguments(0).call().arguments() : aggregate.arguments()) {
     arguments.push_back(SpellExpression(argument, columns));
   }
+  if (GivesMoments(aggregate)) arguments.pop_back();
   if (aggregate.function() == proto::Aggregate::COUNT && arguments.empty()) arguments = {"*"};
   std::string text = fmt::format("{}({}{})", NameOf(aggregate),
                                  aggregate.distinct() ? "distinct " : "", Joined(arguments));

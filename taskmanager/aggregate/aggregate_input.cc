@@ -1,9 +1,13 @@
 #include "taskmanager/aggregate/aggregate_input.h"
 
+#include <cmath>
+#include <limits>
 #include <map>
 #include <utility>
 
 #include "common/expr/determinism.h"
+#include "common/expr/type_rules.h"
+#include "common/graph/moments.h"
 
 namespace weir {
 namespace {
@@ -30,6 +34,42 @@ absl::StatusOr<ColumnPtr> EvaluateWhere(const Column& filter, const Evaluator& e
     }
   }
   return Share(std::move(spread));
+}
+
+// Appends a value with 0.0 for each -0.0 in it and one NaN for all, so that equal values have equal
+// bytes.
+void AppendCanonical(const Column& from, size_t row, Column& to) {
+  if (from.IsNull(row)) return to.AppendNull();
+  if (from.type().is_floating()) {
+    const double value = from.Double(row);
+    to.AppendDouble(std::isnan(value) ? std::numeric_limits<double>::quiet_NaN() : value + 0.0);
+  } else if (from.type().layout() == Layout::kFields) {
+    for (size_t i = 0; i < from.fields().size(); ++i) {
+      AppendCanonical(from.fields()[i], row, to.mutable_fields()[i]);
+    }
+  } else if (from.type().layout() == Layout::kList) {
+    for (size_t i = from.ListBegin(row); i < from.ListEnd(row); ++i) {
+      AppendCanonical(from.elements(), i, to.mutable_elements());
+    }
+    to.EndList();
+  } else {
+    to.AppendFrom(from, row);
+  }
+}
+
+bool TellsDoublesApart(const Spec& aggregate) {
+  if (aggregate.arguments().empty()) return false;
+  const Type type = FromProto(aggregate.arguments(0).type());
+  return (aggregate.distinct() || aggregate.function() == Spec::COLLECT ||
+          aggregate.function() == Spec::APPROX_COUNT_DISTINCT) &&
+         (Involves(type, Type::kDouble) || Involves(type, Type::kFloat));
+}
+
+proto::Expression NoRow() {
+  proto::Expression never;
+  *never.mutable_type() = ToProto(Type(Type::kBoolean));
+  never.mutable_literal()->set_integer(0);
+  return never;
 }
 
 }  // namespace
@@ -69,12 +109,19 @@ absl::StatusOr<AggregateInputs> AggregateInputs::Compile(const AggregateSpecs& s
   };
   for (const Spec& aggregate : specs) {
     const Spec::Function function = aggregate.function();
+    if (GivesMoments(aggregate)) {
+      // Its x * x could overflow. The aggregate that takes x keeps the exact squares.
+      WEIR_RETURN_IF_ERROR(add(NoRow(), &AggregateInput::filter));
+      inputs.blank_.emplace_back();
+      continue;
+    }
     if (aggregate.has_filter()) {
       WEIR_RETURN_IF_ERROR(add(aggregate.filter(), &AggregateInput::filter));
     }
     for (const auto& [expression, target] : ArgumentsOf(aggregate)) {
       WEIR_RETURN_IF_ERROR(add(*expression, target));
     }
+    if (TellsDoublesApart(aggregate)) inputs.canonical_.push_back(inputs.blank_.size());
     inputs.blank_.push_back(
         {.takes_null = function == Spec::LAG || function == Spec::SINGLE_VALUE});
   }
@@ -94,6 +141,12 @@ absl::StatusOr<std::vector<AggregateInput>> AggregateInputs::Evaluate(const Batc
                           input.filter && step.can_fail
                               ? EvaluateWhere(*input.filter, *step.evaluator, step.type, batch)
                               : step.evaluator->Evaluate(batch));
+  }
+  for (const size_t aggregate : canonical_) {
+    ColumnPtr& values = inputs[aggregate].value;
+    Column canonical(values->type());
+    for (size_t row = 0; row < batch.rows; ++row) AppendCanonical(*values, row, canonical);
+    values = Share(std::move(canonical));
   }
   return inputs;
 }

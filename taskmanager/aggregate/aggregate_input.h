@@ -57,6 +57,7 @@ class AggregateInputs {
 
   std::vector<AggregateInput> blank_;
   std::vector<Step> steps_;
+  std::vector<size_t> canonical_;  // The aggregates that tell doubles apart by their bytes.
 };
 
 // What LISTAGG puts between values.

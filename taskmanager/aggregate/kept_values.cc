@@ -16,6 +16,8 @@ using Spec = proto::Aggregate;
 void AppendDecoded(std::string_view value, Column& column) { DecodeRow(value, {&column, 1}); }
 
 // MIN, MAX, MIN_BY, MAX_BY and COLLECT. A map from a rank, the best first, to a count and a value.
+// Where MIN_BY or MAX_BY retracts, rows of one rank may differ, so each has an entry of its own.
+// Its rank is then followed by its number of arrival, which the word counts.
 class ValuesByRank final : public KeptValues {
  public:
   ValuesByRank(const Spec& spec, StateTable& table, uint16_t space, bool retracts)
@@ -24,27 +26,39 @@ class ValuesByRank final : public KeptValues {
         collects_(spec.function() == Spec::COLLECT),
         keeps_all_(retracts || collects_) {}
 
-  void Add(const StateKey& key, int64_t&, const AggregateInput& input, size_t row) override {
+  void Add(const StateKey& key, int64_t& arrivals, const AggregateInput& input,
+           size_t row) override {
     SortedMap values(table_, key, space_);
     const std::string_view rank = RankOf(input, row);
+    if (keeps_all_ && input.rank) {
+      rank_.AppendSortable(arrivals++);
+      values.Put(rank_.view(), RowOf(input, row));
+      return ValueIndex(table_, key, space_ + 1).Add(rank_.view(), value_.view());
+    }
     if (!keeps_all_) {
       if (const auto best = values.First(); best && best.key() <= rank) return;
       values.Clear();
     } else if (auto entry = values.Find(rank)) {
       return entry.Write(entry.Read<int64_t>() + 1);
     }
-    value_.Clear();
-    value_.AppendFixed(int64_t{1});
-    EncodeValue(*input.value, row, value_);
-    values.Put(rank, value_.view());
+    values.Put(rank, EntryOf(input, row));
   }
 
-  void Remove(const StateKey& key, int64_t&, const AggregateInput& input, size_t row) override {
+  bool Remove(const StateKey& key, int64_t&, const AggregateInput& input, size_t row) override {
     SortedMap values(table_, key, space_);
+    if (input.rank) {
+      if (!ValueIndex(table_, key, space_ + 1).Take(values, RowOf(input, row), rank_)) return false;
+      values.Erase(rank_.view());
+      return true;
+    }
     auto entry = values.Find(RankOf(input, row));
-    if (!entry) return;
-    if (entry.Read<int64_t>() == 1) return entry.Erase();
-    entry.Write(entry.Read<int64_t>() - 1);
+    if (!entry) return false;
+    if (entry.Read<int64_t>() == 1) {
+      entry.Erase();
+    } else {
+      entry.Write(entry.Read<int64_t>() - 1);
+    }
+    return true;
   }
 
   void AppendResult(const StateKey& key, int64_t, Column& results) override {
@@ -67,6 +81,20 @@ class ValuesByRank final : public KeptValues {
     rank_.Clear();
     AppendSortKey(input.rank ? *input.rank : *input.value, row, descending_, true, rank_);
     return rank_.view();
+  }
+
+  std::string_view EntryOf(const AggregateInput& input, size_t row) {
+    value_.Clear();
+    value_.AppendFixed(int64_t{1});
+    EncodeValue(*input.value, row, value_);
+    return value_.view();
+  }
+
+  // An entry, and then the rank that goes with its value.
+  std::string_view RowOf(const AggregateInput& input, size_t row) {
+    EntryOf(input, row);
+    AppendSortKey(*input.rank, row, descending_, true, value_);
+    return value_.view();
   }
 
   const bool descending_;
@@ -95,12 +123,14 @@ class ValuesByArrival final : public KeptValues {
     ++count;
   }
 
-  void Remove(const StateKey& key, int64_t& count, const AggregateInput& input,
+  bool Remove(const StateKey& key, int64_t& count, const AggregateInput& input,
               size_t row) override {
     SortedMap values(table_, key, space_);
-    if (!ValueIndex(table_, key, space_ + 1).Take(values, Encoded(input, row), arrival_)) return;
+    if (!ValueIndex(table_, key, space_ + 1).Take(values, Encoded(input, row), arrival_))
+      return false;
     values.Erase(arrival_.view());
     --count;
+    return true;
   }
 
   void AppendResult(const StateKey& key, int64_t count, Column& results) override {
@@ -155,7 +185,7 @@ class LaggingValues final : public KeptValues {
     if (wanted < 0 && input.fallback) Keep(values, wanted, *input.fallback, row);
   }
 
-  void Remove(const StateKey&, int64_t&, const AggregateInput&, size_t) override {}
+  bool Remove(const StateKey&, int64_t&, const AggregateInput&, size_t) override { return true; }
 
   void AppendResult(const StateKey& key, int64_t count, Column& results) override {
     SortedMap values(table_, key, space_);

@@ -22,7 +22,9 @@ class KeptValues {
 
   // `input` takes `row`.
   virtual void Add(const StateKey& key, int64_t& word, const AggregateInput& input, size_t row) = 0;
-  virtual void Remove(const StateKey& key, int64_t& word, const AggregateInput& input,
+
+  // Returns false if it does not hold the value.
+  virtual bool Remove(const StateKey& key, int64_t& word, const AggregateInput& input,
                       size_t row) = 0;
 
   virtual void AppendResult(const StateKey& key, int64_t word, Column& results) = 0;

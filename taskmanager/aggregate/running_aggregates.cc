@@ -2,32 +2,48 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
+#include "common/base/text.h"
 #include "common/data/value_codec.h"
+#include "common/data/value_text.h"
 #include "common/expr/determinism.h"
 #include "taskmanager/state/sorted_map.h"
 
 namespace weir {
+namespace {
+
+absl::Status NotHeld(std::string_view aggregate, const AggregateInput& input, size_t row) {
+  ByteBuffer value;
+  if (input.value) AppendAsString(*input.value, row, absl::UTCTimeZone(), value);
+  return Invalid(
+      "{} has to retract {}, which it does not hold: the input updates or deletes a row that it "
+      "never inserted. Read the changelog from its start, or give its table a PRIMARY KEY",
+      aggregate, input.value ? "the value " + Excerpt(value.view()) : "a row");
+}
+
+}  // namespace
 
 RunningAggregates::RunningAggregates(const AggregateSpecs& specs, StateTable& table,
                                      Options options)
-    : table_(table) {
+    : table_(table), expires_(options.expires) {
   using Spec = proto::Aggregate;
+  using Use = WordAggregate::Use;
   const bool only_grows = !options.retracts && !options.expires;
+  const WordAggregate::Layout layout(specs, options.retracts ? Use::kRetracting : Use::kRunning);
+  words_ = layout.words;
   uint16_t space = options.first_space;
   for (const Spec& spec : specs) {
-    Slot& slot = slots_.emplace_back();
-    slot.word = words_;
+    const auto& [in_words, word] = layout.slots[slots_.size()];
+    Slot& slot =
+        slots_.emplace_back(Slot{.in_words = in_words, .word = word, .name = spec.signature()});
     const bool extreme = spec.function() == Spec::MIN || spec.function() == Spec::MAX;
     const bool approximate = spec.function() == Spec::APPROX_COUNT_DISTINCT;  // Counted exactly.
     if ((spec.distinct() && !extreme) || approximate) slot.distinct_space = space;
     if (slot.distinct_space && !only_grows) map_spaces_.push_back(space);
-    if (approximate || (WordAggregate::Computes(spec) && !(extreme && options.retracts))) {
-      words_ += slot.in_words.emplace(spec).words();
-    } else {
+    if (!slot.in_words) {
       slot.kept = KeptValues::Create(spec, table, space + 1, options.retracts);
       map_spaces_.push_back(space + 1);
-      ++words_;
     }
     space += 1 + KeptValues::kSpaces;
   }
@@ -57,29 +73,45 @@ void RunningAggregates::ShareSeenValues(const AggregateSpecs& specs) {
   }
 }
 
-bool RunningAggregates::Distinguish(const StateKey& key, uint16_t space, const Column& values,
-                                    size_t row, int64_t change) {
+bool RunningAggregates::CountIn(const StateKey& key, uint16_t space, const Column& values,
+                                size_t row) {
+  scratch_.Clear();
+  EncodeValue(values, row, scratch_);
+  SortedMap counts(table_, key, space);
+  if (SortedMap::Cursor entry = counts.Find(scratch_.view())) {
+    entry.Write(entry.Read<int64_t>() + 1);
+    return false;
+  }
+  counts.Put(scratch_.view(), BytesOfNumbers(int64_t{1}));
+  return true;
+}
+
+int64_t RunningAggregates::CountOut(const StateKey& key, uint16_t space, const Column& values,
+                                    size_t row) {
   scratch_.Clear();
   EncodeValue(values, row, scratch_);
   SortedMap counts(table_, key, space);
   SortedMap::Cursor entry = counts.Find(scratch_.view());
-  if (!entry) {
-    if (change > 0) counts.Put(scratch_.view(), BytesOfNumbers(change));
-    return change > 0;
+  if (!entry && values.type().is_floating() &&
+      (values.Double(row) == 0 || std::isnan(values.Double(row)))) {
+    // Format 1 kept the sign of a zero or a NaN.
+    StoreWord(scratch_.data() + 1, values.Int(row) ^ INT64_MIN);
+    entry = counts.Find(scratch_.view());
   }
-  const int64_t count = entry.Read<int64_t>() + change;
-  if (count == 0) {
+  if (!entry) return 0;
+  const auto count = entry.Read<int64_t>();
+  if (count == 1) {
     entry.Erase();
   } else {
-    entry.Write(count);
+    entry.Write(count - 1);
   }
-  return count == 0;
+  return count;
 }
 
 inline void RunningAggregates::AddTo(const Slot& slot, const StateKey& key, int64_t* words,
                                      const AggregateInput& input, size_t row) {
   if (slot.in_words) {
-    slot.in_words->Add(words + slot.word, input.value.get(), row);
+    slot.in_words->Add(words, input.value.get(), row);
   } else {
     slot.kept->Add(key, words[slot.word], input, row);
   }
@@ -97,40 +129,42 @@ void RunningAggregates::Add(const StateKey& key, int64_t* words,
     const Slot& slot = slots_[i];
     const AggregateInput& input = inputs[i];
     if (slot.in_seen || !input.Takes(row)) continue;
-    if (slot.distinct_space && !Distinguish(key, *slot.distinct_space, *input.value, row, 1)) {
-      continue;
-    }
+    if (slot.distinct_space && !CountIn(key, *slot.distinct_space, *input.value, row)) continue;
     AddTo(slot, key, words, input, row);
   }
+}
+
+bool RunningAggregates::RemoveFrom(const Slot& slot, const StateKey& key, int64_t* words,
+                                   const AggregateInput& input, size_t row) {
+  if (slot.distinct_space) {
+    const int64_t count = CountOut(key, *slot.distinct_space, *input.value, row);
+    if (count != 1) return count > 0;
+  }
+  return slot.in_words ? slot.in_words->Remove(words, input.value.get(), row)
+                       : slot.kept->Remove(key, words[slot.word], input, row);
 }
 
 void RunningAggregates::Remove(const StateKey& key, int64_t* words,
                                const std::vector<AggregateInput>& inputs, size_t row) {
   for (size_t i = 0; i < slots_.size(); ++i) {
-    const Slot& slot = slots_[i];
-    const AggregateInput& input = inputs[i];
-    if (!input.Takes(row)) continue;
-    if (slot.distinct_space && !Distinguish(key, *slot.distinct_space, *input.value, row, -1)) {
-      continue;
-    }
-    if (slot.in_words) {
-      slot.in_words->Remove(words + slot.word, input.value.get(), row);
-    } else {
-      slot.kept->Remove(key, words[slot.word], input, row);
+    if (inputs[i].Takes(row) && !RemoveFrom(slots_[i], key, words, inputs[i], row) && !expires_) {
+      table_.Fail(NotHeld(slots_[i].name, inputs[i], row));
     }
   }
 }
 
-void RunningAggregates::AppendResults(const StateKey& key, const int64_t* words,
-                                      std::span<Column> results) {
+absl::Status RunningAggregates::AppendResults(const StateKey& key, const int64_t* words,
+                                              std::span<Column> results) {
+  absl::Status status;
   for (size_t i = 0; i < slots_.size(); ++i) {
     const Slot& slot = slots_[i];
     if (slot.in_words) {
-      slot.in_words->AppendResult(words + slot.word, results[i]);
+      status.Update(slot.in_words->AppendResult(words, results[i]));
     } else {
       slot.kept->AppendResult(key, words[slot.word], results[i]);
     }
   }
+  return status;
 }
 
 void RunningAggregates::Clear(const StateKey& key, int64_t* words) {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "taskmanager/aggregate/aggregate_input.h"
@@ -39,12 +40,13 @@ class RunningAggregates {
   void Add(const StateKey& key, int64_t* words, const std::vector<AggregateInput>& inputs,
            size_t row);
 
-  // A value that is known not to be there is ignored.
+  // A value that is known not to be there fails the table, unless state `expires`.
   void Remove(const StateKey& key, int64_t* words, const std::vector<AggregateInput>& inputs,
               size_t row);
 
-  // Appends a value to each of `results`.
-  void AppendResults(const StateKey& key, const int64_t* words, std::span<Column> results);
+  // Appends a value to each of `results`. One that is out of the range of its type is NULL, and
+  // makes this return InvalidArgument.
+  absl::Status AppendResults(const StateKey& key, const int64_t* words, std::span<Column> results);
 
   void Clear(const StateKey& key, int64_t* words);
 
@@ -55,6 +57,7 @@ class RunningAggregates {
     std::unique_ptr<KeptValues> kept;
     size_t word = 0;
     std::optional<uint16_t> distinct_space;
+    std::string name;
     bool in_seen = false;  // One of `seen_` tells which values are distinct.
   };
 
@@ -62,11 +65,18 @@ class RunningAggregates {
   static void AddTo(const Slot& slot, const StateKey& key, int64_t* words,
                     const AggregateInput& input, size_t row);
 
-  // Counts a value in or out. True if it is the first of its kind to come, or the last to go.
-  bool Distinguish(const StateKey& key, uint16_t space, const Column& values, size_t row,
-                   int64_t change);
+  // Counts a value in. True if it is the first of its kind.
+  bool CountIn(const StateKey& key, uint16_t space, const Column& values, size_t row);
+
+  // Counts it out, and returns how many of its kind there were.
+  int64_t CountOut(const StateKey& key, uint16_t space, const Column& values, size_t row);
+
+  // False if the aggregate does not hold the value.
+  bool RemoveFrom(const Slot& slot, const StateKey& key, int64_t* words,
+                  const AggregateInput& input, size_t row);
 
   StateTable& table_;
+  const bool expires_;
   std::vector<Slot> slots_;
   std::vector<SeenValues> seen_;
   std::vector<uint16_t> map_spaces_;  // Where a key has a SortedMap that each row goes to.

@@ -1,18 +1,12 @@
 #include "taskmanager/aggregate/sort_key.h"
 
-#include <bit>
-#include <cmath>
-
 namespace weir {
 namespace {
 
 void AppendAscending(const Column& column, size_t row, ByteBuffer& out) {
   const Type& type = column.type();
-  if (type.is_floating()) {
-    const double value = column.Double(row) + 0.0;  // Minus zero is zero.
-    out.AppendSortable(std::isnan(value) ? INT64_MAX : OrderedBits(std::bit_cast<int64_t>(value)));
-  } else if (type.layout() == Layout::kWord) {
-    out.AppendSortable(column.Int(row));
+  if (type.layout() == Layout::kWord) {
+    out.AppendSortable(OrderedWord(column, row));
   } else if (type.kind() == Type::kDecimal) {
     out.AppendSortable(static_cast<int64_t>(column.Decimal(row) >> 64));
     out.AppendFixed(__builtin_bswap64(static_cast<uint64_t>(column.Decimal(row))));

@@ -159,8 +159,9 @@ class PluginKeptValues final : public KeptValues {
     Store(key, aggregate_.Add(Load(key), *input.value, row, 1));
   }
 
-  void Remove(const StateKey& key, int64_t&, const AggregateInput& input, size_t row) override {
+  bool Remove(const StateKey& key, int64_t&, const AggregateInput& input, size_t row) override {
     Store(key, aggregate_.Retract(Load(key), *input.value, row));
+    return true;
   }
 
   void AppendResult(const StateKey& key, int64_t, Column& results) override {

@@ -52,8 +52,9 @@ class GroupAggregateOperator final : public RowOperator {
   struct Group {
     StateKey key;
     StateRecord head;
-    uint32_t row;    // One that has the key.
-    uint32_t shown;  // The draft that its results so far add up to.
+    uint32_t row;            // One that has the key.
+    uint32_t shown;          // The draft that its results so far add up to.
+    bool overflows = false;  // Its latest draft is out of range, and so was held back.
   };
 
   absl::Status Open() override {
@@ -84,6 +85,7 @@ class GroupAggregateOperator final : public RowOperator {
     if (only_inserts_ && !head.empty()) return Renew(key, head);
     if (head.mark() == 0) {
       groups_.push_back({key, head, row, Draft(key, head)});
+      table().Fail(overflow_);
       head.mark() = static_cast<uint32_t>(groups_.size());
     }
 
@@ -95,10 +97,12 @@ class GroupAggregateOperator final : public RowOperator {
     } else if (--head.Edit<Head>().rows > 0) {
       aggregates_.Remove(key, words, inputs_, row);
     } else {
+      aggregates_.Remove(key, words, inputs_, row);
       aggregates_.Clear(key, words);
       head.Clear();
     }
     if (!spec_.mini_batch()) Settle(groups_[head.mark() - 1]);
+    if (batch.kind(row) == RowKind::kUpdateBefore && !overflow_.ok()) return;
     if (groups_.size() >= kResultBatchRows || kinds_.size() >= kResultBatchRows ||
         FillsBatch(drafts_, draft_count_)) {
       Flush();
@@ -110,13 +114,17 @@ class GroupAggregateOperator final : public RowOperator {
   }
 
   uint32_t Draft(const StateKey& key, StateRecord& head) {
+    overflow_ = absl::OkStatus();
     if (head.empty()) return kNoDraft;
-    aggregates_.AppendResults(key, WordsOf(head), drafts_);
+    overflow_ = aggregates_.AppendResults(key, WordsOf(head), drafts_);
     return draft_count_++;
   }
 
   void Settle(Group& group) {
     const uint32_t after = Draft(group.key, group.head);
+    // A sum may be out of range between the two halves of an update. It has to fit by the Flush.
+    group.overflows = !overflow_.ok();
+    if (group.overflows) return;
     const uint32_t before = std::exchange(group.shown, after);
     if (before == kNoDraft) {
       if (after != kNoDraft) Choose(RowKind::kInsert, group.row, after);
@@ -142,7 +150,8 @@ class GroupAggregateOperator final : public RowOperator {
 
   void Flush(std::optional<int64_t> watermark = std::nullopt) {
     for (Group& group : groups_) {
-      if (spec_.mini_batch()) Settle(group);
+      if (spec_.mini_batch() || group.overflows) Settle(group);
+      if (group.overflows) table().Fail(overflow_);
       group.head.mark() = 0;
     }
     groups_.clear();
@@ -183,6 +192,7 @@ class GroupAggregateOperator final : public RowOperator {
   std::vector<Group> groups_;
   std::vector<Column> drafts_;
   uint32_t draft_count_ = 0;
+  absl::Status overflow_;  // Of the latest draft.
 
   // For each result.
   std::vector<RowKind> kinds_;

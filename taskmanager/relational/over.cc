@@ -193,8 +193,8 @@ class OverOperator final : public RowOperator {
   }
 
   void PutOut(const StateKey& key, StateRecord& head, std::string_view entry) {
-    aggregates_.AppendResults(key, WordsOf(head),
-                              results().columns().last(spec_.aggregates_size()));
+    table().Fail(aggregates_.AppendResults(key, WordsOf(head),
+                                           results().columns().last(spec_.aggregates_size())));
     EndResult(RowKind::kInsert, ByteReader(entry).ReadSized());
   }
 

@@ -14,15 +14,6 @@
 namespace weir {
 namespace {
 
-// A partial sum that overflowed would be a null, and so be left out of the total.
-bool CanOverflow(const proto::Aggregate& aggregate) {
-  constexpr int kDigitsOfBatchRows = 8;
-  if (aggregate.function() != proto::Aggregate::SUM) return false;
-  const Type type = FromProto(aggregate.arguments(0).type());
-  return type.kind() == Type::kDecimal &&
-         type.precision() + kDigitsOfBatchRows > Type::kMaxDecimalDigits;
-}
-
 // Rows that are combined make a group, which goes out in the place of its first row. Its other rows
 // thus meet a lower watermark than they would have, which is no different to rows that are on time.
 class PreAggregateOperator final : public Operator {
@@ -30,10 +21,9 @@ class PreAggregateOperator final : public Operator {
   PreAggregateOperator(const OperatorContext& context, AggregateInputs inputs)
       : spec_(context.node().pre_aggregate()),
         inputs_(std::move(inputs)),
+        layout_(spec_.aggregates(), WordAggregate::Use::kWindows),
         output_(*context.output),
-        keys_(std::vector(spec_.key_columns().begin(), spec_.key_columns().end())) {
-    if (std::ranges::any_of(spec_.aggregates(), CanOverflow)) rest_rows_ = INT64_MAX;
-  }
+        keys_(std::vector(spec_.key_columns().begin(), spec_.key_columns().end())) {}
 
   absl::Status Process(const Batch& batch) override {
     if (batch.rows > 0) FindGroups(batch);
@@ -43,11 +33,13 @@ class PreAggregateOperator final : public Operator {
     WEIR_ASSIGN_OR_RETURN(const std::vector<AggregateInput> inputs, inputs_.Evaluate(batch));
     Batch keys{.rows = batch.rows, .times = batch.times, .rises = batch.rises};
     for (const int column : spec_.key_columns()) keys.columns.push_back(batch.columns[column]);
-    Batch result = keys.Take(first_rows_);
-    for (int i = 0; i < spec_.aggregates_size(); ++i) {
-      result.columns.push_back(Combine(spec_.aggregates(i), inputs[i]));
+    absl::StatusOr<Batch> result = CombineAll(keys, inputs);
+    if (!result.ok()) {
+      // A partial sum is out of the range of its type, which the total need not be.
+      LeaveApart();
+      result = CombineAll(keys, inputs);
     }
-    return output_.Emit(result);
+    return result.ok() ? output_.Emit(*result) : result.status();
   }
 
  private:
@@ -59,9 +51,7 @@ class PreAggregateOperator final : public Operator {
     groups_.resize(batch.rows);
     if (rest_rows_ > 0) {
       rest_rows_ -= std::ssize(groups_);
-      std::iota(groups_.begin(), groups_.end(), 0);
-      first_rows_ = groups_;
-      return;
+      return LeaveApart();
     }
     GroupByKey(batch);
     tried_rows_ += std::ssize(groups_);
@@ -69,6 +59,12 @@ class PreAggregateOperator final : public Operator {
     if (tried_rows_ < kTrialRows) return;
     if (tried_groups_ > tried_rows_ / 2) rest_rows_ = kRestRows;
     tried_rows_ = tried_groups_ = 0;
+  }
+
+  // Makes each row a group.
+  void LeaveApart() {
+    std::iota(groups_.begin(), groups_.end(), 0);
+    first_rows_ = groups_;
   }
 
   void GroupByKey(const Batch& batch) {
@@ -99,7 +95,17 @@ class PreAggregateOperator final : public Operator {
     }
   }
 
-  ColumnPtr Combine(const proto::Aggregate& spec, const AggregateInput& input) {
+  absl::StatusOr<Batch> CombineAll(const Batch& keys, const std::vector<AggregateInput>& inputs) {
+    Batch result = keys.Take(first_rows_);
+    cells_.assign(first_rows_.size() * layout_.words, 0);
+    for (int i = 0; i < spec_.aggregates_size(); ++i) {
+      WEIR_ASSIGN_OR_RETURN(result.columns.emplace_back(), Combine(i, inputs[i]));
+    }
+    return result;
+  }
+
+  absl::StatusOr<ColumnPtr> Combine(int index, const AggregateInput& input) {
+    const proto::Aggregate& spec = spec_.aggregates(index);
     const Type type = FromProto(spec.type());
     if (first_rows_.size() == groups_.size() && spec.function() != proto::Aggregate::COUNT &&
         !input.filter && input.value->type() == type) {
@@ -107,33 +113,35 @@ class PreAggregateOperator final : public Operator {
     }
     Column results(type);
     results.Reserve(first_rows_.size());
-    if (WordAggregate::Computes(spec)) {
-      CombineWords(WordAggregate(spec), input, results);
+    if (const std::optional<WordAggregate>& in_words = layout_.slots[index].aggregate) {
+      WEIR_RETURN_IF_ERROR(CombineWords(*in_words, input, results));
     } else {
       Choose(spec.function() == proto::Aggregate::MAX ? 1 : -1, input, results);
     }
     return Share(std::move(results));
   }
 
-  void CombineWords(const WordAggregate& aggregate, const AggregateInput& input, Column& results) {
-    const size_t width = aggregate.words();
-    words_.assign(first_rows_.size() * width, 0);
+  absl::Status CombineWords(const WordAggregate& aggregate, const AggregateInput& input,
+                            Column& results) {
+    const size_t width = layout_.words;
     for (uint32_t row = 0; row < groups_.size(); ++row) {
-      if (input.Takes(row)) aggregate.Add(&words_[groups_[row] * width], input.value.get(), row);
+      if (input.Takes(row)) aggregate.Add(&cells_[groups_[row] * width], input.value.get(), row);
     }
-    for (size_t at = 0; at < words_.size(); at += width)
-      aggregate.AppendResult(&words_[at], results);
+    for (size_t at = 0; at < cells_.size(); at += width) {
+      WEIR_RETURN_IF_ERROR(aggregate.AppendResult(&cells_[at], results));
+    }
+    return absl::OkStatus();
   }
 
   // The greatest value of each group, or with a negative `sign` the least.
   void Choose(int sign, const AggregateInput& input, Column& results) {
-    words_.assign(first_rows_.size(), -1);
+    best_rows_.assign(first_rows_.size(), -1);
     for (uint32_t row = 0; row < groups_.size(); ++row) {
       if (!input.Takes(row)) continue;
-      int64_t& best = words_[groups_[row]];
+      int64_t& best = best_rows_[groups_[row]];
       if (best < 0 || sign * CompareValues(*input.value, row, *input.value, best) > 0) best = row;
     }
-    for (const int64_t best : words_) {
+    for (const int64_t best : best_rows_) {
       if (best < 0) {
         results.AppendNull();
       } else {
@@ -144,6 +152,7 @@ class PreAggregateOperator final : public Operator {
 
   const proto::PreAggregate& spec_;
   const AggregateInputs inputs_;
+  const WordAggregate::Layout layout_;
   Output& output_;
   int64_t watermark_ = kMinTime;
   int64_t tried_rows_ = 0;
@@ -152,9 +161,10 @@ class PreAggregateOperator final : public Operator {
 
   // Of the batch at hand.
   BatchKeys keys_;
-  RowList groups_;      // By row.
-  RowList first_rows_;  // By group.
-  std::vector<int64_t> words_;
+  RowList groups_;              // By row.
+  RowList first_rows_;          // By group.
+  std::vector<int64_t> cells_;  // By group, as `layout_` has them.
+  std::vector<int64_t> best_rows_;
 };
 
 }  // namespace

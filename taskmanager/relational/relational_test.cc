@@ -109,37 +109,75 @@ TEST(SortedMap, AgreesWithAModelBeyondMemory) {
   EXPECT_OK(table.status());
 }
 
-TEST(WordAggregate, WrapsRoundsAndOverflowsAsFlink) {
+TEST(WordAggregate, OnlyItsResultCanOverflow) {
   const auto of = [](proto::Aggregate::Function function, const Type& input, const Type& output,
                      const std::vector<Int128>& values) {
-    proto::Aggregate spec;
+    AggregateSpecs specs;
+    proto::Aggregate& spec = *specs.Add();
     spec.set_function(function);
     *spec.add_arguments()->mutable_type() = ToProto(input);
     *spec.mutable_type() = ToProto(output);
-    const WordAggregate aggregate(spec);
-    std::array<int64_t, WordAggregate::kMaxWords> state{};
+    const WordAggregate::Layout layout(specs, WordAggregate::Use::kWindows);
+    const WordAggregate& aggregate = *layout.slots[0].aggregate;
+    std::vector<int64_t> state(layout.words);
     Column column(input);
     for (const Int128 value : values) {
       column.AppendDecimal(value);
       aggregate.Add(state.data(), &column, column.size() - 1);
     }
     Column result(output);
-    aggregate.AppendResult(state.data(), result);
+    const absl::Status status = aggregate.AppendResult(state.data(), result);
+    if (!status.ok()) return MessageOf(status).substr(0, MessageOf(status).find(','));
     ByteBuffer text;
-    if (!result.IsNull(0)) AppendAsPrinted(result, 0, text);
+    AppendAsPrinted(result, 0, text);
     return std::string(text.view());
   };
   using Spec = proto::Aggregate;
-  EXPECT_EQ(of(Spec::SUM, Type::kTinyint, Type::kTinyint, {100, 100}), "-56");
+  EXPECT_EQ(of(Spec::SUM, Type::kTinyint, Type::kTinyint, {100, 100}), "overflow: 200");
   EXPECT_EQ(of(Spec::AVG, Type::kTinyint, Type::kTinyint, {100, 101}), "100");
-  EXPECT_EQ(of(Spec::SUM, Type::kSmallint, Type::kSmallint, {32'767, 1}), "-32768");
+  EXPECT_EQ(of(Spec::SUM, Type::kSmallint, Type::kSmallint, {32'767, 1, -2}), "32766");
+  EXPECT_EQ(of(Spec::SUM, Type::kBigint, Type::kBigint, {INT64_MIN, -1}),
+            "overflow: -9223372036854775809");
+  EXPECT_EQ(of(Spec::AVG, Type::kBigint, Type::kBigint, std::vector<Int128>(100'000, INT64_MIN)),
+            "-9223372036854775808");
   EXPECT_EQ(of(Spec::AVG, Type::Decimal(6, 2), Type::Decimal(38, 6), {100, 100, 0}), "0.666667");
   EXPECT_EQ(of(Spec::AVG, Type::Decimal(9, 6), Type::Decimal(38, 6), {-1'000'001, 0}), "-0.500001");
   const Type wide = Type::Decimal(38, 0);
   const Int128 most = PowerOfTen(38) - 1;
-  EXPECT_EQ(of(Spec::SUM, wide, wide, {most, 1}), "");
-  EXPECT_EQ(of(Spec::SUM, wide, wide, {most, most, most}), "");
+  EXPECT_EQ(of(Spec::SUM, wide, wide, {most, 1}), "overflow: 1" + std::string(38, '0'));
+  EXPECT_EQ(of(Spec::SUM, wide, wide, {most, most, most}), "overflow: 3e+38");
   EXPECT_EQ(of(Spec::SUM, wide, wide, {most, most, -most, -most, 7}), "7");
+  EXPECT_EQ(of(Spec::AVG, wide, wide, std::vector(200'000, most)), std::string(38, '9'));
+}
+
+TEST(GroupAggregate, HoldsBackASumThatOverflowsWithinAnUpdate) {
+  Pairs sum("group_aggregate {" + kSum + "}", kPairs, /*updating=*/true);
+  sum.Feed({{1, -5}, {1, INT64_MAX}, {1, 1}});
+  sum.Changes();
+  Batch update = MakeBatch(kPairs, {{1, -5}, {1, -6}});
+  update.kinds = {RowKind::kUpdateBefore, RowKind::kUpdateAfter};
+  sum.Send(update);
+  EXPECT_THAT(sum.Changes(), ElementsAre("-U 1|9223372036854775803", "+U 1|9223372036854775802"));
+}
+
+TEST(GroupAggregate, FailsOnAValueThatItDoesNotHoldUnlessStateExpires) {
+  for (const char* function : {"MAX", "FIRST_VALUE"}) {
+    for (const int ttl_ms : {0, 1000}) {
+      TestJob job(PlanOf(fmt::format("group_aggregate {{ttl_ms: {} {}}}", ttl_ms,
+                                     AggregateText(function, kPairs, 1, Type::kBigint)),
+                         kPairs, kPairs, /*updating=*/true));
+      RecordingOutput output;
+      ASSERT_OK_AND_ASSIGN(const std::unique_ptr<Operator> op,
+                           OpenDownstreamOperator({&job.context(), kPlannedNode, {0, 1}, &output}));
+      Batch batch = MakeBatch(kPairs, {{1, 5}, {1, 6}});
+      batch.kinds = {RowKind::kInsert, RowKind::kDelete};
+      if (ttl_ms > 0) {
+        EXPECT_OK(op->Process(batch));
+      } else {
+        EXPECT_THAT(op->Process(batch), FailsWith("retract the value 6, which it does not hold"));
+      }
+    }
+  }
 }
 
 TEST(GroupAggregate, SaysNothingOfAnEqualResultOrAnUnknownRow) {
@@ -377,6 +415,12 @@ TEST(PreAggregate, CombinesOnlyRowsOfOneSliceThatAreOnTime) {
   pre.Send(batch);
   EXPECT_THAT(pre.output().rows, ElementsAre("1|5|2", "1|25|2", "2|3|1", "1|5|1", "1|6|1"));
   EXPECT_THAT(pre.output().times, ElementsAre(1, 12, 3, 5, 6));
+}
+
+TEST(PreAggregate, LeavesRowsApartIfTheirSumWouldOverflow) {
+  Pairs pre("pre_aggregate {key_columns: 0" + kSum + "}", kPairs);
+  pre.Feed({{1, INT64_MAX}, {1, 2}});
+  EXPECT_THAT(pre.Changes(), ElementsAre("+I 1|9223372036854775807", "+I 1|2"));
 }
 
 TEST(PreAggregate, OnlyProjectsWhileCombiningDoesNotPay) {

@@ -93,7 +93,7 @@ void RunBlock(const proto::Window& window, std::string_view bytes) {
     Column results(FromProto(window.aggregates(i).type()));
     const CellLayout::Slot& slot = layout.slots()[i];
     for (uint32_t key = 0; key < keys; ++key) {
-      slot.aggregate.AppendResult(pane.cell(key) + slot.word, results);
+      slot.aggregate.AppendResult(pane.cell(key), results).IgnoreError();
     }
   }
   ByteBuffer sealed;

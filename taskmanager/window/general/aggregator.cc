@@ -20,62 +20,83 @@ std::string_view Encoded(const Column& column, size_t row, ByteBuffer& scratch) 
 
 void AppendEncoded(std::string_view bytes, Column& column) { DecodeRow(bytes, {&column, 1}); }
 
+// A WordAggregate, whose extension is in `bytes`. With DISTINCT, `set` has the values.
 class InWords final : public Aggregator {
  public:
-  explicit InWords(const proto::Aggregate& spec) : aggregate_(spec) {}
+  InWords(const AggregateSpecs& specs, int index)
+      : aggregate_(specs, index, WordAggregate::Use::kWindows),
+        source_(specs, aggregate_.source(), WordAggregate::Use::kWindows),
+        source_distance_(index - aggregate_.source()),
+        distinct_(specs[index].distinct() && specs[index].function() != proto::Aggregate::MIN &&
+                  specs[index].function() != proto::Aggregate::MAX),
+        counts_(specs[index].function() == proto::Aggregate::COUNT),
+        value_(distinct_ ? FromProto(specs[aggregate_.source()].arguments(0).type()) : Type()) {}
+
+  const absl::Status* status() const override { return counts_ ? nullptr : &status_; }
 
   void Add(Accumulator& state, const AggregateInput& input, size_t row, int64_t) override {
-    aggregate_.Add(state.words.data(), input.value.get(), row);
-  }
-  void Merge(Accumulator& state, Accumulator other) override {
-    aggregate_.Merge(state.words.data(), other.words.data());
-  }
-  void AppendResult(const Accumulator& state, Timing, Column& results) override {
-    aggregate_.AppendResult(state.words.data(), results);
-  }
-
- private:
-  const WordAggregate aggregate_;
-};
-
-// COUNT, SUM or AVG of distinct values.
-class Distinct final : public Aggregator {
- public:
-  explicit Distinct(const proto::Aggregate& spec)
-      : aggregate_(spec),
-        value_(FromProto(spec.arguments(0).type())),
-        counts_(spec.function() == proto::Aggregate::COUNT) {}
-
-  void Add(Accumulator& state, const AggregateInput& input, size_t row, int64_t) override {
-    AddEncoded(state, Encoded(*input.value, row, scratch_));
+    if (distinct_) return AddDistinct(state, Encoded(*input.value, row, scratch_));
+    aggregate_.Add(WordsOf(state, aggregate_), input.value.get(), row);
   }
 
   void Merge(Accumulator& state, Accumulator other) override {
+    if (!distinct_) return aggregate_.Merge(WordsOf(state, aggregate_), WordsOf(other, aggregate_));
+    if (source_distance_ > 0) return;
     if (other.words[0] > state.words[0]) std::swap(state, other);
     for (uint32_t id = 0; other.set && id < other.set->size(); ++id) {
-      AddEncoded(state, other.set->entries().at(id));
+      AddDistinct(state, other.set->entries().at(id));
     }
   }
 
   void AppendResult(const Accumulator& state, Timing, Column& results) override {
-    aggregate_.AppendResult(state.words.data(), results);
+    Accumulator own{state.words, state.bytes};
+    if (source_distance_ == 0) {
+      return status_.Update(aggregate_.AppendResult(WordsOf(own, aggregate_), results));
+    }
+    const Accumulator& stored = *(&state - source_distance_);
+    Accumulator source;
+    if (distinct_) {
+      // Format 1 summed the distinct squares, which took x and -x for one value. The set has both.
+      own = {};
+      for (uint32_t id = 0; stored.set && id < stored.set->size(); ++id) {
+        AddEncoded(source_, source, stored.set->entries().at(id));
+      }
+    } else {
+      source = {stored.words, stored.bytes};
+    }
+    status_.Update(
+        aggregate_.AppendResult(WordsOf(own, aggregate_), WordsOf(source, source_), results));
   }
 
  private:
-  void AddEncoded(Accumulator& state, std::string_view value) {
+  // A string's bytes are aligned for words, also where they lie within it.
+  static Words WordsOf(Accumulator& state, const WordAggregate& aggregate) {
+    const size_t size = aggregate.extension_words() * sizeof(int64_t);
+    if (state.bytes.size() < size) state.bytes.resize(size);
+    return {state.words.data(), reinterpret_cast<int64_t*>(state.bytes.data())};
+  }
+
+  void AddDistinct(Accumulator& state, std::string_view value) {
     if (!state.set) state.set = std::make_unique<KeyTable>();
-    if (!state.set->Insert(value).is_new) return;
+    if (state.set->Insert(value).is_new) AddEncoded(aggregate_, state, value);
+  }
+
+  void AddEncoded(const WordAggregate& aggregate, Accumulator& state, std::string_view value) {
     if (!counts_) {
       value_.Truncate(0);
       AppendEncoded(value, value_);
     }
-    aggregate_.Add(state.words.data(), &value_, 0);
+    aggregate.Add(WordsOf(state, aggregate), &value_, 0);
   }
 
   const WordAggregate aggregate_;
-  Column value_;
+  const WordAggregate source_;
+  const int source_distance_;  // How many accumulators before its own that of `source_` lies.
+  const bool distinct_;
   const bool counts_;
+  Column value_;
   ByteBuffer scratch_;
+  absl::Status status_;
 };
 
 // The value of the row that ranks least or greatest, and of equals the first to arrive. The rank is
@@ -121,8 +142,7 @@ class Chosen final : public Aggregator {
     if (column.type().layout() != Layout::kWord) {
       return AppendSortKey(column, row, /*descending=*/false, /*nulls_first=*/true, scratch_);
     }
-    const int64_t word = column.Int(row);
-    scratch_.AppendSortable(column.type().is_floating() ? OrderedBits(word) : word);
+    scratch_.AppendSortable(OrderedWord(column, row));
   }
 
   bool Beats(std::string_view rank, int64_t arrival, const Accumulator& holder) const {
@@ -264,13 +284,14 @@ class Firing final : public Aggregator {
 
 }  // namespace
 
-std::unique_ptr<Aggregator> Aggregator::Create(const proto::Aggregate& aggregate) {
+std::unique_ptr<Aggregator> Aggregator::Create(const AggregateSpecs& specs, int index) {
   using Spec = proto::Aggregate;
+  const Spec& aggregate = specs[index];
   const Spec::Function function = aggregate.function();
   switch (function) {
     case Spec::MIN:
     case Spec::MAX:
-      if (WordAggregate::Computes(aggregate)) return std::make_unique<InWords>(aggregate);
+      if (WordAggregate::Computes(aggregate)) return std::make_unique<InWords>(specs, index);
       return std::make_unique<Chosen>(Chosen::By::kArgument, function == Spec::MAX);
     case Spec::MIN_BY:
     case Spec::MAX_BY:
@@ -289,8 +310,7 @@ std::unique_ptr<Aggregator> Aggregator::Create(const proto::Aggregate& aggregate
     case Spec::FIRING:
       return std::make_unique<Firing>();
     default:
-      if (aggregate.distinct()) return std::make_unique<Distinct>(aggregate);
-      return std::make_unique<InWords>(aggregate);
+      return std::make_unique<InWords>(specs, index);
   }
 }
 

@@ -16,7 +16,8 @@ enum class Timing { kEarly, kOnTime, kLate };
 // One aggregate function, applied a row at a time.
 class Aggregator {
  public:
-  static std::unique_ptr<Aggregator> Create(const proto::Aggregate& aggregate);
+  // For the aggregate at `index`. The accumulators of a window lie in one array, in the same order.
+  static std::unique_ptr<Aggregator> Create(const AggregateSpecs& specs, int index);
 
   virtual ~Aggregator() = default;
 

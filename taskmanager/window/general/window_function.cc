@@ -12,8 +12,8 @@ namespace weir {
 absl::StatusOr<WindowFunction> WindowFunction::Create(const proto::Window& spec, Schema input) {
   WindowFunction function;
   WEIR_ASSIGN_OR_RETURN(function.inputs_, AggregateInputs::Compile(spec.aggregates()));
-  for (const proto::Aggregate& aggregate : spec.aggregates()) {
-    function.aggregators_.push_back(Aggregator::Create(aggregate));
+  for (int i = 0; i < spec.aggregates_size(); ++i) {
+    function.aggregators_.push_back(Aggregator::Create(spec.aggregates(), i));
     if (const absl::Status* status = function.aggregators_.back()->status()) {
       function.statuses_.push_back(status);
     }

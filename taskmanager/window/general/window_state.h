@@ -19,7 +19,7 @@ namespace weir {
 
 // The state of one aggregate in one window. Each Aggregator uses the fields that it needs.
 struct Accumulator {
-  std::array<int64_t, WordAggregate::kMaxWords> words{};
+  std::array<int64_t, WordAggregate::kMaxBaseWords> words{};
   std::string bytes;
   std::unique_ptr<KeyTable> set;
 };

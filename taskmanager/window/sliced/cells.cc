@@ -2,15 +2,21 @@
 
 #include <utility>
 
+#include "common/base/check.h"
+
 namespace weir {
 
 CellLayout::CellLayout(const proto::Window& window) {
-  for (const proto::Aggregate& spec : window.aggregates()) {
-    const WordAggregate aggregate(spec);
-    slots_.push_back({aggregate, width_, spec.distinct() ? static_cast<int>(stride()) : -1});
-    if (spec.distinct()) distinct_words_.push_back(width_);
-    width_ += aggregate.words();
-    is_additive_ = is_additive_ && aggregate.is_additive();
+  const WordAggregate::Layout layout(window.aggregates(), WordAggregate::Use::kWindows);
+  width_ = layout.words;
+  base_width_ = layout.base_words;
+  for (int i = 0; i < window.aggregates_size(); ++i) {
+    const auto& [aggregate, word] = layout.slots[i];
+    WEIR_CHECK(aggregate.has_value());
+    const bool distinct = window.aggregates(i).distinct();
+    slots_.push_back({*aggregate, distinct ? static_cast<int>(stride()) : -1});
+    if (distinct) distinct_words_.push_back(word);
+    is_additive_ = is_additive_ && aggregate->is_additive();
   }
 }
 
@@ -18,7 +24,9 @@ void Block::Encode(const PackedEntries& keys, const std::vector<int64_t>& cells,
                    const PackedEntries& values, ByteBuffer& out) {
   constexpr size_t kCountBytes = 10;
   out.Reserve((keys.size() + values.size()) * sizeof(PackedEntries::Head) + keys.text_bytes() +
-              values.text_bytes() + cells.size() * sizeof(int64_t) + 2 * kCountBytes);
+              values.text_bytes() + cells.size() * sizeof(int64_t) + 3 * kCountBytes);
+  out.AppendByte(0);
+  out.AppendVarint(keys.size() > 0 ? cells.size() / keys.size() : 0);
   keys.Encode(out);
   out.AppendArray<int64_t>(cells);
   values.Encode(out);
@@ -27,9 +35,21 @@ void Block::Encode(const PackedEntries& keys, const std::vector<int64_t>& cells,
 absl::StatusOr<Block> Block::Decode(const CellLayout& layout,
                                     std::shared_ptr<const ByteBuffer> bytes) {
   ByteReader in(bytes->view());
+  uint64_t width = layout.base_width();
+  if (in.rest().starts_with('\0')) {
+    in.ReadByte();
+    width = in.ReadVarint();
+  }
+  if (width > layout.width()) in.Fail();
   Block block{.bytes = std::move(bytes), .keys = EncodedEntries(in)};
   block.cells.resize(block.keys.size() * layout.width());
-  in.ReadArray<int64_t>(block.cells);
+  if (width == layout.width()) {
+    in.ReadArray<int64_t>(block.cells);
+  } else {
+    for (size_t at = 0; at < block.cells.size() && in.ok(); at += layout.width()) {
+      in.ReadArray<int64_t>({&block.cells[at], width});
+    }
+  }
   block.values = EncodedEntries(in);
   for (uint32_t value = 0; value < block.values.size(); ++value) {
     if (block.values.tag(value) >= layout.TagOf(block.keys.size(), 0)) in.Fail();

@@ -16,7 +16,6 @@ class CellLayout {
  public:
   struct Slot {
     WordAggregate aggregate;
-    size_t word;   // Where its state starts in a cell.
     int distinct;  // Which of the distinct counts it is, or -1.
   };
 
@@ -24,6 +23,7 @@ class CellLayout {
 
   const std::vector<Slot>& slots() const { return slots_; }
   size_t width() const { return width_; }
+  size_t base_width() const { return base_width_; }  // See Words.
   bool is_additive() const { return is_additive_; }
 
   // The values of all distinct counts share one table. A value's tag says whose it is.
@@ -33,7 +33,12 @@ class CellLayout {
   const std::vector<size_t>& distinct_words() const { return distinct_words_; }
 
   void Merge(int64_t* cell, const int64_t* other) const {
-    for (const Slot& slot : slots_) slot.aggregate.Merge(cell + slot.word, other + slot.word);
+    for (const Slot& slot : slots_) slot.aggregate.Merge(cell, other);
+  }
+
+  // Undoes a Merge, if the layout is additive.
+  void Unmerge(int64_t* cell, const int64_t* other) const {
+    for (const Slot& slot : slots_) slot.aggregate.Unmerge(cell, other);
   }
 
  private:
@@ -42,11 +47,15 @@ class CellLayout {
   std::vector<Slot> slots_;
   std::vector<size_t> distinct_words_;
   size_t width_ = 0;
+  size_t base_width_ = 0;
   bool is_additive_ = true;
 };
 
 // Some of the rows of one slice and key group, summed up: the unit in which sliced state is stored.
 // Merging a slice's blocks, in any order, gives its state.
+//
+// It is stored as a zero, the width of a cell, the keys, the cells and the values. In format 1 it
+// began with the keys, whose count is never zero, and its cells had only their base.
 struct Block {
   static void Encode(const PackedEntries& keys, const std::vector<int64_t>& cells,
                      const PackedEntries& values, ByteBuffer& out);

@@ -145,11 +145,9 @@ void Rollup::Tally(const Part& part, int64_t sign) {
   if (!layout_.is_additive()) return;
   const size_t width = layout_.width();
   for (size_t cell = 0; cell < part.keys.size(); ++cell) {
-    for (size_t word = 0; word < width; ++word) {
-      int64_t& total = totals_[part.keys[cell] * width + word];
-      total = static_cast<int64_t>(total +
-                                   static_cast<uint64_t>(sign) * part.cells[cell * width + word]);
-    }
+    int64_t* const total = totals_.data() + part.keys[cell] * width;
+    const int64_t* const own = part.cells.data() + cell * width;
+    sign > 0 ? layout_.Merge(total, own) : layout_.Unmerge(total, own);
   }
 }
 

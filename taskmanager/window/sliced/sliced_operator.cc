@@ -113,7 +113,7 @@ class SlicedOperator final : public WindowOperator {
   void Accumulate(const CellLayout::Slot& slot, const AggregateInput& input) {
     for (const Target& target : targets_) {
       if (!input.Takes(target.row)) continue;
-      slot.aggregate.Add(target.pane->cell(target.cell) + slot.word, input.value.get(), target.row);
+      slot.aggregate.Add(target.pane->cell(target.cell), input.value.get(), target.row);
     }
   }
 
@@ -175,8 +175,7 @@ class SlicedOperator final : public WindowOperator {
 
   absl::Status EmitCell(std::string_view key, const int64_t* cell, Span window) {
     for (size_t i = 0; i < layout_.slots().size(); ++i) {
-      const CellLayout::Slot& slot = layout_.slots()[i];
-      slot.aggregate.AppendResult(cell + slot.word, results().aggregate(i));
+      WEIR_RETURN_IF_ERROR(layout_.slots()[i].aggregate.AppendResult(cell, results().aggregate(i)));
     }
     return EndResult(key, window);
   }
