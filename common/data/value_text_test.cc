@@ -44,6 +44,7 @@ TEST(ValueTextTest, ReadsEachSpellingOfTimestampsAndPrintsAsJava) {
   EXPECT_EQ(read("2026-1-3", TimeSpelling::kLenient), "2026-01-03T00:00");
   EXPECT_EQ(read("2026-01-31T10:00:00", TimeSpelling::kSql), "bad");
   EXPECT_EQ(read("2026-02-30 10:00:00", TimeSpelling::kSql), "bad");
+  EXPECT_EQ(read("2026-02-30 10:00:00", TimeSpelling::kLenient), "bad");
   EXPECT_EQ(Printed(Type::kTimestamp, 0), "1970-01-01T00:00:00Z");
   EXPECT_EQ(Printed(Type::kInterval, 93'600'500), "PT26H0.5S");
   EXPECT_EQ(Printed(Type::Decimal(10, 8), 0), "0E-8");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
 #include <absl/strings/ascii.h>
 #include <simdjson.h>
@@ -40,6 +41,11 @@ bool ReadChildren(json::object object, int depth, std::vector<JsonNode>& nodes) 
   return true;
 }
 
+// simdjson refuses such a number, which is sound JSON all the same.
+bool IsBeyondDoubles(Text number) {
+  return std::isinf(ParseDouble(number).value_or(0)) && absl::ascii_isdigit(number.back());
+}
+
 // Numbers keep their text, which may be more exact than a double.
 bool ReadValue(json::value value, Text key, int depth, std::vector<JsonNode>& nodes) {
   json::json_type type = json::json_type::null;
@@ -61,8 +67,9 @@ bool ReadValue(json::value value, Text key, int depth, std::vector<JsonNode>& no
     node.text = utf8::Trimmed(value.raw_json_token());
     if (node.text == "true" || node.text == "false") node.kind = Kind::kBoolean;
     if (type == json::json_type::number) node.kind = Kind::kNumber;
-    valid = node.kind == Kind::kNumber ? value.get_double().error() == simdjson::SUCCESS
-                                       : node.kind == Kind::kBoolean || node.text == "null";
+    valid = node.kind == Kind::kNumber
+                ? value.get_double().error() == simdjson::SUCCESS || IsBeyondDoubles(node.text)
+                : node.kind == Kind::kBoolean || node.text == "null";
   }
   node.size = static_cast<uint32_t>(nodes.size() - index);
   nodes[index] = node;

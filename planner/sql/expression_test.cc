@@ -375,6 +375,7 @@ TEST(Expression, IsSpelledWithAllThatItDependsOn) {
            {"cast(s as timestamp_ltz(3))",
             "cast(cast(s as timestamp_ntz) as timestamp at time zone 'Asia/Shanghai')"},
            {"to_timestamp(s)", "to_timestamp(s)"},
+           {"hour(ts)", "extract('hour', ts at time zone 'Asia/Shanghai')"},
            {"rand() < pi()", "rand() < 3.141592653589793"}}) {
     ASSERT_OK_AND_ASSIGN(const proto::Expression expression, Check(sql, Language::kScript));
     EXPECT_EQ(SpellExpression(expression, NamesOf(kSchema)), spelled);

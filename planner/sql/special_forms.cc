@@ -16,7 +16,8 @@
 namespace weir {
 namespace {
 
-// The milliseconds in an interval such as '1 12:30' DAY TO MINUTE. Seconds may have a fraction.
+// The milliseconds in an interval such as '1 12:30' DAY TO MINUTE. Seconds may have a fraction,
+// down to milliseconds.
 std::optional<int64_t> IntervalMs(std::string_view text, std::string_view first,
                                   std::string_view last) {
   constexpr std::array<std::pair<std::string_view, int64_t>, 4> kParts = {
@@ -33,6 +34,11 @@ std::optional<int64_t> IntervalMs(std::string_view text, std::string_view first,
     double count = 0;
     if (digits.empty() || digits.find_first_not_of(allowed) != std::string_view::npos ||
         std::from_chars(digits.begin(), digits.end(), count).ptr != digits.end() || count > 1e10) {
+      break;
+    }
+    if (const size_t point = digits.find('.');
+        point != std::string_view::npos &&
+        digits.find_first_not_of('0', point + 4) != std::string_view::npos) {
       break;
     }
     ms += count * static_cast<double>(unit_ms);
@@ -129,9 +135,10 @@ Syntax ExpressionParser::IntervalLiteral() {
     const std::optional<int64_t> size =
         months ? IntervalMonths(count) : IntervalMs(count, unit, last);
     if (!size) {
-      diagnostics().Refuse(token.place,
-                           "write an interval as in '90' MINUTE, '1.5' SECOND, '1 12:30:00' DAY TO "
-                           "SECOND or '1-6' YEAR TO MONTH");
+      diagnostics().Refuse(
+          token.place,
+          "write an interval as in '90' MINUTE, '1.5' SECOND, '1 12:30:00' DAY TO "
+          "SECOND or '1-6' YEAR TO MONTH; it holds nothing finer than a millisecond");
     }
     unit = months ? "month" : "millisecond";
     count = std::to_string(size.value_or(0));

@@ -1,6 +1,7 @@
 #include "planner/sql/spelling.h"
 
 #include <algorithm>
+#include <array>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
@@ -61,7 +62,9 @@ bool IsOperator(const Expression& expression) {
 // state do not name the zone of such a call.
 bool IsZonedForOffsets(const Expression& call) {
   const auto& arguments = call.call().arguments();
-  if (arguments.empty() || call.call().function() == "unix_timestamp") return false;
+  constexpr std::array<std::string_view, 5> kReaders = {"cast", "try_cast", "to_timestamp",
+                                                        "to_date", "date_format"};
+  if (arguments.empty() || std::ranges::count(kReaders, call.call().function()) == 0) return false;
   const Type from = TypeOf(arguments[0]);
   return Involves(from, Type::kString) && !Involves(from, Type::kTimestamp) &&
          !Involves(TypeOf(call), Type::kTimestamp);
