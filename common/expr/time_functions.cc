@@ -272,9 +272,8 @@ absl::StatusOr<Column> FromEpoch(const Call& call) {
 // a decimal only where a double might not hold it.
 bool FromEpochType(std::span<const Argument> arguments, Overload& overload) {
   const int64_t digits = arguments.size() > 1 ? arguments[1].integer.value_or(3) : 3;
-  overload.result =
-      Type::WithPrecision(kTimestamp, static_cast<int>(std::clamp<int64_t>(digits, 3, 9)));
-  return overload.parameters[0] == kDouble || digits > 3 || arguments[0].type.scale() > 0;
+  return GivesTimestamp(kTimestamp, digits, overload) &&
+         (overload.parameters[0] == kDouble || digits > 3 || arguments[0].type.scale() > 0);
 }
 
 // The rows of a batch share one reading of the clock.
@@ -345,7 +344,7 @@ void AddTimeFunctions(FunctionTable& table) {
       };
   for (const Type::Kind kind : {kDecimal, kDouble}) {
     Function& from_epoch =
-        AddFunction(table, "to_timestamp_ltz", {kind, kInt}, kTimestamp, FromEpoch);
+        AddFunction(table, "to_timestamp_ltz", {kind, kInt}, kOwnType, FromEpoch);
     from_epoch.rule = FromEpochType;
     from_epoch.check = CheckInteger<CheckEpochDigits, 1>;
   }

@@ -191,10 +191,9 @@ absl::StatusOr<Column> ToTimestamp(const Call& call) {
 
 // The result has 3 digits, as in Flink. A literal is read before any cast could ask for more, so
 // it keeps all that it has.
+template <Type::Kind kKind>
 bool KeepsLiteralDigits(std::span<const Argument> arguments, Overload& overload) {
-  const int digits = FractionDigitsIn(arguments[0].text.value_or(""));
-  overload.result = Type::WithPrecision(overload.result.kind(), std::max(digits, 3));
-  return true;
+  return GivesTimestamp(kKind, FractionDigitsIn(arguments[0].text.value_or("")), overload);
 }
 
 absl::StatusOr<Column> ConvertZone(const Call& call) {
@@ -241,12 +240,12 @@ void AddTimeTextFunctions(FunctionTable& table) {
   AddShorter(table);
   add("to_date", kString, kDate, ToDate, CheckCompiles<SimpleReading, 1>);
   AddShorter(table);
-  add("to_timestamp", kString, kLocalTimestamp, ToTimestamp, CheckCompiles<Reading, 1>).rule =
-      KeepsLiteralDigits;
+  add("to_timestamp", kString, kOwnType, ToTimestamp, CheckCompiles<Reading, 1>).rule =
+      KeepsLiteralDigits<kLocalTimestamp>;
   AddShorter(table);
   Function& to_instant =
-      AddFunction(table, "to_timestamp_ltz", {kString, kString, kString}, kTimestamp, ToTimestamp);
-  to_instant.rule = KeepsLiteralDigits;
+      AddFunction(table, "to_timestamp_ltz", {kString, kString, kString}, kOwnType, ToTimestamp);
+  to_instant.rule = KeepsLiteralDigits<kTimestamp>;
   to_instant.check = [](std::span<const Argument> arguments) {
     WEIR_RETURN_IF_ERROR((CheckCompiles<Reading, 1>(arguments)));
     return CheckCompiles<NamedZone, 2>(arguments);

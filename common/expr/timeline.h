@@ -32,6 +32,16 @@ struct WallTime {
   int64_t nanos = 0;  // Within the millisecond.
 };
 
+// For the rule of a function whose result is kOwnType: a timestamp of `kind` with `digits`, and at
+// least 3. A plan's own choice stands, since a column may have become a literal after it was made.
+inline bool GivesTimestamp(Type::Kind kind, int64_t digits, Overload& overload) {
+  if (overload.result == Type::kNull) {
+    overload.result =
+        Type::WithPrecision(kind, static_cast<int>(std::clamp<int64_t>(digits, 3, 9)));
+  }
+  return overload.result.kind() == kind;
+}
+
 // Reads and makes the values of a date, time or timestamp type, so that one kernel serves them all.
 class Timeline {
  public:
