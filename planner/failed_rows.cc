@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/graph/moments.h"
 #include "common/graph/parallelism.h"
 #include "common/graph/topology.h"
 #include "planner/relational/expressions.h"
@@ -32,6 +33,7 @@ Expressions GuardsOf(const Node& node) {
   guard(node.unnest().collection(), yes);
   guard(node.window().gap_ms(), yes);
   for (const proto::Aggregate& aggregate : AggregatesOf(node)) {
+    if (GivesMoments(aggregate)) continue;  // Its arguments are never computed.
     guard(aggregate.filter(), yes);
     const Expression taken =
         aggregate.has_filter() ? CallOf("is true", Type::kBoolean, {aggregate.filter()}) : yes;

@@ -1,10 +1,9 @@
 #include "taskmanager/aggregate/aggregate_input.h"
 
-#include <cmath>
-#include <limits>
 #include <map>
 #include <utility>
 
+#include "common/data/key.h"
 #include "common/expr/determinism.h"
 #include "common/expr/type_rules.h"
 #include "common/graph/moments.h"
@@ -34,27 +33,6 @@ absl::StatusOr<ColumnPtr> EvaluateWhere(const Column& filter, const Evaluator& e
     }
   }
   return Share(std::move(spread));
-}
-
-// Appends a value with 0.0 for each -0.0 in it and one NaN for all, so that equal values have equal
-// bytes.
-void AppendCanonical(const Column& from, size_t row, Column& to) {
-  if (from.IsNull(row)) return to.AppendNull();
-  if (from.type().is_floating()) {
-    const double value = from.Double(row);
-    to.AppendDouble(std::isnan(value) ? std::numeric_limits<double>::quiet_NaN() : value + 0.0);
-  } else if (from.type().layout() == Layout::kFields) {
-    for (size_t i = 0; i < from.fields().size(); ++i) {
-      AppendCanonical(from.fields()[i], row, to.mutable_fields()[i]);
-    }
-  } else if (from.type().layout() == Layout::kList) {
-    for (size_t i = from.ListBegin(row); i < from.ListEnd(row); ++i) {
-      AppendCanonical(from.elements(), i, to.mutable_elements());
-    }
-    to.EndList();
-  } else {
-    to.AppendFrom(from, row);
-  }
 }
 
 bool TellsDoublesApart(const Spec& aggregate) {
@@ -143,10 +121,7 @@ absl::StatusOr<std::vector<AggregateInput>> AggregateInputs::Evaluate(const Batc
                               : step.evaluator->Evaluate(batch));
   }
   for (const size_t aggregate : canonical_) {
-    ColumnPtr& values = inputs[aggregate].value;
-    Column canonical(values->type());
-    for (size_t row = 0; row < batch.rows; ++row) AppendCanonical(*values, row, canonical);
-    values = Share(std::move(canonical));
+    inputs[aggregate].value = AsKeys(inputs[aggregate].value);
   }
   return inputs;
 }

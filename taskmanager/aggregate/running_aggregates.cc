@@ -4,29 +4,15 @@
 #include <bit>
 #include <cmath>
 
-#include "common/base/text.h"
 #include "common/data/value_codec.h"
-#include "common/data/value_text.h"
 #include "common/expr/determinism.h"
 #include "taskmanager/state/sorted_map.h"
 
 namespace weir {
-namespace {
-
-absl::Status NotHeld(std::string_view aggregate, const AggregateInput& input, size_t row) {
-  ByteBuffer value;
-  if (input.value) AppendAsString(*input.value, row, absl::UTCTimeZone(), value);
-  return Invalid(
-      "{} has to retract {}, which it does not hold: the input updates or deletes a row that it "
-      "never inserted. Read the changelog from its start, or give its table a PRIMARY KEY",
-      aggregate, input.value ? "the value " + Excerpt(value.view()) : "a row");
-}
-
-}  // namespace
 
 RunningAggregates::RunningAggregates(const AggregateSpecs& specs, StateTable& table,
                                      Options options)
-    : table_(table), expires_(options.expires) {
+    : table_(table) {
   using Spec = proto::Aggregate;
   using Use = WordAggregate::Use;
   const bool only_grows = !options.retracts && !options.expires;
@@ -35,8 +21,7 @@ RunningAggregates::RunningAggregates(const AggregateSpecs& specs, StateTable& ta
   uint16_t space = options.first_space;
   for (const Spec& spec : specs) {
     const auto& [in_words, word] = layout.slots[slots_.size()];
-    Slot& slot =
-        slots_.emplace_back(Slot{.in_words = in_words, .word = word, .name = spec.signature()});
+    Slot& slot = slots_.emplace_back(Slot{.in_words = in_words, .word = word});
     const bool extreme = spec.function() == Spec::MIN || spec.function() == Spec::MAX;
     const bool approximate = spec.function() == Spec::APPROX_COUNT_DISTINCT;  // Counted exactly.
     if ((spec.distinct() && !extreme) || approximate) slot.distinct_space = space;
@@ -144,13 +129,13 @@ bool RunningAggregates::RemoveFrom(const Slot& slot, const StateKey& key, int64_
                        : slot.kept->Remove(key, words[slot.word], input, row);
 }
 
-void RunningAggregates::Remove(const StateKey& key, int64_t* words,
+bool RunningAggregates::Remove(const StateKey& key, int64_t* words,
                                const std::vector<AggregateInput>& inputs, size_t row) {
+  bool held = true;
   for (size_t i = 0; i < slots_.size(); ++i) {
-    if (inputs[i].Takes(row) && !RemoveFrom(slots_[i], key, words, inputs[i], row) && !expires_) {
-      table_.Fail(NotHeld(slots_[i].name, inputs[i], row));
-    }
+    if (inputs[i].Takes(row) && !RemoveFrom(slots_[i], key, words, inputs[i], row)) held = false;
   }
+  return held;
 }
 
 absl::Status RunningAggregates::AppendResults(const StateKey& key, const int64_t* words,

@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "taskmanager/aggregate/aggregate_input.h"
@@ -40,8 +39,8 @@ class RunningAggregates {
   void Add(const StateKey& key, int64_t* words, const std::vector<AggregateInput>& inputs,
            size_t row);
 
-  // A value that is known not to be there fails the table, unless state `expires`.
-  void Remove(const StateKey& key, int64_t* words, const std::vector<AggregateInput>& inputs,
+  // Returns false if an aggregate is known not to hold its value.
+  bool Remove(const StateKey& key, int64_t* words, const std::vector<AggregateInput>& inputs,
               size_t row);
 
   // Appends a value to each of `results`. One that is out of the range of its type is NULL, and
@@ -57,7 +56,6 @@ class RunningAggregates {
     std::unique_ptr<KeptValues> kept;
     size_t word = 0;
     std::optional<uint16_t> distinct_space;
-    std::string name;
     bool in_seen = false;  // One of `seen_` tells which values are distinct.
   };
 
@@ -76,7 +74,6 @@ class RunningAggregates {
                   const AggregateInput& input, size_t row);
 
   StateTable& table_;
-  const bool expires_;
   std::vector<Slot> slots_;
   std::vector<SeenValues> seen_;
   std::vector<uint16_t> map_spaces_;  // Where a key has a SortedMap that each row goes to.

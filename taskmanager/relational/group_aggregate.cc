@@ -112,12 +112,12 @@ class GroupAggregateOperator final : public RowOperator {
     if (!retraction) {
       ++head.Edit<Head>().rows;
       aggregates_.Add(key, words, inputs_, row);
-    } else if (--head.Edit<Head>().rows > 0) {
-      aggregates_.Remove(key, words, inputs_, row);
     } else {
-      aggregates_.Remove(key, words, inputs_, row);
-      aggregates_.Clear(key, words);
-      if (!spec_.always_one_row()) head.Clear();
+      if (!aggregates_.Remove(key, words, inputs_, row)) NoteUnmatched(Encoded(batch, row));
+      if (--head.Edit<Head>().rows == 0) {
+        aggregates_.Clear(key, words);
+        if (!spec_.always_one_row()) head.Clear();
+      }
     }
     if (!spec_.mini_batch()) Settle(groups_[head.mark() - 1]);
     if (batch.kind(row) == RowKind::kUpdateBefore && !overflow_.ok()) return;

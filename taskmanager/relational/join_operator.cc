@@ -216,14 +216,14 @@ RowList JoinOperator::TestCandidates() {
     }
     table().Fail(failed_pairs_->Reject(pairs, errors));
   }
-  RowList rows = met.ok() ? TrueRows(**met) : RowList();
-  if (errors.empty() || spec_.type() == Join::SEMI) return rows;
+  RowList matches = met.ok() ? TrueRows(**met) : RowList();
+  if (errors.empty() || spec_.type() == Join::SEMI) return matches;
   for (const auto& [row, error] : errors) {
     candidates_[row].failed = true;
-    rows.push_back(row);
+    matches.push_back(row);
   }
-  std::ranges::sort(rows);
-  return rows;
+  std::ranges::sort(matches);
+  return matches;
 }
 
 void JoinOperator::Resolve() {

@@ -134,23 +134,13 @@ TEST(GroupAggregate, HoldsBackASumThatOverflowsWithinAnUpdate) {
   EXPECT_THAT(sum.Changes(), ElementsAre("-U 1|9223372036854775803", "+U 1|9223372036854775802"));
 }
 
-TEST(GroupAggregate, FailsOnAValueThatItDoesNotHoldUnlessStateExpires) {
+TEST(GroupAggregate, CountsTheRetractionOfAValueThatItDoesNotHold) {
   for (const char* function : {"MAX", "FIRST_VALUE"}) {
-    for (const int ttl_ms : {0, 1000}) {
-      TestJob job(PlanOf(fmt::format("group_aggregate {{ttl_ms: {} {}}}", ttl_ms,
-                                     AggregateText(function, kPairs, 1, Type::kBigint)),
-                         kPairs, kPairs, /*updating=*/true));
-      RecordingOutput output;
-      ASSERT_OK_AND_ASSIGN(const std::unique_ptr<Operator> op,
-                           OpenDownstreamOperator({&job.context(), kPlannedNode, {0, 1}, &output}));
-      Batch batch = MakeBatch(kPairs, {{1, 5}, {1, 6}});
-      batch.kinds = {RowKind::kInsert, RowKind::kDelete};
-      if (ttl_ms > 0) {
-        EXPECT_OK(op->Process(batch));
-      } else {
-        EXPECT_THAT(op->Process(batch), FailsWith("retract the value 6, which it does not hold"));
-      }
-    }
+    Pairs group("group_aggregate {" + AggregateText(function, kPairs, 1, Type::kBigint) + "}",
+                kPairs, /*updating=*/true);
+    group.Feed({{1, 5}, {1, 7}});
+    group.Feed({{1, 6}}, RowKind::kDelete);
+    EXPECT_EQ(group.Report().counts().unmatched(), 1) << function;
   }
 }
 
