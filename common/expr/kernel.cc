@@ -48,7 +48,8 @@ bool GivesStrings(std::span<const Argument> /*arguments*/, Overload& overload) {
   return true;
 }
 
-absl::Status TooMuchText() { return Invalid("an expression makes over 1 GiB of text at once"); }
+// Not Invalid, which would make it the fault of a row.
+absl::Status TooMuchText() { return Unmet("an expression makes over 1 GiB of text at once"); }
 
 size_t OperandBytes(const Call& call) {
   size_t bytes = 0;
@@ -73,7 +74,8 @@ absl::Status OverflowAt(const Call& call, size_t row) {
   }
   const std::string& name = call.site.function->name;
   if (name == "cast") {
-    return Overflow(values[0], call.result, "use a wider type, or TRY_CAST to get NULL");
+    return Overflow(values[0], call.result,
+                    call.result.is_timestamp() ? "" : "use a wider type, or TRY_CAST to get NULL");
   }
   const bool infix = values.size() == 2 && !absl::ascii_isalpha(name[0]);
   return Overflow(infix ? fmt::format("{} {} {}", values[0], name, values[1])

@@ -61,6 +61,9 @@ std::string_view UsualRemedy(const Type& type) {
   if (type.is_timestamp() && type.precision() > 6) {
     return "with over 6 digits of a second it reaches only from 1678 to 2261, so use fewer";
   }
+  if (type.is_timestamp() || type.kind() == Type::kDate) {
+    return "it has the years 0 to 9999, so keep such values out with WHERE or CASE";
+  }
   return "keep such values out with WHERE or CASE";
 }
 

@@ -2,10 +2,12 @@
 
 #include <utility>
 
+#include "common/expr/kernel.h"
+
 namespace weir {
 
 absl::StatusOr<ColumnPtr> EvaluateOrNull(const Evaluator& evaluator, const Type& type,
-                                         const Batch& batch, RowErrors& errors) {
+                                         const Batch& batch, bool skipped, RowErrors& errors) {
   absl::StatusOr<ColumnPtr> all = evaluator.Evaluate(batch);
   if (!absl::IsInvalidArgument(all.status())) return all;
 
@@ -18,10 +20,13 @@ absl::StatusOr<ColumnPtr> EvaluateOrNull(const Evaluator& evaluator, const Type&
     } else if (absl::IsInvalidArgument(value.status())) {
       values.AppendNull();
       errors.try_emplace(row, MessageOf(value.status()));
+      if (!skipped) break;
     } else {
       return value.status();
     }
+    if (values.memory_bytes() > kMaxTextBytes) return TooMuchText();
   }
+  while (values.size() < batch.rows) values.AppendNull();
   return Share(std::move(values));
 }
 

@@ -12,8 +12,9 @@ namespace weir {
 using RowErrors = std::map<uint32_t, std::string>;
 
 // Evaluator::Evaluate, but a row on which SQL raises an error gets a null of `type`, and an entry
-// in `errors` unless it has one. Any other failure, such as a plug-in's, is returned.
+// in `errors` unless it has one. Any other failure, such as a plug-in's, is returned. Unless a
+// failed row may be `skipped`, the first is the last to be tried.
 absl::StatusOr<ColumnPtr> EvaluateOrNull(const Evaluator& evaluator, const Type& type,
-                                         const Batch& batch, RowErrors& errors);
+                                         const Batch& batch, bool skipped, RowErrors& errors);
 
 }  // namespace weir

@@ -18,7 +18,7 @@ int ParallelismOf(const proto::JobGraph& graph, const Node& node) {
   for (const Input& input : node.inputs()) {
     greatest = std::max(greatest, graph.nodes(input.node()).parallelism());
   }
-  return IsKeyed(node) ? std::min(greatest, graph.key_groups()) : greatest;
+  return node.has_normalize() ? std::min(greatest, graph.key_groups()) : greatest;
 }
 
 // A node that asks for more subtasks than its input has is dealt rows in turn. Not on their way to

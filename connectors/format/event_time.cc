@@ -30,7 +30,8 @@ absl::StatusOr<SplitRead> EventTimeStep::Finish(SplitRead read, std::span<const 
   if (expression_) {
     ColumnPtr times = Share(Column(field_.type));
     if (read.batch.rows > 0) {
-      WEIR_ASSIGN_OR_RETURN(times, EvaluateOrNull(*expression_, field_.type, read.batch, failures));
+      WEIR_ASSIGN_OR_RETURN(
+          times, EvaluateOrNull(*expression_, field_.type, read.batch, /*skipped=*/true, failures));
     }
     read.batch.columns.push_back(std::move(times));
   }

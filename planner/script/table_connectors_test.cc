@@ -143,7 +143,7 @@ class KafkaTable : public TestTable {
 
 const Schema kIdAndName = {{"id", Type::kInt}, {"name", Type::kString}};
 
-TEST(TableFormats, JsonCoercesAndWritesAsFlinkDoes) {
+TEST(TableFormats, JsonTakesWhatFitsAndWritesAsFlinkDoes) {
   KafkaTable table({{"n", Type::kInt},
                     {"m", Type::Decimal(6, 2)},
                     {"s", Type::kString},
@@ -151,16 +151,17 @@ TEST(TableFormats, JsonCoercesAndWritesAsFlinkDoes) {
                     {"r", Type::RowOf({{"a", Type::kBoolean}, {"b", Type::kBytes}})},
                     {"map", Type::MapOf(Type::kString, Type::kDouble)}},
                    {{"format", "json"}});
-  EXPECT_THAT(table.Read({R"({"n":-3.9,"m":"10","s":{"a": [1.50, "\/"]},"r":{"b":"AQI=","a":true},)"
-                          R"("ts":"2026-03-02 10:00:00.50","map":{"x":1,"y":1e7,"x":2}})",
-                          "[{\"s\":\"\U0001f642\t\"}, {\"m\":123456.7}]", R"({"ts":1})"}),
-              ElementsAre(HasSubstr("I -3|10.00|"), HasSubstr("I null"), HasSubstr("I null"),
-                          HasSubstr("TO_TIMESTAMP_LTZ")));
+  EXPECT_THAT(
+      table.Read({R"({"n":-3.0,"m":"10","s":{"a": [1.50, "\/"]},"r":{"b":"AQI=","a":true},)"
+                  R"("ts":"2026-03-02 10:00:00.50","map":{"x":1,"y":1e7,"x":2}})",
+                  "[{\"s\":\"\U0001f642\t\"}, {\"m\":123456.7}]", R"({"ts":1})"}),
+      ElementsAre(HasSubstr("I -3|10.00|"), HasSubstr("I null"),
+                  HasSubstr("column m: 123456.7 is too large"), HasSubstr("TO_TIMESTAMP_LTZ")));
   EXPECT_THAT(
       table.Write(),
-      ElementsAre(R"(- {"n":-3,"m":1E+1,"s":"{\"a\":[1.5,\"/\"]}","ts":"2026-03-02 10:00:00.5",)"
+      ElementsAre(R"(- {"n":-3,"m":1E+1,"s":"{\"a\":[1.50,\"/\"]}","ts":"2026-03-02 10:00:00.5",)"
                   R"("r":{"a":true,"b":"AQI="},"map":{"y":1.0E7,"x":2.0}})",
-                  HasSubstr(R"("s":"\uD83D\uDE42\t")"), HasSubstr(R"("m":null)")));
+                  HasSubstr(R"("s":"\uD83D\uDE42\t")")));
 }
 
 TEST(TableFormats, IgnoringErrorsMakesABadFieldNull) {
@@ -192,9 +193,10 @@ TEST(TableFormats, RawIsOneValue) {
 
 TEST(TableFormats, DebeziumGivesChanges) {
   KafkaTable table(kIdAndName, {{"format", "debezium-json"}});
-  EXPECT_THAT(table.Read({R"({"before":{"id":1},"after":{"id":1,"name":"b"},"op":"u"})",
-                          std::nullopt, R"({"after":{"id":1},"op":"u"})", R"({"payload":{}})"}),
-              ElementsAre("B 1|null", "A 1|b", HasSubstr("REPLICA"), HasSubstr("schema-include")));
+  EXPECT_THAT(
+      table.Read({R"({"before":{"id":1},"after":{"id":1,"name":"b"},"op":"u"})", std::nullopt,
+                  R"({"after":{"id":1},"op":"u"})", R"({"payload":{}})"}),
+      ElementsAre("B 1|null", "A 1|b", HasSubstr("REPLICA"), HasSubstr("not a change event")));
   EXPECT_THAT(table.Write(),
               ElementsAre(R"(- {"before":{"id":1,"name":null},"after":null,"op":"d"})",
                           R"(- {"before":null,"after":{"id":1,"name":"b"},"op":"c"})"));
@@ -206,8 +208,9 @@ TEST(KafkaTables, ATombstoneDeletesItsKey) {
         kIdAndName,
         {{"key.format", "csv"}, {"value.format", "json"}, {"value.fields-include", include}},
         /*upserts=*/true);
-    EXPECT_THAT(table.Read({R"({"id":7,"name":"a"})", std::nullopt, R"({"id":7})"}, "7"),
-                ElementsAre("A 7|a", "D 7|null", "A 7|null"));
+    EXPECT_THAT(
+        table.Read({R"({"id":7,"name":"a"})", std::nullopt, R"({"id":7,"name":null})"}, "7"),
+        ElementsAre("A 7|a", "D 7|null", "A 7|null"));
     EXPECT_THAT(table.Write(), ElementsAre(HasSubstr("7 {"), "7 -", HasSubstr("7 {")));
     EXPECT_THAT(table.Read({std::nullopt}, "x"), ElementsAre(HasSubstr("in the key")));
   }

@@ -21,6 +21,7 @@ class CalcOperator final : public Operator {
         spec_(context.node().calc()),
         schema_(FromProto(context.node().schema())),
         feeds_upserts_(FeedsOnlyUpserts(context.job->graph, context.node_index)),
+        skips_(feeds_upserts_ || context.node().skips_failed_rows()),
         wall_clock_(wall_clock),
         output_(*context.output),
         counts_(context.restored_counts()),
@@ -54,7 +55,7 @@ class CalcOperator final : public Operator {
   absl::Status Filter(Batch& batch) {
     RowErrors errors;
     WEIR_ASSIGN_OR_RETURN(const ColumnPtr truths,
-                          EvaluateOrNull(*where_, Type::kBoolean, batch, errors));
+                          EvaluateOrNull(*where_, Type::kBoolean, batch, skips_, errors));
     RowList kept = TrueRows(*truths);
     WEIR_RETURN_IF_ERROR(Reject(errors, batch, kept));
     batch = batch.Take(kept);
@@ -66,7 +67,7 @@ class CalcOperator final : public Operator {
     std::vector<ColumnPtr> columns(select_.size());
     for (size_t i = 0; i < columns.size(); ++i) {
       WEIR_ASSIGN_OR_RETURN(columns[i],
-                            EvaluateOrNull(*select_[i], schema_[i].type, batch, errors));
+                            EvaluateOrNull(*select_[i], schema_[i].type, batch, skips_, errors));
     }
     RowList kept;
     for (uint32_t row = 0; !errors.empty() && row < batch.rows; ++row) {
@@ -110,6 +111,7 @@ class CalcOperator final : public Operator {
   const proto::Calc& spec_;
   const Schema schema_;
   const bool feeds_upserts_;
+  const bool skips_;  // It may go on after a failed row, if only after a retraction. See Reject.
   std::optional<WallClock> wall_clock_;
   int64_t watermark_ = kMinTime;
   Output& output_;

@@ -208,7 +208,8 @@ RowList JoinOperator::TestCandidates() {
     pairs.columns.push_back(Share(sources[side][column - side * left_columns]->Take(rows[side])));
   }
   RowErrors errors;
-  const absl::StatusOr<ColumnPtr> met = EvaluateOrNull(*condition_, Type::kBoolean, pairs, errors);
+  const absl::StatusOr<ColumnPtr> met = EvaluateOrNull(
+      *condition_, Type::kBoolean, pairs, context().node().skips_failed_rows(), errors);
   table().Fail(met.status());
   if (!errors.empty()) {
     for (const QueuedProbe& queued : probes_) {

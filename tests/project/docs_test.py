@@ -101,6 +101,8 @@ def supply_files(weir: Weir, job: str) -> None:
         "jsonl": [json.dumps(row) for row in ROWS],
         "csv": [",".join(map(str, row)) for row in (COLUMNS, *(row.values() for row in ROWS))],
     }
+    if "debezium-json" in job:
+        lines["jsonl"] = [json.dumps({"after": row, "op": "c"}) for row in ROWS]
     for stem, kind in re.findall(r"path\W+([\w/*-]+)\.(jsonl|csv)", job):
         weir.write(f"{stem.replace('*', 'any')}.{kind}", "\n".join(lines[kind]) + "\n")
 
