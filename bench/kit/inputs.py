@@ -1,6 +1,8 @@
 """Generated input. Each is a folder in the cache, which all checkouts share and any may delete."""
 
 import contextlib
+import json
+import random
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -47,6 +49,27 @@ def views(
         whole.unlink()
 
     return cached("-".join(["views", *shape]) + (f"-in-{files}" if files > 1 else ""), fill)
+
+
+def orders(events: float) -> Path:
+    """Holds orders.jsonl: Debezium's events, five for each key, with whole before images."""
+    count = max(round(events), 5)
+
+    def fill(folder: Path) -> None:
+        chance = random.Random(1)
+        rows: dict[int, dict[str, object] | None] = {}
+        with (folder / "orders.jsonl").open("w") as file:
+            for number in range(count):
+                key, cents = chance.randrange(count // 5), chance.randrange(10_000)
+                before = rows.get(key)
+                after = {"id": key, "shop": f"shop {chance.randrange(1000)}", "amount": cents % 97}
+                after |= {"price": cents / 100, "note": f"delivery {number}"}
+                rows[key] = None if before and chance.random() < 0.15 else after
+                op = "c" if not before else "u" if rows[key] else "d"
+                event = {"before": before, "after": rows[key], "op": op}
+                print(json.dumps(event, separators=(",", ":")), file=file)
+
+    return cached(f"orders-{count}", fill)
 
 
 def nexmark(events: float) -> Path:

@@ -115,6 +115,10 @@ def _nexmark(query: str) -> Workload:
     )
 
 
+def _changelog(scale: float) -> Job:
+    return Job(script("changelog.sql"), inputs.orders(3_000_000 * scale))
+
+
 def _large_window(scale: float) -> Job:
     """Hardly a user comes twice, and the window outlasts the input."""
     hop = "HOP(TABLE page_views, DESCRIPTOR(event_time), INTERVAL '1' MINUTE, INTERVAL '5' MINUTE)"
@@ -221,6 +225,7 @@ WORKLOADS = CORE | {
     "large-join": Workload(
         "join beyond memory", 3, _on_files(_large_join), options=ON_ROCKSDB, required=("rocksdb",)
     ),
+    "changelog": Workload("totals over a changelog", 10, _on_files(_changelog), options=STATEFUL),
     "latency": Workload(
         "Kafka to Kafka", None, _kafka_latency, "p99_ms", options=("no-linger", *JVM)
     ),

@@ -70,10 +70,10 @@ std::string_view UsualRemedy(const Type& type) {
 }  // namespace
 
 IntegerRange::IntegerRange(const Type& integer)
-    : most_(integer == Type::kTinyint    ? INT8_MAX
-            : integer == Type::kSmallint ? INT16_MAX
-            : integer == Type::kInt      ? INT32_MAX
-                                         : INT64_MAX) {}
+    : most_(integer.kind() == Type::kTinyint    ? INT8_MAX
+            : integer.kind() == Type::kSmallint ? INT16_MAX
+            : integer.kind() == Type::kInt      ? INT32_MAX
+                                                : INT64_MAX) {}
 
 int64_t IntegerRange::Wrap(uint64_t bits) const {
   const int unused = std::countl_zero(static_cast<uint64_t>(most_)) - 1;

@@ -241,30 +241,48 @@ std::optional<Int128> EpochNanos(const Operand& numbers, size_t row, int digits)
   return std::isfinite(number) ? DoubleToDecimal(number, 9 - digits) : std::nullopt;
 }
 
+// Whole seconds or milliseconds are by far the commonest, and need no decimal digits. None unless
+// all rows are such.
+std::optional<Column> FromWholeEpochs(const Call& call) {
+  const Operand& numbers = call.operands[0];
+  const Operand* const precision = call.operands.size() > 1 ? &call.operands[1] : nullptr;
+  const int64_t digits = precision != nullptr ? precision->Word(0) : 3;
+  if (!numbers.column().type().is_floating() || call.result.precision() != 3 ||
+      (digits != 0 && digits != 3) ||
+      (precision != nullptr && (!precision->constant() || precision->IsNull(0)))) {
+    return std::nullopt;
+  }
+  std::vector<int64_t> times(call.rows);
+  for (size_t row = 0; row < call.rows; ++row) {
+    const auto number = ValueAt<double>(numbers, row);
+    if (!(std::abs(number) < 0x1p50)) return std::nullopt;
+    const auto whole = static_cast<int64_t>(number);
+    times[row] = digits == 0 ? whole * 1000 : whole;
+    if (static_cast<double>(whole) != number || !WallTime{times[row]}.has_four_digit_year()) {
+      return std::nullopt;
+    }
+  }
+  Column column(call.result, std::move(times));
+  for (size_t row = 0; numbers.column().may_have_nulls() && row < call.rows; ++row) {
+    if (numbers.IsNull(row)) column.SetNull(row);
+  }
+  return column;
+}
+
 // The result has to lie in the years 0 to 9999.
 absl::StatusOr<Column> FromEpoch(const Call& call) {
+  if (std::optional<Column> whole = FromWholeEpochs(call)) return *std::move(whole);
   constexpr int64_t kMsNanos = 1'000'000;
   const Operand& numbers = call.operands[0];
-  const bool floating = numbers.column().type().is_floating();
   const Timeline line(call.result);
-  const auto make = [&](WallTime time) {
-    return time.has_four_digit_year() ? line.Make(line.Truncate(time)) : Checked<int64_t>();
-  };
   return ForRows(call, [&](size_t row) -> absl::StatusOr<Checked<int64_t>> {
     const int64_t digits = call.operands.size() > 1 ? call.operands[1].Word(row) : 3;
-    // Whole seconds or milliseconds are by far the commonest, and need no decimal digits.
-    if (floating && (digits == 0 || digits == 3)) {
-      const auto number = ValueAt<double>(numbers, row);
-      if (std::abs(number) < 0x1p50 &&
-          static_cast<double>(static_cast<int64_t>(number)) == number) {
-        return make({static_cast<int64_t>(number) * (digits == 0 ? 1000 : 1)});
-      }
-    }
     WEIR_RETURN_IF_ERROR(CheckEpochDigits(digits));
     const std::optional<Int128> nanos = EpochNanos(numbers, row, static_cast<int>(digits));
     if (!nanos || !IntegerRange(kBigint).Holds(*nanos / kMsNanos - 1)) return Checked<int64_t>();
     const int64_t within = FloorMod(static_cast<int64_t>(*nanos % kMsNanos), kMsNanos);
-    return make({static_cast<int64_t>((*nanos - within) / kMsNanos), within});
+    const WallTime time{static_cast<int64_t>((*nanos - within) / kMsNanos), within};
+    return time.has_four_digit_year() ? line.Make(line.Truncate(time)) : Checked<int64_t>();
   });
 }
 
