@@ -134,17 +134,6 @@ bool Comparable(std::span<const Argument> /*arguments*/, Overload& overload) {
   return !Involves(overload.parameters[0], Type::kMap);
 }
 
-// To drop digits after the point, as a common type may, would make unequal decimals equal.
-bool ComparableExactly(std::span<const Argument> arguments, Overload& overload) {
-  const Type common = overload.parameters[0];
-  int scale = common.scale();
-  for (const Argument& argument : arguments) scale = std::max(scale, argument.type.scale());
-  if (common.kind() == Type::kDecimal && scale > common.scale()) {
-    std::ranges::fill(overload.parameters, Type::Decimal(common.precision(), scale));
-  }
-  return Comparable(arguments, overload);
-}
-
 // For two decimals that no one type holds.
 template <typename Order>
 void AddDecimalComparison(FunctionTable& table, std::string_view name) {
@@ -158,8 +147,8 @@ void AddDecimalComparison(FunctionTable& table, std::string_view name) {
   AddFunction(table, name, {Type::kDecimal, Type::kDecimal}, Type::kBoolean, kernel).rule =
       [](std::span<const Argument> /*arguments*/, Overload& overload) {
         const std::vector<Type>& sides = overload.parameters;
-        return CommonType(sides[0], sides[1])->scale() <
-               std::max(sides[0].scale(), sides[1].scale());
+        const auto whole = [](const Type& type) { return type.precision() - type.scale(); };
+        return whole(*CommonType(sides[0], sides[1])) < std::max(whole(sides[0]), whole(sides[1]));
       };
 }
 
@@ -167,8 +156,7 @@ void AddDecimalComparison(FunctionTable& table, std::string_view name) {
 template <typename Order>
 void AddComparison(FunctionTable& table, std::string_view name) {
   if constexpr (!std::same_as<Order, std::equal_to<>>) AddDecimalComparison<Order>(table, name);
-  AddFunction(table, name, {kAnyType, kAnyType}, Type::kBoolean, kCompare<Order>).rule =
-      ComparableExactly;
+  AddFunction(table, name, {kAnyType, kAnyType}, Type::kBoolean, kCompare<Order>).rule = Comparable;
 }
 
 void AddComparisons(FunctionTable& table) {
@@ -181,10 +169,10 @@ void AddComparisons(FunctionTable& table) {
   const std::initializer_list<Type::Kind> pair = {kAnyType, kAnyType};
   AddFunction(table, "is distinct from", pair, Type::kBoolean,
               ByType<IsDistinct<int64_t>, IsDistinct<double>, IsDistinct<Text>, IsDistinct<Cell>>)
-      .rule = ComparableExactly;
+      .rule = Comparable;
   AddVariadic(table, "in", pair, Type::kBoolean,
               ByType<In<int64_t>, In<double>, In<Text>, In<Cell>>)
-      .rule = ComparableExactly;
+      .rule = Comparable;
   AddFunction(table, "nullif", pair, kAnyType,
               ByType<NullIf<int64_t>, NullIf<double>, NullIf<Text>, NullIf<Cell>>)
       .rule = Comparable;

@@ -187,7 +187,7 @@ absl::StatusOr<Column> AddInterval(const Call& call) {
   const bool months = call.operands[swapped ? 0 : 1].column().type() == kMonths;
   if (!months && call.result.is_timestamp()) return Shift(call, swapped, kSign);
   const bool whole_days = !months && call.result == kDate;
-  const Timeline line(call.result);
+  const Timeline line(call.result, call.site.zone);
   return MapRows<int64_t, int64_t>(call, [&](int64_t value, int64_t size) {
     if (swapped) std::swap(value, size);
     if (whole_days) size -= size % kDayMs;
@@ -345,21 +345,25 @@ void AddTimeFunctions(FunctionTable& table) {
     AddFunction(table, "extract", {kString, kind}, kBigint, Extract).zoning = kZoned;
     AddFunction(table, "floor to", {kString, kind}, kind, RoundTo<Floor>).zoning = kZoned;
     AddFunction(table, "ceil to", {kString, kind}, kind, RoundTo<Ceil>).zoning = kZoned;
-    AddFunction(table, "timestampadd", {kString, kBigint, kind}, kind, AddUnits).rule =
-        kind == kDate ? AddsWholeDays : nullptr;
+    Function& add = AddFunction(table, "timestampadd", {kString, kBigint, kind}, kind, AddUnits);
+    add.rule = kind == kDate ? AddsWholeDays : nullptr;
+    add.zoning = kZoned;
     for (const Type::Kind interval : {kInterval, kMonths}) {
-      AddFunction(table, "+", {kind, interval}, kind, AddInterval<1>);
-      AddFunction(table, "+", {interval, kind}, kind, AddInterval<1>);
-      AddFunction(table, "-", {kind, interval}, kind, AddInterval<-1>);
+      const auto zoning = interval == kMonths ? kZoned : Function::Zoning::kNever;
+      AddFunction(table, "+", {kind, interval}, kind, AddInterval<1>).zoning = zoning;
+      AddFunction(table, "+", {interval, kind}, kind, AddInterval<1>).zoning = zoning;
+      AddFunction(table, "-", {kind, interval}, kind, AddInterval<-1>).zoning = zoning;
     }
   }
   for (const Type::Kind interval : {kInterval, kMonths}) {
     AddFunction(table, "extract", {kString, interval}, kBigint, ExtractFromInterval);
   }
-  AddFunction(table, "timestampdiff", {kString, kAnyType, kAnyType}, kInt, Differences).rule =
-      [](std::span<const Argument> /*arguments*/, Overload& overload) {
-        return std::ranges::count(kTemporalKinds, overload.parameters[1].kind()) > 0;
-      };
+  Function& difference =
+      AddFunction(table, "timestampdiff", {kString, kAnyType, kAnyType}, kInt, Differences);
+  difference.zoning = kZoned;
+  difference.rule = [](std::span<const Argument> /*arguments*/, Overload& overload) {
+    return std::ranges::count(kTemporalKinds, overload.parameters[1].kind()) > 0;
+  };
   for (const Type::Kind kind : {kDecimal, kDouble}) {
     Function& from_epoch =
         AddFunction(table, "to_timestamp_ltz", {kind, kInt}, kOwnType, FromEpoch);

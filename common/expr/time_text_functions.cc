@@ -166,6 +166,11 @@ absl::StatusOr<Column> ToDate(const Call& call) {
   });
 }
 
+// As in yyyy-dd-MM, whose text a cast would read as another day.
+bool PutsDayBeforeMonth(Text pattern) {
+  return pattern.find('y') < pattern.find('d') && pattern.find('d') < pattern.find('M');
+}
+
 // Text that does not follow the pattern is read as TRY_CAST reads it. For an instant, text without
 // an offset is in the zone that a third operand names, or else in UTC.
 absl::StatusOr<Column> ToTimestamp(const Call& call) {
@@ -177,7 +182,10 @@ absl::StatusOr<Column> ToTimestamp(const Call& call) {
     const Text text = call.operands[0].String(row);
     std::optional<WrittenTime> written;
     if (call.operands.size() > 1) written = ReadBy(pattern, text);
-    if (!written) written = WrittenTime::Parse(utf8::Trimmed(text));
+    if (!written &&
+        (call.operands.size() == 1 || !PutsDayBeforeMonth(call.operands[1].String(row)))) {
+      written = WrittenTime::Parse(utf8::Trimmed(text));
+    }
     if (!written || (!instant && written->is_local_iso())) return Result();
     NamedZone named{call.site.zone};
     if (call.operands.size() > 2) {

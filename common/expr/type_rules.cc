@@ -25,14 +25,14 @@ bool AllParts(const Type& from, const Type& to, bool (*test)(const Type&, const 
          std::ranges::equal(PartsOf(from), PartsOf(to), test, &Field::type, &Field::type);
 }
 
-// Where both do not fit, the digits before the point win.
+// Where both do not fit, the digits after the point win: a value that needs the others overflows,
+// and none is rounded.
 Type CommonNumber(const Type& narrow, const Type& wide) {
   if (wide.kind() != kDecimal) return narrow.kind() == kDecimal ? kDouble : wide;
   const Type other = AsDecimal(narrow);
   const int whole = std::max(wide.precision() - wide.scale(), other.precision() - other.scale());
-  const int scale =
-      std::min(std::max(wide.scale(), other.scale()), Type::kMaxDecimalDigits - whole);
-  return Type::Decimal(whole + scale, scale);
+  const int scale = std::max(wide.scale(), other.scale());
+  return Type::Decimal(std::min(whole + scale, Type::kMaxDecimalDigits), scale);
 }
 
 std::optional<Type> CommonNested(const Type& left, const Type& right) {

@@ -102,6 +102,9 @@ class DatePattern::Reader {
 
   std::optional<PatternTime> Read() {
     if (!Items(pattern_->items_) || (strict_ && !rest_.empty())) return std::nullopt;
+    if (has_hour_ && !Ending()) return std::nullopt;
+    if (!clock_hour_ && half_ && hour_ <= 12) clock_hour_ = hour_;
+    if (half_ == 0 && hour_ > 12) return std::nullopt;
     if (clock_hour_ && half_ && *clock_hour_ > 12) return std::nullopt;
     // Without AM or PM, an hour on the clock's face is taken as it is written.
     if (clock_hour_) hour_ = half_ ? *clock_hour_ % 12 + 12 * *half_ : *clock_hour_;
@@ -111,6 +114,28 @@ class DatePattern::Reader {
   }
 
  private:
+  // Text may go on after a pattern in the simple style. What it says of the time is still applied:
+  // AM or PM, and an offset. Returns false for a zone's abbreviation, which has several meanings.
+  bool Ending() {
+    rest_.remove_prefix(std::min(rest_.find_first_not_of("0123456789:.,"), rest_.size()));
+    Skip(" ");
+    const auto is_word = [&](size_t size) {
+      return rest_.size() >= size && (rest_.size() == size || !absl::ascii_isalpha(rest_[size]));
+    };
+    if (!half_ && is_word(2)) half_ = Name(kHalves, 1);
+    Skip(" ");
+    if (time_.offset_seconds) return true;
+    if (Reader attempt = *this; attempt.Offset() && attempt.EndsWord()) {
+      *this = attempt;
+      return true;
+    }
+    const size_t capitals =
+        std::min(rest_.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ"), rest_.size());
+    return capitals < 3 || !is_word(capitals) || rest_[capitals - 1] != 'T';
+  }
+
+  bool EndsWord() const { return rest_.empty() || !absl::ascii_isalnum(rest_[0]); }
+
   // As in ISO 8601, 24:00:00 is the end of the day.
   bool Exists() const {
     const int64_t most_days = ordinal_
@@ -186,6 +211,7 @@ class DatePattern::Reader {
     int64_t number = 0;
     const int digits = Digits(fixed ? std::min(item.count, kMaxDigits) : kMaxDigits, number);
     if (digits < (strict_ ? item.count : 1)) return false;
+    has_hour_ = has_hour_ || OneOf(item.letter, "HkKh");
     switch (item.letter) {
       case 'y':
         date_.year = number;
@@ -239,6 +265,7 @@ class DatePattern::Reader {
   Text rest_;
   CivilDate date_;
   bool ordinal_ = false;  // The day is of the year.
+  bool has_hour_ = false;
   int64_t hour_ = 0;
   int64_t minute_ = 0;
   int64_t second_ = 0;

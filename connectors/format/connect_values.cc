@@ -44,6 +44,16 @@ std::string DigitsOfBigEndian(std::string magnitude) {
 
 double CountsPerDay(int digits) { return kDaySeconds * std::pow(10.0, digits); }
 
+// The start of the year 1, or the first or last second of 9999-12-31, which stand for "no bound".
+bool IsSentinel(int64_t count, int digits) {
+  constexpr int64_t kYearOne = -62'135'596'800;
+  constexpr int64_t kLastDay = 253'402'214'400;
+  const auto per_second = static_cast<int64_t>(PowerOfTen(digits));
+  return count == kYearOne * per_second || count == kLastDay * per_second ||
+         count == (kLastDay + kDaySeconds - 1) * per_second ||
+         count == (kLastDay + kDaySeconds) * per_second - 1;
+}
+
 // Debezium takes the unit from the precision of the database's column, so the precision that is
 // declared here suggests it too. But TIMESTAMP(3) is often declared for microseconds, so the size
 // of the number has to agree. Units are a thousand times apart: at most one of them puts a number
@@ -57,6 +67,9 @@ std::optional<int> InferTimestampDigits(int64_t count, int precision) {
   const auto is_likely = [&](int digits) {
     return days(digits) >= kLeastDays && days(digits) < kLeastDays * 1000;
   };
+  for (const int digits : {3, 6}) {
+    if (IsSentinel(count, digits)) return digits;
+  }
   if (count == 0 || is_likely(declared)) return declared;
   const bool is_impossible = days(declared) > static_cast<double>(kLatestTimestamp) / kDayMs;
   return is_impossible && is_likely(declared + 3) ? std::optional(declared + 3) : std::nullopt;

@@ -117,6 +117,7 @@ std::string DebeziumEvents::AppendChanges(const Batch& events, size_t row,
     return AppendChange(events, row, image, columns);
   };
   const std::string_view operation = events.columns[kOperation]->String(row);
+  if (operation == "r" && keyed_) return append(kAfter, RowKind::kUpdateAfter);
   if (operation == "c" || operation == "r") return append(kAfter, RowKind::kInsert);
   if (operation == "d") return append(kBefore, RowKind::kDelete);
   if (operation.empty()) {

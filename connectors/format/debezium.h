@@ -22,7 +22,8 @@ struct WantedColumn {
 // with its images in columns of rows, and Unwrap makes the changes from those.
 //
 //   op     gives                          in a table with a primary key
-//   c, r   an insertion
+//   c      an insertion
+//   r      an insertion                   an update, since a snapshot may be repeated
 //   u      both halves of an update       only the second, if there is no before image
 //   d      a deletion                     of which only the key need be right
 //

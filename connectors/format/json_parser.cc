@@ -403,9 +403,10 @@ bool JsonParser::Impl::FailInside(std::string_view step) {
 
 bool JsonParser::Impl::FailUndeclared(std::string_view what, std::string_view other) {
   std::string_view remedy = "names are case-sensitive, and a column's `from` can name any field";
-  if (IsAnyWord(other, {"before", "after", "op"}) && table() != nullptr && naming_.images == 0) {
+  const bool is_table = table() != nullptr || !naming_.declared.empty();
+  if (IsAnyWord(other, {"before", "after", "op"}) && is_table && naming_.images == 0) {
     remedy = "for change events, set the format to 'debezium-json'";
-  } else if (table() != nullptr) {
+  } else if (is_table) {
     remedy = "declare the fields with the names, and in the case, that the records have";
   }
   return walker_.Fail(

@@ -53,11 +53,13 @@ bool IsNullWord(std::string_view text) {
 }
 
 // yyyyMMdd, yyyyMMddHHmm or yyyyMMddHHmmss, in the years 1900 to 2099.
+bool MayBeCompactTimestamp(std::string_view digits) {
+  return (digits.size() == 8 || digits.size() == 12 || digits.size() == 14) &&
+         (digits.starts_with("19") || digits.starts_with("20")) && ParseWhole(digits);
+}
+
 std::optional<TimestampParts> ReadCompactTimestamp(std::string_view digits) {
-  if ((digits.size() != 8 && digits.size() != 12 && digits.size() != 14) ||
-      (!digits.starts_with("19") && !digits.starts_with("20")) || !ParseWhole(digits)) {
-    return std::nullopt;
-  }
+  if (!MayBeCompactTimestamp(digits)) return std::nullopt;
   const absl::StatusOr<TimestampParts> time =
       ReadTimestamp(fmt::format("{}T{:0<6}", digits.substr(0, 8), digits.substr(8)));
   return time.ok() ? std::optional(*time) : std::nullopt;
@@ -146,6 +148,10 @@ absl::Status ValueParser::AppendEpoch(std::string_view plain, Column& out) {
         "{} is ambiguous: it is a date without separators, or a number since 1970; give the column "
         "a `unit` if it is a number, or else read it as a string",
         plain);
+  }
+  if (!epoch_shift_ && plain.size() == 14 && MayBeCompactTimestamp(plain)) {
+    return Invalid("{} is not a time that exists; give the column a `unit` if it is a number",
+                   plain);
   }
   const std::optional<ScaledNumber> time = ScaleNumber(plain, epoch_shift_.value_or(0));
   if (!time || time->floor < kEarliestTimestamp || time->floor > kLatestTimestamp) {

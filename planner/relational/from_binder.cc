@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/base/text.h"
+#include "common/time/calendar.h"
 #include "common/time/duration.h"
 #include "planner/relational/query_binder.h"
 
@@ -16,6 +17,7 @@ using Kind = TableSyntax::Kind;
 using Name = NamedRows::Name;
 
 constexpr int64_t kMostWindowsOfARow = 100'000;
+constexpr int64_t kLongestWindowMs = int64_t{10'000} * 366 * kDayMs;
 
 // Names the columns of `rows` from `first` on.
 void AddNames(const std::string& qualifier, int first, NamedRows& named) {
@@ -287,6 +289,9 @@ RelationPtr BindWindows(const NamedRows& input, const std::string& function,
   const auto length = [&] {
     const int64_t length_ms = BindInterval(arguments[next], algebra);
     if (length_ms <= 0) algebra.At(arguments[next].place).Refuse("this must be more than zero");
+    if (length_ms > kLongestWindowMs) {
+      algebra.At(arguments[next].place).Refuse("this must be at most 10,000 years");
+    }
     ++next;
     return std::max<int64_t>(length_ms, 1);
   };

@@ -44,6 +44,12 @@ bool NeedsZone(const Overload& overload) {
   return has_instant(overload.result) || std::ranges::any_of(overload.parameters, has_instant);
 }
 
+// Only the units that are months go by a calendar, and so by the zone. The others are elapsed time.
+bool CountsElapsedTime(std::string_view function, const std::vector<Expression>& arguments) {
+  return (function == "timestampadd" || function == "timestampdiff") &&
+         FindTimeUnit(arguments[0].literal().text()).value_or(TimeUnit()).months == 0;
+}
+
 std::vector<Argument> ArgumentsOf(const auto& expressions) {
   std::vector<Argument> arguments;
   arguments.reserve(expressions.size());
@@ -64,6 +70,14 @@ int DepthOf(const Expression& expression) {
 Expression CallBinder::Call(std::string_view name, std::vector<Expression> arguments,
                             const std::optional<Type>& result) const {
   if (!diagnostics_.ok()) return NullLiteral(Type::kNull);
+  if (name == "sign" && arguments.size() == 1) {
+    // Its result has its argument's type, which has to hold a 1.
+    if (const Type type = TypeOf(arguments[0]); type.kind() == Type::kDecimal &&
+                                                type.precision() == type.scale() &&
+                                                type.precision() < Type::kMaxDecimalDigits) {
+      arguments[0] = Cast(arguments[0], Type::Decimal(type.precision() + 1, type.scale()));
+    }
+  }
   if (script()) {
     if (std::optional<Expression> call = CallAsInFlink(name, arguments)) return *std::move(call);
   }
@@ -103,14 +117,20 @@ std::optional<Expression> CallBinder::CallAsInFlink(
 // compares any string with such a value, and with a number by order or by IN.
 std::optional<Overload> CallBinder::ResolveReadingStrings(std::string_view name,
                                                           std::vector<Argument> arguments) const {
+  constexpr int kDigitsOfText = 18;  // After the point.
   const bool compares = script() && IsComparison(name);
   const auto other = std::ranges::find_if(arguments, [&](const Argument& argument) {
     return IsTemporal(argument.type) ||
            (compares && (IsOrdering(name) || name == "in") && argument.type.is_numeric());
   });
   if (other == arguments.end()) return std::nullopt;
+  const Type type = other->type;
   for (Argument& argument : arguments) {
-    if (argument.text || (compares && argument.type == Type::kString)) argument = {other->type};
+    if (!argument.text && !(compares && argument.type == Type::kString)) continue;
+    // The number's own type would cut the text's fraction.
+    const bool is_whole = argument.text && argument.text->find_first_of(".eE") == std::string::npos;
+    const bool widens = IsExact(type) && !is_whole && type.scale() < kDigitsOfText;
+    argument = {widens ? Type::Decimal(Type::kMaxDecimalDigits, kDigitsOfText) : type};
   }
   return Resolve(name, arguments);
 }
@@ -150,7 +170,8 @@ Expression CallBinder::Make(const Overload& overload, std::vector<Expression> ar
   Expression call;
   *call.mutable_type() = ToProto(overload.result);
   call.mutable_call()->set_function(function.name);
-  if (scope_.timezone != "UTC" && NeedsZone(overload)) {
+  if (scope_.timezone != "UTC" && NeedsZone(overload) &&
+      !CountsElapsedTime(function.name, arguments)) {
     call.mutable_call()->set_timezone(scope_.timezone);
   }
   for (size_t i = 0; i < arguments.size(); ++i) {

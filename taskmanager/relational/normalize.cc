@@ -117,7 +117,9 @@ class KeyedNormalize final : public NormalizeOperator {
 
     const uint64_t hash = HashOfImage(batch, row);
     const uint64_t old_hash = std::exchange(head.Edit<Head>().image_hash, hash);
-    if (batch.kind(row) == RowKind::kInsert && old_hash != 0 && old_hash != hash) {
+    if (batch.kind(row) != RowKind::kInsert) {
+      table().Find(key, kDisplaced).Clear();  // Such a writer sends no updates.
+    } else if (old_hash != 0 && old_hash != hash) {
       StateRecord record = table().Open(key, kDisplaced, sizeof(Displaced));
       auto& displaced = record.Edit<Displaced>();
       std::shift_right(displaced.begin(), displaced.end(), 1);

@@ -50,7 +50,9 @@ class Queries:
         inner = Query(self.random.choice(self.tables).name, TABLE_COLUMNS, EVENTS)
         if depth > 0 and self.random.random() < 0.6:
             inner = self.query(depth)
-            inner = replace(inner, text=f"({inner.text})")
+            # SQLite refuses some joins that it has merged with their subqueries.
+            apart = dialects("(", "(SELECT * FROM ("), dialects(")", ") LIMIT -1 OFFSET 0)")
+            inner = replace(inner, text=inner.text.join(apart))
         alias = next(self.aliases)
         columns = [replace(each, text=f"{alias}.{each.text}") for each in inner.columns]
         return Query(f"{inner.text} AS {alias}", columns, inner.rows)
