@@ -25,6 +25,7 @@ weir_library(weir_jobmanager
     journal.cc
     leadership.cc
     recovery_log.cc
+    renumbering.cc
     savepoint.cc
     savepoint_taker.cc
     scaler.cc

@@ -35,13 +35,15 @@ absl::StatusOr<proto::JobPlan> MakePlan(const Connectors& connectors, const prot
                                         const proto::Checkpoint& checkpoint) {
   proto::JobPlan plan;
   *plan.mutable_graph() = graph;
+  const std::set<std::string> of_checkpoint = TakenState(checkpoint.graph(), graph);
+  const std::set<std::string> of_earlier = TakenState(earlier.graph(), graph);
   for (const proto::Node& node : graph.nodes()) {
     if (node.has_sink()) {
       WEIR_RETURN_IF_ERROR(
           Annotate(connectors.check_sink(node.sink()), fmt::format("sink '{}'", node.name())));
     }
     if (!node.has_source()) continue;
-    const bool restored = TakesState(checkpoint.graph(), graph, node.state_name()) &&
+    const bool restored = of_checkpoint.contains(node.state_name()) &&
                           FindState(checkpoint.states(), node) != nullptr;
     // Files that have been read may be gone. Any other source has to show that it is within reach.
     if (restored && node.source().has_file()) continue;
@@ -50,8 +52,8 @@ absl::StatusOr<proto::JobPlan> MakePlan(const Connectors& connectors, const prot
     // A position such as "latest" is resolved only once. Files are listed anew: none has been read
     // to any effect, and the folder may have been mended since.
     const proto::SubtaskState* resolved = FindState(earlier.starting_points(), node);
-    const bool stands = resolved != nullptr && !node.source().has_file() &&
-                        TakesState(earlier.graph(), graph, node.state_name());
+    const bool stands =
+        resolved != nullptr && !node.source().has_file() && of_earlier.contains(node.state_name());
     *plan.add_starting_points() = stands ? *resolved : point;
   }
   return plan;

@@ -129,9 +129,10 @@ absl::Status CopyLibraries(Storage& from, Storage& to, const proto::JobGraph& gr
 }
 
 proto::Checkpoint PartTakenBy(const proto::JobGraph& graph, proto::Checkpoint checkpoint) {
+  const std::set<std::string> taken = TakenState(checkpoint.graph(), graph);
   auto& states = *checkpoint.mutable_states();
   const auto left = std::ranges::remove_if(states, [&](const proto::SubtaskState& state) {
-    return !TakesState(checkpoint.graph(), graph, state.state_name());
+    return !taken.contains(state.state_name());
   });
   states.erase(left.begin(), left.end());
   return checkpoint;

@@ -36,17 +36,18 @@ proto::JobGraph KafkaSinksOf(const proto::JobGraph& graph) {
 struct Settlement {
   // Those of `graph` that `except` does not have too.
   absl::Status Settle(const proto::JobGraph& graph, const proto::JobGraph& except = {}) const {
+    const std::set<std::string> taken = TakenState(checkpoint.graph(), graph);
     absl::Status outcome;
     for (int index = 0; index < graph.nodes_size(); ++index) {
       const proto::Node& node = graph.nodes(index);
       if (!node.has_sink() || HasSink(except, index, node)) continue;
-      outcome.Update(Annotate(SettleOne(graph, index), fmt::format("sink '{}'", node.name())));
+      outcome.Update(Annotate(SettleOne(node, index, taken.contains(node.state_name())),
+                              fmt::format("sink '{}'", node.name())));
     }
     return outcome;
   }
 
-  absl::Status SettleOne(const proto::JobGraph& graph, int index) const {
-    const proto::Node& node = graph.nodes(index);
+  absl::Status SettleOne(const proto::Node& node, int index, bool takes_state) const {
     SinkContext context = {.spec = node.sink(),
                            .schema = FromProto(node.schema()),
                            .job = job,
@@ -58,9 +59,7 @@ struct Settlement {
     if (node.sink().has_kafka()) {
       WEIR_ASSIGN_OR_RETURN(context.job_folder, OpenStorage(store.url()));
     }
-    if (!TakesState(checkpoint.graph(), graph, node.state_name())) {
-      return connectors.settle_sink(context);
-    }
+    if (!takes_state) return connectors.settle_sink(context);
     for (const proto::SubtaskState& state : checkpoint.states()) {
       if (state.state_name() == node.state_name()) context.Restore(state);
     }
@@ -103,9 +102,10 @@ absl::StatusOr<proto::ToTaskManager::Deploy> PrepareDeploy(const Connectors& con
   proto::ToTaskManager::Deploy deploy;
   deploy.set_job_url(store.url());
   deploy.set_restored_checkpoint(checkpoint.id());
+  const std::set<std::string> taken = TakenState(checkpoint.graph(), plan.graph());
   std::set<std::string> restored;
   for (proto::SubtaskState& state : *checkpoint.mutable_states()) {
-    if (!TakesState(checkpoint.graph(), plan.graph(), state.state_name())) continue;
+    if (!taken.contains(state.state_name())) continue;
     restored.insert(state.state_name());
     *deploy.add_states() = std::move(state);
   }

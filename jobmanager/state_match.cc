@@ -7,6 +7,7 @@
 #include "common/base/text.h"
 #include "common/graph/moments.h"
 #include "common/graph/topology.h"
+#include "jobmanager/renumbering.h"
 
 namespace weir {
 namespace {
@@ -78,7 +79,11 @@ bool LosesVariance(const proto::Node& was, const proto::Node& now) {
 
 std::string DescribeEdit(const proto::Node& was, const proto::Node& now) {
   if (was.state_signature() == now.state_signature()) {
-    return "it was stored for a variance, and the job now has plain sums in its place";
+    if (LosesVariance(was, now)) {
+      return "it was stored for a variance, and the job now has plain sums in its place";
+    }
+    return "it was stored for another operator of the statement, since the edit has changed their "
+           "order; keep that order, and put an added one last or in a view of its own";
   }
   const std::string gone = PhrasesBeyond(was.state_signature(), now.state_signature());
   const std::string added = PhrasesBeyond(now.state_signature(), was.state_signature());
@@ -131,12 +136,17 @@ const proto::Node* FindByStateName(const proto::JobGraph& graph, const std::stri
   return node == graph.nodes().end() ? nullptr : &*node;
 }
 
-bool TakesState(const proto::JobGraph& stored, const proto::JobGraph& next,
-                const std::string& state_name) {
-  const proto::Node* was = FindByStateName(stored, state_name);
-  const proto::Node* now = FindByStateName(next, state_name);
-  return was != nullptr && now != nullptr && was->state_signature() == now->state_signature() &&
-         !LosesVariance(*was, *now);
+std::set<std::string> TakenState(const proto::JobGraph& stored, const proto::JobGraph& next) {
+  const std::set<std::string> renumbered = RenumberedState(stored, next);
+  std::set<std::string> names;
+  for (const proto::Node& now : next.nodes()) {
+    const proto::Node* was = FindByStateName(stored, now.state_name());
+    if (was != nullptr && was->state_signature() == now.state_signature() &&
+        !LosesVariance(*was, now) && !renumbered.contains(now.state_name())) {
+      names.insert(now.state_name());
+    }
+  }
+  return names;
 }
 
 absl::StatusOr<Match> MatchState(const proto::JobGraph& stored, const proto::JobGraph& next,
@@ -149,10 +159,11 @@ absl::StatusOr<Match> MatchState(const proto::JobGraph& stored, const proto::Job
     return node.has_sink() ? uncommitted.contains(node.state_name())
                            : node.has_source() || IsKeyed(node);
   };
+  const std::set<std::string> names = TakenState(stored, next);
   Match match;
   for (const proto::Node& now : next.nodes()) {
     const proto::Node* was = FindByStateName(stored, now.state_name());
-    const bool taken = TakesState(stored, next, now.state_name());
+    const bool taken = names.contains(now.state_name());
     if (!taken && was != nullptr && has_state(*was)) {
       *match.add_operators() = Edited(*was, now);
     } else if (now.has_sink() ? !now.sink().has_standard_output() : has_state(now)) {

@@ -14,9 +14,8 @@ namespace weir {
 // The node whose state goes by `state_name`, or null.
 const proto::Node* FindByStateName(const proto::JobGraph& graph, const std::string& state_name);
 
-// Whether `next` takes the state that `stored` kept under `state_name`.
-bool TakesState(const proto::JobGraph& stored, const proto::JobGraph& next,
-                const std::string& state_name);
+// The names under which `next` takes the state that `stored` kept.
+std::set<std::string> TakenState(const proto::JobGraph& stored, const proto::JobGraph& next);
 
 // Lists the nodes of `next` that have state, then those whose state it leaves behind. A sink has
 // something to lose only if its state name is among `uncommitted`. Fails if the key groups differ.

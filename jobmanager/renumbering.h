@@ -1,0 +1,16 @@
+// SQL numbers the operators of one kind within a statement, as `out.join` and `out.join2`. An edit
+// that adds, removes or reorders them can therefore give one operator the name of another.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "proto/graph.pb.h"
+
+namespace weir {
+
+// The state names that now belong to another operator than in `stored`. An operator is known by all
+// that lies between the sources and it, so one that is edited and moved at once is not found.
+std::set<std::string> RenumberedState(const proto::JobGraph& stored, const proto::JobGraph& next);
+
+}  // namespace weir
