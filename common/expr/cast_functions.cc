@@ -146,11 +146,10 @@ class Caster {
   absl::StatusOr<Column> Read(Reader read) const {
     ResultWriter out(call_);
     for (size_t row = 0; row < call_.rows; ++row) {
-      if (values_.IsNull(row)) {
-        out.PutNull(row);
-      } else if (const auto result = read(values_.String(row)); result && result->fits) {
+      const auto result = values_.IsNull(row) ? std::nullopt : read(values_.String(row));
+      if (result && result->fits) {
         out.Put(row, result->value);
-      } else if (lenient_) {
+      } else if (lenient_ || values_.IsNull(row)) {
         out.PutNull(row);
       } else {
         return result ? OverflowAt(call_, row) : Failure(values_.String(row));

@@ -186,11 +186,9 @@ absl::StatusOr<Column> AddInterval(const Call& call) {
   const bool swapped = call.operands[0].column().type() != call.result;
   const bool months = call.operands[swapped ? 0 : 1].column().type() == kMonths;
   if (!months && call.result.is_timestamp()) return Shift(call, swapped, kSign);
-  const bool whole_days = !months && call.result == kDate;
   const Timeline line(call.result, call.site.zone);
   return MapRows<int64_t, int64_t>(call, [&](int64_t value, int64_t size) {
     if (swapped) std::swap(value, size);
-    if (whole_days) size -= size % kDayMs;
     return Add(months ? TimeUnit{"month", 0, 1} : kUnits[0], Int128{size} * kSign, value, line);
   });
 }

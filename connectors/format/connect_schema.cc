@@ -23,7 +23,7 @@ std::string_view StringAt(const SchemaNode& node, std::string_view key) {
 std::vector<SchemaNode> FieldsOf(const SchemaNode& node) {
   std::vector<SchemaNode> fields;
   if (simdjson::dom::array array; node["fields"].get(array) == simdjson::SUCCESS) {
-    for (simdjson::dom::element field : array) fields.emplace_back(std::move(field));
+    for (const auto field : array) fields.emplace_back(simdjson::dom::element(field));
   }
   return fields;
 }
