@@ -13,7 +13,8 @@ from differential.tables import COLUMNS, Table
 
 def exact_sum(values: list[Any]) -> Any:
     if isinstance(values[0], float):
-        return math.fsum(values)
+        # Opposite infinities make a NaN, for which fsum raises an error.
+        return math.fsum(values) if all(map(math.isfinite, values)) else sum(values)
     total = sum(values)
     return total if -(2**63) <= total < 2**63 else float(total)
 
@@ -21,7 +22,7 @@ def exact_sum(values: list[Any]) -> Any:
 # SQLite lacks most of these, and its own sums round at each step or fail on the way.
 AGGREGATES: dict[str, Callable[[list[Any]], Any]] = {
     "SUM": exact_sum,
-    "AVG": lambda values: math.fsum(values) / len(values),
+    "AVG": lambda values: exact_sum(values) / len(values),
     "WHOLE_AVG": lambda values: int(Fraction(sum(values)) / len(values)),
     "VAR_POP": statistics.pvariance,
     "VAR_SAMP": lambda values: statistics.variance(values) if len(values) > 1 else None,
