@@ -3,7 +3,8 @@
 #include <map>
 #include <vector>
 
-#include "absl/hash/hash.h"
+#include <absl/hash/hash.h>
+
 #include "common/graph/topology.h"
 #include "jobmanager/validation.h"
 

@@ -21,7 +21,7 @@ SABOTAGES = {
     "offsets": Sabotage(
         "sources go back to their starting points, and state to the checkpoint",
         "jobmanager/settlement.cc",
-        "if (!TakesState(checkpoint.graph(), plan.graph(), state.state_name())) continue;",
+        "if (!taken.contains(state.state_name())) continue;",
         "if (state.has_source()) continue;",
     ),
     "fencing": Sabotage(
