@@ -84,7 +84,7 @@ std::optional<WallTime> ReadTime(Text text, const Type& type, const Call& call) 
 }
 
 Checked<Int128> Fitted(std::optional<Int128> digits, const Type& decimal) {
-  return {digits.value_or(0), digits && FitsDecimal(*digits, decimal.precision())};
+  return {digits.value_or(0), FitsExactType(digits, decimal)};
 }
 
 // Converts one column.

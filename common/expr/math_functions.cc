@@ -130,11 +130,10 @@ absl::StatusOr<Column> RoundNumbers(const Call& call) {
     });
   }
   const int scale = value.column().type().scale();
-  return ForRows(call, [&, range = IntegerRange(call.result)](size_t row) -> Checked<Int128> {
+  return ForRows(call, [&](size_t row) -> Checked<Int128> {
     const Int128 rounded = Round({ValueAt<Int128>(value, row), scale}, places(row), kRounding);
-    if (call.result.is_integer()) return {rounded, range.Holds(rounded)};
     const std::optional<Int128> digits = Rescale({rounded, scale}, call.result.scale());
-    return {digits.value_or(0), digits && FitsDecimal(*digits, call.result.precision())};
+    return {digits.value_or(0), FitsExactType(digits, call.result)};
   });
 }
 

@@ -11,6 +11,7 @@
 
 #include "common/base/status.h"
 #include "common/data/type.h"
+#include "common/data/value_text.h"
 
 namespace weir {
 
@@ -48,6 +49,13 @@ class IntegerRange {
  private:
   int64_t most_;
 };
+
+// Whether an integer or a decimal type holds `digits`, which are at its scale.
+inline bool FitsExactType(std::optional<Int128> digits, const Type& type) {
+  if (!digits) return false;
+  return type.is_integer() ? IntegerRange(type).Holds(*digits)
+                           : FitsDecimal(*digits, type.precision());
+}
 
 // The error for `what`, a value or a computation, that `type` cannot hold. Without a `remedy` it
 // names the usual one for the type.

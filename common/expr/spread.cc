@@ -48,10 +48,7 @@ class Spread {
     if (moments_.as_in_format_one) return integer ? IntegerInFormatOne() : DecimalInFormatOne();
     const BigNumber result = integer ? Integer() : RoundedDecimal();
     const std::optional<Int128> digits = result.ToInteger();
-    if (digits &&
-        (integer ? IntegerRange(type_).Holds(*digits) : FitsDecimal(*digits, type_.precision()))) {
-      return digits;
-    }
+    if (FitsExactType(digits, type_)) return digits;
     return Overflow(fmt::format("the {} {}", root_ ? "standard deviation" : "variance",
                                 result.ToString(type_.scale())),
                     type_, "CAST the aggregate's argument to DOUBLE");

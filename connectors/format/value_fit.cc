@@ -11,6 +11,7 @@
 
 #include "common/base/text.h"
 #include "common/data/value_text.h"
+#include "common/expr/numbers.h"
 #include "common/time/calendar.h"
 #include "common/time/zone.h"
 #include "connectors/format/letter_case.h"
@@ -86,9 +87,7 @@ std::optional<TimestampParts> ReadTimeOfDay(std::string_view text) {
 }  // namespace
 
 bool FitsInteger(int64_t value, Type::Kind kind) {
-  if (kind == Type::kTinyint) return std::in_range<int8_t>(value);
-  if (kind == Type::kSmallint) return std::in_range<int16_t>(value);
-  return (kind != Type::kInt && kind != Type::kMonths) || std::in_range<int32_t>(value);
+  return IntegerRange(kind == Type::kMonths ? Type::kInt : kind).Holds(value);
 }
 
 absl::Status FitNumber(std::string_view plain, TypeNames names, Column& out) {

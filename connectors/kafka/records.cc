@@ -118,8 +118,7 @@ absl::Status RecordEncoder::AppendExtras(const Batch& batch, size_t row, ByteBuf
     if (timestamp_ms <= 0) {
       return Invalid(
           "a message of topic {} cannot have the timestamp {}; write a time after the start of "
-          "1970, "
-          "or NULL for the present",
+          "1970, or NULL for the present",
           topic_, FormatTimestamp(timestamp_ms));
     }
   }

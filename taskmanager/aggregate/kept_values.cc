@@ -51,14 +51,7 @@ class ValuesByRank final : public KeptValues {
       values.Erase(rank_.view());
       return true;
     }
-    auto entry = values.Find(RankOf(input, row));
-    if (!entry) return false;
-    if (entry.Read<int64_t>() == 1) {
-      entry.Erase();
-    } else {
-      entry.Write(entry.Read<int64_t>() - 1);
-    }
-    return true;
+    return values.CountOut(RankOf(input, row)) > 0;
   }
 
   void AppendResult(const StateKey& key, int64_t, Column& results) override {

@@ -62,13 +62,7 @@ bool RunningAggregates::CountIn(const StateKey& key, uint16_t space, const Colum
                                 size_t row) {
   scratch_.Clear();
   EncodeValue(values, row, scratch_);
-  SortedMap counts(table_, key, space);
-  if (SortedMap::Cursor entry = counts.Find(scratch_.view())) {
-    entry.Write(entry.Read<int64_t>() + 1);
-    return false;
-  }
-  counts.Put(scratch_.view(), BytesOfNumbers(int64_t{1}));
-  return true;
+  return SortedMap(table_, key, space).CountIn(scratch_.view()) == 0;
 }
 
 int64_t RunningAggregates::CountOut(const StateKey& key, uint16_t space, const Column& values,
@@ -76,21 +70,12 @@ int64_t RunningAggregates::CountOut(const StateKey& key, uint16_t space, const C
   scratch_.Clear();
   EncodeValue(values, row, scratch_);
   SortedMap counts(table_, key, space);
-  SortedMap::Cursor entry = counts.Find(scratch_.view());
-  if (!entry && values.type().is_floating() &&
-      (values.Double(row) == 0 || std::isnan(values.Double(row)))) {
-    // Format 1 kept the sign of a zero or a NaN.
-    StoreWord(scratch_.data() + 1, values.Int(row) ^ INT64_MIN);
-    entry = counts.Find(scratch_.view());
-  }
-  if (!entry) return 0;
-  const auto count = entry.Read<int64_t>();
-  if (count == 1) {
-    entry.Erase();
-  } else {
-    entry.Write(count - 1);
-  }
-  return count;
+  const int64_t count = counts.CountOut(scratch_.view());
+  if (count > 0 || !values.type().is_floating()) return count;
+  if (values.Double(row) != 0 && !std::isnan(values.Double(row))) return 0;
+  // Format 1 kept the sign of a zero or a NaN.
+  StoreWord(scratch_.data() + 1, values.Int(row) ^ INT64_MIN);
+  return counts.CountOut(scratch_.view());
 }
 
 inline void RunningAggregates::AddTo(const Slot& slot, const StateKey& key, int64_t* words,

@@ -184,8 +184,7 @@ absl::Status WordAggregate::AppendExactSum(ConstWords state, Column& results) co
   } else {
     result = in_full().ToInteger();
   }
-  if (result && (type.is_integer() ? IntegerRange(type).Holds(*result)
-                                   : FitsDecimal(*result, type.precision()))) {
+  if (FitsExactType(result, type)) {
     results.AppendDecimal(*result);
     return absl::OkStatus();
   }

@@ -130,11 +130,9 @@ class GroupAggregateOperator final : public RowOperator {
   // Returns false for the retraction of a row that is not there.
   bool CountRow(const StateKey& key, std::string_view row, bool retraction) {
     SortedMap rows(table(), key, kRowsSpace);
-    auto entry = rows.Find(row);
-    const int64_t copies = (entry ? entry.Read<int64_t>() : 0) + (retraction ? -1 : 1);
-    if (copies == 0) entry.Erase();
-    if (copies > 0) rows.Put(row, BytesOfNumbers(copies));
-    return copies >= 0;
+    if (retraction) return rows.CountOut(row) > 0;
+    rows.CountIn(row);
+    return true;
   }
 
   void OnExpiry(const StateKey& key, StateRecord& head) override {

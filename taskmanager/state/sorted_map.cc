@@ -326,6 +326,28 @@ void SortedMap::EraseUnder(StateRecord& page, std::string_view key) {
   if (child.empty()) RemoveEntry(page, index);
 }
 
+int64_t SortedMap::CountIn(std::string_view key) {
+  if (Cursor entry = Find(key)) {
+    const auto count = entry.Read<int64_t>();
+    entry.Write(count + 1);
+    return count;
+  }
+  Put(key, BytesOfNumbers(int64_t{1}));
+  return 0;
+}
+
+int64_t SortedMap::CountOut(std::string_view key) {
+  Cursor entry = Find(key);
+  if (!entry) return 0;
+  const auto count = entry.Read<int64_t>();
+  if (count == 1) {
+    entry.Erase();
+  } else {
+    entry.Write(count - 1);
+  }
+  return count;
+}
+
 void SortedMap::Erase(std::string_view key) {
   EraseUnder(root_, key);
   while (!PageView(root_).is_leaf() && PageView(root_).count() == 1) {

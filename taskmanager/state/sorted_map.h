@@ -77,6 +77,11 @@ class SortedMap {
   // among the entries that have this prefix. All prefixes are of one length. Returns the number.
   int64_t Append(std::string_view prefix, std::string_view value);
 
+  // For a map of counts: adds one copy of `key`, or removes one if there is any. Both return how
+  // many there were before.
+  int64_t CountIn(std::string_view key);
+  int64_t CountOut(std::string_view key);
+
   void Erase(std::string_view key);
   void Clear();
 
