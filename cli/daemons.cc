@@ -110,6 +110,14 @@ absl::StatusOr<JobPlanner::Output> PlanForeignJob(const JobPlanner::Input& input
   return JobPlanner::Output{std::move(plan.graph), std::move(plan.notices)};
 }
 
+// Within the time that Kubernetes allows by default.
+constexpr int64_t kDrainMs = 20'000;
+
+void WarnUnlessDrained(bool drained) {
+  if (drained) return;
+  log::Warning("Not every job has reached a last checkpoint, so some resume from an earlier one");
+}
+
 class Daemon : public Command {
  public:
   void Declare(Flags& flags) override {
@@ -195,6 +203,7 @@ class JobManagerCommand final : public Daemon {
     WEIR_ASSIGN_OR_RETURN(const auto server, JobManagerServer::Start(options_));
     WaitForStopSignal();
     log::Info("The JobManager is stopping; the next one on this storage resumes its jobs");
+    WarnUnlessDrained(server->Drain(kDrainMs));
     return absl::OkStatus();
   }
 
@@ -244,6 +253,7 @@ class TaskManagerCommand final : public Daemon {
     const JobManagerClient session(jobmanagers_, security, *taskmanager);
     WaitForStopSignal();
     log::Info("TaskManager {} is stopping", options_.id);
+    WarnUnlessDrained(taskmanager->Drain(kDrainMs));
     return absl::OkStatus();
   }
 

@@ -80,6 +80,7 @@ class SubmitCommand final : public Request {
   void Declare(Flags& flags) override {
     job_.Declare(flags);
     job_.DeclareFrom(flags);
+    flags.Switch("--fresh", fresh_, "Start from nothing, though a job of this name has failed");
     flags.Switch("--wait", wait_, "Follow the job to its end, and fail if it does");
     Request::Declare(flags);
   }
@@ -87,6 +88,7 @@ class SubmitCommand final : public Request {
   // A mistake in the job is worth more to know than that the cluster is down.
   absl::Status Run() override {
     WEIR_ASSIGN_OR_RETURN(request_, job_.ReadRequest());
+    request_.set_fresh(fresh_);
     return request_.graph().nodes().empty() ? absl::OkStatus() : Request::Run();
   }
 
@@ -134,6 +136,7 @@ class SubmitCommand final : public Request {
 
   JobFileFlags job_;
   proto::SubmitRequest request_;
+  bool fresh_ = false;
   bool wait_ = false;
 };
 

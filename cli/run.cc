@@ -41,6 +41,18 @@ absl::StatusOr<std::string> MakeTemporaryFolder() {
   return ErrnoStatus(error, "cannot make a temporary folder in " + parent);
 }
 
+// Offsets without the state that goes with them would make a later job miss those rows.
+void LeaveGroupsAlone(proto::JobGraph& graph) {
+  for (proto::Node& node : *graph.mutable_nodes()) {
+    if (node.source().kafka().group().empty()) continue;
+    proto::KafkaSource& kafka = *node.mutable_source()->mutable_kafka();
+    kafka.set_leaves_group_alone(true);
+    if (kafka.start().kind() != proto::KafkaSource::Position::COMMITTED) continue;
+    log::Warning("Without --storage, no offset is committed to Kafka group {}",
+                 Printable(kafka.group()));
+  }
+}
+
 bool PrintsRowsOnTerminal(const proto::JobGraph& graph) {
   return IsTerminal(STDOUT_FILENO) && std::ranges::any_of(graph.nodes(), [](const auto& node) {
            return node.sink().has_standard_output();
@@ -87,13 +99,14 @@ class RunCommand final : public Command {
 
   absl::Status Run() override {
     log::SetLevel(verbose_ ? log::Level::kInfo : log::Level::kWarning);
-    WEIR_ASSIGN_OR_RETURN(const proto::SubmitRequest request, job_.ReadRequest());
+    WEIR_ASSIGN_OR_RETURN(proto::SubmitRequest request, job_.ReadRequest());
     if (request.graph().nodes().empty()) return absl::OkStatus();
     cluster_.slots = SlotsNeeded(request.graph());
     TuneAllocator(cluster_.memory_bytes);
     CatchStopSignals();
     if (!cluster_.storage.empty()) return RunToEnd(request, /*resumable=*/true);
 
+    LeaveGroupsAlone(*request.mutable_graph());
     WEIR_ASSIGN_OR_RETURN(cluster_.storage, MakeTemporaryFolder());
     const absl::Cleanup remove_storage = [this] {
       std::error_code ignored;

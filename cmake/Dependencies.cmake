@@ -1,4 +1,4 @@
-# Every library comes from the system; scripts/ installs the Debian packages.
+# Every library but librdkafka comes from the system; scripts/ installs the Debian packages.
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -18,10 +18,11 @@ foreach(package absl CLI11 fmt gRPC RocksDB simdjson spdlog yaml-cpp)
 endforeach()
 # Not mimalloc: Debian 13 has an alpha of it, which takes a TaskManager to four times a small budget.
 pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc>=5.3)
-pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd gnutls)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+include(${CMAKE_CURRENT_LIST_DIR}/Rdkafka.cmake)
 
 if(WEIR_TESTS)
   find_package(GTest CONFIG REQUIRED)

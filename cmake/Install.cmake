@@ -8,6 +8,7 @@ install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/weir
         PATTERN out EXCLUDE PATTERN build EXCLUDE)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
+install(FILES ${rdkafka_root}/source/LICENSES.txt TYPE DOC RENAME copyright.librdkafka)
 install(DIRECTORY docs TYPE DOC)
 
 # The SDK. A plug-in that was built against an earlier one still loads, so any later one will do.

@@ -42,6 +42,7 @@ weir_library(weir_connectors
     format/value_writer.cc
     generator/datagen.cc
     generator/generator_source.cc
+    kafka/admin.cc
     kafka/client.cc
     kafka/courier.cc
     kafka/kafka_sink.cc
@@ -51,6 +52,8 @@ weir_library(weir_connectors
     kafka/partition_reader.cc
     kafka/plan.cc
     kafka/demo_producer.cc
+    kafka/progress_topic.cc
+    kafka/properties.cc
     kafka/records.cc
     kafka/settings.cc
     kafka/topics.cc
@@ -61,7 +64,7 @@ weir_library(weir_connectors
   SEAMS kafka/sink_broker.cc
   PUBLIC weir_common weir_expr
   PRIVATE simdjson::simdjson ZLIB::ZLIB)
-target_link_libraries(weir_connectors PRIVATE PkgConfig::rdkafka re2::re2)
+target_link_libraries(weir_connectors PRIVATE weir_rdkafka re2::re2)
 
 add_library(weir_tsan_threads OBJECT EXCLUDE_FROM_ALL kafka/tsan_threads.cc)
 if(WEIR_SANITIZE MATCHES thread)
@@ -71,7 +74,7 @@ endif()
 
 weir_test(kafka_test
   SOURCES kafka/kafka_source_test.cc kafka/lanes_test.cc
-  LIBRARIES weir_connectors PkgConfig::rdkafka)
+  LIBRARIES weir_connectors weir_rdkafka)
 
 weir_test(connectors_test
   SOURCES

@@ -25,6 +25,11 @@ void SinkContext::Restore(const proto::SubtaskState& state) {
   restored_files.insert(restored_files.end(), state.sink_files().begin(), state.sink_files().end());
 }
 
+std::string_view HowToSkipBadRows(const proto::Sink& spec) {
+  return spec.format().has_table() ? "set 'weir.on-bad-row' to 'skip' on the table that is written"
+                                   : "set `on_bad_row: skip` on the sink";
+}
+
 absl::Status CheckSink(const proto::Sink& spec) {
   if (spec.has_kafka()) return CheckKafkaSink(spec.kafka());
   return spec.has_file() ? CheckFileSink(spec.file()) : absl::OkStatus();

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/base/ids.h"
@@ -17,6 +18,9 @@
 namespace weir {
 
 class Storage;
+
+// Takes a row that a sink cannot write, and why. The sink goes on without it unless this fails.
+using RejectRow = std::function<absl::Status(const Batch&, uint32_t row, std::string_view error)>;
 
 struct PreparedSink {
   // All that is prepared and not yet committed, including that of checkpoints which failed.
@@ -54,6 +58,10 @@ class SinkWriter {
   virtual bool HasCommitted(CheckpointId /*id*/) const { return true; }
   virtual absl::Status failure() const { return absl::OkStatus(); }
   virtual std::string warning() const { return ""; }
+  virtual bool connected() const { return true; }  // False if that trouble is an outage.
+
+  // How many rows it has taken and later had to skip, since the last call.
+  virtual int64_t TakeSkippedRows() { return 0; }
 };
 
 struct SinkContext {
@@ -70,10 +78,14 @@ struct SinkContext {
   std::shared_ptr<Storage> job_folder;
   bool allow_duplicates = false;  // The restored state may be older than the committed output.
   const std::atomic<bool>* stopping = nullptr;  // For a writer: once set, make_durable gives up.
+  RejectRow reject;                             // For a writer, within Write.
 
   // Takes in the state of one subtask.
   void Restore(const proto::SubtaskState& state);
 };
+
+// "set `on_bad_row: skip` on the sink", in the words of the job's own syntax.
+std::string_view HowToSkipBadRows(const proto::Sink& spec);
 
 // Tells at submission whether the sink could write, and names what stands in the way.
 absl::Status CheckSink(const proto::Sink& spec);

@@ -98,6 +98,9 @@ class SourceReader {
 
   // What a user should know right now, in whole sentences, such as that no broker answers.
   virtual std::vector<std::string> Warnings() const { return {}; }
+
+  // False while it cannot reach some of its input, and is waiting for that to come back.
+  virtual bool connected() const { return true; }
 };
 
 struct SourceContext {

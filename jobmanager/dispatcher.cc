@@ -1,6 +1,7 @@
 #include "jobmanager/dispatcher.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "common/base/log.h"
@@ -32,6 +33,7 @@ int64_t Dispatcher::Advance() {
     free = slots_.free_slots();
     for (const std::unique_ptr<Job>& job : jobs_) job->Advance(wakeup);
   }
+  AdvanceDrains(wakeup);
   watchers_.remove_if([&](const Watcher& watcher) {
     if (!watcher.job->over() && !wakeup.Reached(watcher.deadline_ms)) return false;
     watcher.reply(watcher.job->Describe());
@@ -53,6 +55,10 @@ void Dispatcher::OnMessage(SessionId session, const proto::ToJobManager& message
     if (message.has_registration()) Register(session, message.registration());
   } else if (message.has_heartbeat()) {
     sender.state_memory_bytes = message.heartbeat().state_memory_bytes();
+  } else if (message.has_leaving()) {
+    log::Info("TaskManager {} is stopping, so its jobs move", sender.registration->id());
+    sender.leaving = true;
+    slots_.Retire(sender.registration->id());
   } else if (message.has_crashed()) {
     OnCrash(session, message.crashed());
   } else if (const auto job = jobs_by_id_.find(JobId(message.execution().job_id()));
@@ -107,6 +113,7 @@ void Dispatcher::Register(SessionId id, const proto::ToJobManager::Register& reg
   session.registration = registration;
   taskmanagers_[registration.id()] = id;
   slots_.Add(registration.id(), registration.data_address(), registration.slots());
+  if (draining_) slots_.Retire(registration.id());
   log::Info("TaskManager {} has joined, with {}", registration.id(),
             Counted(registration.slots(), "slot"));
   answer.mutable_registered()->set_heartbeat_interval_ms(kHeartbeatIntervalMs);
@@ -119,12 +126,13 @@ void Dispatcher::Drop(SessionId id, const std::string& reason, bool wordless) {
   session.mapped().link.close();
   if (!session.mapped().registration) return;
   const std::string& taskmanager = session.mapped().registration->id();
+  const bool planned = session.mapped().leaving && !IsInUse(taskmanager);
   taskmanagers_.erase(taskmanager);
   slots_.Remove(taskmanager);
   const TaskManagerLoss loss = {taskmanager,
                                 fmt::format("TaskManager {} was lost: {}", taskmanager, reason),
                                 session.mapped().heard_ms, wordless};
-  log::Warning("{}", loss.cause);
+  planned ? log::Info("TaskManager {} has left", taskmanager) : log::Warning("{}", loss.cause);
   for (const std::unique_ptr<Job>& job : jobs_) job->OnTaskManagerLost(loss);
 }
 
@@ -142,6 +150,50 @@ void Dispatcher::CheckHeartbeats(Wakeup& wakeup) {
   for (const SessionId id : silent) {
     Drop(id, "it sent no heartbeat for " + FormatDuration(timeout_ms));
   }
+}
+
+bool Dispatcher::IsInUse(const std::string& taskmanager) const {
+  return std::ranges::any_of(jobs_, [&](const auto& job) { return job->RunsOn(taskmanager); });
+}
+
+void Dispatcher::Drain(int64_t patience_ms, Reply<bool> reply) {
+  draining_ = {environment_.clock.SteadyMs() + patience_ms, std::move(reply)};
+  for (const auto& [taskmanager, session] : taskmanagers_) slots_.Retire(taskmanager);
+}
+
+void Dispatcher::AdvanceDrains(Wakeup& wakeup) {
+  std::vector<SessionId> vacated;
+  bool busy = false;
+  for (const auto& [taskmanager, id] : taskmanagers_) {
+    const bool leaving = sessions_.at(id).leaving;
+    if (!leaving && !draining_) continue;
+    if (IsInUse(taskmanager)) {
+      busy = true;
+    } else if (leaving) {
+      vacated.push_back(id);
+    }
+  }
+  for (const SessionId id : vacated) Drop(id, "it was stopped");
+  // A job may have been waiting for that one's tasks to stop.
+  if (!vacated.empty()) wakeup.Reached(environment_.clock.SteadyMs() + 1);
+  if (draining_ && draining_->reply && (!busy || wakeup.Reached(draining_->deadline_ms))) {
+    std::exchange(draining_->reply, nullptr)(!busy);
+  }
+}
+
+absl::Status Dispatcher::CheckMeantAfresh(const proto::SubmitRequest& request) const {
+  if (!request.from().empty()) {
+    return request.fresh() ? Invalid("--fresh does not go with --from") : absl::OkStatus();
+  }
+  const auto newest =
+      std::ranges::find(std::views::reverse(jobs_), request.graph().name(), &Job::name);
+  if (request.fresh() || newest == jobs_.rend()) return absl::OkStatus();
+  const std::optional<std::string> checkpoint = (*newest)->OrphanedCheckpoint();
+  if (!checkpoint) return absl::OkStatus();
+  return Unmet(
+      "the last job named {} has failed. To carry on where it stopped, give --from {}. To start "
+      "from nothing, with none of its state or positions, give --fresh",
+      request.graph().name(), *checkpoint);
 }
 
 Job& Dispatcher::Adopt(StoredJob stored) {
@@ -165,6 +217,7 @@ void Dispatcher::Submit(const proto::SubmitRequest& request, Reply<proto::JobSta
     return reply(Unmet("a job named {} is running already, as {}; cancel it, or use another name",
                        graph.name(), job->id()));
   }
+  if (const absl::Status meant = CheckMeantAfresh(request); !meant.ok()) return reply(meant);
   if (!admitting_.insert(graph.name()).second) {
     return reply(Unmet("a job named {} is being submitted already", graph.name()));
   }

@@ -33,6 +33,7 @@ class Dispatcher {
   void PreviewState(const proto::SubmitRequest& request, Reply<proto::StateMatch> reply);
   void Rescale(const proto::RescaleRequest& request, Reply<proto::JobStatus> reply);
   void TakeSavepoint(const proto::SavepointRequest& request, Reply<proto::Savepoint> reply);
+  void Drain(int64_t patience_ms, Reply<bool> reply);
   void GetJob(const proto::JobRequest& request, Reply<proto::JobStatus> reply);
   void Cancel(const proto::JobRequest& request, Reply<proto::JobStatus> reply);
   void Suspend(const proto::JobRequest& request, Reply<proto::JobStatus> reply);
@@ -52,6 +53,7 @@ class Dispatcher {
     int64_t heard_ms = 0;
     std::optional<proto::ToJobManager::Register> registration;
     int64_t state_memory_bytes = 0;
+    bool leaving = false;
   };
 
   // A request that waits for a job to be over.
@@ -61,12 +63,22 @@ class Dispatcher {
     Reply<proto::JobStatus> reply;
   };
 
+  // The JobManager is about to stop, and gives out no more slots.
+  struct Draining {
+    int64_t deadline_ms = 0;
+    Reply<bool> reply;  // Until it is answered.
+  };
+
   void Register(SessionId id, const proto::ToJobManager::Register& registration);
   absl::Status CheckRegistration(const proto::ToJobManager::Register& registration) const;
   void OnCrash(SessionId id, const proto::ToJobManager::Crashed& crashed);
   void Drop(SessionId id, const std::string& reason, bool wordless = false);
   void CheckHeartbeats(Wakeup& wakeup);
 
+  bool IsInUse(const std::string& taskmanager) const;
+  void AdvanceDrains(Wakeup& wakeup);
+
+  absl::Status CheckMeantAfresh(const proto::SubmitRequest& request) const;
   Job& Adopt(StoredJob stored);
   absl::StatusOr<Job*> Find(const std::string& reference) const;
 
@@ -80,6 +92,7 @@ class Dispatcher {
   std::map<JobId, Job*> jobs_by_id_;
   std::set<std::string> admitting_;  // The names of submissions under way.
   std::list<Watcher> watchers_;
+  std::optional<Draining> draining_;
 };
 
 }  // namespace weir

@@ -251,8 +251,9 @@ void Job::OnRunning() {
 }
 
 void Job::AdvanceRunning(Wakeup& wakeup) {
-  if (!updater_.busy() && scaler_.Grow(wanted(), SlotsNeeded(graph_), wakeup)) {
-    Redeploy("it is growing onto slots that have become free");
+  if (!updater_.busy() && scaler_.Move(wanted(), SlotsNeeded(graph_), wakeup)) {
+    Redeploy(slots_.HoldsRetired(id()) ? "a daemon that ran it is being stopped"
+                                       : "it is growing onto slots that have become free");
   } else {
     AdvanceLastCheckpoint(wakeup);
   }
@@ -280,9 +281,13 @@ void Job::AdvanceLastCheckpoint(Wakeup& wakeup) {
   }
   if (last.requested || (!suspending_ && !execution_->all_drained())) return;
   if (!wakeup.Reached(last.retries.due_ms())) return;
+  // A job that is to be resumed must write nothing after its last checkpoint.
+  const bool halts = !execution_->all_drained();
+  if (halts && checkpoints_.halting()) return;
   last.requested = true;
   last.holds_all_input = execution_->all_drained();
-  checkpoints_.Request([&last](const auto& summary) { last.outcome = summary.status(); });
+  const auto note = [&last](const auto& summary) { last.outcome = summary.status(); };
+  halts ? checkpoints_.RequestHalt(note) : checkpoints_.Request(note);
 }
 
 void Job::OnTaskFailed(const std::string& where, const proto::ToJobManager::TaskFailed& failed) {

@@ -36,6 +36,9 @@ class Job {
   const JobId& id() const { return journal_.job(); }
   const std::string& name() const { return journal_.head().name(); }
   bool over() const { return phase_ >= Phase::kOver; }
+  bool RunsOn(const std::string& taskmanager) const {
+    return deployed() && slots_.Holds(id(), taskmanager);
+  }
 
   void OnMessage(const std::string& taskmanager, const proto::ToJobManager& message);
   void OnTaskManagerLost(const TaskManagerLoss& loss);
@@ -48,6 +51,9 @@ class Job {
   void Cancel();
   // Takes a last checkpoint if the job is running, and ends it so that it can be resumed.
   void Suspend() { suspending_ = true; }
+
+  // Of a job that has failed: the checkpoint from which another could carry on, if there is one.
+  std::optional<std::string> OrphanedCheckpoint() const;
 
   void RequestCheckpoint(Reply<proto::CheckpointSummary> reply);
   void TakeSavepoint(const proto::SavepointRequest& request, Reply<proto::Savepoint> reply);

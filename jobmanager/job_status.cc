@@ -1,10 +1,14 @@
 // What a Job says of itself. job.cc has all that it does.
 
+#include <algorithm>
+
 #include "common/base/check.h"
 #include "common/base/text.h"
 #include "common/graph/topology.h"
+#include "common/storage/job_layout.h"
 #include "jobmanager/diagnosis.h"
 #include "jobmanager/job.h"
+#include "jobmanager/summaries.h"
 #include "jobmanager/task_status.h"
 
 namespace weir {
@@ -74,13 +78,21 @@ proto::JobStatus Job::Describe() const {
 
   DescribeTasks(graph_, current_execution(), status);
   const std::optional<std::string> obstacle = Obstacle();
-  const bool committing = !obstacle && status.checkpoints().failed_in_a_row() == 0;
+  const bool committing =
+      !obstacle && status.checkpoints().failed_in_a_row() == 0 &&
+      std::ranges::none_of(status.operators(), &proto::OperatorStatus::disconnected);
   status.set_healthy(shown_state_ == proto::FINISHED ||
                      (shown_state_ == proto::RUNNING && committing));
   const std::string why = Diagnose(graph_, status, obstacle.value_or(""));
   if (!why.empty()) status.set_why(why);
   HideInternalOperators(graph_, status);
   return status;
+}
+
+std::optional<std::string> Job::OrphanedCheckpoint() const {
+  const CheckpointId latest = LatestCheckpoint(journal_.durable());
+  if (shown_state_ != proto::FAILED || latest == CheckpointId()) return std::nullopt;
+  return journal_.store().UrlOf(CheckpointFolder(latest));
 }
 
 JobDetails Job::DescribeInDetail() const {

@@ -84,6 +84,11 @@ void JobManager::Start() {
 
 JobManager::~JobManager() { Stop(); }
 
+bool JobManager::Drain(int64_t patience_ms) {
+  const auto drain = [&](auto reply) { parts_->dispatcher->Drain(patience_ms, std::move(reply)); };
+  return Ask<bool>(parts_->loop, drain).value_or(false);
+}
+
 void JobManager::Stop() {
   parts_->loop.Stop();
   parts_->dispatcher.reset();

@@ -36,6 +36,10 @@ class JobManager {
   // Takes the jobs over, and begins to answer.
   void Start();
 
+  // Before a planned Stop: halts each job at a checkpoint and starts none again, so that the next
+  // JobManager repeats no row. False if some job has not got there within `patience_ms`.
+  bool Drain(int64_t patience_ms);
+
   // Leaves the jobs as they are in storage, for the next JobManager. Every request, waiting or yet
   // to come, fails, and no SessionLink is used again. Only the owner may call it, or Start.
   void Stop();

@@ -13,6 +13,7 @@ constexpr int64_t kPatienceMs = 3'000;
 // TaskManagers tend to come back together, and each growth pauses the job.
 constexpr int64_t kSettleMs = 2'000;
 constexpr int64_t kRetryMs = 10'000;
+constexpr int64_t kRetryLeavingMs = 500;
 
 }  // namespace
 
@@ -36,16 +37,20 @@ int Scaler::SlotsToAsk(const proto::JobGraph& wanted, Wakeup& wakeup) const {
   return std::max(available_slots(), LeastSlots(wanted));
 }
 
-bool Scaler::Grow(const proto::JobGraph& wanted, int slots, Wakeup& wakeup) {
+bool Scaler::Move(const proto::JobGraph& wanted, int slots, Wakeup& wakeup) {
   if (stage_ == Stage::kHalting) return false;
   if (std::exchange(stage_, Stage::kIdle) == Stage::kHalted) return true;
   const int on_offer = std::min(available_slots(), SlotsNeeded(wanted));
   if (std::exchange(on_offer_, on_offer) != on_offer) grow_at_ms_ = clock_.SteadyMs() + kSettleMs;
-  if (on_offer <= slots || checkpoints_.halting() || !wakeup.Reached(grow_at_ms_)) return false;
+  if (checkpoints_.halting()) return false;
+  const bool due = slots_.HoldsRetired(job_) ? wakeup.Reached(leave_at_ms_)
+                                             : on_offer > slots && wakeup.Reached(grow_at_ms_);
+  if (!due) return false;
   stage_ = Stage::kHalting;
   checkpoints_.RequestHalt([this](const absl::StatusOr<proto::CheckpointSummary>& taken) {
     stage_ = taken.ok() ? Stage::kHalted : Stage::kIdle;
     grow_at_ms_ = clock_.SteadyMs() + kRetryMs;
+    leave_at_ms_ = taken.ok() ? kMinTime : clock_.SteadyMs() + kRetryLeavingMs;
   });
   return false;
 }

@@ -26,9 +26,9 @@ class Scaler {
   // How many to deploy on now. It may be more than are available.
   int SlotsToAsk(const proto::JobGraph& wanted, Wakeup& wakeup) const;
 
-  // For a job that runs on `slots`. Once more have been available for a moment, halts it at a
-  // checkpoint, and then returns true: it is to be deployed anew.
-  bool Grow(const proto::JobGraph& wanted, int slots, Wakeup& wakeup);
+  // For a job that runs on `slots`. Once some of them are retired, or more have been available for
+  // a moment, halts it at a checkpoint, and then returns true: it is to be deployed anew.
+  bool Move(const proto::JobGraph& wanted, int slots, Wakeup& wakeup);
 
  private:
   enum class Stage { kIdle, kHalting, kHalted };
@@ -41,6 +41,7 @@ class Scaler {
   Stage stage_ = Stage::kIdle;
   int on_offer_ = 0;  // The slots that it could have when it last looked.
   int64_t grow_at_ms_ = kMaxTime;
+  int64_t leave_at_ms_ = kMinTime;
 };
 
 }  // namespace weir

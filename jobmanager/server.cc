@@ -240,6 +240,11 @@ class GrpcServer final : public JobManagerServer {
     if (listener_.server) listener_.server->Shutdown(std::chrono::system_clock::now());
   }
 
+  bool Drain(int64_t patience_ms) override {
+    const Leadership::Standing standing = leadership_->standing();
+    return !standing.leads() || standing.jobmanager->Drain(patience_ms);
+  }
+
   absl::Status Serve(const JobManagerOptions& options) {
     const std::string& listen = options.listen;
     const std::array<grpc::Service*, 3> services = {&leader_, &control_, &client_};

@@ -34,6 +34,9 @@ class JobManagerServer {
   static absl::StatusOr<std::unique_ptr<JobManagerServer>> Start(const JobManagerOptions& options);
 
   virtual ~JobManagerServer() = default;
+
+  // See JobManager::Drain. True at once if it does not lead.
+  virtual bool Drain(int64_t patience_ms) = 0;
 };
 
 }  // namespace weir

@@ -26,6 +26,22 @@ void SlotPool::Add(const std::string& taskmanager, const std::string& data_addre
 
 void SlotPool::Remove(const std::string& taskmanager) { hosts_.erase(taskmanager); }
 
+void SlotPool::Retire(const std::string& taskmanager) {
+  Host& host = hosts_.at(taskmanager);
+  host.retired = true;
+  host.free = 0;
+}
+
+bool SlotPool::HoldsRetired(const JobId& job) const {
+  return std::ranges::any_of(hosts_, [&](const auto& entry) {
+    return entry.second.retired && entry.second.held.contains(job);
+  });
+}
+
+bool SlotPool::Holds(const JobId& job, const std::string& taskmanager) const {
+  return hosts_.at(taskmanager).held.contains(job);
+}
+
 std::optional<std::vector<SlotPool::Slot>> SlotPool::Allocate(const JobId& job, int count) {
   const std::vector<std::string> last = std::move(last_hosts_[job]);
   Release(job);
@@ -55,7 +71,7 @@ std::optional<std::vector<SlotPool::Slot>> SlotPool::Allocate(const JobId& job, 
 void SlotPool::Release(const JobId& job) {
   last_hosts_.erase(job);
   for (auto& [taskmanager, host] : hosts_) {
-    if (const auto held = host.held.extract(job)) host.free += held.mapped();
+    if (const auto held = host.held.extract(job); held && !host.retired) host.free += held.mapped();
   }
 }
 
@@ -68,6 +84,7 @@ int SlotPool::free_slots() const {
 int SlotPool::HeldBy(const JobId& job) const {
   int count = 0;
   for (const auto& [taskmanager, host] : hosts_) {
+    if (host.retired) continue;
     if (const auto held = host.held.find(job); held != host.held.end()) count += held->second;
   }
   return count;

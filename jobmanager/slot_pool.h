@@ -20,6 +20,11 @@ class SlotPool {
   // The slots go with it, whoever holds them.
   void Remove(const std::string& taskmanager);
 
+  // None of its slots is given out any more, and those that are held no longer count.
+  void Retire(const std::string& taskmanager);
+  bool HoldsRetired(const JobId& job) const;
+  bool Holds(const JobId& job, const std::string& taskmanager) const;
+
   // Gives up what `job` holds, then takes `count` slots, or none if fewer are free. They are spread
   // over as many TaskManagers as possible, the emptiest first. Where that allows, a slot is on the
   // TaskManager that had it last, which may still have its state.
@@ -34,6 +39,7 @@ class SlotPool {
   struct Host {
     std::string data_address;
     int free = 0;
+    bool retired = false;
     std::map<JobId, int> held;
   };
 

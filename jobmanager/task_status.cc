@@ -1,6 +1,8 @@
 #include "jobmanager/task_status.h"
 
 #include <algorithm>
+#include <map>
+#include <numeric>
 #include <string>
 #include <vector>
 
@@ -84,10 +86,10 @@ void AddSubtask(const proto::NodeReport& report, const Rates& rates, proto::Oper
     *sum.mutable_next_window() = report.next_window();
   }
   sum.set_split_count(sum.split_count() + report.split_count());
-  for (const proto::SplitReport& split : report.splits()) {
-    *sum.add_splits() = split;
-    if (split.has_lag_rows()) sum.set_lag_rows(sum.lag_rows() + split.lag_rows());
-  }
+  sum.mutable_splits()->MergeFrom(report.splits());
+  if (report.has_lag_rows()) sum.set_lag_rows(sum.lag_rows() + report.lag_rows());
+  sum.set_disconnected(sum.disconnected() || report.disconnected());
+  sum.set_uncommitted_ms(std::max(sum.uncommitted_ms(), report.uncommitted_ms()));
   for (const std::string& warning : report.warnings()) AddOnce(warning, *sum.mutable_warnings());
 }
 
@@ -108,7 +110,23 @@ void AddTask(const Execution::Task& task, proto::TaskStatus& row, proto::JobStat
   }
 }
 
+// Only where every subtask knows, since a total that dips would look like a new start.
+void AddCommittedRows(const Execution& execution, proto::JobStatus& status) {
+  std::map<int, std::vector<int64_t>> known;
+  for (const Execution::Task& task : execution.tasks()) {
+    for (const proto::NodeReport& report : task.report.nodes()) {
+      if (report.has_committed_rows()) known[report.node()].push_back(report.committed_rows());
+    }
+  }
+  for (int node = 0; node < status.operators_size(); ++node) {
+    proto::OperatorStatus& sum = *status.mutable_operators(node);
+    if (std::ssize(known[node]) != sum.parallelism()) continue;
+    sum.set_committed_rows(std::reduce(known[node].begin(), known[node].end()));
+  }
+}
+
 void Finish(proto::OperatorStatus& sum) {
+  if (sum.disconnected()) sum.clear_lag_rows();
   if (sum.watermark() == kMinTime) sum.clear_watermark();
   auto& splits = *sum.mutable_splits();
   std::stable_sort(splits.pointer_begin(), splits.pointer_end(),
@@ -151,6 +169,7 @@ void DescribeTasks(const proto::JobGraph& graph, const Execution* execution,
       if (task != nullptr) AddTask(*task, row, status);
     }
   }
+  if (execution != nullptr) AddCommittedRows(*execution, status);
   for (proto::OperatorStatus& sum : *status.mutable_operators()) {
     Finish(sum);
     AddCounts(sum.counts(), *status.mutable_counts());

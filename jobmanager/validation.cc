@@ -24,7 +24,8 @@ absl::Status ValidateInput(const proto::JobGraph& graph, int index, const proto:
     return Invalid("an input is of a kind that this JobManager does not know");
   }
   const proto::Node& from = graph.nodes(input.node());
-  if (from.has_sink() || (!from.skips_failed_rows() && input.port() == proto::Input::FAILED) ||
+  if ((from.has_sink() && input.port() != proto::Input::FAILED) ||
+      (!from.skips_failed_rows() && input.port() == proto::Input::FAILED) ||
       (!from.has_source() && !IsKeyed(from) && input.port() == proto::Input::SIDE)) {
     return Invalid("it reads an output that '{}' does not have", from.name());
   }

@@ -98,8 +98,9 @@ class FailedRowRouter {
   void Copy(int index, bool routed) {
     const std::optional<int> owner = OwnerOf(index);
     const auto add = [&](Node node) {
-      node.set_skips_failed_rows(owner && CanFailRows(node));
-      if (routed && node.skips_failed_rows()) failing_[*owner].push_back(graph_.nodes_size());
+      node.set_skips_failed_rows((owner && CanFailRows(node)) || node.sink().skip_bad_rows());
+      if (routed && owner && node.skips_failed_rows())
+        failing_[*owner].push_back(graph_.nodes_size());
       *graph_.add_nodes() = std::move(node);
       return graph_.nodes_size() - 1;
     };
@@ -158,7 +159,9 @@ void SkipBadRows(proto::Source& source) {
 }
 
 void RouteFailedRows(proto::JobGraph& graph) {
-  const auto skips = [](const Node& node) { return node.source().skip_failed_rows(); };
+  const auto skips = [](const Node& node) {
+    return node.source().skip_failed_rows() || node.sink().skip_bad_rows();
+  };
   if (std::ranges::any_of(graph.nodes(), skips)) FailedRowRouter(graph).Route();
 }
 

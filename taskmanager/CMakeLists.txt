@@ -19,6 +19,7 @@ weir_library(weir_taskmanager
     jobmanager_client.cc
     monitoring.cc
     operators/calc_operator.cc
+    operators/commit_lag.cc
     operators/factory.cc
     operators/failed_rows.cc
     operators/keyed_operator.cc

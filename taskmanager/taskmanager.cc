@@ -111,6 +111,7 @@ class RunningTaskManager final : public TaskManager {
     const std::lock_guard lock(mutex_);
     session_ = std::make_shared<Session>(std::move(send));
     session_->Send(std::move(message));
+    if (leaving_) SendLeaving();
   }
 
   void OnMessage(proto::ToTaskManager message) override {
@@ -142,6 +143,17 @@ class RunningTaskManager final : public TaskManager {
     changed_.notify_all();
   }
 
+  bool Drain(int64_t patience_ms) override {
+    std::unique_lock lock(mutex_);
+    leaving_ = true;
+    if (!session_) return true;
+    SendLeaving();
+    // Only the JobManager knows that no deployment is on its way here.
+    const auto ended = [this, told = session_] { return session_ != told; };
+    changed_.wait_for(lock, std::chrono::milliseconds(patience_ms), ended);
+    return deployments_.empty();
+  }
+
   Vitals vitals() const override {
     const std::lock_guard lock(mutex_);
     Vitals vitals = {heartbeat_every_.count() > 0, options_.slots, options_.memory_bytes};
@@ -152,6 +164,12 @@ class RunningTaskManager final : public TaskManager {
   }
 
  private:
+  void SendLeaving() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    proto::ToJobManager message;
+    message.mutable_leaving();
+    session_->Send(std::move(message));
+  }
+
   std::shared_ptr<Deployment> Find(const proto::Execution& execution) const
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     const auto found = deployments_.find(execution.job_id());
@@ -287,6 +305,7 @@ class RunningTaskManager final : public TaskManager {
   std::chrono::milliseconds heartbeat_every_ ABSL_GUARDED_BY(mutex_){};  // Zero: not registered.
   std::map<std::string, std::shared_ptr<Deployment>> deployments_ ABSL_GUARDED_BY(mutex_);
   std::map<std::string, SpareShelf> spare_shelves_ ABSL_GUARDED_BY(mutex_);
+  bool leaving_ ABSL_GUARDED_BY(mutex_) = false;
   bool exiting_ ABSL_GUARDED_BY(mutex_) = false;
 
   Worker reaper_{"reaper"};  // For whatever may block.

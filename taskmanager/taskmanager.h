@@ -29,7 +29,7 @@ struct TaskManagerOptions {
 // Runs the tasks that a JobManager deploys on it. It knows nothing of how control messages travel:
 // JobManagerClient carries them over gRPC, and `weir run` by function calls.
 //
-// Thread-safe. No call blocks, apart from the destructor, which stops every task.
+// Thread-safe. No call blocks, apart from Drain and the destructor, which stops every task.
 class TaskManager {
  public:
   // Must not block. It is called from several threads, one at a time.
@@ -54,6 +54,10 @@ class TaskManager {
 
   // Ends the session and stops its tasks. Once this returns, `send` is not called again.
   virtual void OnDisconnected() = 0;
+
+  // Before a planned stop: has the JobManager move the jobs away at a checkpoint, so that no row is
+  // repeated. False if some are still here after `patience_ms`.
+  virtual bool Drain(int64_t patience_ms) = 0;
 
   virtual Vitals vitals() const = 0;
 };

@@ -11,6 +11,7 @@ import pytest
 
 from harness import ROOT, Cluster, Weir
 from harness.kafka import Kafka
+from harness.kafka_proxy import KafkaProxy
 from harness.storage import Server, serve
 
 SKIPPED = 77  # The exit status by which scripts/kafka tells us, and we tell ctest.
@@ -45,6 +46,12 @@ def kafka(request: pytest.FixtureRequest) -> Iterator[Kafka]:
             pytest.skip("APACHE KAFKA IS MISSING; to see why, run: scripts/kafka fetch")
         yield Kafka(description)
         subprocess.run([*script, "stop", own], check=True)
+
+
+@pytest.fixture
+def proxy(kafka: Kafka) -> Iterator[KafkaProxy]:
+    with KafkaProxy(kafka.about["plaintext"]) as running:
+        yield running
 
 
 def storage_server(request: pytest.FixtureRequest, kind: str) -> Iterator[Server]:

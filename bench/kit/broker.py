@@ -49,13 +49,14 @@ def _producer(kafka: Kafka, topic: Topic, linger_ms: int) -> Iterator[Any]:
         raise BenchError(f"not all messages reached {topic.name}: {errors[:1]}")
 
 
-def load(kafka: Kafka, file: Path, partitions: int) -> Topic:
-    """A new topic whose partitions have taken the file's lines in turn."""
+def load(kafka: Kafka, file: Path, partitions: int, row_bytes: int = 0) -> Topic:
+    """A new topic whose partitions have taken the file's objects in turn, padded to `row_bytes`."""
     say(f"Sending {file} to Kafka")
     topic = kafka.topic(partitions)
     with _producer(kafka, topic, linger_ms=50) as producer, file.open("rb") as lines:
         for number, line in enumerate(lines, 1):
-            producer.produce(topic.name, line[:-1], None, number % partitions)
+            row = (line[:-2] + b',"pad":"').ljust(row_bytes - 2, b"x") + b'"}'
+            producer.produce(topic.name, row if row_bytes else line[:-1], None, number % partitions)
             if number % 500_000 == 0:
                 producer.flush(60)
     return topic

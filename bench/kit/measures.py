@@ -1,5 +1,7 @@
 """What Weir is measured on against itself."""
 
+import atexit
+import contextlib
 import functools
 import json
 import os
@@ -8,16 +10,21 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from kit import BUILT, answers, build, inputs
+from kit import BUILT, answers, build, inputs, install
 from kit.inputs import FULL_VIEWS
 from kit.launch import BenchError, Job, Launch, weir_command
 from kit.results import Json
-from kit.workloads import Outcome, script, tiny_job
+from kit.workloads import Outcome, between_topics, script, tiny_job
 
 from harness import Cluster, Weir
 from harness.jobs import hoarding_job
 
+if TYPE_CHECKING:
+    from harness.kafka import Kafka, Topic
+
+BACKLOG_ROWS = 4_000_000
 LONG_VIEWS = 4 * FULL_VIEWS
 GIB_OF_ROWS = 47_000_000  # In a hoarding job.
 GIB_OF_KEYS = 12_000_000  # In hoard.sql.
@@ -153,6 +160,46 @@ def _ceiling(setting: Setting) -> Outcome:
     return launch.run(), launch.log.read_text().strip()
 
 
+@functools.cache
+def _broker() -> "Kafka":
+    """One for all the measures that need one, as are its topics."""
+    install("python3-confluent-kafka")
+    from kit import broker
+
+    running = contextlib.ExitStack()
+    atexit.register(running.close)
+    return running.enter_context(broker.broker())
+
+
+@functools.cache
+def _backlog(rows: float, partitions: int, row_bytes: int) -> "Topic":
+    kafka = _broker()
+    from kit import broker
+
+    return broker.load(kafka, inputs.views(rows) / "views.jsonl", partitions, row_bytes)
+
+
+def _from_kafka(text: str, rows: int, partitions: int, row_bytes: int = 0) -> Side:
+    def run(setting: Setting) -> Outcome:
+        source, sink = _backlog(rows * setting.scale, partitions, row_bytes), _broker().topic(4)
+        job = between_topics(text, _broker(), source, sink)
+        launch = Launch(setting.name, job, [*setting.under, *weir_command(job)])
+        return launch.run(), answers.summarize((message.value(), 1) for message in sink.read())
+
+    return run
+
+
+def _partitions(title: str, name: str) -> Measure:
+    sides = tuple(_from_kafka(script(name), BACKLOG_ROWS, count, 500) for count in (1000, 10))
+    return Measure(title, "cpu_s", sides, at_most=2, same_answer=True)
+
+
+def _checking(checks: str) -> Side:
+    option = f"'properties.check.crcs' = '{checks}', 'scan.startup.mode'"
+    text = script("kafka-page-uv.sql").replace("'scan.startup.mode'", option)
+    return _from_kafka(text, FULL_VIEWS, partitions=4)
+
+
 MEASURES = {
     "yardstick": Measure(
         "page UV as a job file, over a loop written for it alone",
@@ -216,6 +263,15 @@ MEASURES = {
         "cpu_s",
         (_alone(_views("sessions.sql")), _alone(_views("sessions.sql", users=100_000))),
         at_most=12,
+    ),
+    "partitions": _partitions("a backlog in 1,000 partitions, over one in 10", "kafka-filter.sql"),
+    "partitions-in-time": _partitions("the same, read in step for a window", "kafka-count.sql"),
+    "checksums": Measure(
+        "Kafka's batches with their checksums checked, over unchecked",
+        "cpu_s",
+        (_checking("true"), _checking("false")),
+        at_most=1.1,
+        same_answer=True,
     ),
     "tiny": Measure("`weir run` on 100 rows", "wall_s", (_alone(tiny_job),), at_most=0.3),
 }

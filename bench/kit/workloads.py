@@ -131,7 +131,7 @@ def _large_join(scale: float) -> Job:
     return _nexmark_job("q20", NEXMARK_EVENTS * scale, keep="json", memory_mib=64)
 
 
-def _between_topics(text: str, kafka: "Kafka", source: "Topic", sink: "Topic") -> Job:
+def between_topics(text: str, kafka: "Kafka", source: "Topic", sink: "Topic") -> Job:
     places = {"brokers": kafka.about["plaintext"], "source": source.name, "sink": sink.name}
     return Job(re.sub(r"\$\{(\w+)\}", lambda name: places[name[1]], text))
 
@@ -143,7 +143,7 @@ def _kafka_page_uv(scale: float) -> Iterator[Trial]:
 
     def trial(engine: Engine) -> Outcome:
         sink = kafka.topic(4)
-        figures = engine(_between_topics(script("kafka-page-uv.sql"), kafka, source, sink)).run()
+        figures = engine(between_topics(script("kafka-page-uv.sql"), kafka, source, sink)).run()
         return figures, answers.summarize((message.value(), 1) for message in sink.read())
 
     views = inputs.views(inputs.FULL_VIEWS * scale) / "views.jsonl"
@@ -163,7 +163,7 @@ def _kafka_latency(scale: float) -> Iterator[Trial]:
     def trial(engine: Engine) -> Outcome:
         source = kafka.topic()
         sink = kafka.topic(config={"message.timestamp.type": "LogAppendTime"})
-        launch = engine(_between_topics(script("kafka-copy.sql"), kafka, source, sink))
+        launch = engine(between_topics(script("kafka-copy.sql"), kafka, source, sink))
 
         def copied(count: int) -> bool:
             if launch.process.poll() is not None:

@@ -2,38 +2,40 @@
 
 #include <syslog.h>
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <utility>
 
-#include <librdkafka/rdkafka.h>
-
 #include "common/base/log.h"
 #include "common/base/text.h"
-#include "common/time/clock.h"
+#include "connectors/kafka/handles.h"
 
 namespace weir::kafka {
 namespace {
 
 constexpr int64_t kLogQuietMs = 60'000;
 
-using PartitionList = std::unique_ptr<rd_kafka_topic_partition_list_t,
-                                      decltype(&rd_kafka_topic_partition_list_destroy)>;
+// librdkafka's work on a list of partitions grows with the square of its length.
+constexpr size_t kPartitionsPerRequest = 200;
 
-PartitionList ToList(const Offsets& offsets) {
-  PartitionList list(rd_kafka_topic_partition_list_new(static_cast<int>(offsets.size())),
-                     rd_kafka_topic_partition_list_destroy);
-  for (const auto& [partition, offset] : offsets) {
-    rd_kafka_topic_partition_list_add(list.get(), partition.topic.c_str(), partition.number)
-        ->offset = offset;
+using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
+
+PartitionList ToList(const Positions& positions) {
+  PartitionList list(rd_kafka_topic_partition_list_new(static_cast<int>(positions.size())));
+  for (const auto& [partition, position] : positions) {
+    rd_kafka_topic_partition_t* const entry =
+        rd_kafka_topic_partition_list_add(list.get(), partition.topic.c_str(), partition.number);
+    entry->offset = position.offset;
+    rd_kafka_topic_partition_set_leader_epoch(entry, position.leader_epoch.value_or(-1));
   }
   return list;
 }
 
-PartitionList ToList(const std::vector<Partition>& partitions, int64_t offset) {
-  Offsets offsets;
-  for (const Partition& partition : partitions) offsets[partition] = offset;
-  return ToList(offsets);
+PartitionList ToList(std::span<const Partition> partitions, int64_t offset) {
+  Positions positions;
+  for (const Partition& partition : partitions) positions[partition] = {offset};
+  return ToList(positions);
 }
 
 Offsets FromList(const rd_kafka_topic_partition_list_t& list) {
@@ -53,23 +55,24 @@ rd_kafka_resp_err_t FirstError(rd_kafka_resp_err_t error,
 
 const char* Spell(int error) { return rd_kafka_err2str(static_cast<rd_kafka_resp_err_t>(error)); }
 
-absl::Status ToStatus(rd_kafka_error_t* error, std::string_view doing, const Partition& partition) {
-  if (error == nullptr) return absl::OkStatus();
-  absl::Status status =
-      Unavailable("cannot {} {}: {}", doing, partition.name(), rd_kafka_error_string(error));
-  rd_kafka_error_destroy(error);
-  return status;
+absl::Status ToStatus(rd_kafka_error_t* result, std::string_view doing) {
+  const OwnedError error(result);
+  if (!error) return absl::OkStatus();
+  return Unavailable("cannot {} Kafka: {}", doing, rd_kafka_error_string(error.get()));
 }
 
 Properties DefaultProperties() {
   return {
       {"client.id", "weir"},
+      {"check.crcs", "true"},
+      {"enable.metrics.push", "false"},
       {"socket.keepalive.enable", "true"},
       {"socket.nagle.disable", "true"},
       // The first also spaces out the connections of a new client, and so delays a recovery.
       {"reconnect.backoff.ms", "20"},
       {"reconnect.backoff.max.ms", "1000"},
       {"fetch.error.backoff.ms", "100"},
+      {"retry.backoff.ms", "20"},
       // With no group to join, this is only how long a commit waits for the group's coordinator.
       {"session.timeout.ms", "10000"},
   };
@@ -91,6 +94,14 @@ struct Client::Callbacks {
     client.connection_error_ = client.Explain(text.substr(0, text.rfind(" (after ")));
     client.rejected_ =
         error == RD_KAFKA_RESP_ERR__AUTHENTICATION || error == RD_KAFKA_RESP_ERR__SSL;
+  }
+
+  static void OnThrottle(rd_kafka_t* /*handle*/, const char* /*broker*/, int32_t /*id*/,
+                         int span_ms, void* opaque) {
+    if (span_ms <= 0) return;
+    // A request that had to wait through it has its usual time after that.
+    int64_t& until_ms = static_cast<Client*>(opaque)->throttled_until_ms_;
+    until_ms = std::max(until_ms, SystemClock().SteadyMs() + span_ms + Patience::kWholeMs);
   }
 
   static void OnDelivery(rd_kafka_t* /*handle*/, const rd_kafka_message_t* message, void* opaque) {
@@ -126,7 +137,8 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Create(const proto::KafkaSource&
   tuning.merge(DefaultProperties());
   Properties properties = role == Role::kConsumer ? FixedProperties() : Properties();
   properties["bootstrap.servers"] = source.brokers();
-  properties["group.id"] = source.group();
+  // librdkafka assigns no partition without a group, though nothing is ever committed to this one.
+  properties["group.id"] = source.group().empty() ? "weir" : source.group();
   for (const auto& [key, value] : source.properties()) {
     WEIR_RETURN_IF_ERROR(CheckProperty(key, value));
     properties[key] = value;
@@ -139,11 +151,11 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Create(const proto::KafkaSource&
 }
 
 absl::Status Client::Open(const Properties& properties, Role role) {
-  std::unique_ptr<rd_kafka_conf_t, decltype(&rd_kafka_conf_destroy)> conf(rd_kafka_conf_new(),
-                                                                          rd_kafka_conf_destroy);
+  OwnedConf conf(rd_kafka_conf_new());
   std::array<char, 512> complaint{};
   for (const auto& [key, text] : properties) {
     WEIR_ASSIGN_OR_RETURN(const std::string value, secrets_.Resolve(text));
+    WEIR_RETURN_IF_ERROR(CheckRunsNothing(key, value));
     if (rd_kafka_conf_set(conf.get(), key.c_str(), value.c_str(), complaint.data(),
                           complaint.size()) != RD_KAFKA_CONF_OK) {
       // The complaint may quote a mere part of the value, which Conceal would not know.
@@ -153,6 +165,7 @@ absl::Status Client::Open(const Properties& properties, Role role) {
   rd_kafka_conf_set_opaque(conf.get(), this);
   rd_kafka_conf_set_log_cb(conf.get(), Callbacks::OnLog);
   rd_kafka_conf_set_error_cb(conf.get(), Callbacks::OnError);
+  rd_kafka_conf_set_throttle_cb(conf.get(), Callbacks::OnThrottle);
   const bool producer = role == Role::kProducer;
   if (producer) rd_kafka_conf_set_dr_msg_cb(conf.get(), Callbacks::OnDelivery);
 
@@ -169,6 +182,16 @@ absl::Status Client::Open(const Properties& properties, Role role) {
 Client::~Client() {
   commit_done_ = nullptr;
   if (handle_ != nullptr) rd_kafka_destroy_flags(handle_, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+}
+
+absl::Status Client::Reach(const Patience& patience) {
+  while (patience.lasts()) {
+    const rd_kafka_metadata_t* metadata = nullptr;
+    const auto error = rd_kafka_metadata(handle_, 0, nullptr, &metadata, Patience::kSliceMs);
+    if (!error) rd_kafka_metadata_destroy(metadata);
+    if (error != RD_KAFKA_RESP_ERR__TRANSPORT) return absl::OkStatus();
+  }
+  return RequestFailure("connect", RD_KAFKA_RESP_ERR__TRANSPORT);
 }
 
 absl::StatusOr<Catalog> Client::ListTopic(const std::string& topic) {
@@ -188,7 +211,7 @@ absl::StatusOr<Catalog> Client::FetchCatalog(
   }
   const rd_kafka_metadata_t* metadata = nullptr;
   const rd_kafka_resp_err_t error =
-      rd_kafka_metadata(handle_, only == nullptr, only, &metadata, kPatienceMs);
+      rd_kafka_metadata(handle_, only == nullptr, only, &metadata, Patience::kWholeMs);
   if (only != nullptr) rd_kafka_topic_destroy(only);
   if (error) return RequestFailure("list topics", error);
   connection_error_.clear();
@@ -199,7 +222,12 @@ absl::StatusOr<Catalog> Client::FetchCatalog(
     if (topic.err) catalog.trouble.Update(TopicFailure(topic.topic, topic.err));
     for (const auto& partition : std::span(topic.partitions, topic.partition_cnt)) {
       catalog.partitions.push_back({topic.topic, partition.id});
-      if (partition.leader < 0) catalog.leaderless.push_back(catalog.partitions.back());
+      catalog.replicas = std::max(catalog.replicas, partition.replica_cnt);
+      if (partition.leader < 0) {
+        catalog.leaderless.push_back(catalog.partitions.back());
+      } else {
+        catalog.leaders[topic.topic] = partition.leader;
+      }
     }
   }
   rd_kafka_metadata_destroy(metadata);
@@ -208,12 +236,16 @@ absl::StatusOr<Catalog> Client::FetchCatalog(
 
 absl::StatusOr<Offsets> Client::ListOffsets(const std::vector<Partition>& partitions,
                                             int64_t time_ms) {
-  if (partitions.empty()) return Offsets();
-  const PartitionList list = ToList(partitions, time_ms);
-  const rd_kafka_resp_err_t error =
-      FirstError(rd_kafka_offsets_for_times(handle_, list.get(), kPatienceMs), list.get());
-  if (error) return RequestFailure("list offsets", error);
-  Offsets offsets = FromList(*list);
+  Offsets offsets;
+  for (std::span<const Partition> rest = partitions; !rest.empty();) {
+    const size_t count = std::min(rest.size(), kPartitionsPerRequest);
+    const PartitionList list = ToList(rest.first(count), time_ms);
+    const rd_kafka_resp_err_t error =
+        FirstError(rd_kafka_offsets_for_times(handle_, list.get(), Patience::kWholeMs), list.get());
+    if (error) return RequestFailure("list offsets", error);
+    offsets.merge(FromList(*list));
+    rest = rest.subspan(count);
+  }
   if (time_ms < 0 && offsets.size() != partitions.size()) {
     return RequestFailure("list offsets", RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE);
   }
@@ -221,22 +253,37 @@ absl::StatusOr<Offsets> Client::ListOffsets(const std::vector<Partition>& partit
 }
 
 absl::StatusOr<Offsets> Client::ListCommitted(const std::vector<Partition>& partitions) {
-  if (partitions.empty()) return Offsets();
+  if (partitions.empty() || group_.empty()) return Offsets();
   const PartitionList list = ToList(partitions, RD_KAFKA_OFFSET_INVALID);
   const rd_kafka_resp_err_t error =
-      FirstError(rd_kafka_committed(handle_, list.get(), kPatienceMs), list.get());
+      FirstError(rd_kafka_committed(handle_, list.get(), Patience::kWholeMs), list.get());
   if (error) return RequestFailure(fmt::format("read the offsets of group {}", group_), error);
   return FromList(*list);
 }
 
-absl::Status Client::Assign(const Partition& partition, int64_t offset) {
-  return ToStatus(rd_kafka_incremental_assign(handle_, ToList({partition}, offset).get()),
-                  "start reading", partition);
+absl::Status Client::Assign(const Positions& positions) {
+  if (positions.empty()) return absl::OkStatus();
+  return ToStatus(rd_kafka_incremental_assign(handle_, ToList(positions).get()),
+                  "start reading from");
+}
+
+absl::Status Client::Validate(const Positions& positions) {
+  Positions known = positions;
+  std::erase_if(known, [](const auto& entry) { return !entry.second.leader_epoch; });
+  if (known.empty()) return absl::OkStatus();
+  return ToStatus(rd_kafka_seek_partitions(handle_, ToList(known).get(), 0), "start reading from");
 }
 
 absl::Status Client::Unassign(const Partition& partition) {
-  return ToStatus(rd_kafka_incremental_unassign(handle_, ToList({partition}, 0).get()),
-                  "stop reading", partition);
+  return ToStatus(rd_kafka_incremental_unassign(handle_, ToList({&partition, 1}, 0).get()),
+                  "stop reading from");
+}
+
+Position Client::Consumed(const Partition& partition) const {
+  const PartitionList list = ToList({&partition, 1}, 0);
+  rd_kafka_position(handle_, list.get());
+  const int32_t epoch = rd_kafka_topic_partition_get_leader_epoch(list->elems);
+  return {list->elems->offset, epoch < 0 ? std::nullopt : std::optional(epoch)};
 }
 
 int64_t Client::FetchedEnd(const Partition& partition) const {
@@ -246,11 +293,11 @@ int64_t Client::FetchedEnd(const Partition& partition) const {
   return end;
 }
 
-void Client::StartCommit(const Offsets& offsets, std::function<void(absl::Status)> done) {
+void Client::StartCommit(const Positions& positions, std::function<void(absl::Status)> done) {
   commit_done_ = std::move(done);
   rd_kafka_queue_t* events = rd_kafka_queue_get_main(handle_);
   const rd_kafka_resp_err_t error =
-      rd_kafka_commit_queue(handle_, ToList(offsets).get(), events, Callbacks::OnCommit, this);
+      rd_kafka_commit_queue(handle_, ToList(positions).get(), events, Callbacks::OnCommit, this);
   rd_kafka_queue_destroy(events);
   if (error) Callbacks::OnCommit(handle_, error, nullptr, this);
 }
@@ -272,13 +319,13 @@ absl::Status Client::TopicFailure(const std::string& topic, int error) const {
     case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
       return Invalid("`{}` is not a name that a Kafka topic can have", name);
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
-      return Unmet("Kafka at {} does not let this user read topic {}", brokers_, name);
+      return Unmet("Kafka at {} does not let this user see topic {}", brokers_, name);
     default:
       return Unavailable("Kafka at {} cannot serve topic {}: {}", brokers_, name, Spell(error));
   }
 }
 
-absl::Status Client::RequestFailure(std::string_view doing, int error) {
+absl::Status Client::RequestFailure(std::string_view doing, int error, const char* detail) {
   rd_kafka_poll(handle_, 0);  // A request only times out; the cause is among the events.
   const bool unanswered = error == RD_KAFKA_RESP_ERR__TRANSPORT ||
                           error == RD_KAFKA_RESP_ERR__TIMED_OUT ||
@@ -286,12 +333,18 @@ absl::Status Client::RequestFailure(std::string_view doing, int error) {
   if (!unanswered) {
     const bool forbidden = error == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ||
                            error == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED;
+    std::string cause = Spell(error);
+    if (detail != nullptr && *detail != '\0' && cause != detail) cause += ": " + Explain(detail);
     return {forbidden ? absl::StatusCode::kPermissionDenied : absl::StatusCode::kUnavailable,
-            fmt::format("cannot {} in Kafka at {}: {}", doing, brokers_, Spell(error))};
+            fmt::format("cannot {} in Kafka at {}: {}", doing, brokers_, cause)};
+  }
+  if (throttled()) {
+    return absl::ResourceExhaustedError(
+        fmt::format("Kafka at {} holds this client to a quota", brokers_));
   }
   if (connection_error_.empty()) {
     return Unavailable("cannot reach Kafka at {}: no answer within {} s", brokers_,
-                       kPatienceMs / 1000);
+                       Patience::kWholeMs / 1000);
   }
   if (rejected_) return Unmet("cannot sign in to Kafka at {}: {}", brokers_, connection_error_);
   return Unavailable("cannot reach Kafka at {}: {}", brokers_, connection_error_);

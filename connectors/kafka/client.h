@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,8 @@
 #include <absl/base/thread_annotations.h>
 
 #include "common/base/status.h"
+#include "common/time/clock.h"
+#include "connectors/kafka/properties.h"
 #include "connectors/kafka/settings.h"
 #include "proto/connector.pb.h"
 
@@ -34,26 +37,52 @@ struct Partition {
 // An offset always names the next record to read.
 using Offsets = std::map<Partition, int64_t>;
 
+// Where to go on reading a partition.
+struct Position {
+  int64_t offset = 0;
+  // Of the record before it. With this, the broker can tell that its log has since been cut there.
+  std::optional<int32_t> leader_epoch;
+};
+using Positions = std::map<Partition, Position>;
+
 // What a cluster has of the topics that were asked for.
 struct Catalog {
   std::vector<Partition> partitions;
-  std::vector<Partition> leaderless;  // Those among `partitions` that cannot be read for now.
-  absl::Status trouble;               // Of the first topic that is missing or forbidden.
+  std::vector<Partition> leaderless;       // Those among `partitions` that cannot be read for now.
+  std::map<std::string, int32_t> leaders;  // For each topic, a broker that leads some of it.
+  int replicas = 0;                        // The most that any partition has.
+  absl::Status trouble;                    // Of the first topic that is missing or forbidden.
+};
+
+// How long to go on waiting for a broker. Waits are cut into slices, and can end between them.
+class Patience {
+ public:
+  static constexpr int kWholeMs = 4000;
+  static constexpr int kSliceMs = 100;
+
+  Patience() = default;
+  explicit Patience(const std::atomic<bool>& stopping) : stopping_(&stopping) {}
+
+  void Renew() { since_ms_ = SystemClock().SteadyMs(); }
+  bool lasts() const {
+    return (stopping_ == nullptr || !*stopping_) && SystemClock().SteadyMs() < since_ms_ + kWholeMs;
+  }
+
+ private:
+  const std::atomic<bool>* stopping_ = nullptr;
+  int64_t since_ms_ = SystemClock().SteadyMs();
 };
 
 // A librdkafka consumer that never joins its group, or a producer. Its log goes to ours, and its
 // failures name the brokers and the cause, but no secret.
 //
 // One thread makes the calls that wait and calls ServeEvents. Another may use Assign, Unassign,
-// Explain and handle() meanwhile.
+// Consumed, FetchedEnd, Explain and handle() meanwhile.
 class Client {
  public:
   // Two times that ListOffsets understands beside real ones.
   static constexpr int64_t kEarliest = -2;
   static constexpr int64_t kLatest = -1;
-
-  // The longest that a call waits.
-  static constexpr int kPatienceMs = 4000;
 
   enum class Role { kConsumer, kProducer };
 
@@ -65,7 +94,8 @@ class Client {
   // Can take seconds if a commit is under way. Queues and messages must be gone by now.
   ~Client();
 
-  // These wait for the network.
+  // These wait for the network. The first only connects, which the others wait for in one piece.
+  absl::Status Reach(const Patience& patience);
   absl::StatusOr<Catalog> ListTopic(const std::string& topic);
   absl::StatusOr<Catalog> ListTopics(const std::function<bool(const std::string&)>& wanted);
   // The first offset at or after `time_ms`. A partition that has none is left out.
@@ -73,15 +103,22 @@ class Client {
   // A partition for which the group has committed nothing is left out.
   absl::StatusOr<Offsets> ListCommitted(const std::vector<Partition>& partitions);
 
-  // Start and stop fetching into the partition's own queue.
-  absl::Status Assign(const Partition& partition, int64_t offset);
+  // Start and stop fetching into each partition's own queue.
+  absl::Status Assign(const Positions& positions);
   absl::Status Unassign(const Partition& partition);
+
+  // Has the brokers say whether their logs were cut before positions that have just been assigned,
+  // and voids what was fetched meanwhile. Later cuts are noticed without it.
+  absl::Status Validate(const Positions& positions);
+
+  // After the last record that was taken from its queue, or the last marker of a transaction.
+  Position Consumed(const Partition& partition) const;
 
   // The end of the partition as of the latest fetch, open transactions included; or negative.
   int64_t FetchedEnd(const Partition& partition) const;
 
   // `done` is called from ServeEvents, or at once. Only one commit may be under way.
-  void StartCommit(const Offsets& offsets, std::function<void(absl::Status)> done);
+  void StartCommit(const Positions& positions, std::function<void(absl::Status)> done);
 
   // Takes in librdkafka's news without waiting. True if a connection failed since the last call.
   bool ServeEvents();
@@ -89,8 +126,13 @@ class Client {
   // Makes a text from librdkafka fit for a message.
   std::string Explain(std::string_view text) const;
 
-  // Explains one of librdkafka's error codes: "cannot `doing` in Kafka at ...".
-  absl::Status RequestFailure(std::string_view doing, int error);
+  // Explains one of librdkafka's error codes: "cannot `doing` in Kafka at ...". `detail` is
+  // what the broker said beside it, or null. ResourceExhausted means that a quota is the cause.
+  absl::Status RequestFailure(std::string_view doing, int error, const char* detail = nullptr);
+
+  // Whether a broker has lately said that it will not listen for a while, because of a quota.
+  bool throttled() const { return SystemClock().SteadyMs() < throttled_until_ms_; }
+  bool was_throttled() const { return throttled_until_ms_ != kMinTime; }
 
   // The code of the first record that a producer could not deliver, or zero.
   int delivery_error() const { return delivery_error_; }
@@ -123,6 +165,7 @@ class Client {
   bool connection_failed_ = false;
   std::function<void(absl::Status)> commit_done_;
   int delivery_error_ = 0;
+  int64_t throttled_until_ms_ = kMinTime;
   std::atomic<int> lost_connections_ = 0;
 
   std::mutex log_mutex_;

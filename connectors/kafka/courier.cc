@@ -28,6 +28,7 @@ struct Courier::Shared {
   bool woken ABSL_GUARDED_BY(mutex) = false;
   int64_t reached ABSL_GUARDED_BY(mutex) = 0;
   absl::Status failure ABSL_GUARDED_BY(mutex);
+  bool in_outage ABSL_GUARDED_BY(mutex) = false;
   std::string warning ABSL_GUARDED_BY(mutex);
 };
 
@@ -64,6 +65,11 @@ std::string Courier::warning() const {
   return shared_->warning;
 }
 
+bool Courier::in_outage() const {
+  const std::lock_guard lock(shared_->mutex);
+  return shared_->in_outage;
+}
+
 std::function<absl::Status()> Courier::Awaiting(int64_t goal,
                                                 const std::atomic<bool>& give_up) const {
   return [shared = shared_, sink = sink_, goal, &give_up] {
@@ -85,6 +91,7 @@ void Courier::Run() {
     const absl::StatusOr<Progress> progress = step_(shared.stopping);
     std::unique_lock lock(shared.mutex);
     shared.changed.notify_all();
+    shared.in_outage = !progress.ok() && !absl::IsResourceExhausted(progress.status());
     if (progress.ok()) {
       shared.reached = std::max(shared.reached, progress->reached);
       shared.warning.clear();
@@ -95,9 +102,12 @@ void Courier::Run() {
       shared.failure = progress.status();
       return;
     } else if (!shared.stopping) {
-      const std::string warning = fmt::format("Sink {} keeps its rows and tries again: {}.", sink_,
-                                              Printable(MessageOf(progress.status())));
+      const std::string warning =
+          fmt::format("Sink {} keeps its rows and {}: {}.", sink_,
+                      shared.in_outage ? "tries again" : "sends them slowly",
+                      Printable(MessageOf(progress.status())));
       if (std::exchange(shared.warning, warning) != warning) log::Warning("{}", warning);
+      if (!shared.in_outage) continue;  // The step itself has waited, and the broker has too.
       shared.changed.wait_for(lock, pause, [&] { return shared.stopping.load(); });
       pause = std::min(2 * pause, kLongestPause);
     }

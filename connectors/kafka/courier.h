@@ -37,6 +37,9 @@ class Courier {
   // A sentence on why the latest step failed. Empty if it did not.
   std::string warning() const;
 
+  // Whether it failed for another cause than a quota.
+  bool in_outage() const;
+
   // A function that waits until `goal` is reached, the courier ends or `give_up` is set. It may
   // outlive the courier.
   std::function<absl::Status()> Awaiting(int64_t goal, const std::atomic<bool>& give_up) const;

@@ -37,7 +37,9 @@ Files RestoredFiles(const SinkContext& context) {
   return files;
 }
 
-absl::StatusOr<std::string> ReadChunk(Storage& storage, const proto::StateFile& file) {
+absl::StatusOr<std::string> ReadChunk(Storage& storage, const proto::KafkaChunk& chunk,
+                                      const proto::StateFile& file) {
+  if (!chunk.has_file()) return chunk.records();
   WEIR_ASSIGN_OR_RETURN(std::string records, storage.ReadFile(file.path()));
   if (std::ssize(records) == file.size_bytes() && HashBytes(records) == file.checksum()) {
     return records;
@@ -48,25 +50,57 @@ absl::StatusOr<std::string> ReadChunk(Storage& storage, const proto::StateFile& 
 // A SinkBroker that is made and examined by a courier's first step, and tells the task its limits.
 class Connection {
  public:
-  explicit Connection(const proto::KafkaSink& spec) : spec_(spec) {}
+  explicit Connection(const proto::Sink& spec) : spec_(spec) {}
 
-  // Only the courier calls it.
+  // Only the courier calls this and the next two.
   absl::StatusOr<SinkBroker*> Get(const std::atomic<bool>& stopping) {
     if (ready_) return broker_.get();
-    broker_ = MakeSinkBroker(spec_, stopping);
-    WEIR_ASSIGN_OR_RETURN(limits_, broker_->Examine());
+    broker_ = MakeSinkBroker(spec_.kafka(), stopping);
+    WEIR_RETURN_IF_ERROR(Examine());
     ready_ = true;
     return broker_.get();
   }
 
+  // A refusal need not be final if the topic's limits are no longer those that were kept to.
+  absl::Status Reconsider(const absl::Status& status) {
+    if (!absl::IsFailedPrecondition(status)) return status;
+    const RecordLimits before = limits();
+    return Examine().ok() && limits() != before ? absl::UnavailableError(status.message()) : status;
+  }
+
+  // Makes `records` fit to send. Tries at the same ones have the same `serial`, and count once.
+  absl::Status Sift(uint64_t serial, std::string& records) {
+    WEIR_ASSIGN_OR_RETURN(const int64_t removed, RemoveRefused(spec_, limits(), records));
+    const int64_t counted = std::exchange(sifted_, serial) == serial ? removed_ : 0;
+    removed_ = removed;
+    skipped_rows_ += removed - counted;
+    return absl::OkStatus();
+  }
+
   bool ready() const { return ready_; }
-  const RecordLimits& limits() const { return limits_; }  // Only once it is ready.
+  int64_t TakeSkippedRows() { return skipped_rows_.exchange(0); }
+
+  RecordLimits limits() const {
+    const std::lock_guard lock(mutex_);
+    return limits_;
+  }
 
  private:
-  const proto::KafkaSink& spec_;
+  absl::Status Examine() {
+    WEIR_ASSIGN_OR_RETURN(RecordLimits limits, broker_->Examine());
+    const std::lock_guard lock(mutex_);
+    limits_ = std::move(limits);
+    return absl::OkStatus();
+  }
+
+  const proto::Sink& spec_;
   std::unique_ptr<SinkBroker> broker_;
-  RecordLimits limits_;
+  uint64_t sifted_ = 0;
+  int64_t removed_ = 0;  // From those.
+  std::atomic<int64_t> skipped_rows_ = 0;
   std::atomic<bool> ready_ = false;
+  mutable std::mutex mutex_;
+  RecordLimits limits_ ABSL_GUARDED_BY(mutex_);
 };
 
 // The task seals chunks, one courier spools them to storage, and another sends those that are due.
@@ -75,7 +109,7 @@ class ExactlyOnceWriter final : public SinkWriter {
   ExactlyOnceWriter(SinkContext context, absl::TimeZone zone)
       : context_(std::move(context)),
         encoder_(context_, zone),
-        connection_(context_.spec.kafka()),
+        connection_(context_.spec),
         ledger_(context_),
         files_(RestoredFiles(context_)),
         spooler_(context_.name, [this](const auto& /*stopping*/) { return Spool(); }),
@@ -91,8 +125,8 @@ class ExactlyOnceWriter final : public SinkWriter {
   }
 
   absl::Status Write(const Batch& batch) override {
-    WEIR_RETURN_IF_ERROR(encoder_.Append(batch, connection_.limits(), open_));
-    open_rows_ += encoder_.CountRecords(batch);
+    WEIR_ASSIGN_OR_RETURN(const int64_t rows, encoder_.Append(batch, connection_.limits(), open_));
+    open_rows_ += rows;
     if (open_.size() >= kChunkBytes) Seal();
     return absl::OkStatus();
   }
@@ -136,6 +170,9 @@ class ExactlyOnceWriter final : public SinkWriter {
     std::string warning = sender_.warning();
     return warning.empty() ? spooler_.warning() : warning;
   }
+
+  bool connected() const override { return !sender_.in_outage(); }
+  int64_t TakeSkippedRows() override { return connection_.TakeSkippedRows(); }
 
  private:
   // What the sender reaches once the lanes are open and the restored chunks are committed.
@@ -186,12 +223,12 @@ class ExactlyOnceWriter final : public SinkWriter {
     WEIR_ASSIGN_OR_RETURN(SinkBroker* const broker, connection_.Get(stopping));
     if (!lanes_) {
       lanes_.emplace(context_, /*job_ended=*/false, *broker,
-                     [this](const std::string& name) { return Load(name); });
+                     [this](const proto::KafkaChunk& chunk) { return Load(chunk); });
     }
     std::unique_lock lock(mutex_);
     std::vector<proto::KafkaLane> due = ledger_.Due();
     lock.unlock();
-    const absl::Status status = lanes_->Step(due);
+    const absl::Status status = connection_.Reconsider(lanes_->Step(due));
     lock.lock();
     ledger_.Advance(due);
     WEIR_RETURN_IF_ERROR(status);
@@ -199,11 +236,13 @@ class ExactlyOnceWriter final : public SinkWriter {
                              .more = HasPending(due)};
   }
 
-  absl::StatusOr<std::string> Load(const std::string& name) {
+  absl::StatusOr<std::string> Load(const proto::KafkaChunk& chunk) {
     std::unique_lock lock(mutex_);
-    const proto::StateFile file = files_[name];
+    const proto::StateFile file = chunk.has_file() ? files_[chunk.file()] : proto::StateFile();
     lock.unlock();
-    return ReadChunk(*context_.job_folder, file);
+    WEIR_ASSIGN_OR_RETURN(std::string records, ReadChunk(*context_.job_folder, chunk, file));
+    WEIR_RETURN_IF_ERROR(connection_.Sift(chunk.token(), records));
+    return records;
   }
 
   const SinkContext context_;
@@ -234,7 +273,7 @@ class AtLeastOnceWriter final : public SinkWriter {
   AtLeastOnceWriter(SinkContext context, absl::TimeZone zone)
       : context_(std::move(context)),
         encoder_(context_, zone),
-        connection_(context_.spec.kafka()),
+        connection_(context_.spec),
         sender_(context_.name, [this](const auto& stopping) { return Send(stopping); }) {}
 
   bool has_room() const override {
@@ -243,7 +282,7 @@ class AtLeastOnceWriter final : public SinkWriter {
 
   absl::Status Write(const Batch& batch) override {
     encoded_.Clear();
-    WEIR_RETURN_IF_ERROR(encoder_.Append(batch, connection_.limits(), encoded_));
+    WEIR_RETURN_IF_ERROR(encoder_.Append(batch, connection_.limits(), encoded_).status());
     written_bytes_ += static_cast<int64_t>(encoded_.size());
     const std::lock_guard lock(mutex_);
     waiting_.Append(encoded_.view());
@@ -258,14 +297,16 @@ class AtLeastOnceWriter final : public SinkWriter {
   absl::Status Commit(CheckpointId /*id*/) override { return absl::OkStatus(); }
   absl::Status failure() const override { return sender_.failure(); }
   std::string warning() const override { return sender_.warning(); }
+  bool connected() const override { return !sender_.in_outage(); }
+  int64_t TakeSkippedRows() override { return connection_.TakeSkippedRows(); }
 
  private:
   absl::StatusOr<Courier::Progress> Send(const std::atomic<bool>& stopping) {
     WEIR_ASSIGN_OR_RETURN(SinkBroker* const broker, connection_.Get(stopping));
-    if (absl::Status status = Deliver(*broker); !status.ok()) {
+    if (const absl::Status status = Deliver(*broker); !status.ok()) {
       // A producer that is merely waiting repeats nothing when the broker is back; a new one may.
-      if (!absl::IsDeadlineExceeded(status)) producer_.reset();
-      return status;
+      if (!IsStillQueued(status)) producer_.reset();
+      return connection_.Reconsider(status);
     }
     delivered_bytes_ += static_cast<int64_t>(under_way_.size());
     under_way_.Clear();
@@ -274,16 +315,17 @@ class AtLeastOnceWriter final : public SinkWriter {
   }
 
   absl::Status Deliver(SinkBroker& broker) {
+    if (producer_ != nullptr && !under_way_.empty()) return producer_->Flush();
     if (producer_ == nullptr) {
       WEIR_ASSIGN_OR_RETURN(producer_, broker.Connect(""));
-      WEIR_RETURN_IF_ERROR(producer_->Produce(under_way_.view()));
     }
     if (under_way_.empty()) {
-      std::unique_lock lock(mutex_);
+      const std::lock_guard lock(mutex_);
       std::swap(under_way_, waiting_);
-      lock.unlock();
-      WEIR_RETURN_IF_ERROR(producer_->Produce(under_way_.view()));
     }
+    std::string records(under_way_.view());
+    WEIR_RETURN_IF_ERROR(connection_.Sift(delivered_bytes_, records));
+    WEIR_RETURN_IF_ERROR(producer_->Produce(records));
     return producer_->Flush();
   }
 
@@ -308,12 +350,16 @@ class AtLeastOnceWriter final : public SinkWriter {
 
 absl::Status Settle(const SinkContext& context) {
   const std::atomic<bool> stopping = false;
-  const std::unique_ptr<SinkBroker> broker = MakeSinkBroker(context.spec.kafka(), stopping);
-  WEIR_RETURN_IF_ERROR(broker->Examine().status());
+  Connection connection(context.spec);
+  WEIR_ASSIGN_OR_RETURN(SinkBroker* const broker, connection.Get(stopping));
   Files files = RestoredFiles(context);
-  return SettleLanes(context, *broker, [&](const std::string& name) {
-    return ReadChunk(*context.job_folder, files[name]);
-  });
+  const auto load = [&](const proto::KafkaChunk& chunk) -> absl::StatusOr<std::string> {
+    WEIR_ASSIGN_OR_RETURN(std::string records,
+                          ReadChunk(*context.job_folder, chunk, files[chunk.file()]));
+    WEIR_RETURN_IF_ERROR(connection.Sift(chunk.token(), records));
+    return records;
+  };
+  return SettleLanes(context, *broker, load);
 }
 
 }  // namespace

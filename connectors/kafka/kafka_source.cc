@@ -25,34 +25,40 @@ constexpr int64_t kMostMessages = 20'000;
 constexpr int64_t kPatienceAtEndMs = 5000;
 constexpr int64_t kPatienceMidwayMs = 250;
 
-// Of a partition's share of the buffer, a quarter is for the bytes of queued messages and a third
+// Of a partition's share of the buffer, a sixth is for the bytes of queued messages and a quarter
 // for their overhead. The rest is for the one fetch by which a queue can overshoot.
-Prefetch PrefetchFor(int64_t share_bytes) {
-  return {
-      .messages = std::clamp<int64_t>(share_bytes / 3 / kMessageOverheadBytes, 100, kMostMessages),
-      .bytes = std::clamp<int64_t>(share_bytes / 4, 64 * kKiB, 64 * kMiB)};
-}
-
-Properties TuningFor(const Prefetch& prefetch) {
-  return {
-      {"queued.min.messages", std::to_string(prefetch.messages)},
-      {"queued.max.messages.kbytes", std::to_string(prefetch.bytes / kKiB)},
-      {"max.partition.fetch.bytes", std::to_string(std::min(prefetch.bytes / 4, kMiB))},
+Properties TuningFor(const SourceContext& context, int64_t partitions) {
+  const auto buffer_bytes = static_cast<int64_t>(context.buffer_bytes);
+  const int64_t share_bytes = buffer_bytes / partitions;
+  const auto within = [](int64_t value, int64_t least, int64_t most) {
+    return std::to_string(std::clamp(value, least, most));
+  };
+  Properties tuning = {
+      {"queued.min.messages", within(share_bytes / 4 / kMessageOverheadBytes, 100, kMostMessages)},
+      {"queued.max.messages.kbytes", within(share_bytes / 6 / kKiB, 32, 64 * kKiB)},
+      {"max.partition.fetch.bytes", within(share_bytes / 3, 32 * kKiB, kMiB)},
+      // How soon a full queue is looked at again. Each look goes over all the partitions.
+      {"fetch.queue.backoff.ms", within(partitions / 20, 2, 100)},
       // A broker gets one fetch at a time, so this is how long quiet partitions hold up the rest.
       {"fetch.wait.max.ms", "25"},
   };
+  // An answer stays in memory whole until its last message is read. librdkafka wants room in it for
+  // the largest message that the job names.
+  if (!context.spec.kafka().properties().contains("message.max.bytes")) {
+    tuning["fetch.max.bytes"] = within(buffer_bytes / 8, kMiB, 8 * kMiB);
+  }
+  return tuning;
 }
 
 class KafkaReader final : public SourceReader {
  public:
   KafkaReader(const SourceContext& context, std::unique_ptr<Client> client,
-              std::unique_ptr<MessageDecoder> decoder, Prefetch prefetch)
+              std::unique_ptr<MessageDecoder> decoder)
       : bounded_(context.spec.kafka().has_end()),
         monitor_(std::make_shared<Monitor>(std::move(client), context)),
         decoder_(std::move(decoder)),
         shared_{.monitor = monitor_.get(),
                 .decoder = decoder_.get(),
-                .prefetch = prefetch,
                 .skip_missing_offsets = context.spec.kafka().skip_missing_offsets(),
                 .wake = context.wake} {}
 
@@ -77,9 +83,9 @@ class KafkaReader final : public SourceReader {
   bool bounded() const override { return bounded_; }
 
   void OnCheckpointComplete(std::span<const proto::Split> splits) override {
-    Offsets offsets;
+    Positions offsets;
     for (const proto::Split& split : splits) {
-      offsets[PartitionOf(split)] = split.kafka().next_offset();
+      offsets[PartitionOf(split)] = {split.kafka().next_offset()};
     }
     monitor_->Commit(std::move(offsets));
   }
@@ -90,14 +96,22 @@ class KafkaReader final : public SourceReader {
     return warnings;
   }
 
+  bool connected() const override { return monitor_->connected(); }
+
  private:
   absl::Status Add(const std::vector<proto::Split>& splits) {
+    if (splits.empty()) return absl::OkStatus();
+    Positions positions;
     for (const proto::Split& split : splits) {
       PartitionReader& partition = partitions_.emplace_back(split, shared_);
-      WEIR_RETURN_IF_ERROR(partition.Start());
       unannounced_.push_back(&partition);
+      if (partition.finished()) continue;
+      WEIR_RETURN_IF_ERROR(partition.Open());
+      positions[PartitionOf(split)] = partition.position();
     }
-    return absl::OkStatus();
+    monitor_->Probe();
+    WEIR_RETURN_IF_ERROR(monitor_->client().Assign(positions));
+    return monitor_->client().Validate(positions);
   }
 
   const bool bounded_;
@@ -115,13 +129,11 @@ absl::StatusOr<std::unique_ptr<SourceReader>> OpenSource(const SourceContext& co
   for (const proto::Split& split : context.splits) {
     if (IsReadBy(split.ordinal(), context.subtask)) own.push_back(split);
   }
-  const Prefetch prefetch =
-      PrefetchFor(static_cast<int64_t>(context.buffer_bytes / std::max<size_t>(own.size(), 1)));
+  const Properties tuning = TuningFor(context, std::max<int64_t>(std::ssize(own), 1));
 
   WEIR_ASSIGN_OR_RETURN(auto decoder, MessageDecoder::Create(context.spec, context.schema));
-  WEIR_ASSIGN_OR_RETURN(auto client, Client::Create(context.spec.kafka(), TuningFor(prefetch)));
-  auto reader =
-      std::make_unique<KafkaReader>(context, std::move(client), std::move(decoder), prefetch);
+  WEIR_ASSIGN_OR_RETURN(auto client, Client::Create(context.spec.kafka(), tuning));
+  auto reader = std::make_unique<KafkaReader>(context, std::move(client), std::move(decoder));
   WEIR_RETURN_IF_ERROR(reader->Start(own));
   return reader;
 }

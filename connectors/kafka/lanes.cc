@@ -104,7 +104,10 @@ LaneSender::LaneSender(const SinkContext& context, bool job_ended, SinkBroker& b
     : context_(context), job_ended_(job_ended), broker_(broker), load_(std::move(load)) {}
 
 absl::Status LaneSender::Step(std::vector<KafkaLane>& lanes) {
-  absl::Status status = producers_.empty() ? Open(lanes) : SendNext(lanes);
+  const bool opening = producers_.empty();
+  absl::Status status = opening ? Open(lanes) : SendNext(lanes);
+  if (!opening && transaction_ && IsStillQueued(status)) return status;
+  transaction_.reset();
   // What became of a transaction is never guessed: opening again settles it, and the marker tells.
   if (!status.ok()) producers_.clear();
   return status;
@@ -136,8 +139,9 @@ absl::Status LaneSender::Open(std::vector<KafkaLane>& lanes) {
   }
   for (size_t i = 0; i < lanes.size(); ++i) {
     KafkaLane& lane = lanes[i];
-    WEIR_RETURN_IF_ERROR(Transact(*producers_[i], "",
-                                  Marker(lane, lane.committed_number(), lane.committed_token())));
+    WEIR_RETURN_IF_ERROR(
+        Begin(i, "", Marker(lane, lane.committed_number(), lane.committed_token())));
+    WEIR_RETURN_IF_ERROR(Conclude());
     lane.set_job_id(context_.job.value());
     if (lane.index() != context_.subtask.index && lane.pending().empty()) producers_[i].reset();
   }
@@ -187,29 +191,38 @@ absl::Status LaneSender::Reconcile(const KafkaMarker* marker, KafkaLane& lane) c
 }
 
 absl::Status LaneSender::SendNext(std::vector<KafkaLane>& lanes) {
-  for (size_t i = 0; i < lanes.size(); ++i) {
-    KafkaLane& lane = lanes[i];
-    if (lane.pending().empty()) continue;
+  const size_t i = transaction_
+                       ? transaction_->lane
+                       : std::ranges::find_if(lanes, &KafkaLane::pending_size) - lanes.begin();
+  if (i == lanes.size()) return absl::OkStatus();
+  KafkaLane& lane = lanes[i];
+  if (!transaction_) {
     const KafkaChunk& chunk = lane.pending(0);
-    WEIR_ASSIGN_OR_RETURN(const std::string records,
-                          chunk.has_file() ? load_(chunk.file()) : chunk.records());
-    WEIR_RETURN_IF_ERROR(
-        Transact(*producers_[i], records, Marker(lane, chunk.number(), chunk.token())));
-    NoteCommitted(lane, 1);
-    if (lane.index() != context_.subtask.index && lane.pending().empty()) producers_[i].reset();
-    break;
+    WEIR_ASSIGN_OR_RETURN(const std::string records, load_(chunk));
+    WEIR_RETURN_IF_ERROR(Begin(i, records, Marker(lane, chunk.number(), chunk.token())));
   }
+  WEIR_RETURN_IF_ERROR(Conclude());
+  NoteCommitted(lane, 1);
+  if (lane.index() != context_.subtask.index && lane.pending().empty()) producers_[i].reset();
   return absl::OkStatus();
 }
 
-absl::Status LaneSender::Transact(SinkProducer& producer, std::string_view records,
-                                  const KafkaMarker& marker) {
-  WEIR_RETURN_IF_ERROR(producer.Begin());
-  WEIR_RETURN_IF_ERROR(producer.Produce(records));
+absl::Status LaneSender::Begin(size_t lane, std::string_view records, KafkaMarker marker) {
+  WEIR_RETURN_IF_ERROR(producers_[lane]->Begin());
+  WEIR_RETURN_IF_ERROR(producers_[lane]->Produce(records));
+  transaction_ = {lane, std::move(marker)};
+  return absl::OkStatus();
+}
+
+absl::Status LaneSender::Conclude() {
+  SinkProducer& producer = *producers_[transaction_->lane];
   // The marker goes last, so that even a torn transaction cannot commit it without the rows.
   WEIR_RETURN_IF_ERROR(producer.Flush());
-  WEIR_RETURN_IF_ERROR(producer.Mark(marker));
-  WEIR_RETURN_IF_ERROR(producer.Flush());
+  if (const std::optional<KafkaMarker> marker = std::exchange(transaction_->marker, {})) {
+    WEIR_RETURN_IF_ERROR(producer.Mark(*marker));
+    WEIR_RETURN_IF_ERROR(producer.Flush());
+  }
+  transaction_.reset();
   return producer.Commit();
 }
 
@@ -244,7 +257,10 @@ absl::Status SettleLanes(const SinkContext& context, SinkBroker& broker, LaneSen
   }
   LaneSender sender(context, /*job_ended=*/true, broker, std::move(load));
   if (!HasPending(lanes)) return sender.Fence(lanes);
-  while (HasPending(lanes)) WEIR_RETURN_IF_ERROR(sender.Step(lanes));
+  while (HasPending(lanes)) {
+    const absl::Status status = sender.Step(lanes);
+    if (!absl::IsResourceExhausted(status)) WEIR_RETURN_IF_ERROR(status);
+  }
   return absl::OkStatus();
 }
 

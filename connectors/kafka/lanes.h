@@ -10,6 +10,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -76,8 +77,8 @@ class Ledger {
 // Brings Kafka into line with a set of lanes, which must be the same in each call. Not thread-safe.
 class LaneSender {
  public:
-  // Gives the records of a chunk that is in a file.
-  using Load = std::function<absl::StatusOr<std::string>(const std::string& file)>;
+  // Gives the records to send for a chunk.
+  using Load = std::function<absl::StatusOr<std::string>(const proto::KafkaChunk&)>;
 
   // `context` and `broker` must outlive it.
   LaneSender(const SinkContext& context, bool job_ended, SinkBroker& broker, Load load);
@@ -91,12 +92,17 @@ class LaneSender {
   absl::Status Fence(const std::vector<proto::KafkaLane>& lanes);
 
  private:
+  struct Transaction {
+    size_t lane;
+    std::optional<proto::KafkaMarker> marker;  // Until it is queued.
+  };
+
   absl::Status Open(std::vector<proto::KafkaLane>& lanes);
   absl::Status CheckOwner(const proto::KafkaMarker& newest) const;
   absl::Status Reconcile(const proto::KafkaMarker* marker, proto::KafkaLane& lane) const;
   absl::Status SendNext(std::vector<proto::KafkaLane>& lanes);
-  static absl::Status Transact(SinkProducer& producer, std::string_view records,
-                               const proto::KafkaMarker& marker);
+  absl::Status Begin(size_t lane, std::string_view records, proto::KafkaMarker marker);
+  absl::Status Conclude();
   proto::KafkaMarker Marker(const proto::KafkaLane& lane, int64_t number, uint64_t token) const;
   std::string IdOf(const proto::KafkaLane& lane) const;
 
@@ -105,7 +111,10 @@ class LaneSender {
   SinkBroker& broker_;
   const Load load_;
   std::vector<std::unique_ptr<SinkProducer>> producers_;  // One for each lane, while they are open.
-  bool claimed_ = false;                                  // Every lane has had a marker from us.
+  // The one that has begun. It outlasts a step that ran out of patience, since beginning again
+  // would send everything again to a broker that is slow already.
+  std::optional<Transaction> transaction_;
+  bool claimed_ = false;  // Every lane has had a marker from us.
 };
 
 bool HasPending(const std::vector<proto::KafkaLane>& lanes);

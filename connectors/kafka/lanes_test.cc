@@ -140,10 +140,12 @@ SinkContext Context(const std::string& job, int attempt, States restored, Subtas
   return context;
 }
 
+absl::StatusOr<std::string> Inline(const proto::KafkaChunk& chunk) { return chunk.records(); }
+
 // A subtask of the sink, with the test in the place of its threads.
 struct Writer {
   Writer(FakeKafka& kafka, SinkContext given)
-      : context(std::move(given)), ledger(context), sender(context, false, kafka, nullptr) {}
+      : context(std::move(given)), ledger(context), sender(context, false, kafka, Inline) {}
 
   void Write(const std::string& row) {
     proto::KafkaChunk chunk;
@@ -211,7 +213,7 @@ class Simulation {
   absl::Status Cancel() {
     kafka.next_fault = [] { return FakeKafka::Fault::kNone; };
     kafka.ExpireAll();
-    return SettleLanes(Context("job", attempt_ + 1, saved_, {0, 1 + Below(4)}), kafka, nullptr);
+    return SettleLanes(Context("job", attempt_ + 1, saved_, {0, 1 + Below(4)}), kafka, Inline);
   }
 
   FakeKafka kafka;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ranges>
 #include <utility>
 
 #include <absl/strings/ascii.h>
@@ -30,6 +31,11 @@ std::string Sentence(const absl::Status& status) {
     text[0] = absl::ascii_toupper(text[0]);
   }
   return text + ".";
+}
+
+std::vector<Partition> KeysOf(const std::map<Partition, Extent*>& extents) {
+  const auto keys = std::views::keys(extents);
+  return {keys.begin(), keys.end()};
 }
 
 }  // namespace
@@ -75,7 +81,8 @@ std::vector<proto::Split> Monitor::TakeDiscovered() {
   return std::exchange(discovered_, {});
 }
 
-void Monitor::Commit(Offsets offsets) {
+void Monitor::Commit(Positions offsets) {
+  if (source_.group().empty() || source_.leaves_group_alone()) return;
   const std::lock_guard lock(mutex_);
   uncommitted_ = std::move(offsets);
   changed_.notify_all();
@@ -121,30 +128,36 @@ void Monitor::Step() {
   absl::Status status = surveying ? Survey() : absl::OkStatus();
   if (status.ok()) status = RenewExtents();
   // A probe that fails quickly may only have met a leader that moved, which a survey mends.
-  const bool timed_out = NowMs() - began_ms > Client::kPatienceMs / 2;
-  if (status.ok() || surveying || timed_out) Report(Concern::kConnection, status);
+  const bool timed_out = NowMs() - began_ms > Patience::kWholeMs / 2;
+  if (status.ok() || surveying || timed_out) {
+    Report(Concern::kConnection, status);
+    connected_ = all_readable_ && (status.ok() || absl::IsResourceExhausted(status));
+  }
   if (!status.ok()) survey_due_ms_ = NowMs() + (surveying ? kRetryMs : 0);
   probe_due_ms_ = status.ok() ? NowMs() + kProbeIntervalMs : kMaxTime;
   Wake();
 }
 
 absl::Status Monitor::Survey() {
-  WEIR_ASSIGN_OR_RETURN(Catalog catalog, FindPartitions(*client_, source_));
-  readable_ = {catalog.partitions.begin(), catalog.partitions.end()};
-  for (const Partition& partition : catalog.leaderless) readable_.erase(partition);
+  WEIR_ASSIGN_OR_RETURN(catalog_, FindPartitions(*client_, source_));
+  readable_ = {catalog_.partitions.begin(), catalog_.partitions.end()};
+  for (const Partition& partition : catalog_.leaderless) readable_.erase(partition);
 
+  all_readable_ = true;
   for (const auto& [partition, extent] : Watched()) {
     if (readable_.contains(partition)) continue;
     extent->fresh_until_ms = kMinTime;
-    catalog.trouble.Update(
+    all_readable_ = false;
+    catalog_.trouble.Update(
         Unavailable("cannot read {}: it is gone, or has no leader", partition.name()));
   }
-  if (catalog.partitions.empty()) {
-    catalog.trouble.Update(NotFound("no topic matches `{}` yet", Excerpt(source_.topic_pattern())));
+  if (catalog_.partitions.empty()) {
+    catalog_.trouble.Update(
+        NotFound("no topic matches `{}` yet", Excerpt(source_.topic_pattern())));
   }
-  Report(Concern::kTopics, catalog.trouble);
+  Report(Concern::kTopics, catalog_.trouble);
 
-  const bool settled = catalog.trouble.ok() && catalog.leaderless.empty();
+  const bool settled = catalog_.trouble.ok() && catalog_.leaderless.empty();
   const int64_t interval_ms = source_.discover_interval_ms();
   survey_due_ms_ = NowMs() + (settled ? interval_ms : std::min<int64_t>(interval_ms, 1000));
   return source_.has_end() ? absl::OkStatus() : Discover();
@@ -157,37 +170,44 @@ absl::Status Monitor::Discover() {
       found.push_back(partition);
     }
   }
+  WEIR_ASSIGN_OR_RETURN(Identities identities, IdentifyTopics(*client_, catalog_, found));
   WEIR_ASSIGN_OR_RETURN(const Offsets firsts, client_->ListOffsets(found, Client::kEarliest));
   for (const auto& [partition, first] : firsts) {
     log::Info("Found {}, and reading it from offset {}", partition.name(), first);
     known_.insert(partition);
     const std::lock_guard lock(mutex_);
-    discovered_.push_back(MakeSplit(partition, first));
+    discovered_.push_back(MakeSplit(partition, identities[partition.topic], first));
   }
   return absl::OkStatus();
 }
 
 absl::Status Monitor::RenewExtents() {
-  const std::map<Partition, Extent*> watched = Watched();
-  std::vector<Partition> all;
-  std::vector<Partition> lost;
-  for (const auto& [partition, extent] : watched) {
-    if (!readable_.contains(partition)) continue;
-    all.push_back(partition);
-    if (extent->first_wanted) lost.push_back(partition);
-  }
-  WEIR_ASSIGN_OR_RETURN(const Offsets firsts, client_->ListOffsets(lost, Client::kEarliest));
-  WEIR_ASSIGN_OR_RETURN(const Offsets ends, client_->ListOffsets(all, Client::kLatest));
+  std::map<Partition, Extent*> watched = Watched();
+  std::erase_if(watched, [&](const auto& entry) { return !readable_.contains(entry.first); });
+  std::map<Partition, Extent*> asked = watched;
+  std::erase_if(asked, [](const auto& entry) { return !entry.second->inquiring; });
 
+  WEIR_ASSIGN_OR_RETURN(const Offsets ends, client_->ListOffsets(KeysOf(watched), Client::kLatest));
   for (const auto& [partition, end] : ends) {
     Extent& extent = *watched.at(partition);
     // Rows behind an open transaction cannot be read yet, but they are a backlog all the same.
-    extent.end = std::max(end, client_->FetchedEnd(partition));
+    const int64_t fetched_end = asked.contains(partition) ? -1 : client_->FetchedEnd(partition);
+    extent.end = std::max(end, fetched_end);
     extent.fresh_until_ms = NowMs() + kFreshMs;
   }
-  for (const auto& [partition, first] : firsts) {
-    watched.at(partition)->first = first;
-    watched.at(partition)->first_wanted = false;
+  return Inquire(asked);
+}
+
+// librdkafka knows some id for each topic by now, and reports any later change in the partitions'
+// queues. So a reader that agrees with this answer gets no record of another topic.
+absl::Status Monitor::Inquire(const std::map<Partition, Extent*>& extents) {
+  const std::vector<Partition> partitions = KeysOf(extents);
+  WEIR_ASSIGN_OR_RETURN(Identities identities, IdentifyTopics(*client_, catalog_, partitions));
+  WEIR_ASSIGN_OR_RETURN(const Offsets firsts, client_->ListOffsets(partitions, Client::kEarliest));
+  for (const auto& [partition, extent] : extents) {
+    extent->identity = identities[partition.topic];
+    extent->first = firsts.at(partition);
+    extent->inquiring = false;
   }
   return absl::OkStatus();
 }
@@ -195,7 +215,7 @@ absl::Status Monitor::RenewExtents() {
 void Monitor::SendCommit() {
   if (committing_ || NowMs() < commit_due_ms_) return;
   std::unique_lock lock(mutex_);
-  const Offsets offsets = std::exchange(uncommitted_, {});
+  const Positions offsets = std::exchange(uncommitted_, {});
   lock.unlock();
   if (offsets.empty()) return;
   committing_ = true;
@@ -203,7 +223,7 @@ void Monitor::SendCommit() {
       offsets, [this, offsets](const absl::Status& status) { OnCommitted(offsets, status); });
 }
 
-void Monitor::OnCommitted(const Offsets& offsets, const absl::Status& status) {
+void Monitor::OnCommitted(const Positions& offsets, const absl::Status& status) {
   committing_ = false;
   failed_commits_ = status.ok() ? 0 : failed_commits_ + 1;
   const bool retry = absl::IsUnavailable(status);
@@ -220,7 +240,7 @@ void Monitor::FinishCommits() {
     SendCommit();
     std::unique_lock lock(mutex_);
     if (!committing_ && uncommitted_.empty()) return;
-    if (NowMs() > close_by_ms_ + Client::kPatienceMs) {
+    if (NowMs() > close_by_ms_ + Patience::kWholeMs) {
       return log::Warning("The last checkpoint's offsets did not reach Kafka group {}",
                           source_.group());
     }

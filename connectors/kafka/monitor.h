@@ -14,6 +14,7 @@
 
 #include <absl/base/thread_annotations.h>
 
+#include "connectors/kafka/admin.h"
 #include "connectors/kafka/client.h"
 #include "connectors/source.h"
 
@@ -27,9 +28,10 @@ struct Extent {
   std::atomic<int64_t> end = -1;
   std::atomic<int64_t> fresh_until_ms = kMinTime;
 
-  // The reader sets `first_wanted`. The monitor clears it once it has renewed `first` and `end`.
-  std::atomic<bool> first_wanted = false;
-  std::atomic<int64_t> first = -1;
+  // While this is set, the rest belongs to the monitor. It renews that and `end`, and clears this.
+  std::atomic<bool> inquiring = true;
+  int64_t first = -1;
+  TopicIdentity identity;
 };
 
 // Does, on a thread of its own, all of a source subtask's waiting for the network apart from
@@ -48,7 +50,8 @@ class Monitor : public std::enable_shared_from_this<Monitor> {
 
   Client& client() { return *client_; }
 
-  // Keeps the partition's extent up to date from now on. It lives as long as the monitor.
+  // Keeps the partition's extent up to date from now on. It lives as long as the monitor. Probe
+  // hastens its first inquiry.
   Extent& Watch(const Partition& partition);
 
   // Asks where partitions end now, rather than when that is next due.
@@ -58,9 +61,12 @@ class Monitor : public std::enable_shared_from_this<Monitor> {
   std::vector<proto::Split> TakeDiscovered();
 
   // Replaces any offsets that still wait their turn.
-  void Commit(Offsets offsets);
+  void Commit(Positions offsets);
 
   std::vector<std::string> Warnings() const;
+
+  // False while some partition cannot be read, for lack of a broker.
+  bool connected() const { return connected_; }
 
  private:
   // What can be wrong, each independently of the others.
@@ -71,8 +77,9 @@ class Monitor : public std::enable_shared_from_this<Monitor> {
   absl::Status Survey();
   absl::Status Discover();
   absl::Status RenewExtents();
+  absl::Status Inquire(const std::map<Partition, Extent*>& extents);
   void SendCommit();
-  void OnCommitted(const Offsets& offsets, const absl::Status& status);
+  void OnCommitted(const Positions& offsets, const absl::Status& status);
   void FinishCommits();
   void Report(Concern concern, const absl::Status& status);
   std::map<Partition, Extent*> Watched();
@@ -82,10 +89,13 @@ class Monitor : public std::enable_shared_from_this<Monitor> {
   const Subtask subtask_;
   std::unique_ptr<Client> client_;
   std::thread thread_;
+  std::atomic<bool> connected_ = true;
 
   // Only for the monitor's thread.
   std::set<Partition> known_;     // Given to some subtask already.
-  std::set<Partition> readable_;  // Had a leader at the last survey.
+  Catalog catalog_;               // As of the last survey, as are the next two.
+  std::set<Partition> readable_;  // Has a leader.
+  bool all_readable_ = true;      // Of those that are watched.
   int64_t survey_due_ms_ = kMinTime;
   int64_t probe_due_ms_ = kMinTime;
   int64_t commit_due_ms_ = kMinTime;
@@ -97,7 +107,7 @@ class Monitor : public std::enable_shared_from_this<Monitor> {
   std::function<void()> wake_ ABSL_GUARDED_BY(mutex_);
   std::map<Partition, Extent> extents_ ABSL_GUARDED_BY(mutex_);
   std::vector<proto::Split> discovered_ ABSL_GUARDED_BY(mutex_);
-  Offsets uncommitted_ ABSL_GUARDED_BY(mutex_);
+  Positions uncommitted_ ABSL_GUARDED_BY(mutex_);
   std::map<Concern, std::string> warnings_ ABSL_GUARDED_BY(mutex_);
   bool probe_wanted_ ABSL_GUARDED_BY(mutex_) = false;
   int64_t close_by_ms_ ABSL_GUARDED_BY(mutex_) = kMaxTime;  // Until Close is called.

@@ -2,20 +2,15 @@
 
 #include <algorithm>
 #include <limits>
-#include <memory>
+#include <string_view>
 #include <utility>
 
-#include <librdkafka/rdkafka.h>
-
 #include "common/base/log.h"
+#include "connectors/kafka/handles.h"
 #include "connectors/kafka/topics.h"
 
 namespace weir::kafka {
 namespace {
-
-struct MessageDeleter {
-  void operator()(rd_kafka_message_t* message) const { rd_kafka_message_destroy(message); }
-};
 
 std::optional<std::string_view> Bytes(const void* data, size_t size) {
   if (data == nullptr) return std::nullopt;
@@ -42,8 +37,11 @@ PartitionReader::PartitionReader(proto::Split split, Shared& shared)
       end_offset_(split_.kafka().has_end_offset() ? split_.kafka().end_offset()
                                                   : std::numeric_limits<int64_t>::max()),
       shared_(shared),
-      next_offset_(split_.kafka().next_offset()),
-      state_(split_.finished() ? State::kFinished : State::kBehind) {}
+      next_{split_.kafka().next_offset()},
+      identity_{split_.kafka().cluster_id(), split_.kafka().topic_id()},
+      state_(split_.finished() ? State::kFinished : State::kInquiring) {
+  if (split_.kafka().has_leader_epoch()) next_.leader_epoch = split_.kafka().leader_epoch();
+}
 
 PartitionReader::~PartitionReader() {
   if (queue_ == nullptr) return;
@@ -51,53 +49,57 @@ PartitionReader::~PartitionReader() {
   rd_kafka_queue_destroy(queue_);
 }
 
-absl::Status PartitionReader::Start() {
-  if (finished()) return absl::OkStatus();
+absl::Status PartitionReader::Open() {
   Client& client = shared_.monitor->client();
   queue_ =
       rd_kafka_queue_get_partition(client.handle(), partition_.topic.c_str(), partition_.number);
   if (queue_ == nullptr) return Invalid("librdkafka cannot read {}", partition_.name());
   // Otherwise assigning would merge the queue with those of the other partitions.
   rd_kafka_queue_forward(queue_, nullptr);
-  rd_kafka_queue_cb_event_enable(
-      queue_, [](rd_kafka_t*, void* shared) { static_cast<Shared*>(shared)->wake(); }, &shared_);
+  const auto on_first_entry = [](rd_kafka_t* /*handle*/, void* opaque) {
+    auto& reader = *static_cast<PartitionReader*>(opaque);
+    reader.queued_ = true;
+    reader.shared_.wake();
+  };
+  rd_kafka_queue_cb_event_enable(queue_, on_first_entry, this);
   extent_ = &shared_.monitor->Watch(partition_);
-  return client.Assign(partition_, next_offset_);
+  return absl::OkStatus();
 }
 
 SplitReader::Supply PartitionReader::supply() {
   if (finished()) return Supply::kFinished;
-  if (state_ == State::kLost) return extent_->first_wanted ? Supply::kFetching : Supply::kReady;
-  if (rd_kafka_queue_length(queue_) > 0) return Supply::kReady;
+  if (state_ == State::kInquiring) return extent_->inquiring ? Supply::kFetching : Supply::kReady;
+  if (queued_) return Supply::kReady;
   // Silence proves nothing: a broker that is down or frozen is silent too.
   // Only a fetch tells of rows behind an open transaction, and the monitor may have looked before
   // it.
-  const bool caught_up = state_ == State::kAtEnd && extent_->fresh() &&
-                         next_offset_ >= extent_->end &&
-                         next_offset_ >= shared_.monitor->client().FetchedEnd(partition_);
+  const bool caught_up = state_ == State::kAtEnd && next_.offset >= extent_->end &&
+                         next_.offset >= fetched_end_ && extent_->fresh();
   return caught_up ? Supply::kCaughtUp : Supply::kFetching;
 }
 
 absl::StatusOr<SplitRead> PartitionReader::Read(const ReadLimits& limits) {
   int64_t missing = 0;
-  if (state_ == State::kLost && !extent_->first_wanted) {
-    WEIR_ASSIGN_OR_RETURN(missing, SkipMissingOffsets());
+  if (state_ == State::kInquiring && !extent_->inquiring) {
+    WEIR_ASSIGN_OR_RETURN(missing, SettleDoubt());
   }
 
   MessageDecoder& decoder = *shared_.decoder;
   decoder.Begin(limits);
+  queued_ = false;
+  bool emptied = false;
   // One at a time, because librdkafka's batch call misplaces offsets before version 2.13.
-  while ((state_ == State::kBehind || state_ == State::kAtEnd) && !decoder.full()) {
-    const std::unique_ptr<rd_kafka_message_t, MessageDeleter> message(
-        rd_kafka_consume_queue(queue_, 0));
-    if (message == nullptr) break;
-    if (message->err) [[unlikely]] {
+  while (!emptied && (state_ == State::kBehind || state_ == State::kAtEnd) && !decoder.full()) {
+    const OwnedMessage message(rd_kafka_consume_queue(queue_, 0));
+    if (message == nullptr) {
+      emptied = rd_kafka_queue_length(queue_) == 0;
+    } else if (message->err) [[unlikely]] {
       WEIR_RETURN_IF_ERROR(OnEvent(*message));
     } else {
       OnRecord(*message);
     }
   }
-  KeepFetching();
+  if (!emptied) queued_ = true;
 
   WEIR_ASSIGN_OR_RETURN(SplitRead read, decoder.Finish());
   read.missing = missing;
@@ -120,24 +122,18 @@ void PartitionReader::OnRecord(const rd_kafka_message_t& record) {
         .headers = headers_,
     });
   }
-  ++taken_.messages;
-  taken_.bytes += static_cast<int64_t>(record.len);
-  AdvanceTo(record.offset + 1, State::kBehind);
+  const int32_t epoch = rd_kafka_message_leader_epoch(&record);
+  AdvanceTo({record.offset + 1, epoch < 0 ? std::nullopt : std::optional(epoch)}, State::kBehind);
 }
 
 absl::Status PartitionReader::OnEvent(const rd_kafka_message_t& event) {
   absl::StatusCode code = absl::StatusCode::kUnavailable;
   switch (event.err) {
     case RD_KAFKA_RESP_ERR__PARTITION_EOF:
-      // This is what steps over the markers of transactions, and over rows that were aborted.
-      AdvanceTo(std::max(next_offset_, event.offset), State::kAtEnd);
+      OnEnd(event.offset);
       return absl::OkStatus();
     case RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET:
-      // The fetcher may have passed gaps that this reader has not seen the end of.
-      next_offset_ = std::max(next_offset_, event.offset);
-      state_ = State::kLost;
-      extent_->first_wanted = true;
-      shared_.monitor->Probe();
+      OnOutOfReach(event);
       return absl::OkStatus();
     case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
     case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
@@ -151,57 +147,112 @@ absl::Status PartitionReader::OnEvent(const rd_kafka_message_t& event) {
     case RD_KAFKA_RESP_ERR__BAD_COMPRESSION:
     case RD_KAFKA_RESP_ERR__BAD_MSG:
     case RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED:
+      // The damage may have been done on the way here.
+      if (std::exchange(refetched_at_, next_.offset) != next_.offset) return FetchAnew();
       code = absl::StatusCode::kDataLoss;
       break;
     default:
       break;
   }
   // librdkafka may go on past what it could not read, so only a restart is sure to lose nothing.
-  return {code, fmt::format("cannot read {} at offset {}: {}", partition_.name(), next_offset_,
+  return {code, fmt::format("cannot read {} at offset {}: {}", partition_.name(), next_.offset,
                             shared_.monitor->client().Explain(rd_kafka_message_errstr(&event)))};
 }
 
-void PartitionReader::AdvanceTo(int64_t offset, State state) {
-  next_offset_ = std::min(offset, end_offset_);
-  state_ = offset >= end_offset_ ? State::kFinished : state;
+// This is what steps over the markers of transactions, and over rows that were aborted.
+void PartitionReader::OnEnd(int64_t offset) {
+  const Client& client = shared_.monitor->client();
+  fetched_end_ = client.FetchedEnd(partition_);
+  if (offset <= next_.offset) return AdvanceTo(next_, State::kAtEnd);
+  const Position consumed = client.Consumed(partition_);
+  AdvanceTo(consumed.offset == offset ? consumed : Position{offset}, State::kAtEnd);
 }
 
-// Once every queue is full, librdkafka 2.0 sleeps for up to a second, however soon they empty. Any
-// request to the broker wakes it, so a probe keeps a small queue as fast as a huge one.
-void PartitionReader::KeepFetching() {
-  const Prefetch& limit = shared_.prefetch;
-  if (taken_.messages < limit.messages / 4 && taken_.bytes < limit.bytes / 4) return;
-  taken_ = {};
+void PartitionReader::OnOutOfReach(const rd_kafka_message_t& event) {
+  const std::string_view text = rd_kafka_message_errstr(&event);
+  const auto names = [&](rd_kafka_resp_err_t error) {
+    return text.find(rd_kafka_err2str(error)) != text.npos;
+  };
+  if (names(RD_KAFKA_RESP_ERR__LOG_TRUNCATION)) {
+    doubt_ = {Doubt::kCut, event.offset};
+  } else if (names(RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_ID)) {
+    doubt_ = {Doubt::kNewId};
+  } else {
+    doubt_ = {Doubt::kOutOfRange};
+    // The fetcher may have passed gaps that this reader has not seen the end of.
+    if (event.offset > next_.offset) next_ = {std::min(event.offset, end_offset_)};
+  }
+  state_ = State::kInquiring;
+  extent_->inquiring = true;
   shared_.monitor->Probe();
 }
 
-absl::StatusOr<int64_t> PartitionReader::SkipMissingOffsets() {
+void PartitionReader::AdvanceTo(Position position, State state) {
+  next_ = position.offset > end_offset_ ? Position{end_offset_} : position;
+  state_ = position.offset >= end_offset_ ? State::kFinished : state;
+}
+
+std::optional<PartitionReader::Loss> PartitionReader::FindLoss() const {
   const int64_t first = extent_->first;
-  const bool deleted = next_offset_ < first;
+  if (identity_.Contradicts(extent_->identity)) {
+    const bool moved = TopicIdentity{identity_.cluster_id}.Contradicts(extent_->identity);
+    return Loss{moved ? "this is another cluster" : "the topic was made again", first};
+  }
+  // Where the fetcher has had no say yet, it will have.
+  if (doubt_.kind == Doubt::kOpening || doubt_.kind == Doubt::kNewId) return std::nullopt;
+  if (next_.offset < first) return Loss{"records were deleted before they were read", first};
+  if (doubt_.kind == Doubt::kCut && doubt_.cut_at < next_.offset) {
+    return Loss{fmt::format("the log was cut at offset {}, as by an unclean leader election, and "
+                            "has lost records that were read",
+                            doubt_.cut_at),
+                std::max(doubt_.cut_at, first)};
+  }
+  return Loss{"the topic was made again or has lost records", first};
+}
+
+absl::StatusOr<int64_t> PartitionReader::SettleDoubt() {
+  const std::optional<Loss> loss = FindLoss();
+  const bool same_topic = !identity_.Contradicts(extent_->identity);
+  identity_ = extent_->identity;
+  if (!loss) {
+    state_ = State::kBehind;
+    if (doubt_.kind != Doubt::kOpening) WEIR_RETURN_IF_ERROR(FetchAnew());
+    return 0;
+  }
   const std::string gone = fmt::format(
-      "{}: offset {} is gone. The partition now starts at offset {} and ends at {}, so {}",
-      partition_.name(), next_offset_, first, extent_->end.load(),
-      deleted ? "records were deleted before they were read"
-              : "the topic was made again or has lost records");
+      "{}: offset {} is gone. The partition now starts at offset {} and ends at {}, and {}",
+      partition_.name(), next_.offset, extent_->first, extent_->end.load(), loss->cause);
   if (!shared_.skip_missing_offsets) {
     return Unmet(
         "{}. To go on from offset {}, set `on_missing_offset: skip` (a table's "
         "'weir.on-missing-offset')",
-        gone, first);
+        gone, loss->resume_at);
   }
-  log::Warning("{}. Going on from offset {}", gone, first);
+  log::Warning("{}. Going on from offset {}", gone, loss->resume_at);
 
-  const int64_t skipped = std::max<int64_t>(std::min(first, end_offset_) - next_offset_, 0);
-  AdvanceTo(first, State::kBehind);
+  const int64_t skipped = std::min(loss->resume_at, end_offset_) - (same_topic ? next_.offset : 0);
+  AdvanceTo({loss->resume_at}, State::kBehind);
+  WEIR_RETURN_IF_ERROR(FetchAnew());
+  return std::max<int64_t>(skipped, 0);
+}
+
+absl::Status PartitionReader::FetchAnew() {
   Client& client = shared_.monitor->client();
   WEIR_RETURN_IF_ERROR(client.Unassign(partition_));
-  if (!finished()) WEIR_RETURN_IF_ERROR(client.Assign(partition_, first));
-  return skipped;
+  // That voids the queued records, but not the reports of offsets that are out of reach.
+  while (const OwnedMessage stale{rd_kafka_consume_queue(queue_, 0)}) {
+  }
+  return finished() ? absl::OkStatus() : client.Assign({{partition_, next_}});
 }
 
 proto::Split PartitionReader::Snapshot() const {
   proto::Split split = split_;
-  split.mutable_kafka()->set_next_offset(next_offset_);
+  proto::Split::Kafka& position = *split.mutable_kafka();
+  position.set_next_offset(next_.offset);
+  position.clear_leader_epoch();
+  if (next_.leader_epoch) position.set_leader_epoch(*next_.leader_epoch);
+  position.set_cluster_id(identity_.cluster_id);
+  position.set_topic_id(identity_.topic_id);
   split.set_finished(finished());
   return split;
 }
@@ -213,8 +264,8 @@ std::string PartitionReader::Describe(int64_t position) const {
 std::optional<int64_t> PartitionReader::lag() const {
   if (finished()) return 0;
   const int64_t end = extent_->end;
-  if (end < 0) return std::nullopt;
-  return std::max<int64_t>(std::min(end, end_offset_) - next_offset_, 0);
+  if (end < 0 || !shared_.monitor->connected()) return std::nullopt;
+  return std::max<int64_t>(std::min(end, end_offset_) - next_.offset, 0);
 }
 
 }  // namespace weir::kafka

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -15,12 +16,6 @@ struct rd_kafka_message_s;
 
 namespace weir::kafka {
 
-// How much librdkafka fetches ahead for one partition. It stops at whichever is reached first.
-struct Prefetch {
-  int64_t messages = 0;
-  int64_t bytes = 0;
-};
-
 // Reads one partition from its own librdkafka queue. A partition that is not read fills its queue
 // and is then no longer fetched, so pausing takes no call, and no offset can get lost in one.
 class PartitionReader final : public SplitReader {
@@ -29,7 +24,6 @@ class PartitionReader final : public SplitReader {
   struct Shared {
     Monitor* monitor = nullptr;
     MessageDecoder* decoder = nullptr;
-    Prefetch prefetch;
     bool skip_missing_offsets = false;
     std::function<void()> wake;
   };
@@ -37,41 +31,63 @@ class PartitionReader final : public SplitReader {
   PartitionReader(proto::Split split, Shared& shared);
   ~PartitionReader() override;
 
-  // Starts fetching, unless the split is finished.
-  absl::Status Start();
+  // Gives a split that is not finished its queue. The caller then assigns it at its position.
+  absl::Status Open();
 
   Supply supply() override;
   absl::StatusOr<SplitRead> Read(const ReadLimits& limits) override;
   proto::Split Snapshot() const override;
   std::string Describe(int64_t position) const override;
-  std::string DescribeNext() const override { return Describe(next_offset_); }
+  std::string DescribeNext() const override { return Describe(next_.offset); }
   std::optional<int64_t> lag() const override;
 
+  const Position& position() const { return next_; }
   bool finished() const { return state_ == State::kFinished; }
 
  private:
   enum class State {
-    kBehind,    // There may be more to fetch.
-    kAtEnd,     // The last news from the broker was that there is no more.
-    kLost,      // The broker does not have `next_offset_`; the monitor is asking what it has.
-    kFinished,  // `end_offset_` is reached.
+    kBehind,     // There may be more to fetch.
+    kAtEnd,      // The last news from the broker was that there is no more.
+    kInquiring,  // The monitor is asking what the broker has, because of `doubt_`.
+    kFinished,   // `end_offset_` is reached.
+  };
+
+  // Why `next_` may not be in the broker's log.
+  struct Doubt {
+    enum Kind { kOpening, kNewId, kOutOfRange, kCut };
+    Kind kind = kOpening;
+    int64_t cut_at = 0;
+  };
+
+  struct Loss {
+    std::string cause;
+    int64_t resume_at;
   };
 
   void OnRecord(const rd_kafka_message_s& record);
   absl::Status OnEvent(const rd_kafka_message_s& event);
-  void AdvanceTo(int64_t offset, State state);
-  void KeepFetching();
-  // Returns how many offsets it skipped.
-  absl::StatusOr<int64_t> SkipMissingOffsets();
+  void OnEnd(int64_t offset);
+  void OnOutOfReach(const rd_kafka_message_s& event);
+  void AdvanceTo(Position position, State state);
+  // Acts on the monitor's answer, and returns how many offsets it skipped.
+  absl::StatusOr<int64_t> SettleDoubt();
+  std::optional<Loss> FindLoss() const;
+  absl::Status FetchAnew();
 
   const proto::Split split_;
   const Partition partition_;
   const int64_t end_offset_;
   Shared& shared_;
-  int64_t next_offset_;
+  Position next_;
+  TopicIdentity identity_;  // Of the topic that `next_` belongs to.
   State state_;
+  Doubt doubt_;
+  int64_t fetched_end_ = -1;              // As of the last time that it was at its end.
+  int64_t refetched_at_ = -1;             // The offset of the last damaged batch.
   std::vector<Message::Header> headers_;  // Scratch space.
-  Prefetch taken_;                        // Since the last probe that this reader asked for.
+
+  // The queue may hold something. Asking it would take a lock, for each split before each read.
+  std::atomic<bool> queued_ = false;
 
   // Both null for a split that was finished from the start.
   rd_kafka_queue_s* queue_ = nullptr;

@@ -13,10 +13,10 @@
 namespace weir::kafka {
 namespace {
 
-using Position = proto::KafkaSource::Position;
+using Bound = proto::KafkaSource::Position;
 
 // The offsets that `position` lists, and the group's for the other partitions.
-absl::StatusOr<Offsets> FindGiven(Client& client, const Position& position,
+absl::StatusOr<Offsets> FindGiven(Client& client, const Bound& position,
                                   const std::vector<Partition>& partitions) {
   Offsets found;
   for (const auto& [number, offset] : position.offsets()) {
@@ -31,7 +31,7 @@ absl::StatusOr<Offsets> FindGiven(Client& client, const Position& position,
   found.merge(committed);
   const int64_t missing = std::ssize(partitions) - std::ssize(found);
   if (missing == 0) return found;
-  if (position.fallback() == Position::FAIL) {
+  if (position.fallback() == Bound::FAIL) {
     return Unmet(
         "the group has no committed offset for {}; set 'properties.auto.offset.reset' to "
         "'earliest' "
@@ -40,15 +40,15 @@ absl::StatusOr<Offsets> FindGiven(Client& client, const Position& position,
   }
   log::Info("The group has no committed offset for {}, so the {} is taken there",
             Counted(missing, "partition"),
-            position.fallback() == Position::TO_LATEST ? "latest" : "earliest");
+            position.fallback() == Bound::TO_LATEST ? "latest" : "earliest");
   return found;
 }
 
-absl::StatusOr<Offsets> Resolve(Client& client, const Position& position,
+absl::StatusOr<Offsets> Resolve(Client& client, const Bound& position,
                                 const std::vector<Partition>& partitions) {
-  const bool given = position.kind() == Position::COMMITTED || position.kind() == Position::OFFSETS;
-  const bool from_earliest = position.kind() == Position::EARLIEST ||
-                             (given && position.fallback() != Position::TO_LATEST);
+  const bool given = position.kind() == Bound::COMMITTED || position.kind() == Bound::OFFSETS;
+  const bool from_earliest =
+      position.kind() == Bound::EARLIEST || (given && position.fallback() != Bound::TO_LATEST);
   // Asked first: a record that arrives between the two questions must not be passed over.
   WEIR_ASSIGN_OR_RETURN(
       Offsets fallback,
@@ -57,7 +57,7 @@ absl::StatusOr<Offsets> Resolve(Client& client, const Position& position,
   Offsets found;
   if (given) {
     WEIR_ASSIGN_OR_RETURN(found, FindGiven(client, position, partitions));
-  } else if (position.kind() == Position::TIMESTAMP) {
+  } else if (position.kind() == Bound::TIMESTAMP) {
     WEIR_ASSIGN_OR_RETURN(
         found, client.ListOffsets(partitions, std::max<int64_t>(position.timestamp_ms(), 0)));
   }
@@ -77,6 +77,8 @@ absl::StatusOr<std::vector<proto::Split>> TryToPlan(Client& client,
                     Excerpt(source.topic_pattern()));
   }
 
+  // First, so that offsets are never taken for those of a later topic.
+  WEIR_ASSIGN_OR_RETURN(Identities identities, IdentifyTopics(client, catalog, catalog.partitions));
   WEIR_ASSIGN_OR_RETURN(const Offsets starts, Resolve(client, source.start(), catalog.partitions));
   Offsets ends;
   if (source.has_end()) {
@@ -84,11 +86,12 @@ absl::StatusOr<std::vector<proto::Split>> TryToPlan(Client& client,
   }
   std::vector<proto::Split> splits;
   for (const auto& [partition, start] : starts) {
-    proto::Split& split = splits.emplace_back(MakeSplit(partition, start));
+    proto::Split& split =
+        splits.emplace_back(MakeSplit(partition, identities[partition.topic], start));
     if (!source.has_end()) continue;
     split.mutable_kafka()->set_end_offset(ends[partition]);
     // A group that is beyond the latest offset is not done: its offset is gone, as reading tells.
-    const bool beyond_log = start > ends[partition] && source.end().kind() == Position::LATEST;
+    const bool beyond_log = start > ends[partition] && source.end().kind() == Bound::LATEST;
     split.set_finished(start >= ends[partition] && !beyond_log);
   }
   return splits;
@@ -99,7 +102,7 @@ absl::StatusOr<std::vector<proto::Split>> TryToPlan(Client& client,
 absl::StatusOr<std::vector<proto::Split>> PlanSplits(const proto::KafkaSource& source) {
   WEIR_ASSIGN_OR_RETURN(const std::unique_ptr<Client> client, Client::Create(source));
   // A topic or group that was made a moment ago has no leader yet.
-  const int64_t deadline_ms = SystemClock().SteadyMs() + Client::kPatienceMs / 2;
+  const int64_t deadline_ms = SystemClock().SteadyMs() + Patience::kWholeMs / 2;
   while (true) {
     auto splits = TryToPlan(*client, source);
     if (!absl::IsUnavailable(splits.status()) || SystemClock().SteadyMs() > deadline_ms) {

@@ -5,7 +5,9 @@
 #include <cstring>
 #include <numeric>
 
+#include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/time/duration.h"
 #include "common/time/timestamp.h"
 #include "connectors/format/metadata.h"
 
@@ -68,9 +70,66 @@ std::optional<Record> ReadRecord(ByteReader& records) {
   return records.ok() ? std::optional(record) : std::nullopt;
 }
 
+std::optional<std::string> RecordLimits::Refusal(const Record& record, size_t size_bytes,
+                                                 int64_t now_ms) const {
+  if (size_bytes + kFramingBytes > max_batch_bytes) {
+    return fmt::format(
+        "a row needs {} bytes, and topic {} takes at most {}, by its max.message.bytes or the "
+        "sink's `message.max.bytes`",
+        size_bytes + kFramingBytes, topic, max_batch_bytes);
+  }
+  if (needs_key && !record.key) {
+    return fmt::format("topic {} is compacted and takes no row without a key", topic);
+  }
+  if (record.timestamp_ms == 0) return std::nullopt;
+  if (record.timestamp_ms < 0) {
+    return fmt::format(
+        "a message of topic {} cannot have a timestamp from before 1970 or its first instant; NULL "
+        "stands for the present",
+        topic);
+  }
+  const bool ahead = record.timestamp_ms > now_ms;
+  const int64_t limit_ms = ahead ? max_ahead_ms : max_behind_ms;
+  if (std::abs(record.timestamp_ms - now_ms) <= limit_ms) return std::nullopt;
+  return fmt::format(
+      "a message cannot have the timestamp {}, since topic {} takes none that is over {} {} the "
+      "clock, by its message.timestamp.{}.max.ms",
+      FormatTimestamp(record.timestamp_ms), topic, FormatDuration(limit_ms),
+      ahead ? "ahead of" : "behind", ahead ? "after" : "before");
+}
+
+absl::StatusOr<int64_t> RemoveRefused(const proto::Sink& spec, const RecordLimits& limits,
+                                      std::string& records) {
+  const int64_t now_ms = SystemClock().NowMs();
+  int64_t removed = 0;
+  size_t kept_bytes = 0;
+  for (ByteReader reader(records); !reader.done();) {
+    const std::string_view rest = reader.rest();
+    const std::optional<Record> record = ReadRecord(reader);
+    if (!record) return Damaged("the stored rows for topic {} are cut short", limits.topic);
+    const size_t size = rest.size() - reader.rest().size();
+    const std::optional<std::string> refusal = limits.Refusal(*record, size, now_ms);
+    if (!refusal) {
+      if (removed > 0) std::memmove(records.data() + kept_bytes, rest.data(), size);
+      kept_bytes += size;
+      continue;
+    }
+    const std::string row = Excerpt(record->value.value_or(""));
+    if (!spec.skip_bad_rows()) {
+      return Invalid(
+          "{}. The row is {}, and was taken before that was known. To go on, change the topic, or "
+          "{} and start again from the last checkpoint",
+          *refusal, row, HowToSkipBadRows(spec));
+    }
+    if (removed++ == 0) log::Warning("A row that waited was skipped: {}. It is {}", *refusal, row);
+  }
+  records.resize(kept_bytes);
+  return removed;
+}
+
 RecordEncoder::RecordEncoder(const SinkContext& context, absl::TimeZone zone)
     : spec_(context.spec.kafka()),
-      topic_(Printable(spec_.topic())),
+      reject_(context.reject),
       key_columns_(spec_.key_columns().begin(), spec_.key_columns().end()),
       value_columns_(ValueColumns(context)),
       raw_values_(context.spec.format().kind() == proto::Format::RAW),
@@ -79,33 +138,36 @@ RecordEncoder::RecordEncoder(const SinkContext& context, absl::TimeZone zone)
       values_(context.spec.format(), ChooseFields(context.schema, value_columns_)),
       slot_(context.subtask.index) {}
 
-int64_t RecordEncoder::CountRecords(const Batch& batch) const {
-  const auto rows = static_cast<int64_t>(batch.rows);
-  return spec_.upserts() ? rows - std::ranges::count(batch.kinds, RowKind::kUpdateBefore) : rows;
-}
-
-absl::Status RecordEncoder::Append(const Batch& batch, const RecordLimits& limits,
-                                   ByteBuffer& out) {
+absl::StatusOr<int64_t> RecordEncoder::Append(const Batch& batch, const RecordLimits& limits,
+                                              ByteBuffer& out) {
   const Batch keys = ChooseColumns(batch, key_columns_);
   const Batch values = ChooseColumns(batch, value_columns_);
   const bool has_extras = spec_.partitioner() != proto::KafkaSink::BY_KEY ||
                           spec_.has_timestamp_column() || spec_.has_headers_column();
-  for (size_t row = 0; row < batch.rows; ++row) {
+  const int64_t now_ms = SystemClock().NowMs();
+  int64_t made = 0;
+  for (uint32_t row = 0; row < batch.rows; ++row) {
     if (spec_.upserts() && batch.kind(row) == RowKind::kUpdateBefore) continue;
     const size_t start = out.size();
-    if (has_extras) WEIR_RETURN_IF_ERROR(AppendExtras(batch, row, out));
-    const bool has_key = AppendKey(keys, row, out);
+    if (has_extras) AppendExtras(batch, row, out);
+    AppendKey(keys, row, out);
     AppendValue(values, row, out);
-    if (out.size() - start + kFramingBytes > limits.max_batch_bytes ||
-        (!has_key && limits.needs_key)) [[unlikely]] {
-      return Refuse(out.view().substr(start), limits);
+    ByteReader written(out.view().substr(start));
+    const std::optional<std::string> refusal =
+        limits.Refusal(ReadRecord(written).value_or(Record()), out.size() - start, now_ms);
+    if (refusal) [[unlikely]] {
+      out.Truncate(start);
+      WEIR_RETURN_IF_ERROR(reject_(batch, row, *refusal));
+    } else {
+      ++made;
     }
   }
   WEIR_RETURN_IF_ERROR(keys_.status());
-  return values_.status();
+  WEIR_RETURN_IF_ERROR(values_.status());
+  return made;
 }
 
-absl::Status RecordEncoder::AppendExtras(const Batch& batch, size_t row, ByteBuffer& out) {
+void RecordEncoder::AppendExtras(const Batch& batch, size_t row, ByteBuffer& out) {
   out.AppendFixed(kHasExtras);
   if (spec_.partitioner() == proto::KafkaSink::ROUND_ROBIN) slot_ = (slot_ + 1) & INT32_MAX;
   const bool by_key = spec_.partitioner() == proto::KafkaSink::BY_KEY;
@@ -114,34 +176,24 @@ absl::Status RecordEncoder::AppendExtras(const Batch& batch, size_t row, ByteBuf
   int64_t timestamp_ms = 0;
   if (spec_.has_timestamp_column() && !batch.columns[spec_.timestamp_column()]->IsNull(row)) {
     timestamp_ms = InstantOf(*batch.columns[spec_.timestamp_column()], row, zone_);
-    // Kafka has no time before 1970, and librdkafka takes zero for none.
-    if (timestamp_ms <= 0) {
-      return Invalid(
-          "a message of topic {} cannot have the timestamp {}; write a time after the start of "
-          "1970, or NULL for the present",
-          topic_, FormatTimestamp(timestamp_ms));
-    }
+    if (timestamp_ms == 0) timestamp_ms = -1;  // librdkafka would take zero for none.
   }
   out.AppendFixed(timestamp_ms);
   AppendField(out, [&] {
     if (spec_.has_headers_column()) AppendHeaders(*batch.columns[spec_.headers_column()], row, out);
   });
-  return absl::OkStatus();
 }
 
-bool RecordEncoder::AppendKey(const Batch& keys, size_t row, ByteBuffer& out) {
+void RecordEncoder::AppendKey(const Batch& keys, size_t row, ByteBuffer& out) {
   const bool plain = !spec_.has_key_format() && keys.columns.size() == 1;
   const bool is_one_value = plain || spec_.key_format().kind() == proto::Format::RAW;
   if (keys.columns.empty() || (is_one_value && keys.columns.front()->IsNull(row))) {
     out.AppendFixed(kAbsent);
-    return false;
-  }
-  if (plain) {
+  } else if (plain) {
     AppendField(out, [&] { plain_.AppendPlain(*keys.columns.front(), row, out); });
   } else {
     AppendField(out, [&] { keys_.AppendRow(keys, row, out); });
   }
-  return true;
 }
 
 void RecordEncoder::AppendValue(const Batch& values, size_t row, ByteBuffer& out) {
@@ -150,18 +202,6 @@ void RecordEncoder::AppendValue(const Batch& values, size_t row, ByteBuffer& out
     return out.AppendFixed(kAbsent);
   }
   AppendField(out, [&] { values_.AppendRow(values, row, out); });
-}
-
-absl::Status RecordEncoder::Refuse(std::string_view record, const RecordLimits& limits) const {
-  ByteReader reader(record);
-  const std::string row = Excerpt(ReadRecord(reader).value_or(Record()).value.value_or(""));
-  if (record.size() + kFramingBytes <= limits.max_batch_bytes) {
-    return Invalid("topic {} is compacted and takes no row without a key, such as {}", topic_, row);
-  }
-  return Invalid(
-      "a row needs {} bytes, and topic {} takes at most {}; filter it out, or raise the topic's "
-      "max.message.bytes and any `message.max.bytes` of the sink. The row is {}",
-      record.size() + kFramingBytes, topic_, limits.max_batch_bytes, row);
 }
 
 }  // namespace weir::kafka

@@ -15,6 +15,7 @@
 
 #include <absl/time/time.h>
 
+#include "common/time/clock.h"
 #include "connectors/format/encoder.h"
 #include "connectors/sink.h"
 
@@ -24,18 +25,31 @@ struct Record {
   std::optional<std::string_view> key;
   std::optional<std::string_view> value;
   int32_t slot = -1;  // The partition is this modulo their number. Negative: the key decides.
-  int64_t timestamp_ms = 0;  // Zero: when it is sent.
+  int64_t timestamp_ms = 0;  // Zero: when it is sent. Negative: no time that Kafka has.
   std::string_view headers;  // ReadRecord takes each as a key and a value.
 };
 
 // Takes the next record off `records`. Empty if they are cut short.
 std::optional<Record> ReadRecord(ByteReader& records);
 
-// What a topic takes.
+// What a topic takes. The defaults are Kafka's, for a topic whose settings cannot be seen.
 struct RecordLimits {
-  size_t max_batch_bytes = 0;
-  bool needs_key = false;  // It is compacted.
+  // Why the topic would refuse `record`, which is `size_bytes` long here, if it would.
+  std::optional<std::string> Refusal(const Record& record, size_t size_bytes, int64_t now_ms) const;
+
+  friend bool operator==(const RecordLimits&, const RecordLimits&) = default;
+
+  std::string topic;  // For messages.
+  size_t max_batch_bytes = 1'000'000;
+  bool needs_key = false;            // It is compacted.
+  int64_t max_ahead_ms = 3'600'000;  // Of a record's timestamp from the clock, as is the next.
+  int64_t max_behind_ms = kMaxTime;
 };
+
+// Takes out of `records` those that have come to be beyond `limits` since they were encoded, if
+// the sink skips bad rows, and otherwise fails on the first. Returns how many it took.
+absl::StatusOr<int64_t> RemoveRefused(const proto::Sink& spec, const RecordLimits& limits,
+                                      std::string& records);
 
 // In a job file, a key of one column is that value's plain text, and a null is no key. A key of
 // several is their JSON object, whatever the format of the value. A table names its keys' format.
@@ -43,20 +57,17 @@ class RecordEncoder {
  public:
   RecordEncoder(const SinkContext& context, absl::TimeZone zone);
 
-  // Refuses a row that is beyond `limits`: in a checkpoint it would block all the rows after it.
-  absl::Status Append(const Batch& batch, const RecordLimits& limits, ByteBuffer& out);
-
-  // How many Append makes. An upsert replaces a row, so what takes that back first makes none.
-  int64_t CountRecords(const Batch& batch) const;
+  // Rejects a row that is beyond `limits`: in a checkpoint it would block all the rows after it.
+  // Returns how many records it made. An upsert replaces a row, so what takes that back makes none.
+  absl::StatusOr<int64_t> Append(const Batch& batch, const RecordLimits& limits, ByteBuffer& out);
 
  private:
-  absl::Status AppendExtras(const Batch& batch, size_t row, ByteBuffer& out);
-  bool AppendKey(const Batch& keys, size_t row, ByteBuffer& out);  // False if there is none.
+  void AppendExtras(const Batch& batch, size_t row, ByteBuffer& out);
+  void AppendKey(const Batch& keys, size_t row, ByteBuffer& out);
   void AppendValue(const Batch& values, size_t row, ByteBuffer& out);
-  absl::Status Refuse(std::string_view record, const RecordLimits& limits) const;
 
   const proto::KafkaSink spec_;
-  const std::string topic_;
+  const RejectRow reject_;
   const std::vector<int> key_columns_;
   const std::vector<int> value_columns_;
   const bool raw_values_;

@@ -9,19 +9,6 @@
 
 namespace weir::kafka {
 
-// librdkafka's settings, by its own names.
-using Properties = std::map<std::string, std::string>;
-
-// The settings that exactly-once reading rests on. A job cannot change them.
-Properties FixedProperties();
-
-// Judges one entry of a job's `properties`, without connecting anywhere. Refuses a key that
-// librdkafka does not know or that Weir sets itself, and a value that the key cannot take.
-absl::Status CheckProperty(const std::string& key, const std::string& value);
-
-// The same for a sink, which sets more of them itself.
-absl::Status CheckSinkProperty(const std::string& key, const std::string& value);
-
 inline constexpr std::string_view kDefaultProgressTopic = "_weir_progress";
 
 // Refuses what RE2 cannot read.

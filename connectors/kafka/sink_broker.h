@@ -14,6 +14,11 @@
 
 namespace weir::kafka {
 
+// Whether a Flush has only run out of patience, because of a quota or for no known cause.
+inline bool IsStillQueued(const absl::Status& status) {
+  return absl::IsResourceExhausted(status) || absl::IsDeadlineExceeded(status);
+}
+
 // Of no further use after a failure. Destroying it neither commits nor aborts.
 class SinkProducer {
  public:
@@ -25,7 +30,7 @@ class SinkProducer {
   virtual absl::Status Produce(std::string_view records) = 0;
   virtual absl::Status Mark(const proto::KafkaMarker& marker) = 0;
 
-  // Returns once the broker has all that is queued. After DeadlineExceeded it may be called again.
+  // Returns once the broker has all that is queued. It may be called again while IsStillQueued.
   virtual absl::Status Flush() = 0;
 
   // Also fails if the commit went through but may have been asked for twice, because the stray
@@ -37,7 +42,8 @@ class SinkBroker {
  public:
   virtual ~SinkBroker() = default;
 
-  // Makes the progress topic if it is needed and missing. It comes before the other calls.
+  // Makes the progress topic if it is needed and missing. It comes before the other calls, and
+  // may be repeated to learn of new limits.
   virtual absl::StatusOr<RecordLimits> Examine() = 0;
 
   // Fences every earlier producer with this id, and returns once its last transaction has ended,

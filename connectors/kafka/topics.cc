@@ -37,6 +37,7 @@ absl::StatusOr<Catalog> FindPartitions(Client& client, const proto::KafkaSource&
     WEIR_ASSIGN_OR_RETURN(const Catalog one, client.ListTopic(topic));
     Append(one.partitions, all.partitions);
     Append(one.leaderless, all.leaderless);
+    all.leaders.insert(one.leaders.begin(), one.leaders.end());
     all.trouble.Update(one.trouble);
   }
   return all;
@@ -47,13 +48,28 @@ uint32_t OrdinalOf(const Partition& partition) {
   return static_cast<uint32_t>(HashBytes(partition.topic) >> 33) + partition.number;
 }
 
-proto::Split MakeSplit(const Partition& partition, int64_t next_offset) {
+absl::StatusOr<Identities> IdentifyTopics(Client& client, const Catalog& catalog,
+                                          const std::vector<Partition>& partitions) {
+  Identities identities;
+  for (const Partition& partition : partitions) {
+    if (identities.contains(partition.topic)) continue;
+    WEIR_ASSIGN_OR_RETURN(
+        identities[partition.topic],
+        IdentifyTopic(client, partition.topic, catalog.leaders.at(partition.topic), Patience()));
+  }
+  return identities;
+}
+
+proto::Split MakeSplit(const Partition& partition, const TopicIdentity& identity,
+                       int64_t next_offset) {
   proto::Split split;
   split.set_name(partition.name());
   split.set_ordinal(OrdinalOf(partition));
   split.mutable_kafka()->set_topic(partition.topic);
   split.mutable_kafka()->set_partition(partition.number);
   split.mutable_kafka()->set_next_offset(next_offset);
+  split.mutable_kafka()->set_cluster_id(identity.cluster_id);
+  split.mutable_kafka()->set_topic_id(identity.topic_id);
   return split;
 }
 

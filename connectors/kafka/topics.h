@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
+#include <vector>
 
 #include "common/base/ids.h"
 #include "common/base/status.h"
+#include "connectors/kafka/admin.h"
 #include "connectors/kafka/client.h"
 #include "proto/connector.pb.h"
 
@@ -15,6 +18,12 @@ namespace weir::kafka {
 // Kafka's internal topics match no pattern. Waits for the network.
 absl::StatusOr<Catalog> FindPartitions(Client& client, const proto::KafkaSource& source);
 
+using Identities = std::map<std::string, TopicIdentity>;  // By the topic's name.
+
+// Of the topics of `partitions`, which have leaders in `catalog`. Waits for the network.
+absl::StatusOr<Identities> IdentifyTopics(Client& client, const Catalog& catalog,
+                                          const std::vector<Partition>& partitions);
+
 // Deals a topic's partitions to subtasks in turn, starting at one that follows from its name. So
 // every subtask can tell by itself whether a new partition is its own.
 uint32_t OrdinalOf(const Partition& partition);
@@ -23,7 +32,8 @@ inline bool IsReadBy(uint32_t ordinal, Subtask subtask) {
   return static_cast<int>(ordinal % subtask.count) == subtask.index;
 }
 
-proto::Split MakeSplit(const Partition& partition, int64_t next_offset);
+proto::Split MakeSplit(const Partition& partition, const TopicIdentity& identity,
+                       int64_t next_offset);
 Partition PartitionOf(const proto::Split& split);
 
 }  // namespace weir::kafka

@@ -54,6 +54,7 @@ function readSubmission(form) {
     defines: readDefines(textOf(form, "defines")),
     parallelism: Number(textOf(form, "parallelism")) || null,
     from: textOf(form, "from"),
+    fresh: form.has("fresh"),
     allow_dropped_state: form.has("allow_dropped_state"),
     allow_duplicates: form.has("allow_duplicates"),
   };
@@ -133,6 +134,7 @@ export function submit() {
         h("input", { name: "parallelism", type: "number", min: 1, placeholder: "the job's own" }),
       ),
       field("From a savepoint", h("input", { name: "from", placeholder: "path or URL" })),
+      tick("fresh", "Start from nothing, though a job of this name has failed"),
       tick("allow_dropped_state", "Drop state that no longer fits"),
       tick("allow_duplicates", "Allow output to be repeated"),
     ),

@@ -69,6 +69,7 @@ absl::StatusOr<Submission> ReadSubmission(const HttpCall& call, const JobPlanner
   *submission.request.mutable_graph() = std::move(plan.graph);
   submission.request.mutable_graph()->set_allow_duplicates(body.allow_duplicates());
   submission.request.set_from(body.from());
+  submission.request.set_fresh(body.fresh());
   submission.request.set_allow_dropped_state(body.allow_dropped_state());
   return submission;
 }

@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "connectors/file/byte_stream.h"
 #include "connectors/generator/datagen.h"
+#include "connectors/kafka/properties.h"
 #include "connectors/kafka/settings.h"
 #include "planner/failed_rows.h"
 #include "planner/paths.h"
@@ -30,7 +31,7 @@ const Words kFormatKeys = {"format", "delimiter", "decimal", "date_order", "time
 const Words kFileKeys = {"path", "watch", "header", "encoding"};
 const Words kKafkaKeys = {"brokers", "topic",      "topic_pattern",     "end",
                           "group",   "properties", "on_missing_offset", "discover_every"};
-const Words kKafkaSinkKeys = {"brokers", "topic", "key", "delivery", "properties"};
+const Words kKafkaSinkKeys = {"brokers", "topic", "key", "delivery", "properties", "on_bad_row"};
 const Words kExactlyOnceKeys = {"transactional_id_prefix", "progress_topic"};
 const Words kGeneratorKeys = {"rows", "seed", "step"};
 const Words kGeneratedColumnKeys = {"min", "max", "sequence", "values", "prefix"};
@@ -237,6 +238,11 @@ void ReadProperties(const Setting& connector, decltype(&kafka::CheckProperty) ch
     const absl::Status fit = check(property.key(), property.TextOrEmpty());
     if (!fit.ok()) property.RefuseKey("{}", MessageOf(fit));
   }
+  if (const auto idle = kafka::FindIdleProperty({properties.begin(), properties.end()})) {
+    connector["properties"][idle->key].RefuseKey(
+        "`{}` would have no effect; it needs a `{}` such as {}", idle->key, idle->needs,
+        idle->value);
+  }
 }
 
 proto::KafkaSink ReadKafkaSink(const Setting& sink, const Schema& schema) {
@@ -264,7 +270,7 @@ proto::KafkaSink ReadKafkaSink(const Setting& sink, const Schema& schema) {
   return kafka;
 }
 
-proto::KafkaSource ReadKafka(const Setting& source, const JobFacts& job) {
+proto::KafkaSource ReadKafka(const Setting& source) {
   proto::KafkaSource kafka;
   kafka.set_brokers(ReadBrokers(source, "a Kafka source"));
   ReadTopics(source, kafka);
@@ -278,7 +284,11 @@ proto::KafkaSource ReadKafka(const Setting& source, const JobFacts& job) {
       end.Refuse("`end` is before `start`");
     }
   }
-  kafka.set_group(source["group"].Text(job.name));
+  kafka.set_group(source["group"].Text());
+  for (const char* bound : {"start", "end"}) {
+    if (!source[bound].Is("committed") || source["group"]) continue;
+    source[bound].Refuse("`{}: committed` needs the `group` whose offsets are meant", bound);
+  }
   ReadProperties(source, kafka::CheckProperty, *kafka.mutable_properties());
   kafka.set_skip_missing_offsets(source["on_missing_offset"].Choice({"fail", "skip"}) == 1);
   kafka.set_discover_interval_ms(source["discover_every"].PositiveDuration(kDefaultDiscoverMs));
@@ -309,7 +319,7 @@ void ReadConnector(const Setting& setting, const JobFacts& job, proto::Source& s
     file.set_path(ReadPath(setting.Require("path", "a file source", "views.jsonl"), job));
     file.set_watch(setting["watch"].Flag());
   } else if (connector == Connector::kKafka) {
-    *source.mutable_kafka() = ReadKafka(setting, job);
+    *source.mutable_kafka() = ReadKafka(setting);
   } else {
     *source.mutable_generator() = ReadGenerator(setting);
   }
@@ -355,6 +365,7 @@ proto::Sink ReadSink(const Setting& sink, const JobFacts& job, const Schema& sch
     spec.mutable_file()->set_path(ReadPath(sink.Require("path", "a file sink", "out/result"), job));
   } else if (connector.Is("kafka")) {
     *spec.mutable_kafka() = ReadKafkaSink(sink, schema);
+    spec.set_skip_bad_rows(sink["on_bad_row"].Choice({"fail", "skip"}) == 1);
   } else {
     spec.mutable_standard_output();
   }

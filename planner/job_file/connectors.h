@@ -11,7 +11,6 @@ namespace weir {
 inline constexpr size_t kMaxColumns = 4096;
 
 struct JobFacts {
-  std::string name;
   std::string folder;  // Absolute: relative paths start here. Empty: they are refused.
 };
 

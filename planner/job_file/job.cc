@@ -70,7 +70,7 @@ proto::JobGraph ReadJob(const Setting& job, const std::string& path, const PlanO
   ReadParallelism(job, options, graph);
   ReadCheckpoint(job["checkpoint"], *graph.mutable_checkpoint());
   ReadPlugins(job["plugins"]);
-  BuildGraph(job, {graph.name(), FolderOf(path, options)}, graph);
+  BuildGraph(job, {FolderOf(path, options)}, graph);
   return graph;
 }
 

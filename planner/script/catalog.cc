@@ -39,8 +39,7 @@ std::string Variant(const std::string& name, std::string_view words) {
   return fmt::format("{}.{:08x}", name, HashBytes(words) >> 32);
 }
 
-Catalog::Catalog(const std::string& job_name, std::string folder)
-    : job_name_(job_name), folder_(std::move(folder)) {}
+Catalog::Catalog(std::string folder) : folder_(std::move(folder)) {}
 
 bool Catalog::Has(const TablePath& path) const {
   return IsInDefaultDatabase(path) &&

@@ -16,8 +16,8 @@ namespace weir {
 // where it is read.
 class Catalog {
  public:
-  // Relative paths start from `folder`. `job_name` must be final when a plan is lowered.
-  Catalog(const std::string& job_name, std::string folder);
+  // Relative paths start from `folder`.
+  explicit Catalog(std::string folder);
 
   void Create(CreateTable create, const Algebra& algebra);
   void Create(const CreateView& create, const Algebra& algebra);
@@ -34,9 +34,7 @@ class Catalog {
 
   RelationPtr Bind(const Query& query, const Algebra& algebra);
 
-  TableSetting SettingOf(const ScriptSettings& settings) const {
-    return {settings, job_name_, folder_};
-  }
+  TableSetting SettingOf(const ScriptSettings& settings) const { return {settings, folder_}; }
 
  private:
   // A table, a view, TABLE.bad or NAME.late.
@@ -49,7 +47,6 @@ class Catalog {
   bool Claim(const TablePath& path, bool if_not_exists, Diagnostics& diagnostics) const;
   void RefuseUnknown(const Identifier& name, Diagnostics& diagnostics) const;
 
-  const std::string& job_name_;
   const std::string folder_;
   std::map<std::string, std::shared_ptr<const Table>> tables_;
   std::map<std::string, NamedQuery> views_;

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include <re2/re2.h>
 
-#include "connectors/kafka/settings.h"
+#include "common/base/text.h"
+#include "connectors/kafka/properties.h"
 #include "planner/script/connector_plan.h"
 
 namespace weir {
@@ -23,6 +26,8 @@ constexpr auto kRenamed = std::to_array<std::pair<std::string_view, std::string_
     {"fetch.max.wait.ms", "fetch.wait.max.ms"},
     {"max.request.size", "message.max.bytes"},
     {"receive.buffer.bytes", "socket.receive.buffer.bytes"},
+    {"sasl.oauthbearer.client.credentials.client.id", "sasl.oauthbearer.client.id"},
+    {"sasl.oauthbearer.client.credentials.client.secret", "sasl.oauthbearer.client.secret"},
     {"send.buffer.bytes", "socket.send.buffer.bytes"},
     {"ssl.keystore.certificate.chain", "ssl.certificate.pem"},
     {"ssl.keystore.key", "ssl.key.pem"},
@@ -62,7 +67,6 @@ constexpr auto kIgnored = std::to_array<std::string_view>({
     "retry.backoff.max.ms",
     "session.timeout.ms",
     "socket.connection.setup.timeout.max.ms",
-    "ssl.enabled.protocols",
     "ssl.protocol",
     "ssl.truststore.password",
     "transaction.max.timeout.ms",
@@ -81,6 +85,10 @@ class PropertyReader {
     const std::string name = value.key().substr(kPrefix.size());
     if (std::ranges::count(kNotForTheClient, name) > 0) return;
     if (use_.is_sink && name == "isolation.level") return;
+    if (name == "ssl.enabled.protocols") return ReadTlsVersions(value);
+    if (name == "sasl.login.callback.handler.class") return ReadLoginHandler(value);
+    if (name == "sasl.oauthbearer.token.endpoint.url")
+      Set(value, "sasl.oauthbearer.method", "oidc");
     if (name == "ssl.truststore.type" || name == "ssl.keystore.type") return;
     if (std::ranges::any_of(kIgnored, [&](auto start) { return name.starts_with(start); })) {
       return value.Ignore("Weir's Kafka client does without it");
@@ -97,6 +105,20 @@ class PropertyReader {
     Set(value, renamed != kRenamed.end() ? std::string(renamed->second) : name, value.Text());
   }
 
+  void RefuseIdleProperty() {
+    kafka::Properties given(properties_.begin(), properties_.end());
+    // These reach librdkafka in no form, and yet ask for TLS.
+    for (const char* name : {"ssl.enabled.protocols", "ssl.protocol", "ssl.truststore.password"}) {
+      given.emplace(name, use_.options[fmt::format("{}{}", kPrefix, name)].Text());
+    }
+    const std::optional<kafka::IdleProperty> idle = kafka::FindIdleProperty(given);
+    if (!idle) return;
+    const auto origin = origins_.find(idle->key);
+    use_.options[origin != origins_.end() ? origin->second : std::string(kPrefix) + idle->key]
+        .Forbid(fmt::format("would have no effect; it needs a '{}{}' such as '{}'", kPrefix,
+                            idle->needs, idle->value));
+  }
+
  private:
   void Set(const OptionValue& from, const std::string& key, const std::string& value) {
     if (!use_.diagnostics.ok()) return;
@@ -104,6 +126,40 @@ class PropertyReader {
         use_.is_sink ? kafka::CheckSinkProperty(key, value) : kafka::CheckProperty(key, value);
     if (!fit.ok()) from.Forbid("is not supported: " + MessageOf(fit));
     properties_[key] = value;
+    origins_[key] = from.key();
+  }
+
+  // OpenSSL offers 1.2 and 1.3, and librdkafka has no setting for that.
+  static void ReadTlsVersions(const OptionValue& list) {
+    if (list.Text().find("TLSv1.2") == std::string::npos) {
+      list.Forbid("cannot leave out TLSv1.2: Weir offers that and TLSv1.3, and the broker chooses");
+    } else if (list.Text().find("TLSv1.3") == std::string::npos) {
+      list.Ignore("Weir offers TLSv1.3 too, and nothing older than TLSv1.2");
+    }
+  }
+
+  static void ReadLoginHandler(const OptionValue& handler) {
+    if (handler.Text().ends_with(".OAuthBearerLoginCallbackHandler")) return;
+    handler.Forbid("is supported only for Kafka's own OAuthBearerLoginCallbackHandler");
+  }
+
+  void ReadOauthFields(const OptionValue& jaas, const std::map<std::string, std::string>& fields) {
+    constexpr std::string_view kExtension = "extension_";
+    std::vector<std::string> extensions;
+    for (const auto& [name, word] : fields) {
+      if (name == "clientId") {
+        Set(jaas, "sasl.oauthbearer.client.id", word);
+      } else if (name == "clientSecret") {
+        Set(jaas, "sasl.oauthbearer.client.secret", word);
+      } else if (name == "scope") {
+        Set(jaas, "sasl.oauthbearer.scope", word);
+      } else if (name.starts_with(kExtension)) {
+        extensions.push_back(name.substr(kExtension.size()) + "=" + word);
+      } else {
+        jaas.Forbid("takes clientId, clientSecret, scope and extension_NAME for this module");
+      }
+    }
+    if (!extensions.empty()) Set(jaas, "sasl.oauthbearer.extensions", Joined(extensions, ","));
   }
 
   // MODULE required name="value" ...;
@@ -119,14 +175,21 @@ class PropertyReader {
       RE2::GlobalReplace(&word, R"(\\(.))", R"(\1)");
       fields[name] = word;
     }
-    if (!module.empty() && module != "PlainLoginModule" && module != "ScramLoginModule") {
-      return value.Forbid(fmt::format(
-          "with {} is not supported; Weir has PlainLoginModule and ScramLoginModule. For others, "
-          "give librdkafka's own sasl.* properties",
-          Quoted(module)));
+    const bool whole = RE2::FullMatch(rest, R"(\s*;?\s*)");
+    if (module == "OAuthBearerLoginModule") {
+      return whole ? ReadOauthFields(value, fields)
+                   : value.Forbid(
+                         "has to read as OAuthBearerLoginModule required clientId=\"NAME\" "
+                         "clientSecret=\"${secret:NAME}\";");
     }
-    if (module.empty() || !RE2::FullMatch(rest, R"(\s*;?\s*)") || fields.size() != 2 ||
-        !fields.contains("username") || !fields.contains("password")) {
+    if (!module.empty() && module != "PlainLoginModule" && module != "ScramLoginModule") {
+      return value.Forbid(
+          fmt::format("with {} is not supported; Weir has PlainLoginModule, ScramLoginModule and "
+                      "OAuthBearerLoginModule. For others, give librdkafka's own sasl.* properties",
+                      Quoted(module)));
+    }
+    if (module.empty() || !whole || fields.size() != 2 || !fields.contains("username") ||
+        !fields.contains("password")) {
       return value.Forbid(
           "has to read as PlainLoginModule required username=\"NAME\" "
           "password=\"${secret:PASSWORD}\";");
@@ -167,6 +230,7 @@ class PropertyReader {
 
   TableUse& use_;
   google::protobuf::Map<std::string, std::string>& properties_;
+  std::map<std::string, std::string> origins_;  // The option that each property came from.
 };
 
 }  // namespace
@@ -175,6 +239,7 @@ void ReadKafkaProperties(TableUse& use,
                          google::protobuf::Map<std::string, std::string>& properties) {
   PropertyReader reader(use, properties);
   for (const OptionValue& value : use.options.WithPrefix(kPrefix)) reader.Read(value);
+  reader.RefuseIdleProperty();
 }
 
 }  // namespace weir

@@ -199,7 +199,7 @@ void ReadDelivery(TableOptions& options, proto::KafkaSink& kafka) {
   const OptionValue older = options["sink.semantic"];
   const OptionValue guarantee = older ? older : options["sink.delivery-guarantee"];
   options["sink.transaction-naming-strategy"].Ignore("Weir names its transactions itself");
-  if (guarantee.Choice({"at-least-once", "exactly-once", "none"}) != 1) {
+  if (guarantee.Choice({"exactly-once", "at-least-once", "none"}) != 0) {
     return kafka.set_delivery(proto::KafkaSink::AT_LEAST_ONCE);
   }
   kafka.set_transactional_id_prefix(options["sink.transactional-id-prefix"].Text());
@@ -247,7 +247,7 @@ void PlanKafkaTableSource(TableUse& use, bool upserts, std::span<const int> want
     for (const std::string& topic : ReadTopics(options)) kafka.add_topics(topic);
   }
   kafka.set_brokers(ReadBrokers(options));
-  kafka.set_group(options["properties.group.id"].Text(use.setting.job_name));
+  kafka.set_group(options["properties.group.id"].Text());
   ReadKafkaProperties(use, *kafka.mutable_properties());
   kafka.set_skip_missing_offsets(options["weir.on-missing-offset"].Choice({"fail", "skip"}) == 1);
   const OptionValue discovery = options["scan.topic-partition-discovery.interval"];
@@ -289,6 +289,7 @@ void PlanKafkaTableSink(TableUse& use, bool upserts, TableSink& plan) {
   }
   kafka.set_upserts(upserts);
   ReadDelivery(options, kafka);
+  plan.sink.set_skip_bad_rows(options["weir.on-bad-row"].Choice({"fail", "skip"}) == 1);
   ReadPartitioner(options["sink.partitioner"], upserts, kafka);
   for (const std::string_view key : {"sink.buffer-flush.interval", "sink.buffer-flush.max-rows"}) {
     options[key].Ignore("every change is sent");

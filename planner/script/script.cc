@@ -13,6 +13,15 @@
 namespace weir {
 namespace {
 
+// Such a sink's rows wait for a checkpoint, where a script that names no interval expects them
+// soon.
+constexpr int64_t kKafkaCheckpointIntervalMs = 1000;
+
+bool WritesKafkaExactlyOnce(const proto::Node& node) {
+  return node.sink().has_kafka() &&
+         node.sink().kafka().delivery() == proto::KafkaSink::EXACTLY_ONCE;
+}
+
 // All that is written to one table, or the rows of one bare SELECT.
 struct Output {
   std::shared_ptr<const Table> table;
@@ -32,7 +41,7 @@ class ScriptReader {
         options_(options),
         variables_(variables),
         diagnostics_(diagnostics),
-        catalog_(job_name_, FolderOf(path, options)) {}
+        catalog_(FolderOf(path, options)) {}
 
   Plan Read() && {
     TokenStream tokens(
@@ -178,11 +187,14 @@ class ScriptReader {
     proto::JobGraph graph = NewJobGraph(path_, options_, diagnostics_);
     if (!diagnostics_.ok()) return graph;
     Configure(settings, graph);
-    job_name_ = graph.name();
     std::vector<Destination> destinations;
     destinations.reserve(outputs.size());
     for (const Output& output : outputs) destinations.push_back(DestinationOf(output));
     if (diagnostics_.ok()) Lower(destinations, graph, diagnostics_);
+    if (!settings.checkpoint_interval_ms &&
+        std::ranges::any_of(graph.nodes(), WritesKafkaExactlyOnce)) {
+      graph.mutable_checkpoint()->set_interval_ms(kKafkaCheckpointIntervalMs);
+    }
     if (!diagnostics_.ok()) return graph;
     for (size_t i = 0; i < outputs.size(); ++i)
       CheckNotRead(destinations[i].node.sink(), outputs[i], graph);
@@ -236,7 +248,6 @@ class ScriptReader {
   const PlanOptions& options_;
   Variables& variables_;
   Diagnostics& diagnostics_;
-  std::string job_name_ = "job";
   Catalog catalog_;
   std::vector<Option> set_;
   ScriptSettings settings_;

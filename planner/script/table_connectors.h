@@ -16,7 +16,6 @@ enum class Changes { kNone, kUpserts, kRetractions };
 
 struct TableSetting {
   const ScriptSettings& settings;
-  std::string job_name;
   std::string folder;  // That of the script, which relative paths start from.
 };
 

@@ -6,11 +6,15 @@
 #include "common/base/text.h"
 #include "common/graph/topology.h"
 #include "connectors/format/encoder.h"
+#include "connectors/sink.h"
 
 namespace weir {
 namespace {
 
 std::string HowToSkipFailedRows(const OperatorContext& context) {
+  if (context.node().has_sink()) {
+    return fmt::format(" (to go on past such rows, {})", HowToSkipBadRows(context.node().sink()));
+  }
   const proto::JobGraph& graph = context.job->graph;
   for (const int index : SourcesOf(graph, context.node_index)) {
     const proto::Node& node = graph.nodes(index);

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "connectors/sink.h"
+#include "taskmanager/operators/commit_lag.h"
+#include "taskmanager/operators/failed_rows.h"
 #include "taskmanager/operators/output_sampler.h"
 #include "taskmanager/operators/rate_limiter.h"
 
@@ -14,16 +16,27 @@ constexpr int64_t kLookForRoomEveryUs = 2000;
 
 class SinkOperator final : public Operator {
  public:
-  SinkOperator(const OperatorContext& context, std::unique_ptr<SinkWriter> writer)
+  explicit SinkOperator(const OperatorContext& context)
       : clock_(*context.job->clock),
         output_(*context.output),
-        writer_(std::move(writer)),
         limiter_(context.node().sink().rows_per_second() / context.subtask.count,
                  clock_.SteadyUs()),
         sampler_(clock_, context.input_schema(), context.subtask.count),
-        counts_(context.restored_counts()) {}
+        counts_(context.restored_counts()),
+        failed_(context, context.input_schema(), counts_),
+        commits_(counts_.written(), clock_) {}
+
+  absl::Status Open(SinkContext sink) {
+    sink.reject = [this](const Batch& batch, uint32_t row, std::string_view error) {
+      counts_.set_written(counts_.written() - 1);
+      return failed_.Reject(batch, row, error);
+    };
+    WEIR_ASSIGN_OR_RETURN(writer_, OpenSink(std::move(sink)));
+    return absl::OkStatus();
+  }
 
   absl::Status Process(const Batch& batch) override {
+    if (batch.rows > 0) commits_.OnRows();
     for (size_t first = 0; first < batch.rows;) {
       const size_t count = std::min(batch.rows - first, limiter_.portion_rows());
       if (const int64_t wait_us = limiter_.WaitUs(clock_.SteadyUs()); wait_us > 0) {
@@ -49,11 +62,20 @@ class SinkOperator final : public Operator {
     PendingState pending{.make_durable = std::move(prepared.make_durable)};
     *pending.state.mutable_sink() = std::move(prepared.state);
     pending.state.mutable_sink_files()->Add(prepared.files.begin(), prepared.files.end());
+    const int64_t skipped = writer_->TakeSkippedRows();
+    counts_.set_written(counts_.written() - skipped);
+    counts_.set_bad(counts_.bad() + skipped);
     *pending.state.mutable_counts() = counts_;
+    commits_.OnBarrier(barrier.id, counts_.written());
     return pending;
   }
 
-  absl::Status OnCheckpointComplete(CheckpointId id) override { return writer_->Commit(id); }
+  absl::Status OnCheckpointComplete(CheckpointId id) override {
+    WEIR_RETURN_IF_ERROR(writer_->Commit(id));
+    commits_.OnComplete(id, *writer_);
+    return absl::OkStatus();
+  }
+
   bool HasCommitted(CheckpointId id) const override { return writer_->HasCommitted(id); }
   absl::Status failure() const override { return writer_->failure(); }
 
@@ -62,6 +84,9 @@ class SinkOperator final : public Operator {
   void Report(proto::NodeReport& report) const override {
     *report.mutable_counts() = counts_;
     sampler_.Report(report);
+    failed_.Report(report);
+    commits_.Report(*writer_, report);
+    report.set_disconnected(!writer_->connected());
     if (const std::string warning = writer_->warning(); !warning.empty()) {
       report.add_warnings(warning);
     }
@@ -78,10 +103,12 @@ class SinkOperator final : public Operator {
 
   const Clock& clock_;
   Output& output_;
-  const std::unique_ptr<SinkWriter> writer_;
   RateLimiter limiter_;
   OutputSampler sampler_;
   proto::RowCounts counts_;
+  FailedRows failed_;
+  CommitLag commits_;
+  std::unique_ptr<SinkWriter> writer_;
 };
 
 }  // namespace
@@ -99,8 +126,9 @@ absl::StatusOr<std::unique_ptr<Operator>> OpenSinkOperator(const OperatorContext
                    .allow_duplicates = context.job->graph.allow_duplicates(),
                    .stopping = &context.job->stopping};
   for (const proto::SubtaskState* state : context.restored()) sink.Restore(*state);
-  WEIR_ASSIGN_OR_RETURN(std::unique_ptr<SinkWriter> writer, OpenSink(std::move(sink)));
-  return std::make_unique<SinkOperator>(context, std::move(writer));
+  auto opened = std::make_unique<SinkOperator>(context);
+  WEIR_RETURN_IF_ERROR(opened->Open(std::move(sink)));
+  return opened;
 }
 
 }  // namespace weir

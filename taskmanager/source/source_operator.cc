@@ -190,6 +190,7 @@ absl::Status SourceOperator::OnCheckpointComplete(CheckpointId id) {
 void SourceOperator::Report(proto::NodeReport& report) const {
   *report.mutable_counts() = counts_;
   splits_.Report(report);
+  report.set_disconnected(!reader_->connected());
   for (std::string& warning : reader_->Warnings()) report.add_warnings(std::move(warning));
   if (!first_skipped_.empty()) report.add_warnings(first_skipped_);
 }

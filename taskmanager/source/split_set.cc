@@ -220,7 +220,10 @@ void SplitSet::Report(proto::NodeReport& report) const {
   constexpr size_t kMostSplits = 64;
   std::vector<const Split*> listed;
   listed.reserve(splits_.size());
-  for (const Split& split : splits_) listed.push_back(&split);
+  for (const Split& split : splits_) {
+    listed.push_back(&split);
+    if (const auto lag = split.reader->lag()) report.set_lag_rows(report.lag_rows() + *lag);
+  }
   if (listed.size() > kMostSplits) {
     std::ranges::nth_element(listed, listed.begin() + kMostSplits, {}, [this](const Split* split) {
       return std::tuple(!split->jump, split->supply == Supply::kFinished,

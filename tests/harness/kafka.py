@@ -9,13 +9,22 @@ from pathlib import Path
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
+from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic
 
 from harness.waiting import PATIENCE_S, wait_for
 from harness.weir import Json
 
 # A row is sent as JSON, and None as a tombstone.
 Value = Json | bytes | None
+
+# Kafka's numbers for kinds of request, of resource and of operation.
+DELETE_RECORDS, CREATE_ACLS, ALTER_CLIENT_QUOTAS = 21, 30, 49
+RESOURCES = {"topic": 2, "group": 3, "transactional_id": 5}
+OPERATIONS = {"Read": 3, "Write": 4, "Create": 5, "Describe": 8, "DescribeConfigs": 10}
+
+
+def _text(text: str) -> bytes:
+    return struct.pack(">h", len(text)) + text.encode()
 
 
 class Kafka:
@@ -24,6 +33,7 @@ class Kafka:
     def __init__(self, description: Path, settings: Json | None = None) -> None:
         # The addresses `plaintext`, `sasl` and `tls`; `user`, `password` and `ca_file`.
         self.about: dict[str, str] = json.loads(description.read_text())
+        self.folder = description.parent
         self.settings = {"bootstrap.servers": self.about["plaintext"], "log_level": 3}
         self.settings |= settings or {}
         self.admin = AdminClient(self.settings)
@@ -34,6 +44,37 @@ class Kafka:
         topic = Topic(self, name or f"views-{secrets.token_hex(4)}")
         topic.create(partitions, config)
         return topic
+
+    def signed_in(self, user: str, mechanism: str = "PLAIN") -> Json:
+        """The keys by which a job file reaches the broker as `user`."""
+        properties = {"security.protocol": "sasl_plaintext", "sasl.mechanism": mechanism}
+        properties |= {"sasl.username": user, "sasl.password": self.about["password"]}
+        return {"brokers": self.about["sasl"], "properties": properties}
+
+    def allow_guest(self, resource: str, prefix: str, *operations: str) -> None:
+        """Lets the user `guest` do these to the resources whose names start with `prefix`."""
+        prefixed, allow = 4, 3
+        where = bytes([RESOURCES[resource], *_text(prefix), prefixed])
+        who = _text("User:guest") + _text("*")
+        entries = [where + who + bytes([OPERATIONS[name], allow]) for name in operations]
+        answer = self.ask(CREATE_ACLS, 1, struct.pack(">i", len(entries)) + b"".join(entries))
+        assert answer[12:14] == bytes(2), answer
+
+    def set_quota(self, client_id: str, key: str, bytes_per_second: int) -> None:
+        one = struct.pack(">i", 1)
+        entity = one + _text("client-id") + _text(client_id)
+        change = one + _text(key) + struct.pack(">d?", bytes_per_second, False)
+        answer = self.ask(ALTER_CLIENT_QUOTAS, 0, one + entity + change + b"\0")
+        assert answer[12:14] == bytes(2), answer
+
+    def ask(self, kind: int, version: int, body: bytes) -> bytes:
+        """Makes a request for which the client has no call."""
+        request = struct.pack(">hhih", kind, version, 1, -1) + body
+        host, port = self.about["plaintext"].split(":")
+        with socket.create_connection((host, int(port)), PATIENCE_S) as broker:
+            broker.sendall(struct.pack(">i", len(request)) + request)
+            answer = broker.makefile("rb")
+            return answer.read(struct.unpack(">i", answer.read(4))[0])
 
 
 class Topic:
@@ -81,8 +122,11 @@ class Topic:
         wait_for(f"the transactions in {self.name} to end", at_end)
         return messages
 
-    def create(self, partitions: int, config: Json | None = None) -> None:
-        request = NewTopic(self.name, partitions, 1, config=config or {})
+    def create(
+        self, partitions: int, config: Json | None = None, brokers: Iterable[int] = (1,)
+    ) -> None:
+        places = [list(brokers)] * partitions
+        request = NewTopic(self.name, partitions, replica_assignment=places, config=config or {})
         self._kafka.admin.create_topics([request])[self.name].result()
         self._connect(partitions)
 
@@ -109,18 +153,25 @@ class Topic:
         return producer
 
     def delete_before(self, offset: int) -> None:
-        """Deletes the start of partition 0, as retention would. The client has no call for it."""
-        name = self.name.encode()
-        header = struct.pack(">hhih", 21, 0, 1, -1)  # DeleteRecords, version 0.
-        request = header + struct.pack(
-            f">ih{len(name)}siiqi", 1, len(name), name, 1, 0, offset, 30_000
-        )
-        host, port = self._kafka.about["plaintext"].split(":")
-        with socket.create_connection((host, int(port)), PATIENCE_S) as broker:
-            broker.sendall(struct.pack(">i", len(request)) + request)
-            answer = broker.makefile("rb")
-            (size,) = struct.unpack(">i", answer.read(4))
-            assert struct.unpack(">qh", answer.read(size)[-10:]) == (offset, 0)
+        """Deletes the start of partition 0, as retention would."""
+        request = _text(self.name) + struct.pack(">iiqi", 1, 0, offset, 30_000)
+        answer = self._kafka.ask(DELETE_RECORDS, 0, struct.pack(">i", 1) + request)
+        assert struct.unpack(">qh", answer[-10:]) == (offset, 0)
+
+    def configure(self, config: Json) -> None:
+        """Replaces the topic's own settings, and returns once the broker tells of them."""
+        resource = ConfigResource("topic", self.name, config)
+        self._kafka.admin.alter_configs([resource])[resource].result()
+        wait_for("the new settings", lambda: config.items() <= self.config().items())
+
+    def config(self) -> Json:
+        resource = ConfigResource("topic", self.name)
+        entries = self._kafka.admin.describe_configs([resource])[resource].result()
+        return {name: entry.value for name, entry in entries.items()}
+
+    def segment(self, broker: Path | None = None) -> Path:
+        """The file in which a broker keeps the start of partition 0."""
+        return (broker or self._kafka.folder) / f"data/log/{self.name}-0/{0:020}.log"
 
     def committed(self, partition: int = 0) -> int | None:
         """The group's offset."""

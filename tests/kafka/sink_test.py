@@ -1,11 +1,9 @@
 """The Kafka sink, as a reader of committed records sees it."""
 
-import json
 import os
 import random
 import signal
 import time
-from collections.abc import Iterator
 from typing import Any
 
 import pytest
@@ -13,18 +11,13 @@ import pytest
 from harness import Cluster, Json, Weir, wait_for
 from harness.jobs import NEVER
 from harness.kafka import Kafka, Topic
+from harness.kafka_jobs import numbers_in, writing_job
 from harness.kafka_proxy import ADD_PARTITIONS, END_TXN, PRODUCE, KafkaProxy
 
 PROGRESS = "_weir_progress"
 # Longer than any wait here, so that only Weir can have ended a transaction.
 PATIENT = {"transaction.timeout.ms": "600000"}
 KEYS = 12
-
-
-@pytest.fixture
-def proxy(kafka: Kafka) -> Iterator[KafkaProxy]:
-    with KafkaProxy(kafka.about["plaintext"]) as running:
-        yield running
 
 
 def copy_job(source: Topic, target: Topic, interval: str = NEVER, **sink: Any) -> Json:
@@ -42,10 +35,6 @@ def send(source: Topic, numbers: range, partitions: int = 1, pad: int = 0) -> No
     for partition in range(partitions):
         own = (n for n in numbers if n % partitions == partition)
         source.send(({"n": n, "k": f"k{n % KEYS}", "pad": "x" * pad} for n in own), partition)
-
-
-def numbers_in(target: Topic) -> list[int]:
-    return [json.loads(message.value())["n"] for message in target.read()]
 
 
 def assert_exact(target: Topic, count: int) -> None:
@@ -77,12 +66,6 @@ def stall_a_commit(
     assert trigger.status() is None
 
 
-def file_job(weir: Weir, rows: list[Json], columns: Json, sinks: Json) -> str:
-    weir.write("in.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
-    source = {"connector": "file", "path": "in.jsonl", "columns": columns}
-    return weir.write("job.yaml", {"name": "load", "sources": {"rows": source}, "sinks": sinks})
-
-
 def test_keys_are_spelled_as_documented_and_placed_as_java_places_them(
     weir: Weir, kafka: Kafka
 ) -> None:
@@ -101,7 +84,7 @@ def test_keys_are_spelled_as_documented_and_placed_as_java_places_them(
         "number": number.sink("rows", key=["n"], delivery="at_least_once"),
         "pair": pair.sink("rows", key=["n", "k"], format="csv"),
     }
-    weir.run("run", file_job(weir, rows, {"k": "string", "n": "int"}, sinks))
+    weir.run("run", writing_job(weir, rows, {"k": "string", "n": "int"}, sinks))
 
     places = {message.key(): message.partition() for message in text.read()}
     assert set(places) == {key.encode() for key in hashes} | {b"", None}
@@ -114,7 +97,9 @@ def test_keys_are_spelled_as_documented_and_placed_as_java_places_them(
 @pytest.mark.parametrize("keys", [{}, {"transactional_id_prefix": "twice"}], ids=["own", "given"])
 def test_a_job_can_run_again_from_scratch(weir: Weir, kafka: Kafka, keys: Json) -> None:
     target = kafka.topic()
-    job = file_job(weir, [{"n": 1}, {"n": 2}], {"n": "int"}, {"out": target.sink("rows", **keys)})
+    job = writing_job(
+        weir, [{"n": 1}, {"n": 2}], {"n": "int"}, {"out": target.sink("rows", **keys)}
+    )
     for _ in range(2):
         weir.run("run", job)
     assert numbers_in(target) == [1, 2, 1, 2]
@@ -122,7 +107,9 @@ def test_a_job_can_run_again_from_scratch(weir: Weir, kafka: Kafka, keys: Json) 
 
 def test_what_the_broker_can_never_take_is_refused(weir: Weir, kafka: Kafka) -> None:
     def run(rows: list[Json], sink: Json) -> str:
-        result = weir.run("run", file_job(weir, rows, {"k": "string"}, {"out": sink}), status=None)
+        result = weir.run(
+            "run", writing_job(weir, rows, {"k": "string"}, {"out": sink}), status=None
+        )
         return result.stderr if result.status != 0 else ""
 
     small = kafka.topic(config={"max.message.bytes": "2000"})

@@ -4,11 +4,10 @@ from typing import Any
 
 import pytest
 
-from harness import Cluster, Json, Weir, free_address, wait_for
+from harness import Cluster, Weir, free_address, wait_for
 from harness.jobs import START_MS, VIEW_COLUMNS, copy_job, file_sink, view
 from harness.kafka import Kafka, Topic, Value
-
-NUMBERS = {"n": "int"}
+from harness.kafka_jobs import NUMBERS, numbered
 
 POISON: list[Value] = [
     view(1, "first"),
@@ -20,10 +19,6 @@ POISON: list[Value] = [
 ]
 
 
-def numbered(first: int, end: int) -> list[Json]:
-    return [{"n": n} for n in range(first, end)]
-
-
 def bounded_job(weir: Weir, topic: Topic, /, out: str = "out", **keys: Any) -> str:
     source = topic.source(**{"end": "latest", "columns": NUMBERS, **keys})
     source = {key: value for key, value in source.items() if value is not None}
@@ -33,7 +28,7 @@ def bounded_job(weir: Weir, topic: Topic, /, out: str = "out", **keys: Any) -> s
 def read(weir: Weir, topic: Topic, /, **keys: Any) -> list[int]:
     """Runs a bounded job, and returns the numbers that it read."""
     out = f"out-{len(list(weir.folder.iterdir()))}"
-    weir.run("run", bounded_job(weir, topic, out, **keys))
+    weir.run("run", bounded_job(weir, topic, out, **keys), "--storage", f"storage-{out}")
     (weir.folder / out).mkdir(exist_ok=True)
     return sorted(row["n"] for row in weir.committed(out))
 

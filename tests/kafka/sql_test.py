@@ -6,17 +6,11 @@ import pytest
 
 from harness import Json, Weir, wait_for
 from harness.kafka import Kafka, Topic
+from harness.kafka_jobs import table
 
 BOUNDED = {"scan.startup.mode": "earliest-offset", "scan.bounded.mode": "latest-offset"}
 UPSERTS = {"connector": "upsert-kafka", "key.format": "json", "value.format": "json"}
 TOTALS = "k STRING, total INT, PRIMARY KEY (k) NOT ENFORCED"
-
-
-def table(name: str, columns: str, topic: Topic, options: Json) -> str:
-    place = {"topic": topic.name, "properties.bootstrap.servers": topic.source()["brokers"]}
-    every = {"connector": "kafka", **place, **options}
-    listed = ", ".join(f"'{key}' = '{value}'" for key, value in every.items())
-    return f"CREATE TABLE {name} ({columns}) WITH ({listed});\n"
 
 
 def printed(weir: Weir, script: str, columns: str, query: str) -> list[str]:

@@ -82,7 +82,7 @@ class Broker::Client final : public kafka::SinkBroker {
 
   absl::StatusOr<kafka::RecordLimits> Examine() override {
     WEIR_RETURN_IF_ERROR(broker_.network_.Call(broker_.service_, [] { return absl::OkStatus(); }));
-    return kafka::RecordLimits{.max_batch_bytes = 1'000'000};
+    return kafka::RecordLimits();
   }
 
   absl::StatusOr<std::unique_ptr<kafka::SinkProducer>> Connect(const std::string& id) override {
