@@ -144,6 +144,10 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Create(const proto::KafkaSource&
     properties[key] = value;
   }
   properties.merge(tuning);
+  // Without a keytab there is nothing for kinit to do, and the process's own ticket is used.
+  if (!properties.contains("sasl.kerberos.keytab")) {
+    properties["sasl.kerberos.min.time.before.relogin"] = "0";
+  }
 
   std::unique_ptr<Client> client(new Client(source));
   WEIR_RETURN_IF_ERROR(client->Open(properties, role));

@@ -287,7 +287,8 @@ proto::KafkaSource ReadKafka(const Setting& source) {
   kafka.set_group(source["group"].Text());
   for (const char* bound : {"start", "end"}) {
     if (!source[bound].Is("committed") || source["group"]) continue;
-    source[bound].Refuse("`{}: committed` needs the `group` whose offsets are meant", bound);
+    source[bound].Refuse(
+        "`{}: committed` needs the `group` whose offsets are meant; there is no default", bound);
   }
   ReadProperties(source, kafka::CheckProperty, *kafka.mutable_properties());
   kafka.set_skip_missing_offsets(source["on_missing_offset"].Choice({"fail", "skip"}) == 1);
