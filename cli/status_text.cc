@@ -32,9 +32,12 @@ std::string LagText(const Report& report) {
 }
 
 std::string RowsText(const proto::RowCounts& counts) {
-  const std::string set_aside = SetAside(counts);
-  return fmt::format("{} read, {} written{}", Counted(counts.read(), "row"),
-                     Grouped(counts.written()), set_aside.empty() ? "" : "; " + set_aside);
+  std::string text =
+      fmt::format("{} read, {} written", Counted(counts.read(), "row"), Grouped(counts.written()));
+  if (const std::string set_aside = SetAside(counts); !set_aside.empty()) text += "; " + set_aside;
+  if (counts.future() > 0) text += "; " + Counted(counts.future(), "row") + " from the future";
+  if (counts.nulled() > 0) text += "; " + Counted(counts.nulled(), "bad field") + " read as NULL";
+  return text;
 }
 
 std::string CheckpointsText(const proto::JobStatus::Checkpoints& checkpoints) {

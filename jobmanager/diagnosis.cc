@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
+#include <string_view>
 #include <vector>
 
 #include <fmt/core.h>
 
 #include "common/base/text.h"
+#include "common/graph/dialect.h"
 #include "common/graph/topology.h"
 #include "common/time/clock.h"
 #include "common/time/duration.h"
@@ -19,6 +22,16 @@ namespace {
 // Shares of a task's time.
 constexpr double kHeldUp = 0.5;
 constexpr double kSaturated = 0.8;
+
+// A setting of a source's event time. A table's option has a value, so that it can be pasted.
+struct TimeSetting {
+  std::string_view key;
+  std::string_view option;
+};
+
+constexpr TimeSetting kIdleAfter = {"idle_after", "'scan.watermark.idle-timeout' = '10 s'"};
+constexpr TimeSetting kAdvanceAfter = {"advance_after", "'weir.advance-after' = '10 s'"};
+constexpr TimeSetting kMaxAhead = {"max_ahead", "'weir.max-ahead' = '1 d'"};
 
 void Append(std::string& text, const std::string& sentence) {
   if (!text.empty() && !sentence.empty()) text += ' ';
@@ -37,20 +50,28 @@ int64_t WatermarkOfSplit(const proto::SplitReport& split) {
 class Doctor {
  public:
   Doctor(const proto::JobGraph& graph, const proto::JobStatus& status)
-      : graph_(graph), status_(status) {}
+      : graph_(graph), status_(status), is_script_(IsScript(graph)) {}
 
   std::string TimeJump() const {
-    for (const proto::OperatorStatus& source : status_.operators()) {
-      for (const proto::SplitReport& split : source.splits()) {
-        if (!split.has_jump()) continue;
-        return fmt::format(
-            "The row at {} of {} made event time jump to {}, so the rows after it are late; "
-            "`max_ahead` in the `time` of '{}' would set such rows aside.",
-            split.jump().position(), split.name(), FormatWatermark(split.jump().to_ms()),
-            source.name());
-      }
-    }
-    return "";
+    const std::optional<Partition> found = FindPartition(&proto::SplitReport::has_jump);
+    if (!found) return "";
+    const proto::SplitReport::Jump& jump = found->split->jump();
+    return fmt::format(
+        "The row at {} of {} made event time jump to {}, so the rows after it are late; {} would "
+        "set such rows aside.",
+        jump.position(), found->split->name(), FormatWatermark(jump.to_ms()),
+        Spell(kMaxAhead, found->source));
+  }
+
+  std::string FutureRow() const {
+    const std::optional<Partition> found = FindPartition(&proto::SplitReport::has_future_row);
+    if (!found) return "";
+    const proto::FutureRow& row = found->split->future_row();
+    return fmt::format(
+        "The row at {} of {} is dated {}, over a day ahead of the clock, so it did not move the "
+        "watermark; {} would set such rows aside.",
+        row.position(), found->split->name(), FormatWatermark(row.time_ms()),
+        Spell(kMaxAhead, found->source));
   }
 
   std::string SlowOperator() const {
@@ -61,8 +82,9 @@ class Doctor {
       const proto::OperatorStatus& node = status_.operators(index);
       const double limit = graph_.nodes(index).sink().rows_per_second();
       if (limit > 0 && node.rows_in_per_second() >= limit * kSaturated) {
-        return fmt::format("'{}' is the slow operator: its `rate` holds the job to {} a second.",
-                           node.name(), Counted(std::llround(std::ceil(limit)), "row"));
+        return fmt::format("'{}' is the slow operator: its {} holds the job to {} a second.",
+                           node.name(), is_script_ ? "'weir.rate'" : "`rate`",
+                           Counted(std::llround(std::ceil(limit)), "row"));
       }
       if (graph_.nodes(index).has_source() || node.backpressured() >= kHeldUp) continue;
       if (slowest == nullptr || node.busy() >= slowest->busy()) slowest = &node;
@@ -113,6 +135,28 @@ class Doctor {
     const proto::SplitReport* split;
     int source;
   };
+
+  std::optional<Partition> FindPartition(bool (proto::SplitReport::*has)() const) const {
+    for (int source = 0; source < status_.operators_size(); ++source) {
+      const auto& splits = status_.operators(source).splits();
+      const auto split = std::ranges::find_if(splits, has);
+      if (split != splits.end()) return Partition{&*split, source};
+    }
+    return std::nullopt;
+  }
+
+  std::string Spell(const TimeSetting& setting, int source) const {
+    const std::string& name = graph_.nodes(source).name();
+    return is_script_ ? fmt::format("the option {} on table {}", setting.option, name)
+                      : fmt::format("`{}` in the `time` of '{}'", setting.key, name);
+  }
+
+  // `keys` are those that would help in a job file.
+  std::string AllLate(const proto::OperatorStatus& node, std::string_view keys) const {
+    return fmt::format(
+        "Every row that reached '{}' was late; {} would take them in.", node.name(),
+        is_script_ ? "a longer delay in its table's WATERMARK" : fmt::format("a greater {}", keys));
+  }
 
   // Side outputs are left out: it is good news when they are empty.
   std::string Upstream(int index) const {
@@ -175,10 +219,7 @@ class Doctor {
     }
     if (now.rows_in() == 0 || now.rows_out() > 0) return "";
     if (now.counts().late() >= now.rows_in()) {
-      return fmt::format(
-          "Every row that reached '{}' was late; a greater `out_of_order` or `allowed_lateness` "
-          "would take them in.",
-          now.name());
+      return AllLate(now, "`out_of_order` or `allowed_lateness`");
     }
     return fmt::format("'{}' has taken {}, and its trigger has not fired.", now.name(),
                        Counted(now.rows_in(), "row"));
@@ -189,12 +230,7 @@ class Doctor {
     const proto::Node& node = graph_.nodes(index);
     const proto::OperatorStatus& now = status_.operators(index);
     if (now.rows_in() == 0 || now.rows_out() > 0) return "";
-    if (now.counts().late() >= now.rows_in()) {
-      return fmt::format(
-          "Every row that reached '{}' was late; a longer delay in its table's WATERMARK would "
-          "take them in.",
-          now.name());
-    }
+    if (now.counts().late() >= now.rows_in()) return AllLate(now, "`out_of_order`");
     std::string text =
         fmt::format("'{}' has taken {}, ", now.name(), Counted(now.rows_in(), "row"));
     const bool waits = GoesByEventTime(node) && !node.has_process() && !HasEnded(status_.state()) &&
@@ -282,29 +318,25 @@ class Doctor {
   }
 
   std::string SilenceAdvice(int source) const {
-    const proto::Node& node = graph_.nodes(source);
-    const proto::SourceTime& time = node.source().time();
+    const proto::SourceTime& time = graph_.nodes(source).source().time();
     if (time.has_idle_after_ms()) {
       return "; it will count as idle after " + FormatDuration(time.idle_after_ms());
     }
-    return fmt::format("; `idle_after` in the `time` of '{}' would let time go on without it",
-                       node.name());
+    return fmt::format("; {} would let time go on without it", Spell(kIdleAfter, source));
   }
 
   std::string QuietNightAdvice(int source) const {
-    const proto::Node& node = graph_.nodes(source);
-    const proto::SourceTime& time = node.source().time();
+    const proto::SourceTime& time = graph_.nodes(source).source().time();
     if (time.has_advance_after_ms()) {
       return fmt::format("; the clock moves time on after {} of quiet",
                          FormatDuration(time.advance_after_ms()));
     }
-    return fmt::format(
-        "; `advance_after` in the `time` of '{}' would let the clock close the window",
-        node.name());
+    return fmt::format("; {} would let the clock close the window", Spell(kAdvanceAfter, source));
   }
 
   const proto::JobGraph& graph_;
   const proto::JobStatus& status_;
+  const bool is_script_;
 };
 
 std::string DiagnoseRunning(const Doctor& doctor, const proto::JobStatus& status) {
@@ -321,6 +353,7 @@ std::string DiagnoseRunning(const Doctor& doctor, const proto::JobStatus& status
   if (cause.empty()) cause = doctor.SlowOperator();
   if (cause.empty()) cause = doctor.StarvedSink();
   Append(text, cause);
+  Append(text, doctor.FutureRow());
   const std::string set_aside = SetAside(status.counts());
   if (!text.empty() && !set_aside.empty()) Append(text, "Set aside so far: " + set_aside + ".");
   return text;
@@ -335,7 +368,9 @@ std::string Diagnose(const proto::JobGraph& graph, const proto::JobStatus& statu
   if (status.state() == proto::FINISHED) {
     const bool reported = !status.tasks().empty() && status.tasks(0).has_taskmanager();
     std::string text = doctor.TimeJump();
-    return text.empty() && reported && status.counts().written() == 0 ? doctor.StarvedSink() : text;
+    if (text.empty() && reported && status.counts().written() == 0) text = doctor.StarvedSink();
+    Append(text, doctor.FutureRow());
+    return text;
   }
   if (HasEnded(status.state())) return "";
   std::string text = obstacle;

@@ -134,6 +134,11 @@ void Finish(proto::OperatorStatus& sum) {
                      return WatermarkOf(*left) < WatermarkOf(*right);
                    });
   if (splits.size() > kMostSplitsShown) {
+    // The diagnosis names these, whatever their watermarks.
+    std::stable_partition(splits.pointer_begin() + kMostSplitsShown / 2, splits.pointer_end(),
+                          [](const proto::SplitReport* split) {
+                            return split->has_jump() || split->has_future_row();
+                          });
     splits.DeleteSubrange(kMostSplitsShown, splits.size() - kMostSplitsShown);
   }
 }

@@ -69,8 +69,10 @@ std::vector<std::string> ExplainSource(const proto::Node& node) {
     if (time.has_expression()) {
       column += " = " + SpellExpression(time.expression(), NamesOf(FromProto(node.schema())));
     }
-    lines.push_back(fmt::format("event time {}, out of order by up to {}", column,
-                                FormatDuration(time.out_of_order_ms())));
+    lines.push_back(time.disorder_unstated()
+                        ? fmt::format("event time {}, expected in order", column)
+                        : fmt::format("event time {}, out of order by up to {}", column,
+                                      FormatDuration(time.out_of_order_ms())));
   }
   if (source.skip_bad_rows()) lines.emplace_back("bad rows are set aside");
   return lines;

@@ -7,6 +7,7 @@
 
 #include "common/base/text.h"
 #include "common/graph/topology.h"
+#include "common/time/calendar.h"
 #include "planner/describe.h"
 #include "planner/describe_relational.h"
 #include "planner/failed_rows.h"
@@ -46,6 +47,15 @@ void AssignPaceGroups(proto::JobGraph& graph) {
   }
 }
 
+// A job that sets a limit of its own vouches for the rows within it. Generated times have no
+// outliers, and may well run ahead of the clock.
+void DistrustFutureRows(proto::Source& source) {
+  if (source.time().kind() == proto::SourceTime::EVENT && !source.time().has_max_ahead_ms() &&
+      !source.has_generator()) {
+    source.mutable_time()->set_trusted_ahead_ms(kDayMs);
+  }
+}
+
 }  // namespace
 
 proto::JobGraph NewJobGraph(const std::string& path, const PlanOptions& options,
@@ -68,6 +78,7 @@ proto::JobGraph NewJobGraph(const std::string& path, const PlanOptions& options,
 void CompleteJobGraph(proto::JobGraph& graph) {
   AssignPaceGroups(graph);
   for (proto::Node& node : *graph.mutable_nodes()) {
+    if (node.has_source()) DistrustFutureRows(*node.mutable_source());
     SignAggregates(graph, node);
     node.set_state_signature(StateSignature(graph, node));
   }

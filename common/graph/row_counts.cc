@@ -13,6 +13,8 @@ void AddCounts(const proto::RowCounts& counts, proto::RowCounts& total) {
   total.set_tombstones(SaturatingAdd(total.tombstones(), counts.tombstones()));
   total.set_missing(SaturatingAdd(total.missing(), counts.missing()));
   total.set_unmatched(SaturatingAdd(total.unmatched(), counts.unmatched()));
+  total.set_future(SaturatingAdd(total.future(), counts.future()));
+  total.set_nulled(SaturatingAdd(total.nulled(), counts.nulled()));
 }
 
 }  // namespace weir

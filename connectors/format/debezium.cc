@@ -106,6 +106,8 @@ absl::StatusOr<SplitRead> DebeziumEvents::Unwrap(SplitRead events, std::span<con
   read.batch.kinds = std::move(kinds);
   read.bad_rows.insert(read.bad_rows.begin(), events.bad_rows.begin(), events.bad_rows.end());
   read.tombstones = events.tombstones;
+  read.nulled = events.nulled;
+  read.first_nulled = std::move(events.first_nulled);
   return read;
 }
 

@@ -120,8 +120,9 @@ class CsvDetector {
     if (TrimStart(body_).empty()) {
       return Invalid(
           "no line ends within the first {}, so there is no header to read; if the file has none, "
-          "set `header: false`",
-          FormatBytes(kSampleBytes));
+          "set {}",
+          FormatBytes(kSampleBytes),
+          format_.has_table() ? "'weir.header' = 'false'" : "`header: false`");
     }
     if (decoder_.field_names().empty()) return ReadHeader(body_, dialect_.delimiter).dialect;
     const Header header = FindHeader();

@@ -51,8 +51,9 @@ std::string_view Encoder::file_extension() const {
 absl::Status Encoder::status() const {
   if (!values_.met_null_key()) return fault_;
   return Invalid(
-      "a map has a NULL key, which JSON cannot hold; set the format's map-null-key.mode to 'DROP' "
-      "or 'LITERAL'");
+      "a map has a NULL key, which JSON cannot hold; set '{}.map-null-key.mode' = 'DROP', "
+      "or 'LITERAL'",
+      format_.kind() == proto::Format::DEBEZIUM_JSON ? "debezium-json" : "json");
 }
 
 void Encoder::Refuse(std::string_view text, std::string_view reason) {
@@ -126,7 +127,7 @@ void Encoder::AppendCsvRow(const Batch& batch, size_t row, ByteBuffer& out) {
       if (text.find_first_of(ends.data(), 0, ends.size()) != std::string_view::npos) {
         Refuse(text,
                "holds the field delimiter or a line end, and needs quotes; remove the format's "
-               "disable-quote-character");
+               "'csv.disable-quote-character'");
       }
     }
     return;
@@ -216,8 +217,8 @@ void Encoder::AppendTableCsvPart(const Column& column, size_t row, bool first) {
   const std::string_view part = scratch_.view().substr(start);
   if (part.find(format_.table().element_delimiter()) != std::string_view::npos) {
     Refuse(part,
-           "holds the array-element-delimiter, and would be read as two elements; set the format's "
-           "array-element-delimiter to another character");
+           "holds the array-element-delimiter, and would be read as two elements; set "
+           "'csv.array-element-delimiter' to another character");
   }
 }
 

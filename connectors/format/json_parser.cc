@@ -250,7 +250,8 @@ bool JsonParser::Impl::ReadSharedField(Value value, const JsonField& node, int d
   seen_.declared = seen_.declared || others_ == others;
   const std::string_view text = walker_.TextOf(token);
   if (node.columns.empty() && !is_object && text != "null") {
-    return walker_.Fail(fmt::format("`from` looks inside the field {}, but {} is not an object",
+    return walker_.Fail(fmt::format("{} looks inside the field {}, but {} is not an object",
+                                    table() != nullptr ? "a metadata column" : "`from`",
                                     Printable(node.path), Excerpt(text)));
   }
   return std::ranges::all_of(node.columns,
@@ -429,8 +430,9 @@ bool JsonParser::Impl::FailNoObject() {
 }
 
 bool JsonParser::Impl::FailMissing(int column, std::string_view field) {
-  return Fail(column, fmt::format("the field {} is missing, and fail-on-missing-field is set",
-                                  Printable(field)));
+  return Fail(column,
+              fmt::format("the field {} is missing, and 'json.fail-on-missing-field' is set",
+                          Printable(field)));
 }
 
 std::string EscapeControlsInStrings(std::string_view text) {

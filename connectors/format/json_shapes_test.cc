@@ -19,8 +19,9 @@ class JsonShapesTest : public testing::TestWithParam<bool> {
   std::vector<ValueParser> MakeValues() const {
     proto::Format table;
     table.mutable_table()->set_ignore_parse_errors(true);
-    return {schema_.size(), GetParam() ? ValueParser(TableValues(table, absl::UTCTimeZone()))
-                                       : ValueParser(std::nullopt, absl::UTCTimeZone())};
+    return {schema_.size(),
+            GetParam() ? ValueParser(TableValues(table, absl::UTCTimeZone()))
+                       : ValueParser(proto::ColumnOrigin::UNDECLARED, absl::UTCTimeZone())};
   }
 
   static std::string Print(std::span<const Column> columns, size_t row) {

@@ -45,20 +45,17 @@ std::vector<std::string> FieldNamesOf(const proto::Source& spec, const Schema& s
   return names;
 }
 
-std::optional<int> EpochShiftOf(proto::ColumnOrigin::EpochUnit unit) {
-  if (unit == proto::ColumnOrigin::UNDECLARED) return std::nullopt;
-  return 3 * (proto::ColumnOrigin::MILLISECONDS - unit);
-}
-
 std::vector<ValueParser> ValueParsersOf(const proto::Source& spec, const Schema& schema,
-                                        absl::TimeZone zone) {
+                                        absl::TimeZone zone, RowBuilder& builder) {
   std::vector<ValueParser> parsers;
   parsers.reserve(schema.size());
   for (int column = 0; column < std::ssize(schema); ++column) {
     if (spec.format().has_table()) {
-      parsers.emplace_back(TableValues(spec.format(), zone));
+      parsers.emplace_back(TableValues(
+          spec.format(), zone,
+          [&builder, column](const absl::Status& error) { builder.CountNulled(column, error); }));
     } else {
-      parsers.emplace_back(EpochShiftOf(OriginOf(spec, column).unit()), zone);
+      parsers.emplace_back(OriginOf(spec, column).unit(), zone);
     }
   }
   return parsers;
@@ -151,12 +148,12 @@ RecordDecoder::RecordDecoder(const proto::Source& spec, Schema schema, const Jso
       schema_(std::move(schema)),
       field_names_(FieldNamesOf(spec, schema_)),
       declared_(DeclaredDialect(spec, schema_, field_names_)),
-      values_(ValueParsersOf(spec, schema_, zone)),
+      builder_(schema_, spec.time()),
+      values_(ValueParsersOf(spec, schema_, zone, builder_)),
       json_(TargetsOf(spec, schema_), values_, naming),
       shapes_(TargetsOf(spec, schema_), schema_, values_),
       envelope_(TargetsOf(spec, schema_), schema_, naming),
-      shape_credit_(kMostShapeCredit),
-      builder_(schema_, spec.time()) {}
+      shape_credit_(kMostShapeCredit) {}
 
 void RecordDecoder::Begin(const Dialect& dialect, int64_t latest_time_ms, size_t expected_rows,
                           RowBuilder::Locator locate) {
@@ -186,6 +183,14 @@ void RecordDecoder::RefuseForTime(const Record& record) {
                                      : "");
 }
 
+void RecordDecoder::RefuseText(const Record& record, std::string error) {
+  if (error.ends_with(kNotUtf8)) {
+    error += fmt::format("; for a file, name its encoding, as in {}",
+                         table_ ? "'weir.encoding' = 'windows-1252'" : "`encoding: windows-1252`");
+  }
+  builder_.Refuse(record, std::move(error));
+}
+
 void RecordDecoder::Decode(std::span<const Record> records) {
   if (dialect_->shape == Dialect::Shape::kCsv) {
     for (const Record& record : records) DecodeCsv(record);
@@ -207,6 +212,7 @@ size_t RecordDecoder::DecodeByShape(std::span<const Record> records) {
   shape_credit_ = std::min(shape_credit_ + static_cast<int64_t>(done), kMostShapeCredit);
   if (done == records.size()) return done;
 
+  builder_.Undo();  // What a shape that did not fit has counted.
   DecodeJson(records[done], /*by_shape=*/true);
   return done + 1;
 }
@@ -260,7 +266,8 @@ void RecordDecoder::DecodeJson(const Record& record, bool by_shape) {
   const bool known = by_shape && payload && shapes_.Append(text, builder_.rows());
   if (by_shape) ChargeForShape(known);
   if (known) return Keep(record);
-  if (!AppendJson(text)) return builder_.Refuse(record, json_.error());
+  if (by_shape && payload) builder_.Undo();
+  if (!AppendJson(text)) return RefuseText(record, json_.error());
   // A shape knows names only as they are spelled, and must not take an envelope for a plain record.
   const bool learnable =
       !json_.changed_case() && !(envelope_.expected() && ConnectEnvelope::MayBeOne(text));
@@ -289,7 +296,7 @@ void RecordDecoder::DecodeCsv(const Record& record) {
                            "quote it in another way than the header");
   }
   const absl::Status status = AppendCsv(record.text);
-  if (!status.ok()) return builder_.Refuse(record, MessageOf(status) + AdviceOnHeader(record));
+  if (!status.ok()) return RefuseText(record, MessageOf(status) + AdviceOnHeader(record));
   Keep(record);
 }
 
@@ -308,7 +315,7 @@ bool RecordDecoder::ReordersHeader() const {
 }
 
 std::string_view RecordDecoder::delimiter_key() const {
-  return table_ ? "field-delimiter" : "`delimiter`";
+  return table_ ? "'csv.field-delimiter'" : "`delimiter`";
 }
 
 std::string RecordDecoder::AdviceOnHeader(const Record& record) const {
@@ -356,6 +363,7 @@ absl::Status RecordDecoder::AppendCsv(std::string_view text) {
   for (int column = 0; column < std::ssize(schema_); ++column) {
     const int field = dialect_->field_of_column[column];
     if (field >= std::ssize(fields_)) {
+      builder_.CountNulled(column, Invalid("the record ends before this field"));
       builder_.columns()[column].AppendNull();
     } else if (field >= 0) {
       WEIR_RETURN_IF_ERROR(AppendCsvField(fields_[field], column));
@@ -374,8 +382,8 @@ absl::Status RecordDecoder::AppendCsvField(const CsvField& field, int column) {
   if (!table_ && out.type().is_nested() && (text.starts_with('[') || text.starts_with('{'))) {
     return json_.AppendNested(text, column, out) ? absl::OkStatus() : Invalid("{}", json_.error());
   }
-  const absl::Status status = table_ ? AppendTableCsvField(text, values_[column], out)
-                                     : values_[column].AppendText(text, out);
+  const absl::Status status =
+      table_ ? AppendTableCsvField(text, column, out) : values_[column].AppendText(text, out);
   if (status.ok()) return status;
   return Annotate(status,
                   "column " + Printable(schema_[column].name + (table_ ? FailedPart(out) : "")));
@@ -392,8 +400,8 @@ absl::Status RecordDecoder::AppendTableCsvPart(std::string_view text, ValueParse
   return absl::OkStatus();
 }
 
-absl::Status RecordDecoder::AppendTableCsvField(std::string_view text, ValueParser& value,
-                                                Column& out) {
+absl::Status RecordDecoder::AppendTableCsvField(std::string_view text, int column, Column& out) {
+  ValueParser& value = values_[column];
   const bool is_row = out.type().kind() == Type::kRow;
   if (!out.type().is_nested() || IsNullLiteral(text) || (is_row && text.empty())) {
     return AppendTableCsvPart(text, value, out);
@@ -411,6 +419,7 @@ absl::Status RecordDecoder::AppendTableCsvField(std::string_view text, ValuePars
     if (i < parts) {
       WEIR_RETURN_IF_ERROR(AppendTableCsvPart(part, value, into));
     } else {
+      builder_.CountNulled(column, Invalid("the row ends before one of its fields"));
       into.AppendNull();
     }
   }

@@ -66,12 +66,13 @@ class RecordDecoder {
   absl::Status AppendCsv(std::string_view text);
   bool ReordersHeader() const;
   absl::Status AppendCsvField(const CsvField& field, int column);
-  absl::Status AppendTableCsvField(std::string_view text, ValueParser& value, Column& out);
+  absl::Status AppendTableCsvField(std::string_view text, int column, Column& out);
   absl::Status AppendTableCsvPart(std::string_view text, ValueParser& value, Column& out) const;
   bool IsNullLiteral(std::string_view text) const;
   std::string_view delimiter_key() const;
   std::string AdviceOnHeader(const Record& record) const;
   [[gnu::noinline]] void RefuseForTime(const Record& record);
+  void RefuseText(const Record& record, std::string error);
 
   std::optional<proto::TableFormat> table_;
   bool headed_;
@@ -79,13 +80,13 @@ class RecordDecoder {
   Schema schema_;
   std::vector<std::string> field_names_;
   Dialect declared_;
+  RowBuilder builder_;
   std::vector<ValueParser> values_;
   JsonParser json_;
   JsonShapes shapes_;
   ConnectEnvelope envelope_;
   int64_t shape_credit_;  // What shapes have saved, in records. While negative, they are not tried.
   bool weighing_ = false;
-  RowBuilder builder_;
   const Dialect* dialect_ = nullptr;
   std::vector<CsvField> fields_;
   std::string scratch_;

@@ -23,6 +23,7 @@ void RowBuilder::Begin(int64_t latest_time_ms, size_t expected_rows, Locator loc
   latest_time_ms_ = latest_time_ms;
   locate_ = std::move(locate);
   read_ = {};
+  nulled_in_last_row_ = 0;
   read_.positions.reserve(expected_rows);
   columns_ = MakeColumns(schema_);
   constexpr size_t kMostReservedBytes = 1 << 20;
@@ -32,7 +33,18 @@ void RowBuilder::Begin(int64_t latest_time_ms, size_t expected_rows, Locator loc
   }
 }
 
+void RowBuilder::CountNulled(int column, const absl::Status& error) {
+  if (read_.nulled++ == 0) {
+    first_nulled_row_ = rows();
+    read_.first_nulled =
+        fmt::format("column {}: {}", Printable(schema_[column].name), MessageOf(error));
+  }
+  if (std::exchange(last_nulled_row_, rows()) != rows()) nulled_in_last_row_ = 0;
+  ++nulled_in_last_row_;
+}
+
 void RowBuilder::Undo() {
+  if (last_nulled_row_ == rows()) read_.nulled -= std::exchange(nulled_in_last_row_, 0);
   for (Column& column : columns_) column.Truncate(rows());
 }
 
@@ -54,6 +66,9 @@ void RowBuilder::RefuseForTime(const Record& record, std::string_view hint) {
 SplitRead RowBuilder::Finish() {
   for (size_t i = 0; i < columns_.size() && rows() > 0; ++i) {
     bytes_per_row_[i] = columns_[i].memory_bytes() / rows();
+  }
+  if (read_.nulled > 0) {
+    read_.first_nulled.insert(0, locate_(read_.positions[first_nulled_row_]) + ": ");
   }
   read_.batch = Batch::Of(std::exchange(columns_, {}), rows());
   return std::exchange(read_, {});

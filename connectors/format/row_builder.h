@@ -44,6 +44,9 @@ class RowBuilder {
 
   void CountTombstone() { ++read_.tombstones; }
 
+  // A field of the row in hand was read as NULL, in spite of `error`. It counts if the row is kept.
+  void CountNulled(int column, const absl::Status& error);
+
   // Takes back the row's values and says nothing.
   void Undo();
 
@@ -57,6 +60,9 @@ class RowBuilder {
   Locator locate_;
   std::vector<Column> columns_;
   SplitRead read_;
+  size_t first_nulled_row_ = 0;
+  size_t last_nulled_row_ = 0;
+  int64_t nulled_in_last_row_ = 0;
 };
 
 }  // namespace weir

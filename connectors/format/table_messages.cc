@@ -131,6 +131,8 @@ class TableMessages final : public MessageDecoder {
                           payload.Decode(payload.records().declared_dialect(), values, locate));
     read.bad_rows.insert(read.bad_rows.begin(), keys.bad_rows.begin(), keys.bad_rows.end());
     read.tombstones += tombstones;
+    if (read.nulled == 0) read.first_nulled = keys.first_nulled;
+    read.nulled += keys.nulled;
     if (spec_.upserts()) MakeUpserts(deletions, keys.batch, read);
     const auto supply = [&](int column, const SplitRead& rows) {
       return Supply(column, keys.batch, rows.positions);

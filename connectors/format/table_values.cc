@@ -53,8 +53,9 @@ std::string_view AdviceOnSpelling(std::string_view text, const Type& type) {
 
 }  // namespace
 
-TableValues::TableValues(const proto::Format& format, absl::TimeZone zone)
+TableValues::TableValues(const proto::Format& format, absl::TimeZone zone, OnIgnored on_ignored)
     : zone_(zone),
+      on_ignored_(std::move(on_ignored)),
       csv_(format.kind() == proto::Format::CSV),
       debezium_(format.kind() == proto::Format::DEBEZIUM_JSON),
       ignores_errors_(format.table().ignore_parse_errors()),
@@ -93,7 +94,10 @@ absl::Status TableValues::Excuse(absl::Status error, std::string_view text, Colu
         out.type().ToSql());
   }
   // In CSV a null is an empty field.
-  if (!ignores_errors_ && !(csv_ && TrimAsJava(text).empty())) return error;
+  if (!csv_ || !TrimAsJava(text).empty()) {
+    if (!ignores_errors_) return error;
+    if (on_ignored_) on_ignored_(error);
+  }
   out.AppendNull();
   return absl::OkStatus();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -15,8 +16,11 @@ namespace weir {
 // format ignores parse errors, a null is appended instead of failing.
 class TableValues {
  public:
+  // Is told of each error that is ignored.
+  using OnIgnored = std::function<void(const absl::Status&)>;
+
   // `zone` is the session's: see FitTimestamp.
-  TableValues(const proto::Format& format, absl::TimeZone zone);
+  TableValues(const proto::Format& format, absl::TimeZone zone, OnIgnored on_ignored = nullptr);
 
   // A CSV field, a JSON string, or JSON's true or false.
   absl::Status AppendText(std::string_view text, Column& out) const;
@@ -40,6 +44,7 @@ class TableValues {
                                         Column& out) const;
 
   absl::TimeZone zone_;
+  OnIgnored on_ignored_;
   bool csv_;
   bool debezium_;
   bool ignores_errors_;

@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/time/calendar.h"
 #include "common/time/clock.h"
+#include "common/time/epoch.h"
 #include "connectors/format/letter_case.h"
 #include "connectors/format/numbers.h"
 #include "connectors/format/value_fit.h"
@@ -73,6 +74,14 @@ bool HasDate(Type::Kind kind) {
   return kind == Type::kTimestamp || kind == Type::kLocalTimestamp || kind == Type::kDate;
 }
 
+std::optional<int> EpochShiftOf(proto::ColumnOrigin::EpochUnit unit) {
+  if (unit == proto::ColumnOrigin::UNDECLARED ||
+      unit == proto::ColumnOrigin::PRESUMED_MILLISECONDS) {
+    return std::nullopt;
+  }
+  return 3 * (proto::ColumnOrigin::MILLISECONDS - unit);
+}
+
 int64_t LeastPlainEpoch(std::optional<int> epoch_shift) {
   if (!epoch_shift) return kLeastSureEpoch;
   return *epoch_shift == 0 ? kEarliestTimestamp : kMaxTime;
@@ -96,10 +105,11 @@ void Evidence::Settle(Conventions& conventions) const {
   }
 }
 
-ValueParser::ValueParser(std::optional<int> epoch_shift, absl::TimeZone zone)
-    : epoch_shift_(epoch_shift),
-      least_plain_epoch_(LeastPlainEpoch(epoch_shift)),
-      most_plain_epoch_(epoch_shift ? kLatestTimestamp : kMostSureEpoch),
+ValueParser::ValueParser(proto::ColumnOrigin::EpochUnit unit, absl::TimeZone zone)
+    : epoch_shift_(EpochShiftOf(unit)),
+      refuses_seconds_(unit == proto::ColumnOrigin::PRESUMED_MILLISECONDS),
+      least_plain_epoch_(LeastPlainEpoch(epoch_shift_)),
+      most_plain_epoch_(epoch_shift_ ? kLatestTimestamp : kMostSureEpoch),
       zone_(zone) {}
 
 ValueParser::ValueParser(const TableValues& table) : table_(table), least_plain_epoch_(kMaxTime) {}
@@ -160,6 +170,14 @@ absl::Status ValueParser::AppendEpoch(std::string_view plain, Column& out) {
         "{} {} since 1970 is outside the years 0000 to 9999; set the column's `unit` to the right "
         "one of s, ms, us and ns",
         Excerpt(plain), kUnits[1 - epoch_shift_.value_or(0) / 3]);
+  }
+  // A recent time in a smaller unit is beyond the year 9999, and has been refused above.
+  if (refuses_seconds_ && IsRecentInSeconds(time->floor)) {
+    return Invalid(
+        "{} is {} as seconds, but in 1970 as milliseconds; give the column `unit: s`, or `unit: "
+        "ms` "
+        "if 1970 is meant",
+        Excerpt(plain), FormatTimestamp(time->floor * 1000));
   }
   if (!epoch_shift_ && !epoch_in_1970_ && time->floor > 0 && time->floor < kStartOf1971) {
     epoch_in_1970_ = time->floor;

@@ -30,9 +30,8 @@ struct Evidence {
 // a part of it. A failure appends nothing, and its message quotes the value.
 class ValueParser {
  public:
-  // An epoch number times ten to the power of `epoch_shift` is milliseconds. Absent: the job names
-  // no unit.
-  ValueParser(std::optional<int> epoch_shift, absl::TimeZone zone);
+  // `unit` is that of a timestamp which is given as a number.
+  ValueParser(proto::ColumnOrigin::EpochUnit unit, absl::TimeZone zone);
 
   // For a SQL table, all is left to its rules.
   explicit ValueParser(const TableValues& table);
@@ -69,7 +68,9 @@ class ValueParser {
   void Weigh(std::string_view text, Type::Kind kind);
 
   std::optional<TableValues> table_;
+  // An epoch number times ten to this power is milliseconds. Absent: the job names no unit.
   std::optional<int> epoch_shift_;
+  bool refuses_seconds_ = false;
   int64_t least_plain_epoch_;  // Between these, an epoch number is its own milliseconds.
   int64_t most_plain_epoch_ = kLatestTimestamp;
   absl::TimeZone zone_;

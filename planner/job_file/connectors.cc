@@ -98,6 +98,11 @@ void ReadMetadata(const Setting& column, const Type& type, ColumnOrigin& origin)
   }
 }
 
+bool HoldsTimestamp(const Type& type) {
+  return type.is_nested() ? std::ranges::any_of(type.fields(), HoldsTimestamp, &Field::type)
+                          : type.is_timestamp();
+}
+
 ColumnOrigin ReadOrigin(const Setting& column, const Type& type, const proto::Source& source) {
   ColumnOrigin origin;
   if (!source.has_kafka()) column.Forbid({"metadata"}, "is a key of Kafka's columns");
@@ -115,7 +120,7 @@ ColumnOrigin ReadOrigin(const Setting& column, const Type& type, const proto::So
     }
   }
   if (const Setting unit = column["unit"]) {
-    if (!type.is_timestamp()) unit.RefuseKey("only a timestamp has a `unit`");
+    if (!HoldsTimestamp(type)) unit.RefuseKey("only a timestamp has a `unit`");
     origin.set_unit(static_cast<ColumnOrigin::EpochUnit>(1 + unit.Choice({"s", "ms", "us", "ns"})));
   }
   return origin;
@@ -151,9 +156,15 @@ Type ReadColumn(const Setting& column, proto::Source& source) {
   if (source.has_generator()) {
     auto& generated = *source.mutable_generator()->add_columns();
     if (column.is_map()) generated = ReadGeneratedColumn(column, type);
-  } else if (column.is_map()) {
+    return type;
+  }
+  if (column.is_map()) {
     column.Forbid(kGeneratedColumnKeys, "is a key of a generator's columns");
     origin = ReadOrigin(column, type, source);
+  }
+  if (HoldsTimestamp(type) && origin.metadata() == ColumnOrigin::PAYLOAD &&
+      origin.unit() == ColumnOrigin::UNDECLARED) {
+    origin.set_unit(ColumnOrigin::PRESUMED_MILLISECONDS);
   }
   return type;
 }
@@ -181,6 +192,7 @@ proto::SourceTime ReadTime(const Setting& setting, const Schema& schema) {
         Quoted(column.Text()), schema[time.column()].type.ToString());
   }
   time.set_out_of_order_ms(setting["out_of_order"].Duration());
+  time.set_disorder_unstated(!setting["out_of_order"]);
   if (const Setting idle = setting["idle_after"]) time.set_idle_after_ms(idle.PositiveDuration());
   if (const Setting ahead = setting["max_ahead"]) time.set_max_ahead_ms(ahead.Duration());
   if (const Setting advance = setting["advance_after"]) {

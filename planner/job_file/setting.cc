@@ -9,6 +9,7 @@
 #include "common/base/text.h"
 #include "common/graph/redaction.h"
 #include "common/time/duration.h"
+#include "common/time/epoch.h"
 #include "common/time/timestamp.h"
 #include "common/time/zone.h"
 
@@ -203,7 +204,14 @@ int64_t Setting::PositiveDuration(int64_t fallback) const {
 
 int64_t Setting::Timestamp() const {
   if (!Has(Kind::kScalar)) return 0;
-  if (ReadNumber<int64_t>(Text())) return Integer(kEarliestTimestamp, kLatestTimestamp);
+  if (ReadNumber<int64_t>(Text())) {
+    const int64_t number = Integer(kEarliestTimestamp, kLatestTimestamp);
+    if (IsRecentInSeconds(number)) {
+      Refuse("`{}` takes milliseconds, so {} is in 1970; if it is seconds, write {}", key_, number,
+             FormatTimestamp(number * 1000));
+    }
+    return number;
+  }
   const absl::StatusOr<int64_t> ms = ParseTimestamp(Text());
   if (!ms.ok()) {
     Refuse("`{}` takes a time such as 2026-01-31T10:00:00Z, not {}", key_, Quoted(Text()));

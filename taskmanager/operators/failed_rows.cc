@@ -20,7 +20,7 @@ std::string HowToSkipFailedRows(const OperatorContext& context) {
     const proto::Node& node = graph.nodes(index);
     const proto::Source& source = node.source();
     if (source.format().has_table() || source.generator().datagen()) {
-      return fmt::format(" (to go on past such rows, set 'weir.on-bad-row' to 'skip' on table {})",
+      return fmt::format(" (to go on past such rows, set 'weir.on-bad-row' = 'skip' on table {})",
                          Printable(node.name()));
     }
     if (!source.has_generator()) {

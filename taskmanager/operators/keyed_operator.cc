@@ -2,7 +2,10 @@
 
 #include <utility>
 
+#include "common/base/text.h"
 #include "common/graph/topology.h"
+#include "common/time/timestamp.h"
+#include "taskmanager/operators/failed_rows.h"
 
 namespace weir {
 namespace {
@@ -16,6 +19,17 @@ bool BeganMidstream(const OperatorContext& context) {
     }
   }
   return false;
+}
+
+// The names of the sources before a node that do not say how far their rows may be out of order.
+std::string SourcesOfUnstatedDisorder(const OperatorContext& context) {
+  std::string names;
+  for (const int index : SourcesOf(context.job->graph, context.node_index)) {
+    const proto::Node& node = context.job->graph.nodes(index);
+    if (!node.source().time().disorder_unstated()) continue;
+    names += fmt::format("{}'{}'", names.empty() ? "" : " and ", Printable(node.name()));
+  }
+  return names;
 }
 
 }  // namespace
@@ -55,13 +69,31 @@ KeyedOperator::KeyedOperator(Stored stored)
       store_(std::move(stored.store)),
       share_(*context_.job->memory),
       began_midstream_(stored.began_midstream),
+      unstated_disorder_(SourcesOfUnstatedDisorder(context_)),
       counts_(context_.restored_counts()),
       restored_watermarks_(std::move(stored.watermarks)),
       watermark_(std::ranges::min(restored_watermarks_)) {
   store_->LimitMemory([this] { return store_limit_bytes(); });
 }
 
+absl::Status KeyedOperator::RefuseLateRow(const Batch& batch, uint32_t row) const {
+  const proto::Node& node = context_.node();
+  const Schema schema = SchemaOf(context_.job->graph, InputOf(node, batch.side));
+  return Invalid(
+      "a row of {} came too late, and would be lost: {}. Set `out_of_order` in the `time` of {} to "
+      "how far rows may be out of order; once it is set, even to 0s, late rows are counted and "
+      "dropped{}",
+      FormatTimestamp(batch.times->Int(row)), Excerpt(SpellRow(schema, batch, row), 200),
+      unstated_disorder_,
+      node.has_window() && node.name().find('.') == std::string::npos
+          ? fmt::format(". To keep them, read `{}.late`", Printable(node.name()))
+          : "");
+}
+
 absl::Status KeyedOperator::SetLateRowsAside(const Batch& batch) {
+  if (!late_rows_.empty() && !unstated_disorder_.empty() && !context_.output->reads_aside()) {
+    return RefuseLateRow(batch, late_rows_.front());
+  }
   counts_.set_late(counts_.late() + std::ssize(late_rows_));
   if (context_.output->reads_aside()) {
     if (batch.side != 0) late_rows_.clear();

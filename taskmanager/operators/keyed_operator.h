@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "common/data/key.h"
@@ -55,7 +56,8 @@ class KeyedOperator : public Operator {
   }
 
   // Late rows are marked in order, then counted and put out once for their batch. Of a join's, only
-  // those of the left side are put out.
+  // those of the left side are put out. Fails if nothing reads them and the job has not agreed to
+  // lose any: see SourceTime.disorder_unstated.
   void MarkLate(uint32_t row) { late_rows_.push_back(row); }
   absl::Status SetLateRowsAside(const Batch& batch);
 
@@ -67,12 +69,14 @@ class KeyedOperator : public Operator {
 
  private:
   size_t store_limit_bytes() const { return share_.limit_bytes() / 5 * 2; }
+  absl::Status RefuseLateRow(const Batch& batch, uint32_t row) const;
 
   const OperatorContext context_;
   const int key_groups_;
   const std::unique_ptr<StateStore> store_;
   const MemoryBudget::Share share_;
   const bool began_midstream_;
+  const std::string unstated_disorder_;  // The sources that have it, for a message.
   RowList late_rows_;
   proto::RowCounts counts_;
   const std::vector<int64_t> restored_watermarks_;

@@ -4,6 +4,7 @@
 
 #include "common/base/text.h"
 #include "common/data/value_codec.h"
+#include "common/graph/dialect.h"
 #include "common/graph/topology.h"
 #include "taskmanager/operators/failed_rows.h"
 
@@ -175,8 +176,9 @@ void RowOperator::NoteUnmatched(std::string_view encoded, int side) {
   const std::string row = SpellRow(schema, Batch::Of(std::move(columns), 1), 0);
   first_unmatched_ = fmt::format(
       "A retraction found no row at {}, so results may be incomplete: {}. The row came before this "
-      "state began, or has outlived 'table.exec.state.ttl'.",
-      Printable(context().node().name()), Excerpt(row, 200));
+      "state began, or has outlived {}.",
+      Printable(context().node().name()), Excerpt(row, 200),
+      IsScript(context().job->graph) ? "'table.exec.state.ttl'" : "its STATE_TTL");
 }
 
 void RowOperator::Report(proto::NodeReport& report) const {

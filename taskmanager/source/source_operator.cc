@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/base/text.h"
+#include "common/graph/dialect.h"
 #include "common/graph/topology.h"
 
 namespace weir {
@@ -70,9 +71,7 @@ SourceOperator::SourceOperator(const OperatorContext& context, std::unique_ptr<S
       counts_(context.restored_counts()) {
   if (HasPaceMates(context.job->graph, spec())) pacer_.emplace(std::move(announce));
   for (const proto::SubtaskState* state : context.restored()) {
-    for (const auto& entry : state->source().splits()) {
-      if (entry.has_watermark()) restored_watermarks_[entry.split().name()] = entry.watermark();
-    }
+    for (const auto& entry : state->source().splits()) restored_[entry.split().name()] = &entry;
   }
 }
 
@@ -92,8 +91,9 @@ absl::Status SourceOperator::AdoptNewSplits() {
   WEIR_ASSIGN_OR_RETURN(const std::vector<SplitReader*> readers, reader_->Poll());
   for (SplitReader* reader : readers) {
     std::string name = reader->Snapshot().name();
-    const auto restored = restored_watermarks_.extract(name);
-    splits_.Add(reader, std::move(name), restored ? restored.mapped() : kMinTime);
+    const auto restored = restored_.extract(name);
+    splits_.Add(reader, std::move(name),
+                restored ? *restored.mapped() : proto::SourceState::Entry::default_instance());
   }
   return absl::OkStatus();
 }
@@ -132,8 +132,12 @@ absl::Status SourceOperator::Read(SplitSet::Turn turn) {
   counts_.set_read(counts_.read() + static_cast<int64_t>(read.batch.rows));
   counts_.set_tombstones(counts_.tombstones() + read.tombstones);
   counts_.set_missing(counts_.missing() + read.missing);
+  counts_.set_nulled(counts_.nulled() + read.nulled);
+  if (read.nulled > 0 && first_nulled_.empty()) {
+    first_nulled_ = fmt::format("A field was read as NULL at {}.", read.first_nulled);
+  }
   if (!spec().key_columns().empty()) SplitKeyChanges(spec(), read.batch);
-  splits_.Stamp(*turn.split, read);
+  counts_.set_future(counts_.future() + splits_.Stamp(*turn.split, read));
   return Process(read.batch);
 }
 
@@ -143,8 +147,8 @@ absl::Status SourceOperator::SetAside(const std::vector<BadRow>& bad_rows) {
   for (const BadRow& row : bad_rows) {
     if (!row.ahead && !spec().skip_bad_rows()) {
       const std::string remedy =
-          spec().format().has_table()
-              ? "set the table's 'weir.on-bad-row' to 'skip'"
+          IsScript(context_.job->graph)
+              ? fmt::format("set 'weir.on-bad-row' = 'skip' on table {}", context_.node().name())
               : fmt::format("set `on_bad_row: skip` or read `{}.bad`", context_.node().name());
       return Invalid("bad row at {}: {}. It reads: {} (to go on past such rows, {})", row.position,
                      row.error, Excerpt(row.raw, 120), remedy);
@@ -175,9 +179,8 @@ absl::StatusOr<std::optional<PendingState>> SourceOperator::Snapshot(Barrier bar
   snapshot_id_ = barrier.id;
   snapshot_.clear();
   for (const SplitSet::Split& split : splits_.splits()) {
-    proto::SourceState::Entry& entry = *state.add_splits();
-    *entry.mutable_split() = snapshot_.emplace_back(split.reader->Snapshot());
-    if (splits_.watermark_of(split) != kMinTime) entry.set_watermark(splits_.watermark_of(split));
+    const proto::SourceState::Entry& entry = *state.add_splits() = splits_.Save(split);
+    snapshot_.push_back(entry.split());
   }
   return pending;
 }
@@ -193,6 +196,7 @@ void SourceOperator::Report(proto::NodeReport& report) const {
   report.set_disconnected(!reader_->connected());
   for (std::string& warning : reader_->Warnings()) report.add_warnings(std::move(warning));
   if (!first_skipped_.empty()) report.add_warnings(first_skipped_);
+  if (!first_nulled_.empty()) report.add_warnings(first_nulled_);
 }
 
 }  // namespace weir

@@ -55,13 +55,15 @@ class SourceOperator final : public Operator {
   const OperatorContext context_;
   const Clock& clock_;
   const std::unique_ptr<SourceReader> reader_;
-  std::map<std::string, int64_t> restored_watermarks_;  // By split, until it is adopted.
+  // By the name of their split, until that is adopted.
+  std::map<std::string, const proto::SourceState::Entry*> restored_;
   SplitSet splits_;
   std::optional<Pacer> pacer_;  // Only if other subtasks share the pace group.
   RateLimiter limiter_;
   std::optional<Activity> activity_;
   proto::RowCounts counts_;
   std::string first_skipped_;
+  std::string first_nulled_;
 
   // Of the checkpoint in flight.
   CheckpointId snapshot_id_;

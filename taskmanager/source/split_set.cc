@@ -15,11 +15,13 @@ bool HasUnread(const SplitSet::Split& split) {
   return split.supply == Supply::kReady || split.supply == Supply::kFetching;
 }
 
-// A tombstone has no time of its own, and takes the latest that its partition has had.
-ColumnPtr FillTimes(const Column& times, int64_t latest) {
+// A tombstone has no time of its own, and takes the latest that its partition has had, up to
+// `trusted_ms`.
+ColumnPtr FillTimes(const Column& times, int64_t latest, int64_t trusted_ms) {
   Column filled(times.type());
   for (size_t row = 0; row < times.size(); ++row) {
-    if (!times.IsNull(row)) latest = std::max(latest, times.Int(row));
+    if (!times.IsNull(row) && times.Int(row) <= trusted_ms)
+      latest = std::max(latest, times.Int(row));
     filled.AppendInt(times.IsNull(row) ? latest : times.Int(row));
   }
   return Share(std::move(filled));
@@ -41,12 +43,22 @@ SplitSet::SplitSet(const proto::Source& spec, const SourceReader& reader, const 
   }
 }
 
-void SplitSet::Add(SplitReader* reader, std::string name, int64_t watermark) {
+void SplitSet::Add(SplitReader* reader, std::string name, const proto::SourceState::Entry& stored) {
+  const int64_t watermark = stored.has_watermark() ? stored.watermark() : kMinTime;
   splits_.push_back({.reader = reader,
                      .index = watermarks_.AddInput(watermark),
                      .name = std::move(name),
                      .last_row_ms = clock_.SteadyMs()});
   if (watermark != kMinTime) ingestion_ms_ = std::max(ingestion_ms_, watermark + 1);
+  if (stored.has_future_row()) splits_.back().future_row = stored.future_row();
+}
+
+proto::SourceState::Entry SplitSet::Save(const Split& split) const {
+  proto::SourceState::Entry entry;
+  *entry.mutable_split() = split.reader->Snapshot();
+  if (watermark_of(split) != kMinTime) entry.set_watermark(watermark_of(split));
+  if (split.future_row) *entry.mutable_future_row() = *split.future_row;
+  return entry;
 }
 
 Activity SplitSet::activity() const {
@@ -158,33 +170,51 @@ size_t SplitSet::RowsToKeepPace(const Split& split, int64_t limit, size_t most_r
   return static_cast<size_t>(std::clamp<double>(to_horizon, kLeastRows, rows));
 }
 
-void SplitSet::Stamp(Split& split, SplitRead& read) {
+int64_t SplitSet::Stamp(Split& split, SplitRead& read) {
   Batch& batch = read.batch;
-  if (batch.rows == 0) return;
+  if (batch.rows == 0) return 0;
   split.last_row_ms = clock_.SteadyMs();
   if (time_.kind() == proto::SourceTime::INGESTION) {
     batch.times = Share(Column(Type::kTimestamp, std::vector(batch.rows, ingestion_ms_)));
   }
-  if (time_.kind() != proto::SourceTime::EVENT) return;
+  if (time_.kind() != proto::SourceTime::EVENT) return 0;
 
+  const int64_t trusted_ms = time_.has_trusted_ahead_ms()
+                                 ? SaturatingAdd(clock_.NowMs(), time_.trusted_ahead_ms())
+                                 : kMaxTime;
   const int64_t delay_ms = time_.out_of_order_ms() + 1;
   const int64_t before = watermark_of(split);
   ColumnPtr& column = batch.columns[time_.column()];
   if (column->may_have_nulls()) {
-    column = FillTimes(*column, std::max(SaturatingAdd(before, delay_ms), kEarliestTimestamp));
+    column = FillTimes(*column, std::max(SaturatingAdd(before, delay_ms), kEarliestTimestamp),
+                       trusted_ms);
   }
   batch.times = column;
   const std::span<const int64_t> times = batch.times->words();
   int64_t watermark = before;
+  int64_t future_rows = 0;
+  uint32_t last_future_row = 0;
   for (uint32_t row = 0; row < times.size(); ++row) {
     if (times[row] - delay_ms <= watermark) continue;
+    if (times[row] > trusted_ms) [[unlikely]] {
+      ++future_rows;
+      last_future_row = row;
+      continue;
+    }
     watermark = times[row] - delay_ms;
     batch.rises.push_back({row + 1, watermark});
   }
-  const int64_t moved_ms = watermark - (before == kMinTime ? times[0] - delay_ms : before);
+  if (future_rows > 0) {
+    split.future_row.emplace();
+    split.future_row->set_position(split.reader->Describe(read.positions[last_future_row]));
+    split.future_row->set_time_ms(times[last_future_row]);
+  }
+  const bool starts = before == kMinTime && !batch.rises.empty();
+  const int64_t moved_ms = watermark - (starts ? batch.rises.front().watermark : before);
   split.ms_per_row = (static_cast<double>(moved_ms) + 1) / static_cast<double>(batch.rows);
   NoteJump(split, read);
   watermarks_.Merge(split.index, batch);
+  return future_rows;
 }
 
 void SplitSet::NoteJump(Split& split, const SplitRead& read) const {
@@ -226,7 +256,7 @@ void SplitSet::Report(proto::NodeReport& report) const {
   }
   if (listed.size() > kMostSplits) {
     std::ranges::nth_element(listed, listed.begin() + kMostSplits, {}, [this](const Split* split) {
-      return std::tuple(!split->jump, split->supply == Supply::kFinished,
+      return std::tuple(!split->jump && !split->future_row, split->supply == Supply::kFinished,
                         watermarks_.is_idle(split->index), watermark_of(*split));
     });
     listed.resize(kMostSplits);
@@ -242,6 +272,7 @@ void SplitSet::Report(proto::NodeReport& report) const {
     if (const std::optional<int64_t> lag = split->reader->lag()) entry.set_lag_rows(*lag);
     entry.set_quiet_ms(clock_.SteadyMs() - split->last_row_ms);
     if (split->jump) *entry.mutable_jump() = *split->jump;
+    if (split->future_row) *entry.mutable_future_row() = *split->future_row;
   }
 }
 

@@ -25,6 +25,7 @@ class SplitSet {
     std::optional<int64_t> caught_up_since_ms;
     double ms_per_row = 0;  // How far its rows have lately moved its watermark; zero if unknown.
     std::optional<proto::SplitReport::Jump> jump;
+    std::optional<proto::FutureRow> future_row;
   };
 
   // What to read next.
@@ -35,7 +36,9 @@ class SplitSet {
 
   SplitSet(const proto::Source& spec, const SourceReader& reader, const Clock& clock);
 
-  void Add(SplitReader* reader, std::string name, int64_t watermark);
+  // `stored` is what Save gave for the split, if it is restored.
+  void Add(SplitReader* reader, std::string name, const proto::SourceState::Entry& stored);
+  proto::SourceState::Entry Save(const Split& split) const;
 
   const std::vector<Split>& splits() const { return splits_; }
   int64_t watermark_of(const Split& split) const { return watermarks_.watermark_of(split.index); }
@@ -55,8 +58,9 @@ class SplitSet {
   // rows are still on their way. Otherwise files go in order, and endless splits in turn.
   std::optional<Turn> Choose(int64_t limit, size_t most_rows);
 
-  // Gives the rows that `split` delivered their event times, and the rises that they cause.
-  void Stamp(Split& split, SplitRead& read);
+  // Gives the rows that `split` delivered their event times, and the rises that they cause. Returns
+  // how many of them were too far ahead of the clock to cause one.
+  int64_t Stamp(Split& split, SplitRead& read);
 
   void Report(proto::NodeReport& report) const;
 

@@ -74,7 +74,7 @@ def test_two_objects_on_a_line_are_one_bad_row_wherever_a_chunk_ends(
     [
         (1767261600, "s", "2026-01-01T10:00:00.000Z"),
         (253402300799000, None, "9999-12-31T23:59:59.000Z"),
-        (1767261600, None, "1970-01-21T10:54:21.600Z"),
+        (767261600, None, "1970-01-09T21:07:41.600Z"),
     ],
 )
 def test_wrong_time_unit(weir: Weir, number: int, unit: str | None, expected: str) -> None:

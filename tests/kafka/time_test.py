@@ -113,18 +113,19 @@ def test_row_from_the_future_is_set_aside(weir: Weir, cluster: Cluster, kafka: K
     cluster.wait_for_counts(job, ahead=1, late=0)
 
 
-def test_row_from_the_future_is_named(cluster: Cluster, kafka: Kafka) -> None:
+def test_row_from_the_future_is_named(weir: Weir, cluster: Cluster, kafka: Kafka) -> None:
     topic = kafka.topic()
     topic.send([view(1), view(0) | {"ts": YEAR_2099_MS}, view(2), view(12)])
     job = cluster.submit(job_over(topic))
     cluster.wait_for_why(job, f"offset 1 of {topic.name} partition 0", "2099", "max_ahead")
-    cluster.wait_for_counts(job, late=2)
+    cluster.wait_for_counts(job, read=4, late=0)
+    assert windows(weir.wait_for_rows("out", 1)) == [(0, 2)]
 
 
 def test_invisible_late_rows(weir: Weir, cluster: Cluster, kafka: Kafka) -> None:
     topic = kafka.topic()
     topic.send(views_at(1, 12, 3))
-    job = job_over(topic)
+    job = job_over(topic, {"out_of_order": "0s"})
     running = cluster.submit(job)
     cluster.wait_for_counts(running, late=1)
     assert "1 late" in cluster.run("status", running).stdout

@@ -68,7 +68,8 @@ absl::Status CheckRoom(const PackedEntries& entries, const EncodedEntries& more)
   }
   return Unmet(
       "one key group of one window holds over 3.75 GiB of keys or distinct values; raise "
-      "`key_groups`, or use approx_count_distinct if a single key has that many");
+      "the job's key groups ('pipeline.max-parallelism' in SQL), or use approx_count_distinct if a "
+      "single key has that many");
 }
 
 }  // namespace weir

@@ -1,0 +1,30 @@
+// Advice has to name a setting as the job's own language spells it: a job file's or SQL's.
+#pragma once
+
+#include <algorithm>
+#include <string_view>
+
+#include "proto/graph.pb.h"
+
+namespace weir {
+
+// Whether the job was written as a SQL script. A job file has at least one source of its own, which
+// is no table.
+inline bool IsScript(const proto::JobGraph& graph) {
+  return std::ranges::all_of(graph.nodes(), [](const proto::Node& node) {
+    const proto::Source& source = node.source();
+    const bool is_values = source.has_generator() && !source.has_format();
+    return !node.has_source() || source.format().has_table() || source.generator().datagen() ||
+           is_values;
+  });
+}
+
+inline std::string_view KeyGroupsSetting(const proto::JobGraph& graph) {
+  return IsScript(graph) ? "'pipeline.max-parallelism'" : "`key_groups`";
+}
+
+inline std::string_view MinParallelismSetting(const proto::JobGraph& graph) {
+  return IsScript(graph) ? "'weir.min-parallelism'" : "`min_parallelism`";
+}
+
+}  // namespace weir
