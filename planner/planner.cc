@@ -41,7 +41,11 @@ absl::StatusOr<Plan> PlanJobFile(const std::string& path, const PlanOptions& opt
 
 absl::StatusOr<Plan> PlanJobText(const std::string& text, const std::string& path,
                                  const PlanOptions& options) {
-  if (text.size() > kMaxJobFileBytes) return RefuseFile(path, "a job file is at most 1 MiB");
+  const bool is_script = Lowercase(path).ends_with(".sql");
+  if (text.size() > kMaxJobFileBytes) {
+    return RefuseFile(path,
+                      is_script ? "a script is at most 1 MiB" : "a job file is at most 1 MiB");
+  }
   const absl::StatusOr<std::string> decoded = DecodeJobFile(text);
   if (!decoded.ok()) return RefuseFile(path, MessageOf(decoded.status()));
 
@@ -50,7 +54,7 @@ absl::StatusOr<Plan> PlanJobText(const std::string& text, const std::string& pat
   PluginCatalog plugins(FolderOf(path, options), options, diagnostics);
   diagnostics.set_plugins(&plugins);
   Plan plan;
-  if (Lowercase(path).ends_with(".sql")) {
+  if (is_script) {
     plan = ReadScript(path, options, variables, diagnostics);
   } else {
     const std::shared_ptr<const YamlNode> root = ParseDocument(variables, diagnostics);

@@ -60,6 +60,7 @@ class KafkaReader final : public SourceReader {
         shared_{.monitor = monitor_.get(),
                 .decoder = decoder_.get(),
                 .skip_missing_offsets = context.spec.kafka().skip_missing_offsets(),
+                .is_table = context.spec.format().has_table(),
                 .wake = context.wake} {}
 
   ~KafkaReader() override {

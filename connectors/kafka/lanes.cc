@@ -157,8 +157,10 @@ absl::Status LaneSender::CheckOwner(const KafkaMarker& newest) const {
   }
   return Unmet(
       "job {} has taken over the transactional id {}. Two running jobs cannot share a "
-      "`transactional_id_prefix`, nor continue from one savepoint",
-      Printable(newest.job_id()), Printable(newest.transactional_id()));
+      "{}, nor continue from one savepoint",
+      Printable(newest.job_id()), Printable(newest.transactional_id()),
+      context_.spec.format().has_table() ? "'sink.transactional-id-prefix'"
+                                         : "`transactional_id_prefix`");
 }
 
 absl::Status LaneSender::Reconcile(const KafkaMarker* marker, KafkaLane& lane) const {

@@ -224,9 +224,8 @@ absl::StatusOr<int64_t> PartitionReader::SettleDoubt() {
       partition_.name(), next_.offset, extent_->first, extent_->end.load(), loss->cause);
   if (!shared_.skip_missing_offsets) {
     return Unmet(
-        "{}. To go on from offset {}, set `on_missing_offset: skip` (a table's "
-        "'weir.on-missing-offset')",
-        gone, loss->resume_at);
+        "{}. To go on from offset {}, set {}", gone, loss->resume_at,
+        shared_.is_table ? "'weir.on-missing-offset' = 'skip'" : "`on_missing_offset: skip`");
   }
   log::Warning("{}. Going on from offset {}", gone, loss->resume_at);
 

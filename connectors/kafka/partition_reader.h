@@ -25,6 +25,7 @@ class PartitionReader final : public SplitReader {
     Monitor* monitor = nullptr;
     MessageDecoder* decoder = nullptr;
     bool skip_missing_offsets = false;
+    bool is_table = false;
     std::function<void()> wake;
   };
 

@@ -75,7 +75,7 @@ std::optional<std::string> RecordLimits::Refusal(const Record& record, size_t si
   if (size_bytes + kFramingBytes > max_batch_bytes) {
     return fmt::format(
         "a row needs {} bytes, and topic {} takes at most {}, by its max.message.bytes or the "
-        "sink's `message.max.bytes`",
+        "sink's own property",
         size_bytes + kFramingBytes, topic, max_batch_bytes);
   }
   if (needs_key && !record.key) {

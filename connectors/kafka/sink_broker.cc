@@ -305,8 +305,8 @@ absl::Status CheckSinkBroker(const proto::KafkaSink& sink) {
   const std::atomic<bool> stopping = false;
   WEIR_ASSIGN_OR_RETURN(const RecordLimits limits, RealBroker(sink, stopping).ExamineStrictly());
   if (!limits.needs_key || !sink.key_columns().empty()) return absl::OkStatus();
-  return Invalid("topic {} is compacted, so the sink needs a `key` (a table, 'key.format')",
-                 Printable(sink.topic()));
+  return Invalid("topic {} is compacted, so the sink needs {}", Printable(sink.topic()),
+                 sink.value_columns().empty() ? "a `key`" : "'key.format' and 'key.fields'");
 }
 
 }  // namespace weir::kafka

@@ -34,6 +34,13 @@ constexpr auto kRenamed = std::to_array<std::pair<std::string_view, std::string_
     {"ssl.truststore.certificates", "ssl.ca.pem"},
 });
 
+// librdkafka's names for what a table says with another option.
+constexpr auto kHasOption = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"metadata.broker.list", "properties.bootstrap.servers"},
+    {"topic.auto.offset.reset", "properties.auto.offset.reset"},
+    {"transactional.id", "sink.transactional-id-prefix"},
+});
+
 // By how they start: those that tune the Java client or Flink, or that Weir's guarantees settle.
 constexpr auto kIgnored = std::to_array<std::string_view>({
     "acks",
@@ -93,6 +100,9 @@ class PropertyReader {
     if (std::ranges::any_of(kIgnored, [&](auto start) { return name.starts_with(start); })) {
       return value.Ignore("Weir's Kafka client does without it");
     }
+    for (const auto& [property, option] : kHasOption) {
+      if (name == property) return value.Forbid(fmt::format("is not supported; use '{}'", option));
+    }
     if (name == "sasl.jaas.config") return ReadJaas(value);
     if (name == "ssl.truststore.location") return ReadTruststore(value);
     if (name == "ssl.keystore.location") return ReadKeystore(value);
@@ -124,7 +134,11 @@ class PropertyReader {
     if (!use_.diagnostics.ok()) return;
     const absl::Status fit =
         use_.is_sink ? kafka::CheckSinkProperty(key, value) : kafka::CheckProperty(key, value);
-    if (!fit.ok()) from.Forbid("is not supported: " + MessageOf(fit));
+    if (!fit.ok()) {
+      std::string reason = MessageOf(fit);
+      RE2::GlobalReplace(&reason, R"(`(\w+(?:\.\w+)*)`)", R"('properties.\1')");
+      from.Forbid("is not supported: " + reason);
+    }
     properties_[key] = value;
     origins_[key] = from.key();
   }

@@ -213,6 +213,7 @@ class ScriptReader {
           "'pipeline.max-parallelism' sets",
           graph.parallelism(), graph.key_groups());
     }
+    graph.set_min_parallelism(std::min(settings.min_parallelism.value_or(1), graph.parallelism()));
     proto::CheckpointSettings& checkpoint = *graph.mutable_checkpoint();
     checkpoint.set_interval_ms(settings.checkpoint_interval_ms.value_or(checkpoint.interval_ms()));
     checkpoint.set_timeout_ms(settings.checkpoint_timeout_ms.value_or(checkpoint.timeout_ms()));

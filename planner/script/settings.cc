@@ -155,7 +155,9 @@ class Keys {
           "is not supported: Weir takes S3's address and keys from AWS_* variables");
     }
     if (!meant) meant = Nearest(key, known_);
-    if (!meant && !key.starts_with("table.")) return value.Ignore("Weir has no such setting");
+    if (!meant && !key.starts_with("table.") && !key.starts_with("weir.")) {
+      return value.Ignore("Weir has no such setting");
+    }
     diagnostics_.Refuse(option.key.place, "unknown setting {}{}", Quoted(key),
                         meant ? fmt::format("; did you mean {}?", Quoted(*meant)) : "");
   }
@@ -184,6 +186,7 @@ void ReadJobSettings(Keys& keys, ScriptSettings& settings) {
           ReadCount(keys.Find({"table.exec.resource.default-parallelism"}), kMostKeyGroups)) {
     settings.parallelism = own;
   }
+  settings.min_parallelism = ReadCount(keys.Find({"weir.min-parallelism"}), kMostKeyGroups);
   settings.key_groups = ReadCount(keys.Find({"pipeline.max-parallelism"}), kMostKeyGroups);
   if (const OptionValue interval = keys.Find({"execution.checkpointing.interval"})) {
     settings.checkpoint_interval_ms = interval.Duration();

@@ -14,6 +14,7 @@ struct ScriptSettings {
   // These hold for the whole job, so the last SET before its last INSERT decides.
   std::optional<std::string> name;
   std::optional<int> parallelism;
+  std::optional<int> min_parallelism;
   std::optional<int> key_groups;
   std::optional<int64_t> checkpoint_interval_ms;
   std::optional<int64_t> checkpoint_timeout_ms;

@@ -18,6 +18,20 @@ constexpr auto kOtherFormats = std::to_array<std::string_view>(
     {"avro", "avro-confluent", "canal-json", "debezium-avro-confluent", "maxwell-json", "ogg-json",
      "orc", "parquet", "protobuf"});
 
+// The options of one format, such as 'value.json.ignore-parse-errors'. Those of a message's value
+// may leave "value." out, as the advice does that a running job gives.
+struct FormatOptions {
+  OptionValue operator[](std::string_view name) const {
+    const std::string key = fmt::format("{}.{}", format, name);
+    const OptionValue in_full = table[prefix + key];
+    return in_full || prefix != "value." ? in_full : table[key];
+  }
+
+  TableOptions& table;
+  std::string prefix;
+  std::string format;
+};
+
 // Where `escapes`, also \t or \u0001, as Java would read them.
 std::string ReadCharacter(const OptionValue& value, std::string_view fallback,
                           bool escapes = false) {
@@ -39,57 +53,53 @@ std::string ReadCharacter(const OptionValue& value, std::string_view fallback,
   return std::string(fallback);
 }
 
-void ReadJsonOptions(TableOptions& options, const std::string& prefix, Format& format) {
+void ReadJsonOptions(const FormatOptions& options, Format& format) {
   proto::TableFormat& table = *format.mutable_table();
-  table.set_ignore_parse_errors(options[prefix + "ignore-parse-errors"].Flag());
-  table.set_iso_8601(options[prefix + "timestamp-format.standard"].Choice({"SQL", "ISO-8601"}) ==
-                     1);
+  table.set_ignore_parse_errors(options["ignore-parse-errors"].Flag());
+  table.set_iso_8601(options["timestamp-format.standard"].Choice({"SQL", "ISO-8601"}) == 1);
   table.set_null_keys(static_cast<proto::TableFormat::NullKeys>(
-      options[prefix + "map-null-key.mode"].Choice({"FAIL", "DROP", "LITERAL"})));
-  table.set_null_key(options[prefix + "map-null-key.literal"].Text("null"));
-  table.set_plain_decimals(options[prefix + "encode.decimal-as-plain-number"].Flag());
-  table.set_omit_nulls(options[prefix + "encode.ignore-null-fields"].Flag());
+      options["map-null-key.mode"].Choice({"FAIL", "DROP", "LITERAL"})));
+  table.set_null_key(options["map-null-key.literal"].Text("null"));
+  table.set_plain_decimals(options["encode.decimal-as-plain-number"].Flag());
+  table.set_omit_nulls(options["encode.ignore-null-fields"].Flag());
   if (format.kind() == Format::DEBEZIUM_JSON) {
-    return table.set_schema_included(options[prefix + "schema-include"].Flag());
+    return table.set_schema_included(options["schema-include"].Flag());
   }
-  options[prefix + "decode.json-parser.enabled"].Ignore("it only tunes Flink itself");
-  const OptionValue required = options[prefix + "fail-on-missing-field"];
+  options["decode.json-parser.enabled"].Ignore("it only tunes Flink itself");
+  const OptionValue required = options["fail-on-missing-field"];
   table.set_require_fields(required.Flag());
   if (table.require_fields() && table.ignore_parse_errors()) {
     required.Forbid("does not go with ignore-parse-errors");
   }
 }
 
-void ReadCsvOptions(TableOptions& options, const std::string& prefix, bool in_files,
-                    Format& format) {
+void ReadCsvOptions(const FormatOptions& options, bool in_files, Format& format) {
   proto::TableFormat& table = *format.mutable_table();
-  const OptionValue delimiter = options[prefix + "field-delimiter"];
+  const OptionValue delimiter = options["field-delimiter"];
   format.set_delimiter(ReadCharacter(delimiter, ",", /*escapes=*/true));
-  const OptionValue quote = options[prefix + "quote-character"];
-  if (options[prefix + "disable-quote-character"].Flag()) {
+  const OptionValue quote = options["quote-character"];
+  if (options["disable-quote-character"].Flag()) {
     quote.Forbid("does not go with disable-quote-character");
   } else {
     table.set_quote(ReadCharacter(quote, "\""));
   }
-  table.set_escape(ReadCharacter(options[prefix + "escape-character"], ""));
+  table.set_escape(ReadCharacter(options["escape-character"], ""));
   if (table.escape() == table.quote()) table.clear_escape();  // A doubled quote is one anyway.
   if (format.delimiter() == table.quote() || format.delimiter() == table.escape()) {
     delimiter.Refuse("the field delimiter cannot also be the quote or the escape character");
   }
-  table.set_element_delimiter(ReadCharacter(options[prefix + "array-element-delimiter"], ";"));
-  table.set_comments(options[prefix + "allow-comments"].Flag());
-  table.set_ignore_parse_errors(options[prefix + "ignore-parse-errors"].Flag());
-  if (const OptionValue null = options[prefix + "null-literal"])
-    table.set_null_literal(null.Text());
+  table.set_element_delimiter(ReadCharacter(options["array-element-delimiter"], ";"));
+  table.set_comments(options["allow-comments"].Flag());
+  table.set_ignore_parse_errors(options["ignore-parse-errors"].Flag());
+  if (const OptionValue null = options["null-literal"]) table.set_null_literal(null.Text());
   // Unless it is told, Flink writes 1E+1 to a file and 10.00 to Kafka.
-  table.set_plain_decimals(
-      !options[prefix + "write-bigdecimal-in-scientific-notation"].Flag(in_files));
+  table.set_plain_decimals(!options["write-bigdecimal-in-scientific-notation"].Flag(in_files));
 }
 
-void ReadRawOptions(TableOptions& options, const std::string& prefix, Format& format) {
+void ReadRawOptions(const FormatOptions& options, Format& format) {
   format.mutable_table()->set_little_endian(
-      options[prefix + "endianness"].Choice({"big-endian", "little-endian"}) == 1);
-  const OptionValue charset = options[prefix + "charset"];
+      options["endianness"].Choice({"big-endian", "little-endian"}) == 1);
+  const OptionValue charset = options["charset"];
   if (charset && !charset.Is("utf-8") && !charset.Is("utf8")) {
     charset.Refuse("the charset {} is not supported: raw text is UTF-8", Quoted(charset.Text()));
   }
@@ -134,13 +144,13 @@ Format ReadTableFormat(TableUse& use, const std::string& key, const std::string&
     format.mutable_table()->add_fields(
         whole.substr(whole.starts_with(name_prefix) ? name_prefix.size() : 0));
   }
-  const std::string own_prefix = prefix + name.Text() + ".";
+  const FormatOptions options{use.options, prefix, name.Text()};
   if (format.kind() == Format::CSV) {
-    ReadCsvOptions(use.options, own_prefix, use.options["connector"].Is("filesystem"), format);
+    ReadCsvOptions(options, use.options["connector"].Is("filesystem"), format);
   } else if (format.kind() == Format::RAW) {
-    ReadRawOptions(use.options, own_prefix, format);
+    ReadRawOptions(options, format);
   } else {
-    ReadJsonOptions(use.options, own_prefix, format);
+    ReadJsonOptions(options, format);
   }
   if (!use.is_sink && format.kind() == Format::DEBEZIUM_JSON) {
     for (const int column : use.table.primary_key) {
@@ -148,7 +158,7 @@ Format ReadTableFormat(TableUse& use, const std::string& key, const std::string&
     }
   }
   if (use.is_sink && format.table().schema_included()) {
-    use.options[own_prefix + "schema-include"].Forbid("is only for reading");
+    options["schema-include"].Forbid("is only for reading");
   }
   CheckFields(use, name, format, fields);
   return format;
