@@ -59,6 +59,7 @@ weir_library(weir_connectors
     kafka/topics.cc
     sink.cc
     source.cc
+    split_selection.cc
     stdout/printer.cc
     stdout/stdout_sink.cc
   SEAMS kafka/sink_broker.cc

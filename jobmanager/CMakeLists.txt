@@ -10,6 +10,7 @@ weir_library(weir_jobmanager
   SOURCES
     activity_log.cc
     admission.cc
+    changelog_edits.cc
     checkpoint_coordinator.cc
     crash_count.cc
     diagnosis.cc
@@ -33,6 +34,7 @@ weir_library(weir_jobmanager
     server.cc
     settlement.cc
     slot_pool.cc
+    source_edits.cc
     state_match.cc
     stored_job.cc
     summaries.cc

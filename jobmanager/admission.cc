@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "jobmanager/settlement.h"
+#include "jobmanager/source_edits.h"
 #include "jobmanager/state_match.h"
 #include "jobmanager/summaries.h"
 
@@ -22,9 +23,7 @@ absl::StatusOr<proto::SubtaskState> PlanStartingPoint(const Connectors& connecto
   return state;
 }
 
-const proto::SubtaskState* FindState(
-    const google::protobuf::RepeatedPtrField<proto::SubtaskState>& states,
-    const proto::Node& node) {
+const proto::SubtaskState* FindState(const SubtaskStates& states, const proto::Node& node) {
   const auto state = std::ranges::find(states, node.state_name(), &proto::SubtaskState::state_name);
   return state == states.end() ? nullptr : &*state;
 }
@@ -37,13 +36,18 @@ absl::StatusOr<proto::JobPlan> MakePlan(const Connectors& connectors, const prot
   *plan.mutable_graph() = graph;
   const std::set<std::string> of_checkpoint = TakenState(checkpoint.graph(), graph);
   const std::set<std::string> of_earlier = TakenState(earlier.graph(), graph);
+  SubtaskStates standing;
+  SubtaskStates fresh;  // Of the same sources, for the topics that are new to them.
   for (const proto::Node& node : graph.nodes()) {
     if (node.has_sink()) {
       WEIR_RETURN_IF_ERROR(
           Annotate(connectors.check_sink(node.sink()), fmt::format("sink '{}'", node.name())));
     }
     if (!node.has_source()) continue;
-    const bool restored = of_checkpoint.contains(node.state_name()) &&
+    // An update starts from a checkpoint that the earlier plan is yet to take.
+    const bool edited =
+        SelectsOtherSplits(checkpoint.graph(), node) || SelectsOtherSplits(earlier.graph(), node);
+    const bool restored = !edited && of_checkpoint.contains(node.state_name()) &&
                           FindState(checkpoint.states(), node) != nullptr;
     // Files that have been read may be gone. Any other source has to show that it is within reach.
     if (restored && node.source().has_file()) continue;
@@ -54,8 +58,11 @@ absl::StatusOr<proto::JobPlan> MakePlan(const Connectors& connectors, const prot
     const proto::SubtaskState* resolved = FindState(earlier.starting_points(), node);
     const bool stands =
         resolved != nullptr && !node.source().has_file() && of_earlier.contains(node.state_name());
-    *plan.add_starting_points() = stands ? *resolved : point;
+    if (stands) *standing.Add() = *resolved;
+    *(stands ? fresh.Add() : plan.add_starting_points()) = point;
   }
+  CarrySplitsOver(earlier.graph(), graph, fresh, standing);
+  plan.mutable_starting_points()->MergeFrom(standing);
   return plan;
 }
 

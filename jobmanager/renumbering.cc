@@ -6,23 +6,10 @@
 #include <absl/hash/hash.h>
 
 #include "common/graph/topology.h"
-#include "jobmanager/validation.h"
+#include "jobmanager/expression_hash.h"
 
 namespace weir {
 namespace {
-
-// Columns go by name, since an edit elsewhere may change their positions.
-size_t HashOf(const proto::Expression& expression, const Schema& input) {
-  if (const size_t column = expression.column(); expression.has_column() && column < input.size()) {
-    return absl::HashOf(input[column].name);
-  }
-  size_t hash =
-      absl::HashOf(expression.call().function(), expression.literal().SerializeAsString());
-  for (const proto::Expression& argument : expression.call().arguments()) {
-    hash = absl::HashOf(hash, HashOf(argument, input));
-  }
-  return hash;
-}
 
 // By state name, a hash of what each of SQL's operators computes, and of its name less the number.
 std::map<std::string, size_t> Fingerprints(const proto::JobGraph& graph) {
@@ -35,7 +22,7 @@ std::map<std::string, size_t> Fingerprints(const proto::JobGraph& graph) {
       hash = absl::HashOf(hash, hashes[input.node()], input.side());
     }
     if (node.has_calc()) {
-      const Schema input = SchemaOf(graph, node.inputs(0));
+      const std::vector<size_t> input = HashesOfNames(SchemaOf(graph, node.inputs(0)));
       hash = absl::HashOf(hash, HashOf(node.calc().where(), input));
       for (const proto::Expression& each : node.calc().select()) {
         hash = absl::HashOf(hash, HashOf(each, input));
@@ -64,7 +51,6 @@ std::set<size_t> Changed(const std::map<std::string, size_t>& own,
 }  // namespace
 
 std::set<std::string> RenumberedState(const proto::JobGraph& stored, const proto::JobGraph& next) {
-  if (!ValidateGraph(stored).ok() || !ValidateGraph(next).ok()) return {};
   const std::map<std::string, size_t> before = Fingerprints(stored);
   const std::map<std::string, size_t> after = Fingerprints(next);
   const std::set<size_t> left = Changed(before, after);

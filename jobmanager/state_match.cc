@@ -1,13 +1,19 @@
 #include "jobmanager/state_match.h"
 
 #include <algorithm>
+#include <map>
 #include <string_view>
 #include <vector>
 
 #include "common/base/text.h"
+#include "common/graph/dialect.h"
 #include "common/graph/moments.h"
 #include "common/graph/topology.h"
+#include "connectors/split_selection.h"
+#include "jobmanager/changelog_edits.h"
 #include "jobmanager/renumbering.h"
+#include "jobmanager/source_edits.h"
+#include "jobmanager/validation.h"
 
 namespace weir {
 namespace {
@@ -121,12 +127,49 @@ Match::Operator Edited(const proto::Node& was, const proto::Node& now) {
   return entry;
 }
 
-Match::Operator Orphaned(const proto::Node& was) {
-  Match::Operator entry = Whole(was, Match::UNUSABLE);
-  entry.set_why(fmt::format(
-      "{}the job has nothing of that name; if it was renamed, give it `state_name: {}`",
-      was.has_sink() ? "it has rows that may not be committed yet, and " : "", was.state_name()));
+Match::Operator Explained(const proto::Node& node, Match::Fate fate, const std::string& why) {
+  Match::Operator entry = Whole(node, fate);
+  entry.set_why(why);
   return entry;
+}
+
+Match::Operator Orphaned(const proto::Node& was, const proto::JobGraph& next) {
+  const std::string& name = was.state_name();
+  const std::string remedy =
+      IsScript(next)
+          ? fmt::format(
+                "state is named after its table, view or WITH query, so if {} was renamed, "
+                "give it that name back",
+                name.substr(0, name.find('.')))
+          : fmt::format("if it was renamed, give it `state_name: {}`", name);
+  return Explained(
+      was, Match::UNUSABLE,
+      fmt::format("{}the job has nothing of that name; {}",
+                  was.has_sink() ? "it has rows that may not be committed yet, and " : "", remedy));
+}
+
+// A source keeps its state for as long as it may go on reading some of the same splits.
+bool Fits(const proto::Node& was, const proto::Node& now) {
+  if (was.state_signature() == now.state_signature()) return !LosesVariance(was, now);
+  return SplitSelection(was.source()).MayOverlap(SplitSelection(now.source()));
+}
+
+struct Inheritance {
+  std::set<std::string> taken;
+  std::map<std::string, std::string> unsound;  // Fits, but is not taken. With the reason.
+};
+
+Inheritance Inherit(const proto::JobGraph& stored, const proto::JobGraph& next) {
+  Inheritance state;
+  for (const proto::Node& now : next.nodes()) {
+    const proto::Node* was = FindByStateName(stored, now.state_name());
+    if (was != nullptr && Fits(*was, now)) state.taken.insert(now.state_name());
+  }
+  if (!ValidateGraph(stored).ok() || !ValidateGraph(next).ok()) return state;
+  for (const std::string& name : RenumberedState(stored, next)) state.taken.erase(name);
+  state.unsound = StateOfEditedChangelogs(stored, next, state.taken);
+  for (const auto& [name, why] : state.unsound) state.taken.erase(name);
+  return state;
 }
 
 }  // namespace
@@ -137,42 +180,43 @@ const proto::Node* FindByStateName(const proto::JobGraph& graph, const std::stri
 }
 
 std::set<std::string> TakenState(const proto::JobGraph& stored, const proto::JobGraph& next) {
-  const std::set<std::string> renumbered = RenumberedState(stored, next);
-  std::set<std::string> names;
-  for (const proto::Node& now : next.nodes()) {
-    const proto::Node* was = FindByStateName(stored, now.state_name());
-    if (was != nullptr && was->state_signature() == now.state_signature() &&
-        !LosesVariance(*was, now) && !renumbered.contains(now.state_name())) {
-      names.insert(now.state_name());
-    }
-  }
-  return names;
+  return Inherit(stored, next).taken;
 }
 
 absl::StatusOr<Match> MatchState(const proto::JobGraph& stored, const proto::JobGraph& next,
                                  const std::set<std::string>& uncommitted) {
   if (std::ranges::any_of(stored.nodes(), IsKeyed) && stored.key_groups() != next.key_groups()) {
-    return Unmet("the state was stored in {}, and the job now has {}; `key_groups` cannot change",
-                 Counted(stored.key_groups(), "key group"), next.key_groups());
+    return Unmet("the state was stored in {}, and the job now has {}; {} cannot change",
+                 Counted(stored.key_groups(), "key group"), next.key_groups(),
+                 KeyGroupsSetting(next));
   }
   const auto has_state = [&](const proto::Node& node) {
     return node.has_sink() ? uncommitted.contains(node.state_name())
                            : node.has_source() || IsKeyed(node);
   };
-  const std::set<std::string> names = TakenState(stored, next);
+  const auto [names, unsound] = Inherit(stored, next);
   Match match;
   for (const proto::Node& now : next.nodes()) {
     const proto::Node* was = FindByStateName(stored, now.state_name());
     const bool taken = names.contains(now.state_name());
-    if (!taken && was != nullptr && has_state(*was)) {
+    if (const auto why = unsound.find(now.state_name()); why != unsound.end()) {
+      *match.add_operators() = Explained(now, Match::UNUSABLE, why->second);
+    } else if (!taken && was != nullptr && has_state(*was)) {
       *match.add_operators() = Edited(*was, now);
+    } else if (taken && SelectsOtherSplits(stored, now)) {
+      *match.add_operators() = Explained(
+          now, Match::KEPT,
+          now.source().has_file()
+              ? "the files that it still reads keep their positions, and new ones are read whole"
+              : "the topics that it still reads keep their offsets, and new ones start where the "
+                "job says");
     } else if (now.has_sink() ? !now.sink().has_standard_output() : has_state(now)) {
       *match.add_operators() = Whole(now, taken ? Match::KEPT : Match::NEW);
     }
   }
   for (const proto::Node& was : stored.nodes()) {
     if (has_state(was) && FindByStateName(next, was.state_name()) == nullptr) {
-      *match.add_operators() = Orphaned(was);
+      *match.add_operators() = Orphaned(was, next);
     }
   }
   return match;

@@ -1,5 +1,6 @@
 // Which stored state an edited job can carry on with. State goes to the node of the same
-// `state_name`, and only if its `state_signature` is the same too.
+// `state_name`, and only if its `state_signature` is the same too. source_edits.h has the one
+// exception, and renumbering.h and changelog_edits.h have edits that a signature does not show.
 #pragma once
 
 #include <set>

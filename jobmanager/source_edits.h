@@ -1,0 +1,24 @@
+// What becomes of a source's positions when an edit changes its topics or its path. Each split that
+// it still reads keeps its position, the others are forgotten, and new ones start where the job
+// says.
+#pragma once
+
+#include <google/protobuf/repeated_field.h>
+
+#include "proto/checkpoint.pb.h"
+#include "proto/graph.pb.h"
+
+namespace weir {
+
+using SubtaskStates = google::protobuf::RepeatedPtrField<proto::SubtaskState>;
+
+// Whether `stored` has a source of the same state name as `source`, with other topics or another
+// path.
+bool SelectsOtherSplits(const proto::JobGraph& stored, const proto::Node& source);
+
+// Fits `states`, which were taken under `stored`, to the sources of `next`. `starting_points` are
+// those that were planned for `next`.
+void CarrySplitsOver(const proto::JobGraph& stored, const proto::JobGraph& next,
+                     const SubtaskStates& starting_points, SubtaskStates& states);
+
+}  // namespace weir
