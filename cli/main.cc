@@ -18,6 +18,7 @@
 #include "cli/terminal.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/graph/redaction.h"
 
 namespace weir {
 namespace {
@@ -127,7 +128,7 @@ absl::Status Unexpected(const Entry& entry, const Flags& flags, const std::strin
   std::vector<std::string> names;
   for (const Flags::Flag& flag : flags.all()) names.push_back(LongName(flag));
   const std::optional<std::string> nearest = Nearest(word.substr(0, word.find('=')), names);
-  return Invalid("`weir {}` does not take '{}'; {}", entry.name, Excerpt(word),
+  return Invalid("`weir {}` does not take '{}'; {}", entry.name, Excerpt(RedactedText(word)),
                  nearest && word.starts_with('-')
                      ? fmt::format("did you mean {}?", *nearest)
                      : fmt::format("see `weir {} --help`", entry.name));

@@ -76,7 +76,13 @@ void SecurityFlags::DeclareListening(Flags& flags) {
       .Switch("--tls-verify-clients", security_.verify_clients,
               "Mutual TLS: whoever connects must present a certificate from --tls-ca")
       .from_environment();
-  flags.Switch("--insecure", security_.insecure, "Listen beyond loopback even without a token")
+  flags
+      .Switch("--allow-plaintext", security_.allow_plaintext,
+              "Listen beyond loopback with a token but without TLS, on a network that you trust")
+      .from_environment();
+  flags
+      .Switch("--insecure", security_.insecure,
+              "Listen beyond loopback without TLS and, if there is no token, serve anybody")
       .from_environment();
 }
 

@@ -12,7 +12,7 @@ namespace weir {
 class SecurityFlags {
  public:
   void Declare(Flags& flags);
-  // --tls-verify-clients and --insecure.
+  // --tls-verify-clients, --allow-plaintext and --insecure.
   void DeclareListening(Flags& flags);
 
   // Each refuses flags that do not go together, and a certificate that cannot be used.

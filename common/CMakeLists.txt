@@ -21,6 +21,7 @@ weir_library(weir_common
     graph/slicing.cc
     graph/topology.cc
     http/http_client.cc
+    rpc/peer_user.cc
     rpc/security.cc
     storage/job_layout.cc
     storage/local_storage.cc
@@ -98,6 +99,7 @@ weir_test(common_test
     expr/evaluator_test.cc
     graph/redaction_test.cc
     graph/topology_test.cc
+    rpc/peer_user_test.cc
     storage/storage_test.cc
     time/duration_test.cc
     time/timestamp_test.cc

@@ -32,7 +32,7 @@ COPY --chown=weir:weir deploy/jobs/ /usr/share/weir/jobs/
 
 USER 10001:10001
 WORKDIR /var/lib/weir
-# Other containers must get through, so a daemon here needs a token or --insecure.
+# Other containers must get through, so a daemon here needs a token, and TLS or --allow-plaintext.
 ENV WEIR_LISTEN=0.0.0.0:6123 WEIR_HTTP=0.0.0.0:8081
 EXPOSE 6123 8081
 HEALTHCHECK --interval=3s --timeout=5s --start-period=30s --retries=5 CMD ["weir-health"]

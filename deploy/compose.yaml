@@ -9,6 +9,8 @@ x-image: &image
 
 x-environment: &environment
   KAFKA_BROKERS: kafka:9092
+  # The stack has a network of its own, and publishes its ports only on the host's loopback.
+  WEIR_ALLOW_PLAINTEXT: "true"
   WEIR_JOBMANAGER: jobmanager:6123
   WEIR_STORAGE: /var/lib/weir/storage
   WEIR_TOKEN_FILE: /run/weir/token

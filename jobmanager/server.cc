@@ -44,22 +44,21 @@ struct Line {
 
 absl::Status NotLeading() { return Unavailable("the JobManager has just lost the lead"); }
 
-// In this form a handler reads the request itself, and so never takes in one without the token.
+// In this form a handler reads the request itself, and so never takes in a stranger's.
 template <typename Request, typename Response>
 using UnaryCall = grpc::ServerUnaryStreamer<Request, Response>;
 
 class LeaderService final : public proto::LeaderService::StreamedUnaryService {
  public:
   LeaderService(const Leadership& leadership, const ElectionOptions& election,
-                const Security& security)
+                const Listener& listener)
       : leadership_(leadership),
-        security_(security),
+        listener_(listener),
         lease_ms_(election.etcd_urls.empty() ? 0 : election.lease_ms) {}
 
   grpc::Status StreamedLocate(grpc::ServerContext* context,
                               UnaryCall<proto::LocateRequest, proto::Whereabouts>* call) override {
-    if (const absl::Status entry = CheckToken(*context, security_); !entry.ok())
-      return ToGrpc(entry);
+    if (const absl::Status entry = listener_.Admit(*context); !entry.ok()) return ToGrpc(entry);
     if (proto::LocateRequest request; !call->Read(&request)) return grpc::Status::CANCELLED;
     proto::Whereabouts response;
     const Leadership::Standing standing = leadership_.standing();
@@ -73,21 +72,20 @@ class LeaderService final : public proto::LeaderService::StreamedUnaryService {
 
  private:
   const Leadership& leadership_;
-  const Security& security_;
+  const Listener& listener_;
   const int64_t lease_ms_;
 };
 
 class ControlService final : public proto::ControlService::Service {
  public:
-  ControlService(const Leadership& leadership, const Security& security)
-      : leadership_(leadership), security_(security) {}
+  ControlService(const Leadership& leadership, const Listener& listener)
+      : leadership_(leadership), listener_(listener) {}
 
   // A frozen peer can block both reading and writing, so this thread does neither.
   grpc::Status Session(
       grpc::ServerContext* context,
       grpc::ServerReaderWriter<proto::ToTaskManager, proto::ToJobManager>* stream) override {
-    if (const absl::Status entry = CheckToken(*context, security_); !entry.ok())
-      return ToGrpc(entry);
+    if (const absl::Status entry = listener_.Admit(*context); !entry.ok()) return ToGrpc(entry);
     const Leadership::Standing standing = leadership_.standing();
     if (!standing.leads()) return ToGrpc(NotLeading());
     JobManager& jobmanager = *standing.jobmanager;
@@ -118,7 +116,7 @@ class ControlService final : public proto::ControlService::Service {
 
  private:
   const Leadership& leadership_;
-  const Security& security_;
+  const Listener& listener_;
 };
 
 grpc::Status Refuse(grpc::ServerContext* context, const absl::Status& refusal) {
@@ -129,8 +127,8 @@ grpc::Status Refuse(grpc::ServerContext* context, const absl::Status& refusal) {
 
 class ClientService final : public proto::ClientService::StreamedUnaryService {
  public:
-  ClientService(const Leadership& leadership, const Security& security)
-      : leadership_(leadership), security_(security) {}
+  ClientService(const Leadership& leadership, const Listener& listener)
+      : leadership_(leadership), listener_(listener) {}
 
   grpc::Status StreamedSubmit(grpc::ServerContext* context,
                               UnaryCall<proto::SubmitRequest, proto::JobStatus>* call) override {
@@ -195,7 +193,7 @@ class ClientService final : public proto::ClientService::StreamedUnaryService {
   template <typename Request, typename Response, typename Method>
   absl::StatusOr<Response> Answer(const grpc::ServerContext& context,
                                   UnaryCall<Request, Response>& call, Method method) {
-    WEIR_RETURN_IF_ERROR(CheckToken(context, security_));
+    WEIR_RETURN_IF_ERROR(listener_.Admit(context));
     Request request;
     if (!call.Read(&request)) return Invalid("the request cannot be read");
     int64_t library_bytes = 0;
@@ -222,7 +220,7 @@ class ClientService final : public proto::ClientService::StreamedUnaryService {
   }
 
   const Leadership& leadership_;
-  const Security& security_;
+  const Listener& listener_;
 };
 
 class GrpcServer final : public JobManagerServer {
@@ -230,14 +228,15 @@ class GrpcServer final : public JobManagerServer {
   GrpcServer(std::unique_ptr<Leadership> leadership, const JobManagerOptions& options)
       : leadership_(std::move(leadership)),
         security_(options.security),
-        leader_(*leadership_, options.election, security_),
-        control_(*leadership_, security_),
-        client_(*leadership_, security_) {}
+        listener_(security_),
+        leader_(*leadership_, options.election, listener_),
+        control_(*leadership_, listener_),
+        client_(*leadership_, listener_) {}
 
   ~GrpcServer() override {
     // First, so that it does not take the closing sessions for failures.
     leadership_->Stop();
-    if (listener_.server) listener_.server->Shutdown(std::chrono::system_clock::now());
+    listener_.Stop();
   }
 
   bool Drain(int64_t patience_ms) override {
@@ -248,13 +247,13 @@ class GrpcServer final : public JobManagerServer {
   absl::Status Serve(const JobManagerOptions& options) {
     const std::string& listen = options.listen;
     const std::array<grpc::Service*, 3> services = {&leader_, &control_, &client_};
-    WEIR_ASSIGN_OR_RETURN(listener_, Listen(listen, security_, services));
+    WEIR_RETURN_IF_ERROR(listener_.Start(listen, services));
     const std::string host = listen.substr(0, listen.rfind(':'));
-    log::Info("The JobManager is listening on {}:{}, with its storage in {}", host, listener_.port,
-              leadership_->storage_url());
+    log::Info("The JobManager is listening on {}:{}, with its storage in {}", host,
+              listener_.port(), leadership_->storage_url());
     std::string advertise = options.advertise.empty() ? host : options.advertise;
     if (advertise.find(':') == std::string::npos || advertise.ends_with(']')) {
-      advertise += fmt::format(":{}", listener_.port);
+      advertise += fmt::format(":{}", listener_.port());
     }
     WEIR_ASSIGN_OR_RETURN(const std::string url,
                           ServeHttp(options, advertise.substr(0, advertise.rfind(':'))));
@@ -276,10 +275,10 @@ class GrpcServer final : public JobManagerServer {
 
   const std::unique_ptr<Leadership> leadership_;
   const Security security_;
+  Listener listener_;
   LeaderService leader_;
   ControlService control_;
   ClientService client_;
-  Listener listener_;
   std::unique_ptr<HttpServer> http_;
 };
 

@@ -77,7 +77,7 @@ class JobManagerClient::Loop {
     });
     taskmanager_.OnConnected([&](proto::ToJobManager message) { outbox.Push(std::move(message)); });
     std::future<std::string> reader =
-        std::async(std::launch::async, [&] { return Receive(*stream, leader.address); });
+        std::async(std::launch::async, [&] { return Receive(call, *stream, leader.address); });
 
     const bool fell_silent = AwaitEnd(reader, leader.lease_ms);
     call.TryCancel();
@@ -103,10 +103,17 @@ class JobManagerClient::Loop {
   }
 
   // Returns why the stream ended.
-  std::string Receive(ControlStream& stream, const std::string& address) {
+  std::string Receive(const grpc::ClientContext& call, ControlStream& stream,
+                      const std::string& address) {
     NameThisThread("jobmanager-in");
     std::string trouble = "cannot be reached";
+    bool checked = false;
     for (proto::ToTaskManager message; stream.Read(&message);) {
+      if (!std::exchange(checked, true)) {
+        if (const absl::Status fit = CheckServerUser(call, security_); !fit.ok()) {
+          return MessageOf(fit);
+        }
+      }
       silent_ms_ = 0;
       if (message.has_refused()) return "refuses this TaskManager: " + message.refused().reason();
       if (message.has_registered()) {

@@ -21,6 +21,7 @@
 #include "common/base/text.h"
 #include "common/http/guard.h"
 #include "common/http/socket_deadlines.h"
+#include "common/rpc/peer_user.h"
 
 namespace weir {
 namespace {
@@ -241,6 +242,12 @@ class MicroHttpServer final : public HttpServer {
     if (arrival.route->open) return std::nullopt;
     if (security_.verify_clients && !HasTrustedCertificate(connection)) {
       return HttpReply::Refusal(403, "a client certificate from the cluster's authority is needed");
+    }
+    // Metrics hold no rows, and Prometheus runs as a user of its own.
+    if (security_.serves_own_user_only() && arrival.route->pattern != "/metrics") {
+      if (const absl::Status fit = CheckPeerUser(PeerUserOf(SocketOf(connection))); !fit.ok()) {
+        return HttpReply::Refusal(403, "this server " + MessageOf(fit));
+      }
     }
     return GuardCall(arrival.call, security_, options_.host_names);
   }

@@ -27,7 +27,8 @@ struct HttpOptions {
 // a thread, so a route that blocks holds no other up, and an idle server costs next to nothing.
 //
 // It speaks TLS if there is a certificate. A call to any route but an open one has to pass
-// GuardCall, and to bring a certificate if those are demanded, before its body is kept.
+// GuardCall, and to bring a certificate if those are demanded, before its body is kept. Where there
+// is no token, a call for anything but /metrics must also come from this process's user.
 class HttpServer {
  public:
   static absl::StatusOr<std::unique_ptr<HttpServer>> Start(const HttpOptions& options,

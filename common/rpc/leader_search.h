@@ -34,7 +34,7 @@ class LeaderSearch {
   // By address, why each that has answered or failed was not the one: "cannot be reached".
   const std::map<std::string, std::string>& findings() const { return findings_; }
 
-  // Whether a JobManager has turned this process away, over its token or TLS.
+  // Whether a JobManager has turned this process away, over its token, its user or TLS.
   bool rejected() const { return rejected_; }
 
   // The lease of the election that standbys have spoken of, or zero if none has answered.

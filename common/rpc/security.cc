@@ -5,6 +5,7 @@
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
 #include <memory>
@@ -50,6 +51,14 @@ bool TokenMatches(const Security& security, std::string_view presented) {
   return CRYPTO_memcmp(wanted.data(), DigestOf(presented).data(), wanted.size()) == 0;
 }
 
+absl::Status CheckPeerUser(std::optional<uid_t> peer) {
+  if (peer == geteuid()) return absl::OkStatus();
+  return absl::PermissionDeniedError(fmt::format(
+      "has no token, so it serves only its own user (id {}), and {}; to let others in, start it "
+      "with --token-file and give them the token",
+      geteuid(), peer ? fmt::format("not user id {}", *peer) : "cannot tell who is calling"));
+}
+
 bool IsLoopbackAddress(const std::string& address) {
   std::string host = address.substr(0, address.rfind(':'));
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
@@ -64,12 +73,18 @@ bool IsLoopbackAddress(const std::string& address) {
 }
 
 absl::Status CheckExposure(const Security& security, const std::string& address) {
-  if (!security.token.empty() || security.insecure || IsLoopbackAddress(address)) {
-    return absl::OkStatus();
+  if (security.insecure || IsLoopbackAddress(address)) return absl::OkStatus();
+  if (security.token.empty()) {
+    return Invalid(
+        "{} is not a loopback address, and without a token anybody who reaches it could run jobs "
+        "and read data; give one with --token-file or WEIR_TOKEN, or accept that with --insecure",
+        address);
   }
+  if (!security.certificate.empty() || security.allow_plaintext) return absl::OkStatus();
   return Invalid(
-      "{} is not a loopback address, and without a token anybody who reaches it could run jobs "
-      "and read data; give one with --token-file or WEIR_TOKEN, or accept that with --insecure",
+      "{} is not a loopback address, and without TLS anybody who sees its traffic could read the "
+      "token; give --tls-cert and --tls-key or, on a network that you trust, accept that with "
+      "--allow-plaintext",
       address);
 }
 

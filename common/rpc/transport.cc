@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <mutex>
 #include <string_view>
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_replace.h>
 #include <absl/synchronization/mutex.h>
 #include <grpc/support/log.h>
 #include <grpcpp/create_channel.h>
@@ -14,6 +17,8 @@
 #include <grpcpp/server_builder.h>
 
 #include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/rpc/peer_user.h"
 #include "common/rpc/tls.h"
 
 namespace weir {
@@ -61,6 +66,17 @@ bool NeverConnected(const grpc::Status& failure) {
   return std::ranges::any_of(kSigns, [&](auto sign) { return message.find(sign) != message.npos; });
 }
 
+// From gRPC's name for a peer: "ipv4:127.0.0.1:6123" or "ipv6:%5B::1%5D:6123".
+std::optional<Endpoint> ParsePeer(const std::string& peer) {
+  const size_t first = peer.find(':');
+  const size_t last = peer.rfind(':');
+  uint32_t port = 0;
+  if (first == last || !absl::SimpleAtoi(peer.substr(last + 1), &port)) return std::nullopt;
+  return Endpoint::Of(absl::StrReplaceAll(peer.substr(first + 1, last - first - 1),
+                                          {{"%5B", ""}, {"%5D", ""}, {"[", ""}, {"]", ""}}),
+                      static_cast<uint16_t>(port));
+}
+
 }  // namespace
 
 std::shared_ptr<grpc::Channel> Dial(const std::string& address, const Security& security) {
@@ -83,10 +99,17 @@ void PresentToken(grpc::ClientContext& call, const Security& security) {
   if (!security.token.empty()) call.AddMetadata(kTokenHeader, "Bearer " + security.token);
 }
 
-absl::Status CheckToken(const grpc::ServerContext& call, const Security& security) {
-  const auto header = call.client_metadata().find(kTokenHeader);
-  if (header == call.client_metadata().end()) return CheckAuthorization(security, "");
-  return CheckAuthorization(security, {header->second.data(), header->second.size()});
+absl::Status CheckServerUser(const grpc::ClientContext& call, const Security& security) {
+  // With TLS, the server's certificate vouches for it.
+  if (!security.serves_own_user_only() || security.dials_tls()) return absl::OkStatus();
+  const std::optional<Endpoint> server = ParsePeer(call.peer());
+  if (server && !server->is_loopback()) return absl::OkStatus();
+  const std::optional<uid_t> user = server ? PeerUserAt(*server, std::nullopt) : std::nullopt;
+  if (CheckPeerUser(user).ok()) return absl::OkStatus();
+  return Unmet(
+      "belongs to {}, whose jobs would run as this process's user; give both the same token, or "
+      "accept that with --insecure",
+      user ? fmt::format("user id {}", *user) : "an unknown user");
 }
 
 std::optional<std::string> ExplainRejection(const grpc::Status& failure, const std::string& address,
@@ -95,32 +118,48 @@ std::optional<std::string> ExplainRejection(const grpc::Status& failure, const s
     return security.token.empty() ? "needs a token; give it with --token-file or WEIR_TOKEN"
                                   : "refuses the token, which is not the one it was started with";
   }
+  if (failure.error_code() == grpc::StatusCode::PERMISSION_DENIED) {
+    return Printable(failure.error_message());
+  }
   if (failure.error_code() != grpc::StatusCode::UNAVAILABLE || NeverConnected(failure)) {
     return std::nullopt;
   }
   return DiagnoseTls(security, address);
 }
 
-absl::StatusOr<Listener> Listen(const std::string& address, const Security& security,
-                                std::span<grpc::Service* const> services) {
-  WEIR_RETURN_IF_ERROR(CheckExposure(security, address));
+absl::Status Listener::Start(const std::string& address, std::span<grpc::Service* const> services) {
+  WEIR_RETURN_IF_ERROR(CheckExposure(security_, address));
   SetUpGrpc();
   grpc::EnableDefaultHealthCheckService(true);
-  Listener listener;
   grpc::ServerBuilder builder;
-  builder.AddListeningPort(address, ListeningCredentials(security), &listener.port);
+  builder.AddListeningPort(address, ListeningCredentials(security_), &port_);
   builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
                              kPingIntervalMs / 4);
   for (grpc::Service* service : services) builder.RegisterService(service);
-  listener.server = builder.BuildAndStart();
-  if (!listener.server || listener.port == 0) {
+  server_ = builder.BuildAndStart();
+  if (!server_ || port_ == 0) {
     return Unmet("cannot listen on {}: the port is in use, or that is no address of this machine",
                  address);
   }
-  return listener;
+  return absl::OkStatus();
+}
+
+void Listener::Stop() {
+  if (server_) server_->Shutdown(std::chrono::system_clock::now());
+  server_.reset();
+}
+
+absl::Status Listener::Admit(const grpc::ServerContext& call) const {
+  if (security_.serves_own_user_only()) {
+    const std::optional<Endpoint> caller = ParsePeer(call.peer());
+    return CheckPeerUser(caller ? PeerUserAt(*caller, port_) : std::nullopt);
+  }
+  const auto header = call.client_metadata().find(kTokenHeader);
+  if (header == call.client_metadata().end()) return CheckAuthorization(security_, "");
+  return CheckAuthorization(security_, {header->second.data(), header->second.size()});
 }
 
 absl::Status FromGrpc(const grpc::Status& status) {

@@ -1,7 +1,6 @@
 #include "taskmanager/exchange/grpc_exchange.h"
 
 #include <array>
-#include <chrono>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -25,7 +24,9 @@ class ClientStream final : public FrameStream {
     context_.TryCancel();
     if (!stream_) return;
     const grpc::Status outcome = stream_->Finish();
-    if (connected_ && outcome.error_code() != grpc::StatusCode::UNAUTHENTICATED) return;
+    const bool refused = outcome.error_code() == grpc::StatusCode::UNAUTHENTICATED ||
+                         outcome.error_code() == grpc::StatusCode::PERMISSION_DENIED;
+    if (connected_ && !refused) return;
     if (const std::optional<std::string> why = ExplainRejection(outcome, address_, security_)) {
       log::Warning("The TaskManager at {} {}", address_, *why);
     }
@@ -72,23 +73,19 @@ class ServerStream final : public FrameStream {
 class GrpcExchangeServer final : public ExchangeServer, public proto::ExchangeService::Service {
  public:
   GrpcExchangeServer(Security security, Handler handler)
-      : security_(std::move(security)), handler_(std::move(handler)) {}
+      : handler_(std::move(handler)), listener_(std::move(security)) {}
 
-  ~GrpcExchangeServer() override {
-    if (listener_.server) listener_.server->Shutdown(std::chrono::system_clock::now());
-  }
+  ~GrpcExchangeServer() override { listener_.Stop(); }
 
   absl::Status Serve(const std::string& address) {
     const std::array<grpc::Service*, 1> services = {this};
-    WEIR_ASSIGN_OR_RETURN(listener_, Listen(address, security_, services));
-    return absl::OkStatus();
+    return listener_.Start(address, services);
   }
 
-  int port() const override { return listener_.port; }
+  int port() const override { return listener_.port(); }
 
   grpc::Status Link(grpc::ServerContext* context, ServerFrames* frames) override {
-    if (const absl::Status entry = CheckToken(*context, security_); !entry.ok())
-      return ToGrpc(entry);
+    if (const absl::Status entry = listener_.Admit(*context); !entry.ok()) return ToGrpc(entry);
     ServerStream stream(*context, *frames);
     if (proto::Frame first; stream.Read(first) && first.has_hello()) {
       handler_(first.hello(), stream);
@@ -97,7 +94,6 @@ class GrpcExchangeServer final : public ExchangeServer, public proto::ExchangeSe
   }
 
  private:
-  const Security security_;
   const Handler handler_;
   Listener listener_;
 };

@@ -34,6 +34,7 @@ def test_the_image_runs_the_demo_and_not_as_root() -> None:
 
 def test_the_image_alone_does_not_open_a_door() -> None:
     assert "--insecure" in run(*ALONE, IMAGE, "jobmanager", status=2)
+    assert "--tls-cert" in run(*ALONE, IMAGE, "jobmanager", "--token=sesame", status=2)
 
 
 def test_wrong_volume_of_a_jobmanager() -> None:

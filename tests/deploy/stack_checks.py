@@ -60,8 +60,9 @@ def test_open_door(stack: Stack) -> None:
 
 def test_the_link_in_the_log_opens_the_dashboard(stack: Stack) -> None:
     log = stack.shell(shown(README, "compose logs"))
-    ((url, token),) = re.findall(r"(http://\S+)/#token=(\S+)", log)
-    assert token == (stack.folder / ".weir-token").read_text()
+    (url,) = re.findall(r"http://\S+", log)
+    token = (stack.folder / ".weir-token").read_text()
+    assert ".weir-token" in log and token not in stack.compose("logs")
     assert "<title>Weir" in Web(url).call("GET", "/").text
     assert [job["name"] for job in Web(url, token).get("/jobs/overview")["jobs"]] == ["page-uv"]
 
@@ -147,7 +148,7 @@ def test_wrong_volume(stack: Stack, mount: str) -> None:
     stray = run(
         *("docker", "run", "--rm", "--detach", "--network=weir_default", f"--tmpfs={mount}"),
         *("--volume=weir_token:/run/weir", IMAGE, "taskmanager", "--id=stray", "--slots=99"),
-        *("--jobmanager=jobmanager:6123", "--token-file=/run/weir/token"),
+        *("--jobmanager=jobmanager:6123", "--token-file=/run/weir/token", "--allow-plaintext"),
     ).strip()
     try:
         wait_for("it to join", lambda: "stray" in stack.weir("taskmanagers"))
