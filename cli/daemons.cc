@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include <absl/strings/str_split.h>
 
@@ -16,6 +17,7 @@
 #include "cli/signals.h"
 #include "common/base/log.h"
 #include "common/base/random.h"
+#include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "common/graph/redaction.h"
 #include "common/time/duration.h"
@@ -118,6 +120,15 @@ void WarnUnlessDrained(bool drained) {
   log::Warning("Not every job has reached a last checkpoint, so some resume from an earlier one");
 }
 
+// A job may not name their variables either, but another variable could hold the same.
+void WithholdOwnCredentials(const Security& security) {
+  WithholdFromJobs(security.token);
+  WithholdFromJobs(security.key);
+  for (const char* name : {"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}) {
+    if (const char* value = std::getenv(name)) WithholdFromJobs(value);
+  }
+}
+
 class Daemon : public Command {
  public:
   void Declare(Flags& flags) override {
@@ -134,6 +145,7 @@ class Daemon : public Command {
     if (json_log_) log::UseJson();
     if (verbose_) log::SetLevel(log::Level::kDebug);
     WEIR_ASSIGN_OR_RETURN(const Security security, security_.ForDaemon());
+    WithholdOwnCredentials(security);
     CatchStopSignals();
     return Serve(security);
   }

@@ -4,6 +4,7 @@ weir_library(weir_common
     base/json.cc
     base/log.cc
     base/random.cc
+    base/secrets.cc
     base/status.cc
     base/text.cc
     base/worker.cc

@@ -5,6 +5,7 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/graph/redaction.h"
 #include "common/storage/job_layout.h"
 #include "common/time/duration.h"
 #include "jobmanager/summaries.h"
@@ -171,7 +172,7 @@ void CheckpointCoordinator::WriteMetadata() {
   contents.set_id(summary.id());
   contents.set_attempt(summary.attempt());
   contents.set_triggered_at_ms(summary.triggered_at_ms());
-  *contents.mutable_graph() = graph_;
+  *contents.mutable_graph() = WithoutCredentials(graph_);
   journal_.WithStore(
       [contents = std::move(contents)](JobStore& store) { return store.WriteCheckpoint(contents); },
       [this, id = summary.id()](const absl::Status& outcome) {

@@ -12,6 +12,7 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/graph/plugins.h"
+#include "common/graph/redaction.h"
 #include "common/storage/job_layout.h"
 #include "common/storage/remote_storage.h"
 #include "common/storage/state_files.h"
@@ -230,6 +231,8 @@ absl::Status ImportState(const RestorePoint& point, const proto::JobGraph& graph
   proto::Checkpoint taken = PartTakenBy(graph, point.contents);
   taken.set_job_id(id.value());
   taken.set_attempt(0);
+  // A point of format 1 has them.
+  *taken.mutable_graph() = WithoutCredentials(taken.graph());
   WEIR_ASSIGN_OR_RETURN(const auto folder, OpenStorage(store.url()));
   WEIR_RETURN_IF_ERROR(CopyStateFiles(*point.files, *folder, taken));
   WEIR_RETURN_IF_ERROR(store.WriteCheckpoint(taken));

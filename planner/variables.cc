@@ -5,6 +5,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "connectors/format/utf8.h"
 
@@ -77,6 +78,9 @@ std::string Variables::ValueOf(std::string_view variable, size_t place, Diagnost
   const size_t separator = variable.find(":-");
   const bool has_default = separator != std::string_view::npos;
   if (!has_default && variable.starts_with(kSecret) && IsName(variable.substr(kSecret.size()))) {
+    if (const absl::Status fit = CheckSecretName(variable.substr(kSecret.size())); !fit.ok()) {
+      diagnostics.Refuse(place, "{}", MessageOf(fit));
+    }
     return fmt::format("${{{}}}", variable);
   }
   const std::string name(variable.substr(0, separator));

@@ -93,6 +93,26 @@ void Redact(Message& message) {
   }
 }
 
+// Plug-ins' options may lie at any depth, in a window's parts or in an expression.
+void RemoveCredentials(Message& message) {
+  if (message.GetDescriptor() == proto::PluginOption::descriptor()) return Redact(message);
+  const Reflection& reflection = *message.GetReflection();
+  std::vector<const FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  for (const FieldDescriptor* field : fields) {
+    if (field->is_map()) {
+      // All of them, since a name does not always show that its value is a secret.
+      if (field->name() == "properties") reflection.ClearField(&message, field);
+    } else if (field->type() == FieldDescriptor::TYPE_MESSAGE && field->is_repeated()) {
+      for (int index = 0; index < reflection.FieldSize(message, field); ++index) {
+        RemoveCredentials(*reflection.MutableRepeatedMessage(&message, field, index));
+      }
+    } else if (field->type() == FieldDescriptor::TYPE_MESSAGE) {
+      RemoveCredentials(*reflection.MutableMessage(&message, field));
+    }
+  }
+}
+
 }  // namespace
 
 bool IsSecretName(std::string_view name) {
@@ -140,6 +160,11 @@ std::string RedactedText(std::string_view text) {
 
 proto::JobGraph Redacted(proto::JobGraph graph) {
   Redact(graph);
+  return graph;
+}
+
+proto::JobGraph WithoutCredentials(proto::JobGraph graph) {
+  RemoveCredentials(graph);
   return graph;
 }
 

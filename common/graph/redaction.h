@@ -1,5 +1,5 @@
-// Keeps the secrets that a job spells out from those who are shown the job. Each becomes "***".
-// A ${secret:NAME} gives nothing away, and stays.
+// Keeps the secrets that a job spells out from those who are shown the job, and out of its
+// checkpoints. Each becomes "***". A ${secret:NAME} gives nothing away, and stays.
 #pragma once
 
 #include <string>
@@ -19,5 +19,10 @@ std::string RedactedText(std::string_view text);
 
 // A copy to show, and never to run.
 proto::JobGraph Redacted(proto::JobGraph graph);
+
+// A copy for a checkpoint or a savepoint, which people copy and pass on. It serves to match and to
+// inspect state, and never to run. Unlike in Redacted, names, paths, expressions and signatures
+// stay exact: only the clients' properties are dropped, and the secrets among plug-ins' options.
+proto::JobGraph WithoutCredentials(proto::JobGraph graph);
 
 }  // namespace weir

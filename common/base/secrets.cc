@@ -1,0 +1,113 @@
+#include "common/base/secrets.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <fstream>
+#include <iterator>
+#include <mutex>
+#include <set>
+
+#include <absl/base/thread_annotations.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
+#include "common/base/text.h"
+
+namespace weir {
+namespace {
+
+// Values that are equal but for the space around them count as one. Thread-safe.
+class WithheldValues {
+ public:
+  static WithheldValues& OfProcess() {
+    static auto* const values = new WithheldValues;
+    return *values;
+  }
+
+  void Add(std::string_view value) {
+    const std::lock_guard lock(mutex_);
+    if (std::string bare = Bare(value); !bare.empty()) values_.insert(std::move(bare));
+  }
+
+  bool Contains(std::string_view value) const {
+    const std::lock_guard lock(mutex_);
+    return values_.contains(Bare(value));
+  }
+
+ private:
+  static std::string Bare(std::string_view value) {
+    return std::string(absl::StripAsciiWhitespace({value.data(), value.size()}));
+  }
+
+  mutable std::mutex mutex_;
+  std::set<std::string> values_ ABSL_GUARDED_BY(mutex_);
+};
+
+absl::StatusOr<std::string> LookUpSecret(const std::string& name) {
+  if (const char* value = std::getenv(name.c_str())) return value;
+  const char* path = std::getenv((name + "_FILE").c_str());
+  if (path == nullptr) {
+    return Unmet(
+        "the secret {0} is not set: give the JobManager and every TaskManager the environment "
+        "variable {0}, or {0}_FILE with the path of a file that holds it",
+        Printable(name));
+  }
+  std::ifstream file(path, std::ios::binary);
+  if (file.peek(); file.fail()) {
+    return ErrnoStatus(errno, Printable(fmt::format("cannot read {}_FILE, {}", name, path)));
+  }
+  std::string value(std::istreambuf_iterator<char>(file), {});
+  while (value.ends_with('\n') || value.ends_with('\r')) value.pop_back();
+  return value;
+}
+
+absl::StatusOr<std::string> LookUpSecretForJob(const std::string& name) {
+  WEIR_RETURN_IF_ERROR(CheckSecretName(name));
+  WEIR_ASSIGN_OR_RETURN(std::string value, LookUpSecret(name));
+  if (!WithheldValues::OfProcess().Contains(value)) return value;
+  return Unmet(
+      "the secret {} holds one of the daemon's own credentials, which no job may use; give the job "
+      "a password of its own",
+      Printable(name));
+}
+
+}  // namespace
+
+absl::Status CheckSecretName(std::string_view name) {
+  // Whole families, since NAME also reads the file in NAME_FILE. A proxy's URL may hold a password.
+  constexpr auto kOwnPrefixes = std::to_array<std::string_view>(
+      {"WEIR_TOKEN", "WEIR_TLS_", "WEIR_ETCD", "AWS_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"});
+  const std::string upper = absl::AsciiStrToUpper({name.data(), name.size()});
+  const auto own =
+      std::ranges::find_if(kOwnPrefixes, [&](auto prefix) { return upper.starts_with(prefix); });
+  if (own == kOwnPrefixes.end()) return absl::OkStatus();
+  return Invalid(
+      "a job cannot use the secret {}: names that start with {} are for the daemons' own "
+      "credentials; give the job's secret another name",
+      Excerpt(name), *own);
+}
+
+void WithholdFromJobs(std::string_view value) { WithheldValues::OfProcess().Add(value); }
+
+absl::StatusOr<std::string> Secrets::Resolve(std::string_view text) {
+  std::string resolved;
+  while (true) {
+    const size_t open = text.find(kSecretOpening);
+    const size_t close = text.find('}', open);
+    if (close == std::string_view::npos) return resolved.append(text);
+    const size_t name = open + kSecretOpening.size();
+    WEIR_ASSIGN_OR_RETURN(const std::string value,
+                          LookUpSecretForJob(std::string(text.substr(name, close - name))));
+    placeholders_.emplace(value, text.substr(open, close + 1 - open));
+    resolved.append(text.substr(0, open)).append(value);
+    text.remove_prefix(close + 1);
+  }
+}
+
+std::string Secrets::Conceal(std::string_view text) const {
+  return absl::StrReplaceAll({text.data(), text.size()}, placeholders_);
+}
+
+}  // namespace weir

@@ -1,0 +1,35 @@
+// ${secret:NAME}, by which a job uses a password that only the daemons' environment holds.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "common/base/status.h"
+
+namespace weir {
+
+inline constexpr std::string_view kSecretOpening = "${secret:";
+
+// Refuses the names of the variables that hold Weir's own credentials or lead to them. A job could
+// send those to a broker of its choosing.
+absl::Status CheckSecretName(std::string_view name);
+
+// From now on, no job gets `value` as a secret under any name. Thread-safe.
+void WithholdFromJobs(std::string_view value);
+
+// Fills in ${secret:NAME}, and remembers what it filled in so as to keep that out of messages.
+class Secrets {
+ public:
+  // A secret is the environment variable NAME, or else the contents of the file that the variable
+  // NAME_FILE names, less its final line break. The process's own credentials are refused.
+  absl::StatusOr<std::string> Resolve(std::string_view text);
+
+  // `text` with every resolved secret put back as ${secret:NAME}.
+  std::string Conceal(std::string_view text) const;
+
+ private:
+  std::map<std::string, std::string> placeholders_;  // By the secret's value.
+};
+
+}  // namespace weir
