@@ -28,7 +28,8 @@ absl::StatusOr<std::shared_ptr<Deployment>> Deployment::Start(proto::Execution e
   job.restored_from = CheckpointId(deploy.restored_checkpoint());
   std::ranges::move(*deploy.mutable_states(), std::back_inserter(job.restored));
   job.shelf = deployment->environment_.shelf;
-  if (!job.shelf) {
+  // One in a work folder that has been replaced is of no more use.
+  if (!job.shelf || !job.shelf->folder().starts_with(deployment->environment_.work_folder)) {
     job.shelf = std::make_shared<FileShelf>(
         fmt::format("{}/{}-{}-shelf", deployment->environment_.work_folder, job.id, job.attempt),
         job.job_folder);

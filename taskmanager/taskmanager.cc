@@ -192,6 +192,7 @@ class RunningTaskManager final : public TaskManager {
       return Refuse(execution,
                     Unmet("the job has plug-ins, and this TaskManager runs with --plugins off"));
     }
+    if (!work_folder_->Exists()) ReplaceWorkFolder();
     const auto spare = spare_shelves_.extract(execution.job_id());
     absl::StatusOr<std::shared_ptr<Deployment>> deployment =
         Deployment::Start(execution, std::move(deploy),
@@ -207,6 +208,14 @@ class RunningTaskManager final : public TaskManager {
     if (!deployment.ok()) return Refuse(execution, deployment.status());
     deployments_[execution.job_id()] = *std::move(deployment);
     changed_.notify_all();
+  }
+
+  // If that fails, tasks with state fail and restart, and their next deployment tries again.
+  void ReplaceWorkFolder() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    absl::StatusOr<std::unique_ptr<WorkFolder>> folder = WorkFolder::Create(options_.work_dir);
+    log::Warning("The work folder {} has been removed; {}", work_folder_->path(),
+                 folder.ok() ? (*folder)->path() + " takes its place" : MessageOf(folder.status()));
+    if (folder.ok()) work_folder_ = *std::move(folder);
   }
 
   void Refuse(const proto::Execution& execution, const absl::Status& why)
@@ -293,7 +302,7 @@ class RunningTaskManager final : public TaskManager {
   }
 
   const TaskManagerOptions options_;
-  const std::unique_ptr<WorkFolder> work_folder_;
+  std::unique_ptr<WorkFolder> work_folder_ ABSL_GUARDED_BY(mutex_);
   const uint64_t incarnation_ = RandomBits();
   MemoryBudget memory_;
   std::unique_ptr<ExchangeServer> server_;

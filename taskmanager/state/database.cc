@@ -13,6 +13,7 @@
 #include <rocksdb/version.h>
 
 #include "common/storage/posix_file.h"
+#include "taskmanager/state/work_folder.h"
 
 namespace weir {
 namespace {
@@ -95,7 +96,6 @@ rocksdb::Options MakeOptions(const std::shared_ptr<rocksdb::Cache>& cache) {
 
   rocksdb::Options options;
   options.env = env;
-  options.create_if_missing = true;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
   options.compression = rocksdb::kLZ4Compression;
   options.target_file_size_base = kTableBytes;
@@ -119,10 +119,9 @@ rocksdb::Options MakeOptions(const std::shared_ptr<rocksdb::Cache>& cache) {
   return options;
 }
 
-// Trouble with the local copy passes when it is restored from a checkpoint.
 absl::Status Check(const rocksdb::Status& status, const std::string& folder) {
   if (status.ok()) return absl::OkStatus();
-  return Unavailable("RocksDB in {}: {}", folder, status.ToString());
+  return LocalStateFailure(Unavailable("RocksDB in {}: {}", folder, status.ToString()));
 }
 
 absl::Status InstallManifest(const std::string& folder, std::string_view manifest) {
@@ -149,9 +148,12 @@ Database::~Database() {
 
 absl::StatusOr<std::shared_ptr<Database>> Database::Open(
     std::string folder, std::string_view manifest, const std::shared_ptr<rocksdb::Cache>& cache) {
-  if (!manifest.empty()) WEIR_RETURN_IF_ERROR(InstallManifest(folder, manifest));
+  if (!manifest.empty()) WEIR_RETURN_IF_ERROR(LocalStateFailure(InstallManifest(folder, manifest)));
+  rocksdb::Options options = MakeOptions(cache);
+  // Otherwise, restored files that are removed just now would leave an empty database, in silence.
+  options.create_if_missing = manifest.empty();
   rocksdb::DB* db = nullptr;
-  WEIR_RETURN_IF_ERROR(Check(rocksdb::DB::Open(MakeOptions(cache), folder, &db), folder));
+  WEIR_RETURN_IF_ERROR(Check(rocksdb::DB::Open(options, folder, &db), folder));
   return std::shared_ptr<Database>(
       new Database(std::move(folder), std::unique_ptr<rocksdb::DB>(db)));
 }

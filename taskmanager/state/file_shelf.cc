@@ -11,6 +11,7 @@
 
 #include "common/base/text.h"
 #include "common/storage/posix_file.h"
+#include "taskmanager/state/work_folder.h"
 
 namespace weir {
 namespace {
@@ -56,7 +57,7 @@ std::string FileShelf::PlaceOf(const proto::StateFile& file) const {
 // A file that cannot be shelved is just fetched again.
 void FileShelf::Shelve(const proto::StateFile& file, const std::string& local_path) {
   std::error_code ignored;
-  fs::create_directories(folder_, ignored);
+  fs::create_directory(folder_, ignored);
   fs::create_hard_link(local_path, PlaceOf(file), ignored);
 }
 
@@ -82,11 +83,12 @@ absl::StatusOr<proto::StateFile> FileShelf::Upload(const std::string& folder,
   proto::StateFile file;
   file.set_path(NewStateFilePath(origin));
   file.set_local_name(name);
-  WEIR_ASSIGN_OR_RETURN(PosixFile local, PosixFile::OpenToRead(folder + "/" + name));
+  WEIR_ASSIGN_OR_RETURN(PosixFile local,
+                        LocalStateFailure(PosixFile::OpenToRead(folder + "/" + name)));
   WEIR_ASSIGN_OR_RETURN(const std::unique_ptr<FileWriter> remote, job_folder_->Create(file.path()));
   WEIR_ASSIGN_OR_RETURN(
       const Copied copied,
-      Copy([&](std::span<char> buffer) { return local.Read(buffer); },
+      Copy([&](std::span<char> buffer) { return LocalStateFailure(local.Read(buffer)); },
            [&](std::string_view bytes) { return remote->Append(bytes); }, stopping));
   WEIR_RETURN_IF_ERROR(remote->Publish());
   file.set_size_bytes(copied.size_bytes);
@@ -107,10 +109,12 @@ absl::Status FileShelf::Fetch(const proto::StateFile& file, const std::string& f
   absl::StatusOr<std::unique_ptr<FileReader>> remote = job_folder_->Open(file.path());
   if (absl::IsNotFound(remote.status())) return Damaged("the state file {} is missing", url);
   WEIR_RETURN_IF_ERROR(remote.status());
-  WEIR_ASSIGN_OR_RETURN(PosixFile local, PosixFile::Create(local_path));
-  WEIR_ASSIGN_OR_RETURN(const Copied copied,
-                        Copy([&](std::span<char> buffer) { return (*remote)->Read(buffer); },
-                             [&](std::string_view bytes) { return local.Write(bytes); }, stopping));
+  WEIR_ASSIGN_OR_RETURN(PosixFile local, LocalStateFailure(PosixFile::Create(local_path)));
+  WEIR_ASSIGN_OR_RETURN(
+      const Copied copied,
+      Copy([&](std::span<char> buffer) { return (*remote)->Read(buffer); },
+           [&](std::string_view bytes) { return LocalStateFailure(local.Write(bytes)); },
+           stopping));
   if (copied.size_bytes != file.size_bytes()) {
     return Damaged("the state file {} is damaged: it has {}, but was written with {}", url,
                    Counted(copied.size_bytes, "byte"), Counted(file.size_bytes(), "byte"));

@@ -21,6 +21,8 @@ class FileShelf {
   FileShelf(std::string folder, std::shared_ptr<Storage> job_folder);
   ~FileShelf();
 
+  const std::string& folder() const { return folder_; }
+
   // Both give up with Cancelled soon after `stopping` is set.
   absl::StatusOr<proto::StateFile> Upload(const std::string& folder, const std::string& name,
                                           StateFileOrigin origin,

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/base/worker.h"
+#include "taskmanager/state/work_folder.h"
 
 namespace weir {
 namespace {
@@ -112,8 +113,8 @@ size_t Mirror::MemoryBelow(size_t place) const {
 // filter helps only with new keys, where the others' help with nearly all.
 absl::StatusOr<std::shared_ptr<HashedRun>> Mirror::NewRun(size_t place, HashedRun::Size size,
                                                           size_t limit_bytes) {
-  WEIR_ASSIGN_OR_RETURN(PosixFile file, PosixFile::CreateNameless(
-                                            fmt::format("{}/mirror-{}", folder_, files_made_++)));
+  const std::string path = fmt::format("{}/mirror-{}", folder_, files_made_++);
+  WEIR_ASSIGN_OR_RETURN(PosixFile file, LocalStateFailure(PosixFile::CreateNameless(path)));
   const size_t free_bytes = limit_bytes - std::min(MemoryBelow(place), limit_bytes);
   return std::make_shared<HashedRun>(std::move(file), size, free_bytes / (place == 0 ? 3 : 2));
 }

@@ -5,16 +5,20 @@
 #include <filesystem>
 #include <utility>
 
+#include "taskmanager/state/work_folder.h"
+
 namespace weir {
 namespace {
 
 // Below every tag in use.
 constexpr auto kNoTag = static_cast<StateTag>(0);
 
+// It makes no parent: a work folder that is gone would come back unlocked, and open to all users.
 absl::Status MakeScratchFolder(const std::string& folder) {
   std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  return error ? ErrnoStatus(error.value(), "cannot make the folder " + folder) : absl::OkStatus();
+  std::filesystem::create_directory(folder, error);
+  if (!error) return absl::OkStatus();
+  return LocalStateFailure(ErrnoStatus(error.value(), "cannot make the folder " + folder));
 }
 
 bool IsUnderWay(const std::future<absl::Status>& write) {
@@ -62,6 +66,7 @@ absl::StatusOr<std::unique_ptr<StateStore>> StateStore::Open(
 
 absl::StatusOr<std::shared_ptr<Database>> StateStore::Fetch(const proto::KeyedState& state) {
   const std::string folder = fmt::format("{}/{}", options_.folder, folders_made_++);
+  WEIR_RETURN_IF_ERROR(MakeScratchFolder(options_.folder));
   WEIR_RETURN_IF_ERROR(MakeScratchFolder(folder));
   for (const proto::StateFile& file : state.files()) {
     WEIR_RETURN_IF_ERROR(options_.shelf->Fetch(file, folder, *options_.stopping));
@@ -168,7 +173,7 @@ absl::StatusOr<StateStore::Upload> StateStore::Snapshot(
   using Result = absl::StatusOr<Database::Frozen>;
   const auto frozen = std::make_shared<std::promise<Result>>();
   writer_->Post([this, frozen] {
-    if (!write_failure_.ok()) return frozen->set_value(write_failure_);
+    if (!write_failure_.ok()) return frozen->set_value(LocalStateFailure(write_failure_));
     frozen->set_value(database_ ? database_->Freeze() : Database::Frozen{});
   });
   return [this, frozen, id, base](proto::KeyedState& state) -> absl::StatusOr<int64_t> {

@@ -32,7 +32,9 @@ namespace weir {
 class StateStore {
  public:
   struct Options {
-    std::string folder;  // Local, and this store's alone. Made as needed, and removed at the end.
+    // Local, and this store's alone. Made as needed, in a folder that exists, and removed at the
+    // end.
+    std::string folder;
     KeyGroupRange key_groups;
     std::shared_ptr<rocksdb::Cache> cache;
     std::shared_ptr<FileShelf> shelf;

@@ -9,6 +9,8 @@
 #include <filesystem>
 #include <utility>
 
+#include <absl/strings/cord.h>
+
 #include "common/base/random.h"
 
 namespace weir {
@@ -18,6 +20,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kPrefix = "weir-work-";
 constexpr int kNameDigits = 16;
+constexpr const char* kLocalStateMark = "weir/local-state";
 
 bool TryLock(const PosixFile& folder) { return flock(folder.descriptor(), LOCK_EX | LOCK_NB) == 0; }
 
@@ -43,7 +46,14 @@ WorkFolder::WorkFolder(std::string path, PosixFile lock)
 
 WorkFolder::~WorkFolder() {
   std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  if (Exists()) fs::remove_all(path_, ignored);
+}
+
+bool WorkFolder::Exists() const {
+  struct stat named = {};
+  struct stat locked = {};
+  return lstat(path_.c_str(), &named) == 0 && fstat(lock_.descriptor(), &locked) == 0 &&
+         named.st_dev == locked.st_dev && named.st_ino == locked.st_ino;
 }
 
 absl::StatusOr<std::unique_ptr<WorkFolder>> WorkFolder::Create(std::string parent) {
@@ -64,6 +74,18 @@ absl::StatusOr<std::unique_ptr<WorkFolder>> WorkFolder::Create(std::string paren
     return ErrnoStatus(errno, failure);
   }
   return std::unique_ptr<WorkFolder>(new WorkFolder(std::move(path), std::move(lock)));
+}
+
+absl::Status LocalStateFailure(const absl::Status& status) {
+  if (status.ok() || IsLocalStateFailure(status)) return status;
+  absl::Status failure =
+      Unavailable("the copy of state in --work-dir is unusable: {}", MessageOf(status));
+  failure.SetPayload(kLocalStateMark, absl::Cord());
+  return failure;
+}
+
+bool IsLocalStateFailure(const absl::Status& status) {
+  return status.GetPayload(kLocalStateMark).has_value();
 }
 
 }  // namespace weir

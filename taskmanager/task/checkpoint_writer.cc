@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/base/text.h"
+#include "taskmanager/state/work_folder.h"
 
 namespace weir {
 
@@ -32,6 +33,8 @@ void CheckpointWriter::Finish(proto::ToJobManager::Acknowledge acknowledge,
   for (PendingState& pending : states) {
     const absl::StatusOr<int64_t> bytes =
         pending.upload ? pending.upload(*pending.state.mutable_keyed()) : 0;
+    // Storage may come back by itself, but local state only with a restart.
+    if (IsLocalStateFailure(bytes.status())) return fail_(bytes.status());
     if (!bytes.ok()) {
       message.mutable_decline()->set_checkpoint(acknowledge.checkpoint());
       message.mutable_decline()->set_reason(Printable(MessageOf(bytes.status())));

@@ -14,7 +14,7 @@ TestJob::TestJob(proto::JobGraph graph, size_t memory_bytes) : memory_(memory_by
   context_.graph = std::move(graph);
   context_.job_folder = *OpenStorage(folder_ / "storage");
   context_.shelf = std::make_shared<FileShelf>(folder_ / "shelf", context_.job_folder);
-  context_.work_folder = folder_ / "work";
+  context_.work_folder = folder_.path();
   context_.memory = &memory_;
   context_.clock = &clock_;
 }
