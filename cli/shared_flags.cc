@@ -104,7 +104,7 @@ void DeclareJson(Flags& flags, bool& json) { flags.Switch("--json", json, "Print
 Flags::Flag& DeclareMemory(Flags& flags, int64_t& memory_bytes) {
   return flags.Option("--memory", "SIZE", memory_bytes, ParseMemory,
                       "The budget for state and buffers, such as 512MiB or 2g; by default it "
-                      "follows the container's or the machine's memory");
+                      "follows the process's memory limit, or else the machine's memory");
 }
 
 Flags::Flag& DeclareWorkDir(Flags& flags, std::string& work_dir) {

@@ -60,6 +60,7 @@ weir_library(weir_taskmanager
     state/hashed_run.cc
     state/key_table.cc
     state/memory_budget.cc
+    state/memory_limit.cc
     state/mirror.cc
     state/packed_entries.cc
     state/sorted_map.cc

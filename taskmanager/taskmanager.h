@@ -16,7 +16,7 @@ namespace weir {
 struct TaskManagerOptions {
   std::string id;
   int slots = 1;
-  int64_t memory_bytes = 0;  // Zero: a default that follows the container's or machine's memory.
+  int64_t memory_bytes = 0;  // Zero: a default that follows the process's memory limit.
   std::string work_dir;      // For local copies of state. Empty: the system's temporary folder.
   // HOST:PORT for rows from other TaskManagers; port 0 picks a free one. Empty: no port is opened,
   // and a job has to run here alone.

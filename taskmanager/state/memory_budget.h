@@ -11,7 +11,7 @@ class Cache;
 
 namespace weir {
 
-// Half of what the container, or else the machine, has; at most 4 GiB.
+// Half of what this process can have; at most 4 GiB.
 int64_t DefaultMemoryBytes();
 
 // Divides a TaskManager's one memory setting among all that its jobs hold. Operators' working state
