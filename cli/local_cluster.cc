@@ -6,13 +6,16 @@ namespace weir {
 
 absl::StatusOr<std::unique_ptr<LocalCluster>> LocalCluster::Start(const Options& options) {
   // A TaskManager in this process cannot be lost, and there would be no other to turn to.
-  const Policy policy = {
-      .heartbeat_timeout_ms = kMaxTime, .max_retries = 3, .resume_on_submit = true};
+  const Policy policy = {.heartbeat_timeout_ms = kMaxTime,
+                         .max_retries = 3,
+                         .resume_on_submit = true,
+                         .logs_failures = false};
   WEIR_ASSIGN_OR_RETURN(auto jobmanager, JobManager::Open(options.storage, policy));
   WEIR_ASSIGN_OR_RETURN(auto taskmanager, TaskManager::Start({.id = "local",
                                                               .slots = options.slots,
                                                               .memory_bytes = options.memory_bytes,
-                                                              .work_dir = options.work_dir}));
+                                                              .work_dir = options.work_dir,
+                                                              .logs_failures = false}));
   return std::unique_ptr<LocalCluster>(
       new LocalCluster(std::move(jobmanager), std::move(taskmanager)));
 }

@@ -59,6 +59,8 @@ struct Policy {
   bool resume_on_submit = false;
   // Otherwise a job that has any is refused, and one that is stored already fails.
   bool allows_plugins = true;
+  // Whether a job's failure is an error in the log. `weir run` ends with that error instead.
+  bool logs_failures = true;
 };
 
 struct Environment {

@@ -141,10 +141,11 @@ void Execution::Broadcast(proto::ToTaskManager message) const {
   for (const std::string& taskmanager : hosts_) send_(taskmanager, message);
 }
 
-void Execution::Stop() {
+void Execution::Stop(const std::optional<std::string>& failure) {
   if (std::exchange(stopping_, true)) return;
   proto::ToTaskManager message;
-  message.mutable_stop();
+  proto::ToTaskManager::Stop& stop = *message.mutable_stop();
+  if (failure) stop.set_failure(*failure);
   Broadcast(std::move(message));
   // Tasks that have stopped have no rates.
   for (Task& task : tasks_) {

@@ -56,8 +56,8 @@ class Execution {
   // Sends `message` to each TaskManager that may still run tasks.
   void Broadcast(proto::ToTaskManager message) const;
 
-  // Tells the tasks to stop, unless they have been told.
-  void Stop();
+  // Tells the tasks to stop, unless they have been told. `failure` is the job's, if it has one.
+  void Stop(const std::optional<std::string>& failure = std::nullopt);
   bool stopped() const { return hosts_.empty(); }
 
   // Returns whether tasks may have been running there.

@@ -454,6 +454,7 @@ void Job::ChangePlan(const proto::JobGraph& graph, const Libraries& libraries, i
 void Job::End(proto::JobState state, const std::string& failure) {
   const std::string reason = "the job is " + proto::JobState_Name(state);
   updater_.Abandon(reason);
+  if (state == proto::FAILED) AnnounceFailure(failure);
   StopTasks(reason);
   slots_.Release(id());
   retries_ = {};
@@ -463,6 +464,12 @@ void Job::End(proto::JobState state, const std::string& failure) {
   if (state == proto::FAILED) head.set_failure(Printable(failure));
   phase_ = Phase::kStopping;
   journal_.Append();
+}
+
+// At once, since settling the sinks may take as long as the outage that failed the job.
+void Job::AnnounceFailure(const std::string& cause) {
+  if (environment_.policy.logs_failures) log::Error("Job {} has failed: {}", name(), cause);
+  if (execution_) execution_->Stop(Printable(cause));
 }
 
 void Job::Settle() {
@@ -493,6 +500,7 @@ void Job::OnSettled(const absl::Status& outcome) {
 // Storage is not ours to write, so the job ends in this process only.
 void Job::Abandon(const absl::Status& cause) {
   updater_.Abandon(MessageOf(cause));
+  AnnounceFailure(MessageOf(cause));
   StopTasks(MessageOf(cause));
   slots_.Release(id());
   journal_.head().set_state(proto::FAILED);

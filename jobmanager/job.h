@@ -126,6 +126,7 @@ class Job {
                   Reply<proto::JobStatus> reply);
 
   void End(proto::JobState state, const std::string& failure = "");
+  void AnnounceFailure(const std::string& cause);
   void Settle();
   void OnSettled(const absl::Status& outcome);
   void Abandon(const absl::Status& cause);

@@ -61,6 +61,18 @@ std::strong_ordering Compare(const proto::Execution& left, const proto::Executio
   return std::pair(left.epoch(), left.attempt()) <=> std::pair(right.epoch(), right.attempt());
 }
 
+// Also here, since the JobManager may never hear of it, or may blame another task.
+void LogTrouble(const std::string& job, const proto::ToJobManager& message) {
+  if (message.failed().permanent()) {
+    log::Error("Job {}: a task has failed: {}", job, message.failed().message());
+  } else if (message.has_failed()) {
+    log::Warning("Job {}: a task has to restart: {}", job, message.failed().message());
+  } else if (message.has_decline()) {
+    log::Warning("Job {}: a task cannot write checkpoint {}: {}", job,
+                 message.decline().checkpoint(), message.decline().reason());
+  }
+}
+
 class RunningTaskManager final : public TaskManager {
  public:
   RunningTaskManager(TaskManagerOptions options, std::unique_ptr<WorkFolder> work_folder)
@@ -123,7 +135,7 @@ class RunningTaskManager final : public TaskManager {
     } else if (message.has_deploy()) {
       Deploy(message.execution(), std::move(*message.mutable_deploy()));
     } else if (message.has_stop()) {
-      Stop(message.execution());
+      Stop(message.execution(), message.stop());
     } else if (const std::shared_ptr<Deployment> deployment = Find(message.execution())) {
       deployment->OnMessage(message);
       if (message.has_complete()) {
@@ -194,6 +206,11 @@ class RunningTaskManager final : public TaskManager {
     }
     if (!work_folder_->Exists()) ReplaceWorkFolder();
     const auto spare = spare_shelves_.extract(execution.job_id());
+    const auto send = [session = session_, logs = options_.logs_failures,
+                       job = deploy.graph().name()](proto::ToJobManager message) {
+      if (logs) LogTrouble(job, message);
+      session->Send(std::move(message));
+    };
     absl::StatusOr<std::shared_ptr<Deployment>> deployment =
         Deployment::Start(execution, std::move(deploy),
                           {.taskmanager = options_.id,
@@ -202,9 +219,7 @@ class RunningTaskManager final : public TaskManager {
                            .memory = &memory_,
                            .clock = &SystemClock(),
                            .security = options_.security,
-                           .send = [session = session_](proto::ToJobManager message) {
-                             session->Send(std::move(message));
-                           }});
+                           .send = send});
     if (!deployment.ok()) return Refuse(execution, deployment.status());
     deployments_[execution.job_id()] = *std::move(deployment);
     changed_.notify_all();
@@ -227,8 +242,14 @@ class RunningTaskManager final : public TaskManager {
     session_->Send(std::move(message));
   }
 
-  void Stop(const proto::Execution& execution) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    if (const std::shared_ptr<Deployment> deployment = Find(execution)) Retire(deployment);
+  void Stop(const proto::Execution& execution, const proto::ToTaskManager::Stop& stop)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    const std::shared_ptr<Deployment> deployment = Find(execution);
+    if (stop.has_failure() && options_.logs_failures) {
+      log::Error("Job {} has failed: {}",
+                 deployment ? deployment->graph().name() : execution.job_id(), stop.failure());
+    }
+    if (deployment) Retire(deployment);
     proto::ToJobManager message;
     *message.mutable_execution() = execution;
     message.mutable_stopped();

@@ -23,7 +23,8 @@ struct TaskManagerOptions {
   std::string listen;
   std::string advertise_host;  // Empty: the host of `listen`.
   Security security;
-  bool runs_plugins = true;  // Otherwise a job that has any fails when it is deployed here.
+  bool runs_plugins = true;   // Otherwise a job that has any fails when it is deployed here.
+  bool logs_failures = true;  // Off where the JobManager shares the log, and would say the same.
 };
 
 // Runs the tasks that a JobManager deploys on it. It knows nothing of how control messages travel:
