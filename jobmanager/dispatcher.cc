@@ -230,6 +230,9 @@ void Dispatcher::Submit(const proto::SubmitRequest& request, Reply<proto::JobSta
           return reply(stored.status());
         }
         log::Info("Job {}: submitted, as {}", name, stored->id);
+        for (const std::unique_ptr<Job>& job : jobs_) {
+          if (job->abandoned()) stored->record.add_abandoned_jobs(job->id().value());
+        }
         reply(Adopt(*std::move(stored)).Describe());
       });
 }

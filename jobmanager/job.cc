@@ -499,6 +499,7 @@ void Job::OnSettled(const absl::Status& outcome) {
 
 // Storage is not ours to write, so the job ends in this process only.
 void Job::Abandon(const absl::Status& cause) {
+  abandoned_ = true;
   updater_.Abandon(MessageOf(cause));
   AnnounceFailure(MessageOf(cause));
   StopTasks(MessageOf(cause));

@@ -39,6 +39,8 @@ class Job {
   bool RunsOn(const std::string& taskmanager) const {
     return deployed() && slots_.Holds(id(), taskmanager);
   }
+  // Whether it has ended in this process only, so that storage may still hold it as live.
+  bool abandoned() const { return abandoned_; }
 
   void OnMessage(const std::string& taskmanager, const proto::ToJobManager& message);
   void OnTaskManagerLost(const TaskManagerLoss& loss);
@@ -154,6 +156,7 @@ class Job {
   proto::ToTaskManager::Deploy prepared_;
   LastCheckpoint last_checkpoint_;
   bool suspending_ = false;
+  bool abandoned_ = false;
   bool failed_to_start_ = false;
   int awaited_slots_ = 0;
 

@@ -4,6 +4,9 @@
 #include <span>
 #include <utility>
 
+#include "common/base/log.h"
+#include "jobmanager/summaries.h"
+
 namespace weir {
 namespace {
 
@@ -65,14 +68,26 @@ bool IsSuperseded(const proto::JobRecord& record, std::span<const StoredJob> lat
          });
 }
 
+// A job that a JobManager could not read or write, and that was then submitted again.
+bool IsReplaced(const StoredJob& job, std::span<const StoredJob> jobs) {
+  return std::ranges::any_of(jobs, [&](const StoredJob& other) {
+    return other.record.name() == job.record.name() &&
+           std::ranges::count(other.record.abandoned_jobs(), job.id.value()) > 0;
+  });
+}
+
 absl::Status Claim(std::span<StoredJob> jobs, const LeaderTerm* term) {
   for (size_t index = 0; index < jobs.size(); ++index) {
     proto::JobRecord& record = jobs[index].record;
     if (!jobs[index].damage.ok() || (record.settled() && record.state() != proto::SUSPENDED))
       continue;
-    if (IsSuperseded(record, jobs.subspan(index + 1))) {
+    const bool live = !HasEnded(record.state()) || record.state() == proto::SUSPENDED;
+    if (IsSuperseded(record, jobs.subspan(index + 1)) || (live && IsReplaced(jobs[index], jobs))) {
+      log::Warning("Job {}: {} is canceled, because the job has been submitted again since",
+                   record.name(), jobs[index].id);
       record.set_state(proto::CANCELED);
-      record.set_ended_at_ms(record.submitted_at_ms());
+      record.set_ended_at_ms(record.kept().empty() ? record.submitted_at_ms()
+                                                   : record.kept().rbegin()->triggered_at_ms());
       record.set_settled(true);
     }
     if (term != nullptr) record.set_epoch(std::max(record.epoch(), term->token()));
