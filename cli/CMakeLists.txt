@@ -9,6 +9,7 @@ weir_library(weir_cli
     demo.cc
     demo_stage.cc
     demo_views.cc
+    etcd_flags.cc
     flags.cc
     http_flags.cc
     inspect.cc

@@ -7,10 +7,9 @@
 #include <array>
 #include <cstdlib>
 
-#include <absl/strings/str_split.h>
-
 #include "cli/allocator.h"
 #include "cli/command.h"
+#include "cli/etcd_flags.h"
 #include "cli/http_flags.h"
 #include "cli/security_flags.h"
 #include "cli/shared_flags.h"
@@ -19,7 +18,6 @@
 #include "common/base/random.h"
 #include "common/base/secrets.h"
 #include "common/base/text.h"
-#include "common/graph/redaction.h"
 #include "common/time/duration.h"
 #include "jobmanager/server.h"
 #include "planner/planner.h"
@@ -41,20 +39,6 @@ absl::StatusOr<int64_t> ParseHeartbeatTimeout(const std::string& text) {
 absl::StatusOr<std::string> ParseName(const std::string& text) {
   if (!text.empty() && text == Printable(text)) return text;
   return Invalid("'{}' is empty, or is not printable text", Excerpt(text));
-}
-
-absl::StatusOr<std::vector<std::string>> ParseEtcdUrls(const std::string& text) {
-  std::vector<std::string> urls = absl::StrSplit(text, ',');
-  for (std::string& url : urls) {
-    if (url.find("://") == std::string::npos && ParseAddress(url).ok()) url.insert(0, "http://");
-    if (url.ends_with('/')) url.pop_back();
-    if (!(url.starts_with("http://") || url.starts_with("https://")) || url != Printable(url) ||
-        url.find(' ') != std::string::npos) {
-      return Invalid("'{}' is not a URL of etcd, such as http://127.0.0.1:2379",
-                     Excerpt(RedactedText(url)));
-    }
-  }
-  return urls;
 }
 
 absl::StatusOr<int64_t> ParseLease(const std::string& text) {
@@ -187,10 +171,7 @@ class JobManagerCommand final : public Daemon {
  private:
   void DeclareElection(Flags& flags) {
     ElectionOptions& election = options_.election;
-    flags
-        .Option("--etcd", "URL[,...]", election.etcd_urls, ParseEtcdUrls,
-                "Stand for election there, so that one JobManager leads and the others stand by")
-        .from_environment();
+    etcd_.Declare(flags);
     flags
         .Option("--cluster", "NAME", election.cluster, ParseName,
                 "Tells apart the clusters that share an etcd; default: " + election.cluster)
@@ -209,6 +190,7 @@ class JobManagerCommand final : public Daemon {
 
   absl::Status Serve(const Security& security) override {
     options_.security = security;
+    WEIR_ASSIGN_OR_RETURN(options_.election.etcd_urls, etcd_.Urls());
     if (options_.advertise.empty() && IsWildcard(options_.listen)) options_.advertise = HostName();
     options_.http.host_names.push_back(HostName());
     MakeAllocatorFrugal();
@@ -219,6 +201,7 @@ class JobManagerCommand final : public Daemon {
     return absl::OkStatus();
   }
 
+  EtcdFlags etcd_;
   JobManagerOptions options_ = {.listen = kDefaultJobManager,
                                 .storage_url = "weir-storage",
                                 .http = {.listen = "127.0.0.1:8081", .any_port = true},

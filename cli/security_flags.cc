@@ -18,20 +18,6 @@ constexpr const char* kNearbyTokenFile = ".weir-token";
 constexpr size_t kMaxTokenBytes = 1'024;
 constexpr size_t kMaxFileBytes = size_t{1} << 20;
 
-absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {
-  absl::StatusOr<PosixFile> file = PosixFile::OpenToRead(path);
-  if (!file.ok()) return Invalid("{}", MessageOf(file.status()));
-  std::string text;
-  for (std::string piece(4'096, '\0'); text.size() <= kMaxFileBytes;) {
-    const absl::StatusOr<size_t> size = file->Read(piece);
-    if (!size.ok()) return Invalid("{}", MessageOf(size.status()));
-    if (*size == 0 && text.empty()) return Invalid("{} is empty", Printable(path));
-    if (*size == 0) return text;
-    text.append(piece, 0, *size);
-  }
-  return Invalid("{} is over {}", Printable(path), FormatBytes(kMaxFileBytes));
-}
-
 absl::StatusOr<std::string> ParseToken(const std::string& text) {
   std::string token(absl::StripAsciiWhitespace(text));
   if (token.empty() || token.size() > kMaxTokenBytes ||
@@ -49,6 +35,20 @@ absl::StatusOr<std::string> ReadToken(const std::string& path) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {
+  absl::StatusOr<PosixFile> file = PosixFile::OpenToRead(path);
+  if (!file.ok()) return Invalid("{}", MessageOf(file.status()));
+  std::string text;
+  for (std::string piece(4'096, '\0'); text.size() <= kMaxFileBytes;) {
+    const absl::StatusOr<size_t> size = file->Read(piece);
+    if (!size.ok()) return Invalid("{}", MessageOf(size.status()));
+    if (*size == 0 && text.empty()) return Invalid("{} is empty", Printable(path));
+    if (*size == 0) return text;
+    text.append(piece, 0, *size);
+  }
+  return Invalid("{} is over {}", Printable(path), FormatBytes(kMaxFileBytes));
+}
 
 void SecurityFlags::Declare(Flags& flags) {
   flags

@@ -21,6 +21,7 @@ weir_library(weir_common
     graph/row_counts.cc
     graph/slicing.cc
     graph/topology.cc
+    http/hedged_client.cc
     http/http_client.cc
     rpc/peer_user.cc
     rpc/security.cc

@@ -65,7 +65,7 @@ absl::Status Election::KeepTerm() {
     EndTerm();
     const std::string lapse = "its lease was not renewed for " + FormatDuration(rules_.lease_ms);
     return renewed.ok() ? Unavailable("{}", lapse) : Annotate(renewed, lapse);
-  } else if (renewed.ok()) {
+  } else if (renewed.ok() || IsEtcdWithoutLeader(renewed)) {
     // From when it was asked for: etcd began to count no earlier, however late its answer came.
     term_->until_ms_ = asked_ms + rules_.lease_ms;
   }

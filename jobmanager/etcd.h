@@ -13,8 +13,8 @@ namespace weir {
 
 using LeaseId = Id<struct LeaseTag, int64_t>;
 
-// As much of etcd as an election needs. A call blocks for a second at most, and one that fails may
-// still have taken effect. Thread-safe.
+// As much of etcd as an election needs. A call blocks for a second at most, or longer if it has to
+// sign in first, and one that fails may still have taken effect. Thread-safe.
 class Etcd {
  public:
   struct Entry {
@@ -40,7 +40,13 @@ class Etcd {
   virtual absl::StatusOr<std::optional<Entry>> Read(const std::string& key) = 0;
 };
 
-// Speaks to the JSON gateway at one of `urls`, and turns to the next after each failure.
+// A call fails like this when most of etcd's members answer that they have no leader. No lease can
+// expire then, and their next leader gives each lease its whole time again.
+inline absl::Status EtcdHasNoLeader() { return Unmet("etcd's members have no leader just now"); }
+inline bool IsEtcdWithoutLeader(const absl::Status& status) { return status == EtcdHasNoLeader(); }
+
+// Speaks to the JSON gateways of the members at `urls`, and goes by the first that answers. If etcd
+// asks, it signs in with the percent-encoded credentials of a URL: http://USER:PASSWORD@HOST:PORT.
 std::unique_ptr<Etcd> OpenEtcd(std::vector<std::string> urls);
 
 }  // namespace weir

@@ -13,7 +13,7 @@ namespace weir {
 class JobManager;
 
 struct ElectionOptions {
-  std::vector<std::string> etcd_urls;  // None: this JobManager is the only one.
+  std::vector<std::string> etcd_urls;  // See OpenEtcd. None: this JobManager is the only one.
   std::string cluster = "default";
   int64_t lease_ms = 3'000;  // Whole seconds, and at least two.
 };

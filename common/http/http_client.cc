@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <charconv>
 #include <memory>
 
 #include <absl/strings/ascii.h>
@@ -143,6 +144,19 @@ std::string PercentEncode(std::string_view text, std::string_view keep) {
     encoded += plain ? std::string(1, byte) : fmt::format("%{:02X}", static_cast<uint8_t>(byte));
   }
   return encoded;
+}
+
+std::string PercentDecode(std::string_view text) {
+  std::string decoded;
+  while (!text.empty()) {
+    const std::string_view digits = text.substr(1, 2);
+    uint8_t byte = 0;
+    const bool escape = text[0] == '%' && digits.size() == 2 &&
+                        std::from_chars(digits.begin(), digits.end(), byte, 16).ptr == digits.end();
+    decoded += escape ? static_cast<char>(byte) : text[0];
+    text.remove_prefix(escape ? 3 : 1);
+  }
+  return decoded;
 }
 
 std::string_view HostOf(std::string_view url) {

@@ -44,6 +44,9 @@ absl::StatusOr<HttpResponse> SendHttp(const HttpRequest& request);
 // Escapes every byte but letters, digits, "-._~" and those in `keep`.
 std::string PercentEncode(std::string_view text, std::string_view keep = "");
 
+// The reverse. A "%" that starts no escape stays.
+std::string PercentDecode(std::string_view text);
+
 // The "host:port" of a URL, without any user and password.
 std::string_view HostOf(std::string_view url);
 
