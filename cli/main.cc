@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -178,6 +179,20 @@ absl::Status Dispatch(std::vector<std::string> words) {
   return ParseAndRun(*entry, {words.begin() + 1, words.end()});
 }
 
+// Every user of the machine can read a process's arguments, for as long as they stay in `argv`.
+std::vector<std::string> TakeArguments(std::span<char*> argv) {
+  std::vector<std::string> words(argv.begin(), argv.end());
+  for (size_t index = 0; index < words.size(); ++index) {
+    const bool follows_flag = index > 0 && words[index - 1].starts_with("--") &&
+                              words[index - 1].find('=') == std::string::npos;
+    if ((follows_flag && IsSecretName(words[index - 1])) ||
+        RedactedText(words[index]) != words[index]) {
+      std::fill_n(argv[index], words[index].size(), '*');
+    }
+  }
+  return words;
+}
+
 }  // namespace
 }  // namespace weir
 
@@ -186,7 +201,7 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   absl::Status outcome;
   try {
-    outcome = weir::Dispatch({argv + 1, argv + argc});
+    outcome = weir::Dispatch(weir::TakeArguments({argv + 1, argv + argc}));
   } catch (const std::exception& error) {
     outcome = absl::InternalError(error.what());
   }
