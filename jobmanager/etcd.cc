@@ -186,7 +186,7 @@ class EtcdGateway final : public Etcd {
     request.headers["Grpc-Metadata-Hasleader"] = "true";
     absl::StatusOr<GatewayAnswer> result =
         Unavailable("etcd is out of reach: no answer from {}", ListOf(members_.servers()));
-    std::set<size_t> leaderless;
+    std::set<std::string> leaderless;
     const auto accept = [&](size_t member, const absl::StatusOr<HttpResponse>& response) {
       GatewayAnswer answer(response.ok() ? response->body : "");
       if (answer.Has(expected)) {
@@ -194,8 +194,7 @@ class EtcdGateway final : public Etcd {
         return true;
       }
       absl::Status refusal = RefusalOf(answer.Complaint());
-      if (answer.Complaint().ends_with("no leader") && leaderless.insert(member).second &&
-          IsMajority(leaderless.size(), member, token)) {
+      if (answer.Complaint().ends_with("no leader") && MakesMajority(member, token, leaderless)) {
         refusal = EtcdHasNoLeader();
       }
       result = refusal.ok() ? FailureOf(member, response) : refusal;
@@ -205,15 +204,18 @@ class EtcdGateway final : public Etcd {
     return result;
   }
 
-  // Whether `count` members are most of all, which may be more than were named to us. It asks
-  // `member`, which needs no leader to answer.
-  bool IsMajority(size_t count, size_t member, const std::string& token) const {
+  // Adds the id of `member` to `ids`, and returns whether those are most of etcd's members. Our
+  // URLs cannot tell: they may leave members out, or name one twice. A member needs no leader to
+  // answer.
+  bool MakesMajority(size_t member, const std::string& token, std::set<std::string>& ids) const {
     const std::string body = "{}";
     HttpRequest request = GatewayRequest("cluster/member/list", body, token, kUsualPatience);
     request.url.insert(0, members_.servers()[member]);
     request.timeout_ms = kUsualPatience.hedge_after_ms;
     const GatewayAnswer list(SendHttp(request).value_or(HttpResponse()).body);
-    return list.Has("/members/0") && !list.Has(fmt::format("/members/{}", 2 * count - 1));
+    if (!list.Has("/members/0")) return false;
+    ids.insert(list.Text("/header/member_id"));
+    return !list.Has(fmt::format("/members/{}", 2 * ids.size() - 1));
   }
 
   static HttpRequest GatewayRequest(std::string_view method, const std::string& body,
