@@ -468,7 +468,7 @@ void Job::End(proto::JobState state, const std::string& failure) {
 
 // At once, since settling the sinks may take as long as the outage that failed the job.
 void Job::AnnounceFailure(const std::string& cause) {
-  if (environment_.policy.logs_failures) log::Error("Job {} has failed: {}", name(), cause);
+  if (environment_.policy.logs_failures) log::Error("Job {}: FAILED: {}", name(), cause);
   if (execution_) execution_->Stop(Printable(cause));
 }
 
@@ -513,10 +513,9 @@ void Job::Abandon(const absl::Status& cause) {
 void Job::Conclude() {
   if (over()) return;
   phase_ = Phase::kOver;
-  const proto::JobRecord& head = journal_.head();
-  shown_state_ = head.state();
-  log::Info("Job {}: {}{}", name(), proto::JobState_Name(shown_state_),
-            head.has_failure() ? ": " + head.failure() : "");
+  shown_state_ = journal_.head().state();
+  if (shown_state_ == proto::FAILED) return;  // That was announced, with its cause.
+  log::Info("Job {}: {}", name(), proto::JobState_Name(shown_state_));
 }
 
 void Job::PutToRest() {

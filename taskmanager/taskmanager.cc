@@ -246,8 +246,8 @@ class RunningTaskManager final : public TaskManager {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     const std::shared_ptr<Deployment> deployment = Find(execution);
     if (stop.has_failure() && options_.logs_failures) {
-      log::Error("Job {} has failed: {}",
-                 deployment ? deployment->graph().name() : execution.job_id(), stop.failure());
+      log::Error("Job {}: FAILED: {}", deployment ? deployment->graph().name() : execution.job_id(),
+                 stop.failure());
     }
     if (deployment) Retire(deployment);
     proto::ToJobManager message;
