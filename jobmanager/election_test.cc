@@ -123,6 +123,18 @@ TEST_F(ElectionTest, ARenewalCountsFromWhenItWasSent) {
   EXPECT_FALSE(Leads(first_));
 }
 
+TEST_F(ElectionTest, TheLeaseDoesNotRunWhileEtcdHasNoLeader) {
+  etcd_.on_answer = EtcdHasNoLeader;
+  clock_.Advance(kLeaseMs - 1);
+  first_.Advance();
+  clock_.Advance(kLeaseMs - 1);
+  EXPECT_TRUE(Leads(first_));
+  // Once it has run out, though, another may have been elected before etcd lost its leader.
+  clock_.Advance(1);
+  first_.Advance();
+  EXPECT_FALSE(first_.term());
+}
+
 TEST_F(ElectionTest, OnlyAnOutageAsLongAsTheLeaseEndsTheTerm) {
   etcd_.on_answer = [] { return Unavailable("etcd is down"); };
   clock_.Advance(kLeaseMs - 1);

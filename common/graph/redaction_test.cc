@@ -27,6 +27,22 @@ TEST(RedactionTest, HidesSecretPropertiesAndKeepsTheRest) {
   EXPECT_EQ(kept.at("sasl.oauthbearer.token.endpoint.url"), "https://***@idp/token");
 }
 
+TEST(RedactionTest, ACheckpointsGraphLosesItsCredentialsAndNothingElse) {
+  proto::JobGraph graph;
+  proto::Node& source = *graph.add_nodes();
+  source.set_state_signature("file /in/token=a");
+  proto::PluginUse& use = *graph.add_nodes()->mutable_process()->mutable_function();
+  proto::PluginOption& option = *use.add_options();
+  option.set_name("api_key");
+  option.set_value("***");
+  source.mutable_source()->mutable_kafka()->set_brokers("kafka:9092");
+  const std::string expected = graph.SerializeAsString();
+
+  option.set_value("sesame");
+  (*source.mutable_source()->mutable_kafka()->mutable_properties())["sasl.username"] = "ada";
+  EXPECT_EQ(WithoutCredentials(graph).SerializeAsString(), expected);
+}
+
 TEST(RedactionTest, HidesCredentialsInUrls) {
   EXPECT_EQ(RedactedText("at s3://id:a/b@c@bucket/x now"), "at s3://***@bucket/x now");
   EXPECT_EQ(RedactedText("http://host/x?a=1&access_token=abc"),

@@ -17,6 +17,8 @@ import pytest
 
 from harness import ROOT, Cluster, Weir, free_address, wait_for
 from harness.jobs import copy_job, counts, expected_counts, page_uv_job, random_views
+from harness.rpc import call, methods_of
+from harness.web import Web
 
 TOKEN = "correct-horse"
 SERVING = b"\x08\x01"
@@ -59,22 +61,6 @@ def start_jobmanager(weir: Weir, *flags: str) -> str:
     return address
 
 
-def call(address: str, method: str, token: str = "", request: bytes = b"") -> bytes:
-    """Makes one call as any gRPC client would, and returns the first answer."""
-    with grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel:
-        metadata = [("authorization", f"Bearer {token}")] if token else []
-        return bytes(next(channel.unary_stream(method)(request, metadata=metadata, timeout=60)))
-
-
-def methods_of(*services: str) -> list[str]:
-    texts = [(ROOT / "proto" / f"{name.lower()}_service.proto").read_text() for name in services]
-    return [
-        f"/weir.proto.{service}Service/{method}"
-        for service, text in zip(services, texts, strict=True)
-        for method in re.findall(r"rpc (\w+)", text)
-    ]
-
-
 def test_every_call_but_health_needs_the_token(weir: Weir) -> None:
     weir.env["WEIR_TOKEN"] = TOKEN
     cluster = Cluster(weir)
@@ -112,6 +98,14 @@ def test_the_ways_to_give_a_token(weir: Weir) -> None:
     weir.run("list", "--token-file", file)
     weir.run("list", "--token", TOKEN)
     assert TOKEN not in weir.logs()
+
+
+def test_the_list_of_processes_shows_no_token(weir: Weir) -> None:
+    for flags in (["--token", TOKEN], [f"--token={TOKEN}"]):
+        daemon = weir.start("taskmanager", *flags, "--jobmanager", free_address())
+        assert Web(daemon.url(), TOKEN).call("GET", "/metrics").status == 200
+        shown = Path(f"/proc/{daemon.pid}/cmdline").read_text()
+        assert "--jobmanager" in shown and TOKEN not in shown
 
 
 @pytest.mark.parametrize(
@@ -226,8 +220,9 @@ def test_open_door(weir: Weir, public_host: str) -> None:
 
     weir.env["WEIR_JOBMANAGER"] = f"{public_host}:6123"
     token = ["--token", TOKEN]
-    weir.start("jobmanager", "--listen", "0.0.0.0:6123", *token).wait_for_log("is listening")
-    weir.start("taskmanager", "--id", "member", "--listen", f"{public_host}:0", *token)
+    in_clear = [*token, "--allow-plaintext"]
+    weir.start("jobmanager", "--listen", "0.0.0.0:6123", *in_clear).wait_for_log("is listening")
+    weir.start("taskmanager", "--id", "member", "--listen", f"{public_host}:0", *in_clear)
     weir.start("taskmanager", "--id", "stranger").wait_for_log("needs a token")
     job = weir.write("job.yaml", page_uv_job({"connector": "generator", "rate": 10}))
     weir.write(".weir-token", TOKEN)  # It is for clusters on loopback alone.
@@ -242,6 +237,32 @@ def test_open_door(weir: Weir, public_host: str) -> None:
     door = f"{public_host}:7000"
     weir.start("jobmanager", f"--listen={door}", "--storage=b", "--insecure")
     wait_for("it", lambda: weir.run("list", "--jobmanager", door, status=None).status == 0)
+
+
+def test_beyond_loopback_a_token_needs_tls(weir: Weir, pki: Path, public_host: str) -> None:
+    weir.env["WEIR_TOKEN"] = TOKEN
+    for daemon, flag in product(("jobmanager", "taskmanager"), ("--listen", "--http")):
+        said = weir.run(daemon, flag, f"{public_host}:6123", status=2).stderr
+        assert "--tls-cert" in said and "--allow-plaintext" in said
+
+    weir.start("jobmanager", "--listen=0.0.0.0:6123", *tls(pki, "good")).wait_for_log("listening")
+    weir.run("list", *tls(pki, "good"))
+    weir.start("jobmanager", "--listen=0.0.0.0:7000", "--storage=b", "--insecure").url()
+    del weir.env["WEIR_TOKEN"]
+    assert "needs a token" in weir.run("list", "--jobmanager=127.0.0.1:7000", status=1).stderr
+    no_token = weir.run("jobmanager", "--listen=0.0.0.0:7001", "--allow-plaintext", status=2)
+    assert "--token-file" in no_token.stderr
+    assert TOKEN not in weir.logs()
+
+
+def test_the_compose_stack_keeps_its_token_out_of_the_log(weir: Weir) -> None:
+    # The image's user is not known here.
+    (weir.folder / weir.write("bin/chown", "#!/bin/sh\n")).chmod(0o755)
+    env = {"PATH": f"{weir.folder}/bin:{os.environ['PATH']}", "DASHBOARD": "http://localhost:8081"}
+    script = ["sh", ROOT / "deploy/bin/weir-make-token", "token", "."]
+    log = subprocess.check_output(script, cwd=weir.folder, env=env, text=True)
+    assert "http://localhost:8081" in log and ".weir-token" in log
+    assert (weir.folder / ".weir-token").read_text() not in log
 
 
 def test_the_compose_files_publish_on_loopback_only() -> None:

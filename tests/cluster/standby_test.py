@@ -1,9 +1,11 @@
 """Standby JobManagers, elected through a real etcd."""
 
+import base64
 import json
 import os
 import signal
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 
@@ -15,12 +17,17 @@ VIEWS = random_views(seed=11, count=6000, minutes=30)
 
 
 @pytest.fixture
-def etcd() -> Iterator[Etcd]:
+def etcd_binary() -> Path:
     binary = find_etcd()
     if binary is None:
         assert os.environ.get("CI") != "true", "there is no etcd, and CI may not skip its tests"
         pytest.skip("ETCD IS MISSING; to see why, run: scripts/etcd")
-    with Etcd(binary) as server:
+    return binary
+
+
+@pytest.fixture
+def etcd(etcd_binary: Path) -> Iterator[Etcd]:
+    with Etcd(etcd_binary) as server:
         yield server
 
 
@@ -93,6 +100,67 @@ def test_jobs_wait_for_etcd(elected: ElectedCluster, etcd: Etcd, wiped: bool) ->
     assert_commits_exactly(elected, job)
 
 
+@pytest.mark.parametrize(("size", "frozen", "lease_s"), [(3, "leader", 3), (5, "two followers", 2)])
+def test_the_leader_rides_out_frozen_members_of_etcd(
+    weir: Weir, etcd_binary: Path, size: int, frozen: str, lease_s: int
+) -> None:
+    weir.env["WEIR_LEASE"] = f"{lease_s}s"
+    with Etcd.cluster(etcd_binary, size) as all_members:
+        # The JobManagers begin with the first.
+        members = sorted(all_members, key=Etcd.leads, reverse=frozen == "leader")
+        cluster = ElectedCluster(weir, ",".join(member.url for member in members))
+        job = start_job(cluster)
+        for member in members[: size // 2]:
+            member.signal(signal.SIGSTOP)
+        # Five checkpoints take a second or more, so these outlast the lease.
+        goal = cluster.status(job)["checkpoints"]["completed"] + 5 * (lease_s + 2)
+        cluster.wait_for_status(job, "checkpoints", lambda s: s["checkpoints"]["completed"] >= goal)
+        assert "steps down" not in cluster.jobmanager.stderr()
+        assert cluster.jobmanager.stderr().count("deploying") == 1
+        assert_commits_exactly(cluster, job)
+
+
+def test_a_minority_of_etcd_keeps_nobody_in_the_lead(weir: Weir, etcd_binary: Path) -> None:
+    with Etcd.cluster(etcd_binary, 3) as members:
+        survivor, *others = sorted(members, key=Etcd.leads)
+        cluster = ElectedCluster(weir, f"{survivor.url},{survivor.url}")
+        for member in others:
+            member.signal(signal.SIGSTOP)
+        cluster.jobmanager.wait_for_log("steps down")
+
+
+def demand_password(etcd: Etcd, user: str, password: str) -> None:
+    """Lets `user` at the keys under /weir/, and at no others."""
+    first, end = (base64.b64encode(key).decode() for key in (b"/weir/", b"/weir0"))
+    for name in ("root", user):
+        etcd.post("auth/user/add", name=name, password=password)
+        etcd.post("auth/role/add", name=name)
+        etcd.post("auth/user/grant", user=name, role=name)
+    permission = {"permType": "READWRITE", "key": first, "range_end": end}
+    etcd.post("auth/role/grant", name=user, perm=permission)
+    etcd.post("auth/enable")
+
+
+def test_jobmanagers_sign_in_to_etcd(weir: Weir, etcd: Etcd) -> None:
+    password = 'open "sesame", @/%41:'
+    demand_password(etcd, "weir", password)
+    stranger = ["jobmanager", "--listen=127.0.0.1:0", "--storage=other", "--etcd"]
+    weir.start(*stranger, etcd.url).wait_for_log("etcd wants a user and a password")
+    weir.start(*stranger, f"http://weir:guess@{etcd.address}").wait_for_log("etcd refuses the user")
+
+    weir.env["WEIR_ETCD_USER"] = "weir"
+    weir.env["WEIR_ETCD_PASSWORD_FILE"] = weir.write("password", password + "\n")
+    cluster = ElectedCluster(weir, etcd.url)
+    job = start_job(cluster)
+    # This voids the user's tokens.
+    root = etcd.post("auth/authenticate", name="root", password=password)["token"]
+    etcd.post("auth/user/changepw", root, name="weir", password=password)
+    cluster.jobmanager.kill()
+    cluster.await_takeover()
+    assert_commits_exactly(cluster, job)
+    assert "sesame" not in weir.logs()
+
+
 def test_a_handover_needs_no_lease_to_run_out(weir: Weir, etcd: Etcd) -> None:
     weir.env["WEIR_LEASE"] = "1h"
     cluster = ElectedCluster(weir, f"http://{free_address()},{etcd.url}")
@@ -133,7 +201,8 @@ def test_clusters_share_an_etcd_by_name(weir: Weir, elected: ElectedCluster) -> 
 
 
 @pytest.mark.parametrize(
-    ("flag", "value"), [("--etcd", "etcd://a"), ("--lease", "2500ms"), ("--advertise", "a:b")]
+    ("flag", "value"),
+    [("--etcd", "etcd://a"), ("--lease", "2500ms"), ("--advertise", "a:b"), ("--etcd-user", "ada")],
 )
 def test_a_bad_flag_is_named(weir: Weir, flag: str, value: str) -> None:
     assert flag in weir.run("jobmanager", flag, value, status=2).stderr
