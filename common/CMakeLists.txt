@@ -29,15 +29,18 @@ weir_library(weir_common
     storage/local_storage.cc
     storage/posix_file.cc
     storage/remote_storage.cc
-    storage/s3_account.cc
+    storage/s3_bucket.cc
+    storage/s3_credentials.cc
+    storage/s3_storage.cc
     storage/storage.cc
     storage/webhdfs_storage.cc
+    storage/xml.cc
     time/clock.cc
     time/date_pattern.cc
     time/duration.cc
     time/timestamp.cc
     time/zone.cc
-  SEAMS storage/s3_storage.cc
+  SEAMS storage/s3_account.cc
   PUBLIC weir_proto absl::status absl::statusor absl::flat_hash_map absl::strings absl::time
          fmt::fmt PkgConfig::xxhash Threads::Threads
   PRIVATE OpenSSL::Crypto simdjson::simdjson spdlog::spdlog ${CMAKE_DL_LIBS})

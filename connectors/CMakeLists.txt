@@ -1,7 +1,10 @@
 weir_library(weir_connectors
   SOURCES
     file/byte_stream.cc
+    file/commit_intent.cc
     file/file_columns.cc
+    file/file_finder.cc
+    file/file_head.cc
     file/file_sink.cc
     file/file_source.cc
     file/file_split.cc
@@ -10,7 +13,9 @@ weir_library(weir_connectors
     file/partition_files.cc
     file/partition_path.cc
     file/sink_folder.cc
+    file/skipped_files.cc
     file/text_cursor.cc
+    file/watched_files.cc
     format/connect_envelope.cc
     format/connect_schema.cc
     format/connect_values.cc

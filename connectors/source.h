@@ -96,6 +96,10 @@ class SourceReader {
   // A checkpoint that holds `splits`, this subtask's own, is complete.
   virtual void OnCheckpointComplete(std::span<const proto::Split> /*splits*/) {}
 
+  // How many files this reader has passed over because their names start with . or _. The sum over
+  // a source's subtasks counts each file once. It starts from zero when the reader is opened.
+  virtual int64_t skipped_files() const { return 0; }
+
   // What a user should know right now, in whole sentences, such as that no broker answers.
   virtual std::vector<std::string> Warnings() const { return {}; }
 

@@ -46,6 +46,7 @@ class SourceHarness {
   bool AnyReady() const;
   const std::vector<SplitReader*>& splits() const { return splits_; }
   Lines Warnings() const { return reader_->Warnings(); }
+  int64_t skipped_files() const { return reader_->skipped_files(); }
 
  private:
   absl::Status Poll();

@@ -71,6 +71,15 @@ std::vector<std::string> StateFilesOf(const proto::Checkpoint& checkpoint) {
   return paths;
 }
 
+// What was written after this may belong to a checkpoint that is still to come.
+StateFileOrigin HorizonOf(const proto::JobRecord& record) {
+  if (HasEnded(record.state())) {
+    return {Attempt(record.attempt()), CheckpointId(record.reserved_checkpoint())};
+  }
+  if (record.kept().empty()) return {};
+  return {Attempt(record.kept().rbegin()->attempt()), LatestCheckpoint(record)};
+}
+
 absl::Status TakenOver(std::string_view url) {
   return absl::AbortedError(
       fmt::format("another JobManager or `weir run` has taken over the job in {}", url));
@@ -222,7 +231,23 @@ absl::Status JobStore::SweepFolder(const proto::JobRecord& record) {
         IsPlanUpTo(name, record.epoch()) && name != record.plan() && name != record.replaced_plan();
     if (dropped || replaced) WEIR_RETURN_IF_ERROR(storage_->Remove(PathOf(name)));
   }
+  if (std::ranges::binary_search(names, kIntentsFolder)) WEIR_RETURN_IF_ERROR(SweepIntents(record));
   return std::ranges::binary_search(names, kPluginFolder) ? SweepLibraries() : absl::OkStatus();
+}
+
+// Sinks remove the intents of what they commit. These are of files that never will be.
+absl::Status JobStore::SweepIntents(const proto::JobRecord& record) {
+  const Attempt attempt(record.kept().empty() ? 0 : record.kept().rbegin()->attempt());
+  WEIR_ASSIGN_OR_RETURN(const auto names, storage_->List(PathOf(kIntentsFolder)));
+  for (const std::string& name : names) {
+    const std::optional<StateFileOrigin> origin = ParseStateFileName(name);
+    if (!origin || *origin > HorizonOf(record)) continue;
+    const bool decided =
+        origin->attempt == attempt && origin->checkpoint <= LatestCheckpoint(record);
+    if (decided && !record.settled()) continue;
+    WEIR_RETURN_IF_ERROR(storage_->Remove(PathOf(fmt::format("{}/{}", kIntentsFolder, name))));
+  }
+  return absl::OkStatus();
 }
 
 // A library stays while a kept checkpoint or any plan has it, even a later JobManager's.
@@ -250,12 +275,7 @@ absl::Status JobStore::SweepLibraries() {
 }
 
 absl::Status JobStore::SweepStateFiles(const proto::JobRecord& record) {
-  StateFileOrigin horizon;
-  if (HasEnded(record.state())) {
-    horizon = {Attempt(record.attempt()), CheckpointId(record.reserved_checkpoint())};
-  } else if (!record.kept().empty()) {
-    horizon = {Attempt(record.kept().rbegin()->attempt()), LatestCheckpoint(record)};
-  }
+  const StateFileOrigin horizon = HorizonOf(record);
   std::set<std::string_view> reachable;
   for (const auto& [id, paths] : state_files_) reachable.insert(paths.begin(), paths.end());
 

@@ -71,6 +71,7 @@ class JobStore {
   absl::Status TrimLog(const std::vector<std::string>& names, int64_t kept);
   absl::Status LearnStateFiles(const proto::JobRecord& record);
   absl::Status SweepFolder(const proto::JobRecord& record);
+  absl::Status SweepIntents(const proto::JobRecord& record);
   absl::Status SweepLibraries();
   absl::Status SweepStateFiles(const proto::JobRecord& record);
 

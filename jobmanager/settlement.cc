@@ -56,7 +56,7 @@ struct Settlement {
                            .subtask = {0, node.parallelism()},
                            .name = node.name(),
                            .state_name = node.state_name()};
-    if (node.sink().has_kafka()) {
+    if (node.sink().has_kafka() || node.sink().has_file()) {
       WEIR_ASSIGN_OR_RETURN(context.job_folder, OpenStorage(store.url()));
     }
     if (!takes_state) return connectors.settle_sink(context);

@@ -5,6 +5,7 @@
 
 #include "common/base/random.h"
 #include "common/storage/probe_file.h"
+#include "jobmanager/savepoint.h"
 
 namespace weir {
 namespace {
@@ -39,9 +40,25 @@ StoredJob LoadJob(const std::shared_ptr<Storage>& storage, const std::string& id
   }
 }
 
-// Also those of JobManagers that died between the two steps.
-absl::Status WriteAndRemoveProbes(Storage& storage) {
-  WEIR_RETURN_IF_ERROR(storage.WriteFile(fmt::format("{}/{}", kJobsFolder, NewProbeName()), ""));
+// The job's log fences JobManagers only where a file cannot be created twice.
+absl::StatusOr<bool> RefusesSecondCreate(Storage& storage) {
+  // Another JobManager that is starting may remove a probe between the two writes.
+  constexpr int kTries = 5;
+  for (int tries = 0; tries < kTries; ++tries) {
+    const std::string path = fmt::format("{}/{}", kJobsFolder, NewProbeName());
+    WEIR_RETURN_IF_ERROR(storage.WriteFile(path, "first"));
+    const absl::Status second = storage.WriteFile(path, "second");
+    if (second.ok()) continue;
+    if (!absl::IsAlreadyExists(second)) return second;
+    const absl::StatusOr<std::string> kept = storage.ReadFile(path);
+    if (!absl::IsNotFound(kept.status())) WEIR_RETURN_IF_ERROR(kept.status());
+    if (!kept.ok() || *kept == "first") return true;
+  }
+  return false;
+}
+
+// Also those of JobManagers that died before they could.
+absl::Status RemoveProbes(Storage& storage) {
   WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> names, storage.List(kJobsFolder));
   for (const std::string& name : names) {
     if (!IsProbeName(name)) continue;
@@ -57,8 +74,19 @@ StoredJob NewJob(const std::shared_ptr<Storage>& storage) {
 }
 
 absl::Status ProbeStorage(Storage& storage) {
-  return Annotate(WriteAndRemoveProbes(storage),
-                  fmt::format("the JobManager cannot write to its storage, {}", storage.UrlOf("")));
+  const std::string url = storage.UrlOf("");
+  const absl::StatusOr<bool> fences = RefusesSecondCreate(storage);
+  WEIR_RETURN_IF_ERROR(Annotate(fences.ok() ? RemoveProbes(storage) : fences.status(),
+                                "the JobManager cannot write to its storage, " + url));
+  if (!*fences) {
+    return Unmet(
+        "cannot use {} as storage: it lets a file be created twice, so two JobManagers could both "
+        "commit a job's output. An S3 server has to honour If-None-Match on writes",
+        url);
+  }
+  // An earlier release has left these open to every user.
+  for (const std::string_view folder : {kJobsFolder, kSavepointsFolder}) storage.Protect(folder);
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<StoredJob>> LoadJobs(const std::shared_ptr<Storage>& storage) {

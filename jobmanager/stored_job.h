@@ -21,7 +21,8 @@ struct StoredJob {
 // Has an id and a store, in which there is nothing yet.
 StoredJob NewJob(const std::shared_ptr<Storage>& storage);
 
-// Writes a file and removes it again.
+// Proves that `storage` takes a file, and refuses to create it a second time. Leaves none behind.
+// Also closes the folders of jobs and savepoints to other users.
 absl::Status ProbeStorage(Storage& storage);
 
 // Every job in `storage`, oldest first. Nothing is written.

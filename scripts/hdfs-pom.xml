@@ -1,26 +1,49 @@
-<!-- The jars of the HDFS that the tests run against. See scripts/storage. -->
+<!-- The jars of the HDFS that the tests run against, and of its HttpFS gateway. See scripts/storage. -->
 <project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>weir</groupId>
   <artifactId>test-hdfs</artifactId>
   <version>1</version>
   <packaging>pom</packaging>
+  <!-- The first has its libraries shaded and the second has not, so they share no class path. -->
+  <profiles>
+    <profile>
+      <id>cluster</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.hadoop</groupId>
+          <artifactId>hadoop-client-minicluster</artifactId>
+          <version>3.4.1</version>
+        </dependency>
+        <dependency>
+          <groupId>org.slf4j</groupId>
+          <artifactId>slf4j-simple</artifactId>
+          <version>1.7.36</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>httpfs</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.hadoop</groupId>
+          <artifactId>hadoop-hdfs-httpfs</artifactId>
+          <version>3.4.1</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.hadoop</groupId>
+          <artifactId>hadoop-hdfs-client</artifactId>
+          <version>3.4.1</version>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
   <dependencies>
-    <dependency>
-      <groupId>org.apache.hadoop</groupId>
-      <artifactId>hadoop-client-minicluster</artifactId>
-      <version>3.4.1</version>
-    </dependency>
     <!-- WebHDFS needs what Java 8 had built in. -->
     <dependency>
       <groupId>javax.xml.bind</groupId>
       <artifactId>jaxb-api</artifactId>
       <version>2.3.1</version>
-    </dependency>
-    <dependency>
-      <groupId>org.slf4j</groupId>
-      <artifactId>slf4j-simple</artifactId>
-      <version>1.7.36</version>
     </dependency>
   </dependencies>
 </project>

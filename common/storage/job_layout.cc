@@ -1,5 +1,6 @@
 #include "common/storage/job_layout.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "common/base/random.h"
@@ -20,6 +21,14 @@ std::optional<int64_t> ConsumeNumber(std::string_view& text, std::string_view pr
 
 }  // namespace
 
+std::string_view PublicAncestor(std::string_view root) {
+  const size_t slash = root.rfind('/');
+  if (slash == std::string_view::npos) return "";
+  const std::string_view parent = root.substr(0, std::max<size_t>(slash, 1));
+  // A savepoint is a storage of its own, but the folder that collects them is Weir's too.
+  return parent.substr(parent.rfind('/') + 1) == "savepoints" ? PublicAncestor(parent) : parent;
+}
+
 std::string CheckpointFolder(CheckpointId id) { return fmt::format("chk-{}", id); }
 
 std::string MetadataPath(CheckpointId id) { return CheckpointFolder(id) + "/_metadata"; }
@@ -33,6 +42,10 @@ std::optional<CheckpointId> ParseCheckpointFolder(std::string_view name) {
 std::string NewStateFilePath(StateFileOrigin origin) {
   return fmt::format("{}/a{}-c{}-{}.sst", kStateFolder, origin.attempt, origin.checkpoint,
                      RandomHex(16));
+}
+
+std::string IntentName(StateFileOrigin origin, int node, int subtask) {
+  return fmt::format("a{}-c{}-{}-{}", origin.attempt, origin.checkpoint, node, subtask);
 }
 
 std::optional<StateFileOrigin> ParseStateFileName(std::string_view name) {

@@ -1,9 +1,10 @@
-// The names in a job's folder that both daemons use. TaskManagers only add state files; the
-// JobManager writes everything else, and alone deletes.
+// The names in a job's folder that both daemons use. TaskManagers only add state files, and add
+// and remove commit intents; the JobManager writes and deletes everything else.
 //
 //   log/00000000000000000007   the job's history, in numbered records
 //   chk-13/_metadata           a checkpoint
 //   state/a2-c13-5f0c….sst     a state file, which later checkpoints may share
+//   intents/a2-c13-4-0         an empty file, while a file sink has output to commit
 #pragma once
 
 #include <optional>
@@ -17,6 +18,11 @@ namespace weir {
 // Never empty once a job is submitted, so a TaskManager can tell whether it sees the same storage.
 inline constexpr std::string_view kLogFolder = "log";
 inline constexpr std::string_view kStateFolder = "state";
+inline constexpr std::string_view kIntentsFolder = "intents";
+
+// The nearest folder above the storage at `root` that may hold other things too, such as a job's
+// output, and so is not made for the owner alone. Empty if `root` has no folder above it.
+std::string_view PublicAncestor(std::string_view root);
 
 std::string CheckpointFolder(CheckpointId id);
 std::string MetadataPath(CheckpointId id);
@@ -34,7 +40,10 @@ struct StateFileOrigin {
 // A path that no other upload has.
 std::string NewStateFilePath(StateFileOrigin origin);
 
-// Reads a name listed in kStateFolder, also that of an unfinished upload.
+// The name in kIntentsFolder for the files that one subtask of a sink prepares.
+std::string IntentName(StateFileOrigin origin, int node, int subtask);
+
+// Reads a name listed in kStateFolder or kIntentsFolder, also that of an unfinished upload.
 std::optional<StateFileOrigin> ParseStateFileName(std::string_view name);
 
 }  // namespace weir

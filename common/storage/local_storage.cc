@@ -1,13 +1,16 @@
 #include "common/storage/local_storage.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <optional>
 #include <utility>
 
 #include "common/base/random.h"
+#include "common/storage/job_layout.h"
 #include "common/storage/posix_file.h"
 
 namespace weir {
@@ -50,7 +53,7 @@ class LocalWriter final : public FileWriter {
 
 class LocalStorage final : public Storage {
  public:
-  explicit LocalStorage(fs::path root) : root_(std::move(root)) {}
+  LocalStorage(fs::path root, Access access) : root_(std::move(root)), access_(access) {}
 
   std::string UrlOf(std::string_view path) const override {
     return path.empty() ? root_ : root_ / path;
@@ -63,9 +66,17 @@ class LocalStorage final : public Storage {
 
   absl::StatusOr<std::unique_ptr<FileWriter>> Create(std::string_view path) override {
     fs::path target = UrlOf(path);
-    WEIR_RETURN_IF_ERROR(MakeFolders(target.parent_path()));
+    std::optional<mode_t> folder_mode;
+    std::optional<mode_t> file_mode;
+    if (access_ == Access::kOwner) {
+      const bool shared = SharedWithGroup();
+      folder_mode = shared ? 02770 : 0700;
+      file_mode = shared ? 0660 : 0600;
+      WEIR_RETURN_IF_ERROR(MakeFolders(std::string(PublicAncestor(root_.native()))));
+    }
+    WEIR_RETURN_IF_ERROR(MakeFolders(target.parent_path(), folder_mode));
     WEIR_ASSIGN_OR_RETURN(PosixFile draft,
-                          PosixFile::Create(target.string() + ".draft-" + RandomHex(8)));
+                          PosixFile::Create(target.string() + ".draft-" + RandomHex(8), file_mode));
     return std::make_unique<LocalWriter>(std::move(draft), std::move(target));
   }
 
@@ -90,17 +101,38 @@ class LocalStorage final : public Storage {
     return ErrnoStatus(error.value(), "cannot remove " + UrlOf(path));
   }
 
+  absl::Status RemoveFile(std::string_view path) override {
+    WEIR_RETURN_IF_ERROR(Remove(path));
+    const absl::Status synced = SyncFolder(fs::path(UrlOf(path)).parent_path());
+    return absl::IsNotFound(synced) ? absl::OkStatus() : synced;
+  }
+
+  void Protect(std::string_view folder) override {
+    const std::string path = UrlOf(folder);
+    const mode_t others = SharedWithGroup() ? S_IRWXO : S_IRWXG | S_IRWXO;
+    struct stat status = {};
+    if (stat(path.c_str(), &status) != 0 || status.st_uid != geteuid()) return;
+    if ((status.st_mode & others) != 0) chmod(path.c_str(), status.st_mode & ~others);
+  }
+
  private:
+  bool SharedWithGroup() const {
+    constexpr mode_t kShared = S_ISGID | S_IWGRP;
+    struct stat status = {};
+    return stat(root_.c_str(), &status) == 0 && (status.st_mode & kShared) == kShared;
+  }
+
   const fs::path root_;
+  const Access access_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<Storage>> OpenLocalStorage(std::string_view folder) {
+absl::StatusOr<std::shared_ptr<Storage>> OpenLocalStorage(std::string_view folder, Access access) {
   std::error_code error;
   const fs::path root = fs::absolute(folder, error).lexically_normal();
   if (error) return ErrnoStatus(error.value(), fmt::format("cannot locate {}", folder));
-  return std::make_shared<LocalStorage>(root.has_filename() ? root : root.parent_path());
+  return std::make_shared<LocalStorage>(root.has_filename() ? root : root.parent_path(), access);
 }
 
 }  // namespace weir

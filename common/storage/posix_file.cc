@@ -34,8 +34,9 @@ PosixFile::~PosixFile() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
-absl::StatusOr<PosixFile> PosixFile::Open(std::string path, int flags, std::string_view verb) {
-  const int descriptor = open(path.c_str(), flags | O_CLOEXEC, 0666);
+absl::StatusOr<PosixFile> PosixFile::Open(std::string path, int flags, std::string_view verb,
+                                          mode_t mode) {
+  const int descriptor = open(path.c_str(), flags | O_CLOEXEC, mode);
   if (descriptor < 0) return LastError(verb, path);
   return PosixFile(std::move(path), descriptor);
 }
@@ -44,12 +45,17 @@ absl::StatusOr<PosixFile> PosixFile::OpenToRead(std::string path) {
   return Open(std::move(path), O_RDONLY, "read");
 }
 
-absl::StatusOr<PosixFile> PosixFile::Create(std::string path) {
-  return Open(std::move(path), O_WRONLY | O_CREAT | O_EXCL, "create");
+absl::StatusOr<PosixFile> PosixFile::Create(std::string path, std::optional<mode_t> mode) {
+  WEIR_ASSIGN_OR_RETURN(PosixFile file, Open(std::move(path), O_WRONLY | O_CREAT | O_EXCL, "create",
+                                             mode.value_or(0666)));
+  // A file system that has no modes may refuse, and the umask can only have taken rights away.
+  if (mode) fchmod(file.descriptor(), *mode);
+  return file;
 }
 
 absl::StatusOr<PosixFile> PosixFile::CreateNameless(std::string path) {
-  WEIR_ASSIGN_OR_RETURN(PosixFile file, Open(std::move(path), O_RDWR | O_CREAT | O_EXCL, "create"));
+  WEIR_ASSIGN_OR_RETURN(PosixFile file,
+                        Open(std::move(path), O_RDWR | O_CREAT | O_EXCL, "create", 0600));
   unlink(file.path().c_str());
   return file;
 }
@@ -83,17 +89,19 @@ absl::Status SyncFolder(const std::string& folder) {
   return file.Sync();
 }
 
-absl::Status MakeFolders(const std::string& folder) {
+absl::Status MakeFolders(const std::string& folder, std::optional<mode_t> mode) {
   std::error_code ignored;
   if (std::filesystem::is_directory(folder, ignored)) return absl::OkStatus();
   std::string parent = std::filesystem::path(folder).parent_path();
   if (parent.empty()) parent = ".";
-  if (parent != folder) WEIR_RETURN_IF_ERROR(MakeFolders(parent));
-  if (mkdir(folder.c_str(), 0777) != 0) {
+  if (parent != folder) WEIR_RETURN_IF_ERROR(MakeFolders(parent, mode));
+  if (mkdir(folder.c_str(), mode.value_or(0777)) != 0) {
     if (errno != EEXIST) return LastError("make the folder", folder);
     if (!std::filesystem::is_directory(folder, ignored)) {
       return Unmet("cannot make the folder {}: a file has that name", folder);
     }
+  } else if (mode) {
+    chmod(folder.c_str(), *mode);
   }
   return SyncFolder(parent);
 }

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,8 +17,8 @@ class PosixFile {
  public:
   static absl::StatusOr<PosixFile> OpenToRead(std::string path);
 
-  // Returns AlreadyExists if there is a file at `path`.
-  static absl::StatusOr<PosixFile> Create(std::string path);
+  // Returns AlreadyExists if there is a file at `path`. A `mode` holds whatever the umask.
+  static absl::StatusOr<PosixFile> Create(std::string path, std::optional<mode_t> mode = {});
 
   // A file to write and read back, which loses the name `path` at once and is gone when closed.
   static absl::StatusOr<PosixFile> CreateNameless(std::string path);
@@ -33,7 +36,8 @@ class PosixFile {
   absl::Status Sync();
 
  private:
-  static absl::StatusOr<PosixFile> Open(std::string path, int flags, std::string_view verb);
+  static absl::StatusOr<PosixFile> Open(std::string path, int flags, std::string_view verb,
+                                        mode_t mode = 0);
   PosixFile(std::string path, int descriptor);
 
   std::string path_;
@@ -43,7 +47,7 @@ class PosixFile {
 // Makes the names in `folder` durable.
 absl::Status SyncFolder(const std::string& folder);
 
-// Makes `folder` and any missing above it, durably.
-absl::Status MakeFolders(const std::string& folder);
+// Makes `folder` and any missing above it, durably. A `mode` holds whatever the umask.
+absl::Status MakeFolders(const std::string& folder, std::optional<mode_t> mode = {});
 
 }  // namespace weir

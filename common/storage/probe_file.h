@@ -1,4 +1,4 @@
-// A probe is an empty file that is written and removed, to see whether its folder takes files.
+// A probe is a small file that is written and removed, to see whether its folder takes files.
 
 #pragma once
 

@@ -63,6 +63,7 @@ class RemoteReader final : public FileReader {
     if (taken_ == chunk_.size() && offset_ < size_bytes_) {
       WEIR_ASSIGN_OR_RETURN(
           chunk_, storage_.ReadRange(path_, offset_, std::min(kReadBytes, size_bytes_ - offset_)));
+      if (chunk_.empty()) return Unavailable("{} gave no bytes", Printable(storage_.UrlOf(path_)));
       offset_ += std::ssize(chunk_);
       taken_ = 0;
     }
@@ -95,6 +96,11 @@ class RemoteWriter final : public FileWriter {
   const std::string path_;
   Spool spool_;
 };
+
+absl::StatusOr<std::shared_ptr<RemoteStorage>> OpenAt(RemoteUrl root, Access access) {
+  if (root.scheme == "s3") return OpenS3Storage(std::move(root));
+  return OpenWebHdfsStorage(std::move(root), access);
+}
 
 }  // namespace
 
@@ -180,8 +186,11 @@ absl::StatusOr<std::vector<std::string>> RemoteStorage::List(std::string_view fo
   WEIR_ASSIGN_OR_RETURN(std::vector<Entry> entries, ListEntries(folder));
   std::vector<std::string> names;
   names.reserve(entries.size());
-  for (Entry& entry : entries) names.push_back(std::move(entry.name));
+  for (Entry& entry : entries) {
+    if (!entry.name.empty()) names.push_back(std::move(entry.name));
+  }
   std::ranges::sort(names);
+  names.erase(std::ranges::unique(names).begin(), names.end());
   return names;
 }
 
@@ -190,7 +199,8 @@ absl::Status RemoteStorage::Cannot(std::string_view verb, std::string_view path,
   return Annotate(status, fmt::format("cannot {} {}", verb, Printable(UrlOf(path))));
 }
 
-absl::StatusOr<HttpResponse> RemoteStorage::Retry(const Try& attempt) {
+absl::StatusOr<HttpResponse> RetryRequest(
+    const std::function<absl::StatusOr<HttpResponse>()>& attempt) {
   using std::chrono::milliseconds;
   using std::chrono::steady_clock;
   constexpr int kMostTries = 4;
@@ -206,7 +216,7 @@ absl::StatusOr<HttpResponse> RemoteStorage::Retry(const Try& attempt) {
   }
 }
 
-absl::StatusOr<HttpResponse> RemoteStorage::Send(HttpRequest request, int64_t work_bytes) {
+absl::StatusOr<HttpResponse> SendToStorage(HttpRequest request, int64_t work_bytes) {
   constexpr int64_t kSlowestDiskBytesPerMs = 4 << 10;
   constexpr int64_t kSlowestLinkBytesPerMs = 64;
   request.silence_ms = std::min<int64_t>(5000 + work_bytes / kSlowestDiskBytesPerMs, 60'000);
@@ -214,10 +224,17 @@ absl::StatusOr<HttpResponse> RemoteStorage::Send(HttpRequest request, int64_t wo
   return SendHttp(request);
 }
 
-absl::StatusOr<std::shared_ptr<RemoteStorage>> OpenRemoteStorage(std::string_view url) {
+absl::StatusOr<std::shared_ptr<RemoteStorage>> OpenRemoteStorage(std::string_view url,
+                                                                 Access access) {
   WEIR_ASSIGN_OR_RETURN(RemoteUrl root, RemoteUrl::Parse(url));
-  if (root.scheme == "s3") return OpenS3Storage(std::move(root));
-  return OpenWebHdfsStorage(std::move(root));
+  return OpenAt(std::move(root), access);
+}
+
+absl::StatusOr<std::shared_ptr<RemoteStorage>> OpenRemoteFile(std::string_view url) {
+  const size_t slash = url.find('/', url.find("://") + 3);
+  WEIR_ASSIGN_OR_RETURN(RemoteUrl root, RemoteUrl::Parse(url.substr(0, slash)));
+  if (slash != std::string_view::npos) root.path = url.substr(slash + 1);
+  return OpenAt(std::move(root), Access::kOwner);
 }
 
 }  // namespace weir

@@ -30,6 +30,19 @@ struct RemoteUrl {
 // True if `location` has a scheme other than file://.
 bool IsRemote(std::string_view location);
 
+// Of the headers Date and Last-Modified, for absl::ParseTime.
+inline constexpr const char* kHttpDateFormat = "%a, %d %b %Y %H:%M:%S GMT";
+
+// The path of the receipt that moving the file at `path` leaves. It sorts just after `path`.
+inline std::string ReceiptOf(std::string_view path) { return std::string(path) + ".commit"; }
+
+// Calls `attempt` until it returns anything but Unavailable, or patience runs out.
+absl::StatusOr<HttpResponse> RetryRequest(
+    const std::function<absl::StatusOr<HttpResponse>()>& attempt);
+
+// Sends `request` once, with time-outs that suit a server that has to move `work_bytes` for it.
+absl::StatusOr<HttpResponse> SendToStorage(HttpRequest request, int64_t work_bytes);
+
 // A file's bytes on their way to remote storage, so that they can be sent again after a failure.
 // A few mebibytes stay in memory; more go to a nameless file in the temporary folder.
 class Spool {
@@ -50,12 +63,17 @@ class Spool {
 class RemoteStorage : public Storage {
  public:
   struct Entry {
-    std::string name;  // Only in a listing.
+    // Only in a listing. In S3 it starts with a slash for each that the key has too many there.
+    std::string name;
     bool is_folder = false;
     int64_t size_bytes = 0;
-    int64_t modified_ms = 0;  // Only in a listing.
+    int64_t modified_ms = 0;  // In S3, Stat gives only whole seconds.
     std::string identity;     // Only from Stat. Changes when the file is replaced.
+    std::string file_id;      // Stays when the file is renamed. Empty if there is no such thing.
   };
+
+  // False for S3, where one path can be both a file and a folder, and a rename is a copy.
+  virtual bool is_tree() const = 0;
 
   // Returns NotFound if nothing is at `path`.
   virtual absl::StatusOr<Entry> Stat(std::string_view path) = 0;
@@ -70,10 +88,14 @@ class RemoteStorage : public Storage {
   // Makes a whole file, with the outcomes of FileWriter::Publish.
   virtual absl::Status Upload(std::string_view path, std::string_view contents) = 0;
 
-  // Gives a file that Upload made another name in its folder. Returns NotFound if `from` does not
-  // exist, and AlreadyExists if `to` is another file. A move that was cut short may leave the file
-  // under both names, whole; repeating it finishes it.
+  // Gives a file that Upload made the name `to`, whole, and at most once: until ForgetMove, a
+  // receipt beside `from` makes a repeat succeed without effect, even if `to` has been taken away.
+  // Returns NotFound if `from` has been removed or the move forgotten, and AlreadyExists if `to` is
+  // another file.
   virtual absl::Status Move(std::string_view from, std::string_view to) = 0;
+
+  // Removes what a successful Move has left of `from`.
+  virtual absl::Status ForgetMove(std::string_view from) = 0;
 
   std::string UrlOf(std::string_view path) const final;
   absl::StatusOr<std::unique_ptr<FileReader>> Open(std::string_view path) final;
@@ -81,8 +103,6 @@ class RemoteStorage : public Storage {
   absl::StatusOr<std::vector<std::string>> List(std::string_view folder) final;
 
  protected:
-  using Try = std::function<absl::StatusOr<HttpResponse>()>;
-
   explicit RemoteStorage(RemoteUrl root) : root_(std::move(root)) {}
 
   const std::string& authority() const { return root_.authority; }
@@ -94,18 +114,17 @@ class RemoteStorage : public Storage {
   absl::Status Cannot(std::string_view verb, std::string_view path,
                       const absl::Status& status) const;
 
-  // Calls `attempt` until it returns anything but Unavailable, or patience runs out.
-  static absl::StatusOr<HttpResponse> Retry(const Try& attempt);
-
-  // Sends `request` once, with time-outs that suit a server that has to move `work_bytes` for it.
-  static absl::StatusOr<HttpResponse> Send(HttpRequest request, int64_t work_bytes);
-
  private:
   const RemoteUrl root_;
 };
 
 // Reads the settings of the environment, but sends nothing yet. Readers and writers must not
 // outlive the storage.
-absl::StatusOr<std::shared_ptr<RemoteStorage>> OpenRemoteStorage(std::string_view url);
+absl::StatusOr<std::shared_ptr<RemoteStorage>> OpenRemoteStorage(std::string_view url,
+                                                                 Access access = Access::kOwner);
+
+// The storage whose root is the file at `url`, which comes from a listing. Unlike a URL that a user
+// gives, it is not tidied: an S3 key may have // or .. in it.
+absl::StatusOr<std::shared_ptr<RemoteStorage>> OpenRemoteFile(std::string_view url);
 
 }  // namespace weir

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "common/http/http_client.h"
+#include "common/storage/s3_credentials.h"
 
 namespace weir {
 
@@ -20,27 +21,26 @@ struct S3Request {
 // Where S3 is, and who we are to it. The credentials leave it only in signed requests.
 class S3Account {
  public:
-  // Reads the AWS_* variables and the shared credentials file; never a metadata service.
+  // Reads the region and the endpoint from the AWS_* variables.
   static absl::StatusOr<S3Account> FromEnvironment();
 
-  // Addresses `request`, and signs it with Signature Version 4. libcurl can sign too, but gets keys
-  // such as "dt=2026" wrong.
-  HttpRequest Sign(std::string_view bucket, const S3Request& request) const;
-
-  // `text`, which a server wrote, without any credential that it repeats.
-  std::string Redact(const std::string& text) const;
+  // Sends `request`, and once more if S3 refuses the credentials and there are newer ones. Any
+  // answer is a success, except that credentials which have expired, or have ceased to work, are
+  // Unavailable. An error's body repeats no credential. Thread-safe.
+  absl::StatusOr<HttpResponse> Send(std::string_view bucket, const S3Request& request,
+                                    int64_t work_bytes) const;
 
  private:
   S3Account() = default;
 
-  absl::Status ReadCredentialsFile();
   std::string BucketUrl(std::string_view bucket) const;
+
+  // Addresses `request`, and signs it with Signature Version 4. libcurl can sign too, but gets keys
+  // such as "dt=2026" wrong.
+  HttpRequest Sign(std::string_view bucket, const S3Request& request, const AwsKeys& keys) const;
 
   std::string endpoint_;  // Empty for AWS itself.
   std::string region_;
-  std::string key_id_;
-  std::string secret_;
-  std::string token_;
 };
 
 }  // namespace weir

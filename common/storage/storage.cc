@@ -24,12 +24,12 @@ absl::Status Storage::WriteFile(std::string_view path, std::string_view contents
   return writer->Publish();
 }
 
-absl::StatusOr<std::shared_ptr<Storage>> OpenStorage(std::string_view url) {
-  if (IsRemote(url)) return OpenRemoteStorage(url);
+absl::StatusOr<std::shared_ptr<Storage>> OpenStorage(std::string_view url, Access access) {
+  if (IsRemote(url)) return OpenRemoteStorage(url, access);
   constexpr std::string_view kFileScheme = "file://";
   if (url.starts_with(kFileScheme)) url.remove_prefix(kFileScheme.size());
   if (url.empty()) return Invalid("cannot use '' as storage: give a folder or a URL");
-  return OpenLocalStorage(url);
+  return OpenLocalStorage(url, access);
 }
 
 }  // namespace weir

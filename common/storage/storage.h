@@ -54,14 +54,27 @@ class Storage {
   // Removes a file, or a folder with all it holds. It is no error if there is none.
   virtual absl::Status Remove(std::string_view path) = 0;
 
+  // Removes a file, if there is one, so that not even a power cut brings it back.
+  virtual absl::Status RemoveFile(std::string_view path) { return Remove(path); }
+
+  // Closes a folder to other users, if it exists and is ours, where permissions go by folder.
+  virtual void Protect(std::string_view /*folder*/) {}
+
   absl::StatusOr<std::string> ReadFile(std::string_view path);
 
   // Create, Append and Publish in one.
   absl::Status WriteFile(std::string_view path, std::string_view contents);
 };
 
+// Who may read the files and folders that a Storage creates. In S3 the bucket's policy decides.
+enum class Access {
+  kOwner,    // For jobs and their state, which may hold secrets and rows.
+  kDefault,  // Whoever the umask allows. For a job's output.
+};
+
 // `url` is a folder, with or without "file://", or s3://BUCKET/PATH, or webhdfs://HOST:PORT/PATH.
 // Nothing is touched until the first call.
-absl::StatusOr<std::shared_ptr<Storage>> OpenStorage(std::string_view url);
+absl::StatusOr<std::shared_ptr<Storage>> OpenStorage(std::string_view url,
+                                                     Access access = Access::kOwner);
 
 }  // namespace weir

@@ -125,16 +125,18 @@ TEST_P(ARemoteStorage, TellsFilesFromFoldersAndReadsRanges) {
   EXPECT_TRUE(absl::IsNotFound(remote().Stat("a/c").status()));
 }
 
-TEST_P(ARemoteStorage, AMoveNeverReplacesAFile) {
+TEST_P(ARemoteStorage, AMoveHappensOnceAndNeverReplacesAFile) {
   ASSERT_OK(remote().Upload("taken", "theirs"));
   for (const std::string& contents : {std::string("ours"), LargeContents()}) {
     ASSERT_OK(remote().Upload(".from=1", contents));
     EXPECT_TRUE(absl::IsAlreadyExists(remote().Move(".from=1", "taken")));
     ASSERT_OK(remote().Move(".from=1", "to +1"));
-    EXPECT_TRUE(absl::IsNotFound(remote().Move(".from=1", "to +1")));
-    EXPECT_THAT(List(""), ElementsAre("taken", "to +1"));
     EXPECT_TRUE(Read("to +1") == contents);
     ASSERT_OK(remote().Remove("to +1"));
+    ASSERT_OK(remote().Move(".from=1", "to +1"));
+    ASSERT_OK(remote().ForgetMove(".from=1"));
+    EXPECT_TRUE(absl::IsNotFound(remote().Move(".from=1", "to +1")));
+    EXPECT_THAT(List(""), ElementsAre("taken"));
   }
   EXPECT_EQ(Read("taken"), "theirs");
 }

@@ -4,13 +4,16 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cstdlib>
+#include <optional>
 #include <utility>
 
 #include <simdjson.h>
 
 #include "common/base/random.h"
 #include "common/base/text.h"
+#include "common/storage/job_layout.h"
 
 namespace weir {
 namespace {
@@ -38,11 +41,28 @@ int64_t NumberField(const Json& json) {
 }
 
 RemoteStorage::Entry EntryOf(const Json& status) {
+  // An HttpFS before Hadoop 3.3 does not tell it.
+  const int64_t id = NumberField(status["fileId"]);
   return {.name = TextField(status["pathSuffix"]),
           .is_folder = TextField(status["type"]) == "DIRECTORY",
           .size_bytes = NumberField(status["length"]),
           .modified_ms = NumberField(status["modificationTime"]),
-          .identity = std::to_string(NumberField(status["fileId"]))};
+          .identity = std::to_string(id),
+          .file_id = id == 0 ? "" : std::to_string(id)};
+}
+
+// What an operation that answers {"boolean": ...} says of itself. Its HTTP status is 200 either
+// way.
+std::optional<bool> VerdictOf(const HttpResponse& response) {
+  simdjson::dom::parser parser;
+  bool verdict = false;
+  if (parser.parse(response.body)["boolean"].get(verdict) != simdjson::SUCCESS) return std::nullopt;
+  return verdict;
+}
+
+std::string_view FolderOf(std::string_view path) {
+  const size_t slash = path.rfind('/');
+  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
 }
 
 absl::Status NotWebHdfs() {
@@ -74,7 +94,9 @@ absl::Status FailureOf(const HttpResponse& response) {
 
 class WebHdfsStorage final : public RemoteStorage {
  public:
-  explicit WebHdfsStorage(RemoteUrl root) : RemoteStorage(std::move(root)) {}
+  WebHdfsStorage(RemoteUrl root, Access access) : RemoteStorage(std::move(root)), access_(access) {}
+
+  bool is_tree() const override { return true; }
 
   absl::StatusOr<Entry> Stat(std::string_view path) override {
     const absl::StatusOr<HttpResponse> response = Call("GET", path, "GETFILESTATUS");
@@ -111,23 +133,27 @@ class WebHdfsStorage final : public RemoteStorage {
                                         int64_t size_bytes) override {
     const std::string operation = fmt::format("OPEN&offset={}&length={}", offset, size_bytes);
     absl::StatusOr<HttpResponse> response =
-        Retry([&] { return Transfer("GET", path, operation, "", size_bytes); });
+        RetryRequest([&] { return Transfer("GET", path, operation, "", size_bytes); });
     if (!response.ok()) return Cannot("read", path, response.status());
     return std::move(response->body);
   }
 
   absl::Status Upload(std::string_view path, std::string_view contents) override {
+    std::string create = "CREATE&createflag=create,sync_block";
+    if (access_ == Access::kOwner) {
+      create += "&permission=600";
+      WEIR_RETURN_IF_ERROR(Cannot("create", path, MakePrivateFolder(FolderOf(path))));
+    }
     std::string draft;
-    const auto discard = [&] { Once("DELETE", draft, "DELETE").IgnoreError(); };
-    absl::Status outcome = Retry([&] {
-                             if (!draft.empty()) discard();
-                             // A try that was given up may still be writing, so each has a draft of
-                             // its own.
-                             draft = fmt::format("{}.draft-{}", path, RandomHex(8));
-                             return Transfer("PUT", draft, "CREATE&createflag=create,sync_block",
-                                             contents, std::ssize(contents));
-                           }).status();
-    if (outcome.ok()) outcome = Rename(draft, path);
+    const auto discard = [&] { Once("DELETE", KeyOf(draft), "DELETE").IgnoreError(); };
+    const auto write = [&] {
+      if (!draft.empty()) discard();
+      // A try that was given up may still be writing, so each has a draft of its own.
+      draft = fmt::format("{}.draft-{}", path, RandomHex(8));
+      return Transfer("PUT", draft, create, contents, std::ssize(contents));
+    };
+    absl::Status outcome = RetryRequest(write).status();
+    if (outcome.ok()) outcome = Publish(draft, std::ssize(contents), path);
     if (!outcome.ok()) discard();
     // Somebody swept the draft away, which need not happen again.
     if (absl::IsNotFound(outcome)) outcome = Unavailable("{}", MessageOf(outcome));
@@ -135,42 +161,106 @@ class WebHdfsStorage final : public RemoteStorage {
   }
 
   absl::Status Move(std::string_view from, std::string_view to) override {
-    return Cannot("move a file to", to, Rename(from, to));
+    return Cannot("move a file to", to, RenameWithReceipt(from, to));
   }
 
+  absl::Status ForgetMove(std::string_view from) override { return Remove(ReceiptOf(from)); }
+
   absl::Status Remove(std::string_view path) override {
-    return Cannot("remove", path, Call("DELETE", path, "DELETE&recursive=true").status());
+    const absl::StatusOr<HttpResponse> response = Call("DELETE", path, "DELETE&recursive=true");
+    if (!response.ok()) return Cannot("remove", path, response.status());
+    // The answer is also false if there was nothing to remove.
+    if (VerdictOf(*response) == true || absl::IsNotFound(Stat(path).status())) {
+      return absl::OkStatus();
+    }
+    return Cannot("remove", path, Unavailable("HDFS has not removed it"));
+  }
+
+  void Protect(std::string_view folder) override {
+    Once("PUT", KeyOf(folder), "SETPERMISSION&permission=700").IgnoreError();
   }
 
  private:
-  absl::Status Rename(std::string_view from, std::string_view to) {
-    WEIR_ASSIGN_OR_RETURN(const Entry source, Stat(from));
-    if (const size_t slash = to.rfind('/'); slash != std::string_view::npos) {
-      WEIR_RETURN_IF_ERROR(Call("PUT", to.substr(0, slash), "MKDIRS").status());
+  absl::Status MakeFolder(std::string_view key, std::string_view options = "") const {
+    WEIR_ASSIGN_OR_RETURN(const HttpResponse response, RetryRequest([&] {
+                            return Once("PUT", key, fmt::format("MKDIRS{}", options));
+                          }));
+    if (VerdictOf(response) == true) return absl::OkStatus();
+    return Unavailable("HDFS has not made the folder /{}", Printable(key));
+  }
+
+  // Folders that CREATE makes on its way would be as open as the one above them.
+  absl::Status MakePrivateFolder(std::string_view folder) {
+    if (!has_public_ancestor_) {
+      const std::string root = KeyOf("");
+      const std::string_view ancestor = PublicAncestor(root);
+      if (!ancestor.empty()) WEIR_RETURN_IF_ERROR(MakeFolder(ancestor));
+      has_public_ancestor_ = true;
     }
-    // With an option, even this one, a rename says why it fails and never moves into a folder.
-    absl::Status outcome =
-        Call("PUT", from, "RENAME&renameoptions=NONE&destination=" + PercentEncode("/" + KeyOf(to)))
-            .status();
-    if (!absl::IsNotFound(outcome)) return outcome;
+    return MakeFolder(KeyOf(folder), "&permission=700");
+  }
+
+  absl::Status Publish(const std::string& draft, int64_t size_bytes, std::string_view path) {
+    WEIR_ASSIGN_OR_RETURN(const Entry written, Stat(draft));
+    if (written.size_bytes != size_bytes) {
+      return Unavailable("HDFS has kept {} of {}", written.size_bytes, Counted(size_bytes, "byte"));
+    }
+    return Rename(written, draft, path);
+  }
+
+  // The receipt is an empty folder, which takes one request to make.
+  absl::Status RenameWithReceipt(std::string_view from, std::string_view to) {
+    const absl::StatusOr<Entry> source = Stat(from);
+    if (absl::IsNotFound(source.status())) return Stat(ReceiptOf(from)).status();
+    WEIR_RETURN_IF_ERROR(source.status());
+    if (FolderOf(to) != FolderOf(from)) WEIR_RETURN_IF_ERROR(MakeFolder(KeyOf(FolderOf(to))));
+    WEIR_RETURN_IF_ERROR(MakeFolder(KeyOf(ReceiptOf(from))));
+    absl::Status outcome = Rename(*source, from, to);
+    if (outcome.ok()) return outcome;
+    const absl::Status left = Stat(from).status();
+    // An unheard try has renamed it, or another process has, and a reader has taken it since.
+    if (absl::IsNotFound(left)) return absl::OkStatus();
+    if (left.ok()) ForgetMove(from).IgnoreError();
+    return absl::IsNotFound(outcome) ? Unavailable("{}", MessageOf(outcome)) : outcome;
+  }
+
+  // With an option, even this one, a NameNode says why a rename fails, and answers a success with
+  // nothing. HttpFS ignores the option, and answers only true or false. So unless the answer is
+  // true, where the file now is decides.
+  absl::Status Rename(const Entry& source, std::string_view from, std::string_view to) {
+    const absl::StatusOr<HttpResponse> response = Call(
+        "PUT", from, "RENAME&renameoptions=NONE&destination=" + PercentEncode("/" + KeyOf(to)));
+    if (!response.ok() && !absl::IsNotFound(response.status())) return response.status();
+    if (response.ok() && VerdictOf(*response) == true) return absl::OkStatus();
+
+    const absl::Status left = Stat(from).status();
+    if (!left.ok() && !absl::IsNotFound(left)) return left;
+    if (!left.ok() && response.ok() && response->body.empty()) return absl::OkStatus();
+    const absl::StatusOr<Entry> target = Stat(to);
+    if (left.ok() && absl::IsNotFound(target.status()))
+      return Unavailable("HDFS has not renamed it");
+    WEIR_RETURN_IF_ERROR(target.status());
+    if (left.ok()) return absl::AlreadyExistsError("another file has that name");
     // An earlier try may have succeeded unheard.
-    WEIR_ASSIGN_OR_RETURN(const Entry target, Stat(to));
-    return target.identity == source.identity ? absl::OkStatus() : outcome;
+    const bool ours = target->identity == source.identity &&
+                      target->size_bytes == source.size_bytes &&
+                      target->modified_ms == source.modified_ms;
+    return ours ? absl::OkStatus() : left;
   }
 
   absl::StatusOr<HttpResponse> Call(const char* method, std::string_view path,
                                     std::string_view operation) const {
-    return Retry([&] { return Once(method, path, operation); });
+    return RetryRequest([&] { return Once(method, KeyOf(path), operation); });
   }
 
-  absl::StatusOr<HttpResponse> Once(const char* method, std::string_view path,
+  absl::StatusOr<HttpResponse> Once(const char* method, std::string_view key,
                                     std::string_view operation) const {
     const std::string& host = authority();
     const bool has_port = host.find(':') != std::string::npos && !host.ends_with(']');
     std::string url =
         fmt::format("http://{}{}/webhdfs/v1/{}?op={}&user.name={}", host, has_port ? "" : ":9870",
-                    PercentEncode(KeyOf(path), "/"), operation, PercentEncode(user_));
-    WEIR_ASSIGN_OR_RETURN(HttpResponse response, Send({method, std::move(url)}, 0));
+                    PercentEncode(key, "/"), operation, PercentEncode(user_));
+    WEIR_ASSIGN_OR_RETURN(HttpResponse response, SendToStorage({method, std::move(url)}, 0));
     if (response.ok() || response.status == 307) return response;
     return FailureOf(response);
   }
@@ -179,24 +269,26 @@ class WebHdfsStorage final : public RemoteStorage {
   absl::StatusOr<HttpResponse> Transfer(const char* method, std::string_view path,
                                         std::string_view operation, std::string_view body,
                                         int64_t work_bytes) const {
-    WEIR_ASSIGN_OR_RETURN(HttpResponse response, Once(method, path, operation));
+    WEIR_ASSIGN_OR_RETURN(HttpResponse response, Once(method, KeyOf(path), operation));
     // An HttpFS gateway serves reads itself.
-    if (response.ok() && body.empty()) return response;
+    if (response.ok() && std::string_view(method) == "GET") return response;
     if (response.ok()) return NotWebHdfs();
     const HttpHeaders headers = {{"Content-Type", "application/octet-stream"}};
-    WEIR_ASSIGN_OR_RETURN(response,
-                          Send({method, response.header("location"), headers, body}, work_bytes));
+    WEIR_ASSIGN_OR_RETURN(
+        response, SendToStorage({method, response.header("location"), headers, body}, work_bytes));
     if (response.ok()) return response;
     return FailureOf(response);
   }
 
+  const Access access_;
   const std::string user_ = UserName();
+  std::atomic<bool> has_public_ancestor_ = false;
 };
 
 }  // namespace
 
-std::shared_ptr<RemoteStorage> OpenWebHdfsStorage(RemoteUrl root) {
-  return std::make_shared<WebHdfsStorage>(std::move(root));
+std::shared_ptr<RemoteStorage> OpenWebHdfsStorage(RemoteUrl root, Access access) {
+  return std::make_shared<WebHdfsStorage>(std::move(root), access);
 }
 
 }  // namespace weir

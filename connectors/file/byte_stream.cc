@@ -1,14 +1,12 @@
 #include "connectors/file/byte_stream.h"
 
 #include <iconv.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
-#include <optional>
 #include <utility>
 
 #include <absl/strings/ascii.h>
@@ -17,6 +15,7 @@
 #include "common/base/text.h"
 #include "common/storage/posix_file.h"
 #include "common/storage/remote_storage.h"
+#include "connectors/file/listing.h"
 
 namespace weir {
 namespace {
@@ -25,20 +24,21 @@ using namespace std::string_view_literals;  // NOLINT(google-build-using-namespa
 
 constexpr size_t kInputBytes = 16 << 10;
 
+// Not permanent: on restart, the fingerprint tells whether this is a mended copy.
+absl::Status Replaced(std::string_view path) {
+  return absl::AbortedError(Printable(path) + " was replaced while it was being read");
+}
+
 class FileStream final : public ByteStream {
  public:
-  explicit FileStream(std::string path) : path_(std::move(path)) {}
+  FileStream(std::string path, std::string id) : path_(std::move(path)), id_(std::move(id)) {}
 
   absl::StatusOr<size_t> Read(std::span<char> buffer) override {
     WEIR_ASSIGN_OR_RETURN(const PosixFile file, PosixFile::OpenToRead(path_));
-    struct stat status = {};
-    if (fstat(file.descriptor(), &status) != 0) return LastError();
-    // Not permanent: on restart, the fingerprint tells whether this is a mended copy.
-    if (inode_.value_or(status.st_ino) != status.st_ino) {
-      return Unavailable("{} was replaced while it was being read", Printable(path_));
-    }
-    inode_ = status.st_ino;
-    if (status.st_size < read_up_to_) {
+    WEIR_ASSIGN_OR_RETURN(const ListedFile found, StatOpenFile(file));
+    if (id_.empty()) id_ = found.id;
+    if (id_ != found.id) return Replaced(path_);
+    if (found.stamp.size_bytes < read_up_to_) {
       return Unmet("{} has shrunk while it was being read", Printable(path_));
     }
     ssize_t count = 0;
@@ -61,7 +61,7 @@ class FileStream final : public ByteStream {
   }
 
   std::string path_;
-  std::optional<ino_t> inode_;
+  std::string id_;
   int64_t offset_ = 0;
   int64_t read_up_to_ = 0;
 };
@@ -105,7 +105,7 @@ class RemoteStream final : public ByteStream {
   absl::Status Refresh() {
     WEIR_ASSIGN_OR_RETURN(RemoteStorage::Entry now, storage_->Stat(""));
     if (now.identity != file_.identity || now.size_bytes < file_.size_bytes) {
-      return Unavailable("{} was replaced while it was being read", Printable(storage_->UrlOf("")));
+      return Replaced(storage_->UrlOf(""));
     }
     file_ = std::move(now);
     return absl::OkStatus();
@@ -118,10 +118,12 @@ class RemoteStream final : public ByteStream {
   std::string range_;
 };
 
-absl::StatusOr<std::unique_ptr<ByteStream>> OpenBytes(const std::string& path) {
-  if (!IsRemote(path)) return std::make_unique<FileStream>(path);
-  WEIR_ASSIGN_OR_RETURN(std::shared_ptr<RemoteStorage> storage, OpenRemoteStorage(path));
+absl::StatusOr<std::unique_ptr<ByteStream>> OpenBytes(const std::string& path,
+                                                      const std::string& id) {
+  if (!IsRemote(path)) return std::make_unique<FileStream>(path, id);
+  WEIR_ASSIGN_OR_RETURN(std::shared_ptr<RemoteStorage> storage, OpenRemoteFile(path));
   WEIR_ASSIGN_OR_RETURN(RemoteStorage::Entry file, storage->Stat(""));
+  if (!id.empty() && id != file.file_id) return Replaced(path);
   return std::make_unique<RemoteStream>(std::move(storage), std::move(file));
 }
 
@@ -293,15 +295,15 @@ std::string DetectEncoding(std::string_view start, const std::string& declared) 
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<ByteStream>> OpenText(const std::string& path,
+absl::StatusOr<std::unique_ptr<ByteStream>> OpenText(const std::string& path, const std::string& id,
                                                      const std::string& encoding) {
-  WEIR_ASSIGN_OR_RETURN(std::unique_ptr<ByteStream> bytes, OpenBytes(path));
+  WEIR_ASSIGN_OR_RETURN(std::unique_ptr<ByteStream> bytes, OpenBytes(path, id));
   WEIR_ASSIGN_OR_RETURN(std::string start, ReadStart(*bytes));
   bytes->Seek(0);
   if (start.starts_with("\x1f\x8b")) {
     GzipStream sample(path, std::move(bytes));
     WEIR_ASSIGN_OR_RETURN(start, ReadStart(sample));
-    WEIR_ASSIGN_OR_RETURN(bytes, OpenBytes(path));
+    WEIR_ASSIGN_OR_RETURN(bytes, OpenBytes(path, id));
     bytes = std::make_unique<GzipStream>(path, std::move(bytes));
   }
   WEIR_RETURN_IF_ERROR(RefuseOtherFormats(path, start));

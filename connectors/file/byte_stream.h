@@ -33,7 +33,10 @@ class ByteStream {
 // Opens the text of the file at `path`, undoing gzip and any encoding. A byte-order mark overrides
 // `encoding`, and stays in the text. Bytes that the encoding forbids come out as bytes that UTF-8
 // forbids, so they spoil one record and no more.
-absl::StatusOr<std::unique_ptr<ByteStream>> OpenText(const std::string& path,
+//
+// Opening and reading return Aborted once another file is at `path` than the one with the
+// ListedFile::id `id` or, if that is empty, than the one that was opened.
+absl::StatusOr<std::unique_ptr<ByteStream>> OpenText(const std::string& path, const std::string& id,
                                                      const std::string& encoding);
 
 // Fails unless this machine can read text in `encoding`. Empty stands for UTF-8.

@@ -11,9 +11,9 @@ namespace {
 using proto::ColumnOrigin;
 
 absl::StatusOr<FileStamp> StampOf(const std::string& path) {
-  WEIR_ASSIGN_OR_RETURN(const std::vector<ListedFile> files, ListFiles(path));
-  if (files.empty()) return NotFound("{} is gone", Printable(path));
-  return files.front().stamp;
+  WEIR_ASSIGN_OR_RETURN(const std::optional<ListedFile> file, StatFile(path));
+  if (!file) return NotFound("{} is gone", Printable(path));
+  return file->stamp;
 }
 
 }  // namespace

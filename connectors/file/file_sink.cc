@@ -4,16 +4,18 @@
 #include <charconv>
 #include <deque>
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <set>
 #include <utility>
 
 #include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/storage/job_layout.h"
 #include "common/storage/probe_file.h"
 #include "common/time/clock.h"
 #include "common/time/timestamp.h"
 #include "common/time/zone.h"
+#include "connectors/file/commit_intent.h"
 #include "connectors/file/markers.h"
 #include "connectors/file/partition_files.h"
 #include "connectors/file/sink_folder.h"
@@ -28,42 +30,99 @@ std::string PendingPrefix(const SinkContext& context) {
   return fmt::format(".pending-{}-{}-", context.job, context.node);
 }
 
-// Returns false if the file has neither of its names. The caller syncs the folder.
+// A file's name in the sink's folder, which is the one that it is pending in.
+std::string BelowFolder(const PendingFile& file, const std::string& path) {
+  return path.substr(file.pending_path().rfind('/') + 1);
+}
+
+// Returns false if there is no trace of the file. The caller syncs the folder.
 absl::StatusOr<bool> CommitFile(SinkFolder& folder, const PendingFile& file) {
-  const size_t below = file.pending_path().rfind('/') + 1;
   absl::StatusOr<bool> found =
-      folder.Commit(file.pending_path().substr(below), file.final_path().substr(below));
+      folder.Commit(BelowFolder(file, file.pending_path()), BelowFolder(file, file.final_path()));
   if (!absl::IsAlreadyExists(found.status())) return found;
   return Unmet("cannot commit {}: another file is already named {}", file.pending_path(),
                file.final_path());
 }
 
-absl::Status CommitRestored(const std::vector<proto::SinkState>& states) {
-  std::vector<PendingFile> files;
-  for (const proto::SinkState& state : states) {
-    files.insert(files.end(), state.files().begin(), state.files().end());
-  }
-  std::ranges::sort(files, {}, [](const PendingFile& file) { return file.final_path(); });
-  // The sink's path may have been edited since the checkpoint.
-  std::map<std::string, std::unique_ptr<SinkFolder>> folders;
-  std::set<SinkFolder*> changed;
-  for (const PendingFile& file : files) {
-    const std::string location = fs::path(file.pending_path()).parent_path();
-    std::unique_ptr<SinkFolder>& folder = folders[location];
-    if (!folder) {
-      WEIR_ASSIGN_OR_RETURN(folder, SinkFolder::Open(location));
-    }
-    WEIR_ASSIGN_OR_RETURN(const bool found, CommitFile(*folder, file));
-    if (found) {
-      changed.insert(folder.get());
-    } else {
-      log::Warning(
-          "{} is neither pending nor committed. If no reader has moved it away, its rows are lost.",
-          file.final_path());
+absl::Status ForgetFile(SinkFolder& folder, const PendingFile& file) {
+  return folder.Forget(BelowFolder(file, file.pending_path()));
+}
+
+// Commits the files of one subtask's state, in the same steps as its writer would have.
+class RestoredCommit {
+ public:
+  RestoredCommit(const SinkContext& context, const proto::SinkState& state) : state_(state) {
+    const std::string& first = state.files(0).pending_path();
+    own_ = BelowFolder(state.files(0), first).starts_with(fmt::format(".pending-{}-", context.job));
+    if (own_) {
+      job_folder_ = context.job_folder;
+    } else if (!state.job_url().empty()) {
+      job_folder_ = OpenStorage(state.job_url()).value_or(nullptr);
     }
   }
-  for (SinkFolder* folder : changed) WEIR_RETURN_IF_ERROR(folder->Sync());
-  return absl::OkStatus();
+
+  absl::Status Run() {
+    // The sink's path may have been edited since the checkpoint.
+    WEIR_ASSIGN_OR_RETURN(const auto folder,
+                          SinkFolder::Open(fs::path(state_.files(0).pending_path()).parent_path()));
+    absl::Status outcome;
+    std::set<std::string> intents;
+    std::vector<const PendingFile*> committed;
+    for (const PendingFile& file : state_.files()) {
+      WEIR_ASSIGN_OR_RETURN(const bool found, CommitFile(*folder, file));
+      if (found) {
+        committed.push_back(&file);
+      } else if (outcome.ok()) {
+        outcome = CheckWasCommitted(file);
+      }
+      if (job_folder_ && !file.commit_intent().empty()) intents.insert(file.commit_intent());
+    }
+    if (!committed.empty()) WEIR_RETURN_IF_ERROR(folder->Sync());
+    WEIR_RETURN_IF_ERROR(outcome);
+    for (const std::string& name : intents) {
+      // Another job's folder need not be ours to change. Its receipts then have to stay too.
+      const absl::Status removed = job_folder_->RemoveFile(IntentPath(name));
+      if (!removed.ok()) return own_ ? removed : absl::OkStatus();
+    }
+    for (const PendingFile* file : committed) WEIR_RETURN_IF_ERROR(ForgetFile(*folder, *file));
+    return absl::OkStatus();
+  }
+
+ private:
+  // For a file of which there is no trace. Receipts outlast intents, so this has to look second.
+  absl::Status CheckWasCommitted(const PendingFile& file) const {
+    if (job_folder_ && !file.commit_intent().empty()) {
+      const std::string path = IntentPath(file.commit_intent());
+      absl::Status intent = job_folder_->Open(path).status();
+      if (absl::IsNotFound(intent)) return absl::OkStatus();
+      if (intent.ok()) {
+        return Damaged(
+            "{} was removed before it was committed as {}, so its rows are lost. Put it back, or "
+            "remove {} to go on without them",
+            file.pending_path(), file.final_path(), job_folder_->UrlOf(path));
+      }
+      if (own_) return intent;
+    }
+    log::Warning(
+        "{} is neither pending nor committed. If no reader has moved it away, its rows are lost.",
+        file.final_path());
+    return absl::OkStatus();
+  }
+
+  const proto::SinkState& state_;
+  bool own_ = false;                     // The files are this job's, and not one's that it follows.
+  std::shared_ptr<Storage> job_folder_;  // Of the job that wrote them. Null if out of reach.
+};
+
+absl::Status CommitRestored(const SinkContext& context) {
+  absl::Status outcome;
+  for (const proto::SinkState& state : context.restored) {
+    if (state.files().empty()) continue;
+    outcome.Update(RestoredCommit(context, state).Run());
+    // A loss is no reason to hold the other subtasks' files back.
+    if (!absl::IsDataLoss(outcome)) WEIR_RETURN_IF_ERROR(outcome);
+  }
+  return outcome;
 }
 
 absl::Status MarkRestored(const SinkContext& context) {
@@ -122,18 +181,24 @@ class FileSinkWriter final : public SinkWriter {
 
   absl::StatusOr<PreparedSink> Prepare(CheckpointId id) override {
     WEIR_ASSIGN_OR_RETURN(std::vector<PartitionFiles::Sealed> files, files_.SealAll(id));
+    if (!files.empty()) Seal(id, files);
     PreparedSink prepared;
-    for (const PartitionFiles::Sealed& file : files) {
-      PendingFile& pending = sealed_.emplace_back(Sealed{id}).file;
-      pending.set_pending_path(PathOf(file.pending_name));
-      pending.set_final_path(PathOf(FinalName(id, file)));
+    std::vector<std::shared_ptr<CommitIntent>> intents;
+    for (const Sealed& sealed : sealed_) {
+      prepared.state.mutable_files()->Add(sealed.files.begin(), sealed.files.end());
+      if (sealed.intent) intents.push_back(sealed.intent);
     }
-    for (const Sealed& sealed : sealed_) *prepared.state.add_files() = sealed.file;
+    if (!intents.empty()) prepared.state.set_job_url(Printable(context_.job_folder->UrlOf("")));
     if (markers_) markers_->Prepare(id, SystemClock().NowMs(), prepared.state);
-    if (files.empty()) return prepared;
-    prepared.make_durable = [files = std::move(files)] {
+    if (sealed_.empty()) return prepared;
+    prepared.make_durable = [files = std::move(files), intents = std::move(intents)] {
       for (const PartitionFiles::Sealed& file : files) {
         if (file.make_durable) WEIR_RETURN_IF_ERROR(file.make_durable());
+      }
+      // Storage that is down fails the checkpoint, but need not fail the task. The next checkpoint
+      // lists these files too, and tries again.
+      for (const auto& intent : intents) {
+        if (!intent->Write().ok()) break;
       }
       return absl::OkStatus();
     };
@@ -152,20 +217,40 @@ class FileSinkWriter final : public SinkWriter {
  private:
   struct Sealed {
     CheckpointId checkpoint;
-    PendingFile file;
+    std::vector<PendingFile> files;
+    std::shared_ptr<CommitIntent> intent;  // Null if the job has no folder.
   };
 
   const proto::FileSink& spec() const { return context_.spec.file(); }
   std::string PathOf(const std::string& name) const { return fs::path(spec().path()) / name; }
 
-  absl::Status CommitFiles(CheckpointId id) {
-    if (sealed_.empty() || sealed_.front().checkpoint > id) return absl::OkStatus();
-    for (; !sealed_.empty() && sealed_.front().checkpoint <= id; sealed_.pop_front()) {
-      const PendingFile& file = sealed_.front().file;
-      WEIR_ASSIGN_OR_RETURN(const bool found, CommitFile(*folder_, file));
-      if (!found) return Damaged("{} was removed before it was committed", file.pending_path());
+  void Seal(CheckpointId id, const std::vector<PartitionFiles::Sealed>& files) {
+    Sealed& sealed = sealed_.emplace_back(Sealed{id});
+    std::string intent;
+    if (context_.job_folder) {
+      intent = IntentName({context_.attempt, id}, context_.node, context_.subtask.index);
+      sealed.intent = std::make_shared<CommitIntent>(context_.job_folder, intent);
     }
-    return folder_->Sync();
+    for (const PartitionFiles::Sealed& file : files) {
+      PendingFile& pending = sealed.files.emplace_back();
+      pending.set_pending_path(PathOf(file.pending_name));
+      pending.set_final_path(PathOf(FinalName(id, file)));
+      pending.set_commit_intent(intent);
+    }
+  }
+
+  absl::Status CommitFiles(CheckpointId id) {
+    for (; !sealed_.empty() && sealed_.front().checkpoint <= id; sealed_.pop_front()) {
+      const Sealed& sealed = sealed_.front();
+      for (const PendingFile& file : sealed.files) {
+        WEIR_ASSIGN_OR_RETURN(const bool found, CommitFile(*folder_, file));
+        if (!found) return Damaged("{} was removed before it was committed", file.pending_path());
+      }
+      WEIR_RETURN_IF_ERROR(folder_->Sync());
+      if (sealed.intent) WEIR_RETURN_IF_ERROR(sealed.intent->Remove());
+      for (const PendingFile& file : sealed.files) WEIR_RETURN_IF_ERROR(ForgetFile(*folder_, file));
+    }
+    return absl::OkStatus();
   }
 
   std::string FinalName(CheckpointId id, const PartitionFiles::Sealed& file) {
@@ -194,7 +279,7 @@ absl::Status CheckFileSink(const proto::FileSink& spec) {
 }
 
 absl::Status SettleFileSink(const SinkContext& context) {
-  WEIR_RETURN_IF_ERROR(CommitRestored(context.restored));
+  WEIR_RETURN_IF_ERROR(CommitRestored(context));
   WEIR_RETURN_IF_ERROR(MarkRestored(context));
   return SweepEarlierAttempts(context);
 }

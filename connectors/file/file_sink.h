@@ -9,6 +9,9 @@
 //
 // With partitions, it writes a file for each, whose names end in a serial number. Only the last
 // name is in the partition's folder, so that all that is pending lies in one place.
+//
+// A reader may take a committed file away, so a restore needs more than names to tell that from a
+// pending file that somebody has removed. See commit_intent.h.
 #pragma once
 
 #include <memory>

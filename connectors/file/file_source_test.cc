@@ -203,6 +203,79 @@ TEST_F(WatchTest, AFileMayBeRemovedOnlyOnceItIsRead) {
   EXPECT_THAT(After(0), ElementsAre(HasSubstr("is gone, but had been read only up to line 2")));
 }
 
+TEST_F(WatchTest, ARotationBetweenAScanAndAReadIsFollowed) {
+  Append("a", Rows(0, 3));
+  ASSERT_OK(source_.Start());
+  ASSERT_OK(source_.ReadRound(1));
+  ASSERT_OK(source_.Restore(source_.Snapshot()));
+  std::filesystem::rename(folder_ / "a", folder_ / "a.1");
+  Append("a", Rows(3, 5));
+  EXPECT_THAT(After(0), ElementsAre("1", "2", "3", "4"));
+}
+
+TEST_F(WatchTest, ACopyWaitsToSeeWhatBecomesOfItsOriginal) {
+  Append("a", Rows(0, 2));
+  ASSERT_OK(source_.Start());
+  EXPECT_THAT(After(0), ElementsAre("0", "1"));
+  Append("a.1", Rows(0, 2));
+  Append("a", Rows(2, 3));
+  EXPECT_THAT(After(1000), ElementsAre("2"));
+  folder_.Write("a", Rows(3, 4));
+  EXPECT_THAT(After(500), ElementsAre("3"));
+  EXPECT_THAT(After(5000), IsEmpty());
+
+  Append("b", Rows(3, 4));
+  EXPECT_THAT(After(1000), IsEmpty());
+  EXPECT_THAT(After(2000), ElementsAre("3"));
+}
+
+TEST_F(WatchTest, AFileThatComesBackGoesOnWhereItWas) {
+  Append("a", Rows(0, 2));
+  ASSERT_OK(source_.Start());
+  EXPECT_THAT(After(0), ElementsAre("0", "1"));
+  std::filesystem::remove(folder_ / "a");
+  EXPECT_THAT(After(1000), IsEmpty());
+  ASSERT_OK(source_.Restore(source_.Snapshot()));
+  Append("a", Rows(0, 3));
+  EXPECT_THAT(After(1000), ElementsAre("2"));
+}
+
+TEST_F(WatchTest, ASplitOfFormatOneLearnsWhatItsFileIs) {
+  Append("a", Rows(0, 2));
+  ASSERT_OK(source_.Start());
+  EXPECT_THAT(After(0), ElementsAre("0", "1"));
+  std::vector<proto::Split> checkpoint = source_.Snapshot();
+  checkpoint[0].mutable_file()->clear_file_id();
+  checkpoint[0].mutable_file()->clear_head_bytes();
+  checkpoint[0].mutable_file()->clear_head_fingerprint();
+  checkpoint[0].set_ordinal(1);
+  for (const int index : {0, 1}) {
+    source_.subtask = {index, 2};
+    ASSERT_OK(source_.Restore(checkpoint));
+    std::filesystem::rename(folder_ / "a", folder_ / "b");
+    EXPECT_THAT(After(1000), IsEmpty());
+    EXPECT_THAT(After(5000), IsEmpty());
+    std::filesystem::rename(folder_ / "b", folder_ / "a");
+  }
+}
+
+TEST_F(WatchTest, EachSkippedFileIsCountedOnceByOneSubtask) {
+  for (const char* name : {"a.json", "_b.json", "_SUCCESS", ".tmp/c", ".tmp/d"}) {
+    folder_.Write(name, Rows(0, 1));
+  }
+  for (const int index : {1, 0}) {
+    source_.subtask = {index, 2};
+    ASSERT_OK(source_.Start());
+    After(1000);
+    EXPECT_EQ(source_.skipped_files(), index == 0 ? 3 : 0);
+  }
+  EXPECT_THAT(source_.Warnings(), IsEmpty());
+  Append("_e", "");
+  After(5000);
+  EXPECT_EQ(source_.skipped_files(), 4);
+  EXPECT_THAT(source_.Warnings(), ElementsAre(HasSubstr("such as _b.json")));
+}
+
 TEST_F(WatchTest, AFileThatIsOverwrittenIsNotReadFromItsMiddle) {
   Append("a", Rows(0, 2));
   ASSERT_OK(source_.Start());

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <absl/time/time.h>
+
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "connectors/file/file_columns.h"
@@ -15,9 +17,6 @@ namespace {
 constexpr size_t kChunkBytes = 256 << 10;
 constexpr size_t kLeastChunkBytes = 16 << 10;
 
-// A watched file that has not changed for this long is taken to be complete, until it does.
-constexpr int64_t kStillAfterMs = 2000;
-
 // Framing takes a line that looks like a whole JSON object without waiting for its end. That is
 // for the end of a file that may grow, and not for wherever a chunk happens to stop.
 std::string_view TextToFrame(const TextCursor& cursor) {
@@ -28,10 +27,21 @@ std::string_view TextToFrame(const TextCursor& cursor) {
 
 }  // namespace
 
+proto::Split NewFileSplit(const ListedFile& file, uint32_t ordinal) {
+  proto::Split split;
+  split.set_name(Printable(file.name));
+  split.set_ordinal(ordinal);
+  split.mutable_file()->set_path(file.path);
+  split.mutable_file()->set_next_line(1);
+  return split;
+}
+
 FileSplit::FileSplit(proto::Split split, FileCommons& commons)
     : split_(std::move(split)),
       commons_(commons),
-      supply_(split_.finished() ? Supply::kFinished : Supply::kReady) {}
+      supply_(split_.finished() ? Supply::kFinished : Supply::kReady) {
+  if (split_.file().gone() && !split_.finished()) supply_ = Supply::kCaughtUp;
+}
 
 std::string FileSplit::Describe(int64_t position) const { return fmt::format("line {}", position); }
 
@@ -44,7 +54,9 @@ bool FileSplit::crowded() const {
 
 absl::StatusOr<SplitRead> FileSplit::Read(const ReadLimits& limits) {
   commons_.records.clear();
-  if (supply_ == Supply::kReady) WEIR_RETURN_IF_ERROR(OnMissing(Advance(limits.rows)));
+  if (supply_ == Supply::kReady && trouble_.ok()) {
+    WEIR_RETURN_IF_ERROR(UnlessMoved(Advance(limits.rows)));
+  }
 
   WEIR_ASSIGN_OR_RETURN(SplitRead read, Decode(limits));
 
@@ -168,8 +180,9 @@ absl::Status FileSplit::Open() {
 }
 
 absl::StatusOr<std::unique_ptr<TextCursor>> FileSplit::OpenAtStart() const {
-  WEIR_ASSIGN_OR_RETURN(std::unique_ptr<ByteStream> stream,
-                        OpenText(path(), commons_.spec.format().encoding()));
+  WEIR_ASSIGN_OR_RETURN(
+      std::unique_ptr<ByteStream> stream,
+      OpenText(path(), split_.file().file_id(), commons_.spec.format().encoding()));
   return std::make_unique<TextCursor>(std::move(stream));
 }
 
@@ -177,12 +190,21 @@ absl::StatusOr<std::unique_ptr<TextCursor>> FileSplit::Resume() const {
   const proto::Split::File& file = split_.file();
   WEIR_ASSIGN_OR_RETURN(std::unique_ptr<TextCursor> cursor, OpenAtStart());
   WEIR_RETURN_IF_ERROR(cursor->SkipTo(file.next_byte()));
-  const bool shrunk = cursor->offset() < file.next_byte();
-  if (!shrunk && cursor->Fingerprint() == file.fingerprint()) return cursor;
+  if (cursor->mark() == position()) return cursor;
+  return Changed(/*shrunk=*/cursor->offset() < file.next_byte());
+}
+
+std::optional<TextMark> FileSplit::position() const {
+  const proto::Split::File& file = split_.file();
+  if (file.next_byte() == 0) return std::nullopt;
+  return TextMark{file.next_byte(), file.fingerprint()};
+}
+
+absl::Status FileSplit::Changed(bool shrunk) const {
   return Unmet(
       "{} has {} since it was read up to line {}, so there is no telling which rows are new. Put "
       "back what it held before that line, or start the job afresh",
-      Printable(path()), shrunk ? "shrunk" : "been replaced or changed", file.next_line());
+      Printable(path()), shrunk ? "shrunk" : "been replaced or changed", split_.file().next_line());
 }
 
 absl::Status FileSplit::Detect() {
@@ -198,6 +220,11 @@ absl::Status FileSplit::Detect() {
 
   absl::StatusOr<Dialect> dialect =
       DetectDialect(sample, commons_.spec.format(), commons_.decoder());
+  if (const proto::Split::File& file = split_.file(); file.has_head_bytes() && !position()) {
+    // Text that has taken the place of the file's own may be another subtask's to read.
+    WEIR_RETURN_IF_ERROR(start->SkipTo(file.head_bytes()));
+    if (start->Fingerprint() != file.head_fingerprint()) return Changed(/*shrunk=*/false);
+  }
   if (dialect.ok()) {
     dialect_ = std::make_unique<Dialect>(*std::move(dialect));
   } else if (absl::IsUnavailable(dialect.status())) {
@@ -213,16 +240,17 @@ void FileSplit::Close() {
   --commons_.open_files;
 }
 
-absl::Status FileSplit::OnMissing(absl::Status status) {
-  if (!absl::IsNotFound(status) || !watched()) return status;
-  const proto::Split::File& file = split_.file();
-  if (!file.read_to_end() && file.next_byte() > 0) {
-    return NotFound("{} is gone, but had been read only up to line {}", Printable(path()),
-                    file.next_line());
-  }
-  if (!file.read_to_end()) log::Warning("{} was removed before it could be read.", path());
+// A watched file may have been rotated since the last scan, and the next one will find it.
+absl::Status FileSplit::UnlessMoved(absl::Status status) {
+  const bool may_have_moved =
+      absl::IsNotFound(status) || absl::IsAborted(status) || absl::IsFailedPrecondition(status);
+  // If the file was found where it had been, and the trouble is back, no search can help.
+  const bool again = std::exchange(had_trouble_here_, false);
+  if (!may_have_moved || !watched() || again) return status;
+  trouble_ = std::move(status);
+  commons_.records.clear();
+  commons_.scan_now = true;
   if (cursor_) Close();
-  CatchUp("");
   return absl::OkStatus();
 }
 
@@ -243,30 +271,71 @@ void FileSplit::CatchUp(std::string waiting_for) {
   split_.mutable_file()->set_read_to_end(true);
 }
 
-void FileSplit::Observe(const std::optional<FileStamp>& stamp, int64_t now_ms) {
+void FileSplit::MoveTo(const ListedFile& file, std::optional<TextMark> position) {
+  proto::Split::File& own = *split_.mutable_file();
+  const bool moved = own.path() != file.path || own.file_id() != file.id || own.gone();
+  if (moved) split_.set_name(Printable(file.name));
+  if (!moved && trouble_.ok()) return;
+  own.set_path(file.path);
+  own.set_file_id(file.id);
+  own.clear_gone();
+  if (position) {
+    own.set_next_byte(position->bytes);
+    own.set_fingerprint(position->fingerprint);
+  }
+  had_trouble_here_ = !moved;
+  trouble_ = absl::OkStatus();
+  if (cursor_) Close();
+  if (supply_ != Supply::kFinished) supply_ = Supply::kReady;
+}
+
+void FileSplit::SetHead(TextMark head) {
+  split_.mutable_file()->set_head_bytes(head.bytes);
+  split_.mutable_file()->set_head_fingerprint(head.fingerprint);
+  split_.set_ordinal(static_cast<uint32_t>(head.fingerprint));
+}
+
+void FileSplit::OnRemoved() {
+  if (!waiting_for_.empty() && position()) {
+    log::Warning("{} was removed while {}.", Printable(path()), waiting_for_);
+  }
+  // Watermarks are restored by name, and another file may take this one's.
+  split_.set_name(split_.name() + " (removed)");
+  split_.mutable_file()->set_gone(true);
+  trouble_ = absl::OkStatus();
+  if (cursor_) Close();
+  if (supply_ != Supply::kFinished) CatchUp("");
+}
+
+void FileSplit::Abandon() {
+  OnRemoved();
+  supply_ = Supply::kDormant;
+}
+
+void FileSplit::Observe(const FileStamp& stamp, int64_t now_ms) {
+  proto::Split::File& file = *split_.mutable_file();
+  file.set_size_bytes(stamp.size_bytes);
+  file.set_modified_ns(absl::ToInt64Nanoseconds(absl::Seconds(stamp.modified_s) +
+                                                absl::Nanoseconds(stamp.modified_ns)));
   if (supply_ == Supply::kFinished) return;
   if (!changed_at_ms_ || stamp != stamp_) {
     stamp_ = stamp;
     changed_at_ms_ = now_ms;
     ends_here_ = false;
-    supply_ = Supply::kReady;
+    waiting_for_.clear();
+    had_trouble_here_ = false;
+    if (!file.gone()) supply_ = Supply::kReady;
   }
-  still_ = supply_ != Supply::kReady && now_ms - *changed_at_ms_ >= kStillAfterMs;
-  if (!still_) return;
+  const bool has_unread = supply_ == Supply::kReady || supply_ == Supply::kFetching;
+  if (has_unread || now_ms - *changed_at_ms_ < kStillAfterMs) return;
   if (cursor_) Close();
-  // Flink takes a file to be whole when it appears, and so reads a last line that has no end.
-  if (commons_.table && lacks_line_end_) {
+  if (commons_.takes_unended_lines() && lacks_line_end_) {
     ends_here_ = true;
     supply_ = Supply::kReady;
     return;
   }
   // A job that says when a partition is idle has said so for its files too.
   if (!commons_.spec.time().has_idle_after_ms()) supply_ = Supply::kDormant;
-}
-
-std::optional<std::string> FileSplit::Warning() const {
-  if (!still_ || waiting_for_.empty()) return std::nullopt;
-  return fmt::format("Waiting for more of {}: {}.", split_.name(), waiting_for_);
 }
 
 }  // namespace weir

@@ -13,18 +13,28 @@
 
 namespace weir {
 
+// A watched file that has not changed for this long is taken to be complete, until it does.
+inline constexpr int64_t kStillAfterMs = 2000;
+
 // What the files of one subtask share.
 struct FileCommons {
   RecordDecoder& decoder() const { return table ? table->payload().records() : *plain; }
+
+  // Whether a watched file's last line is read, though it has no end, once the file lies still.
+  bool takes_unended_lines() const { return table && !spec.file().await_line_end(); }
 
   proto::Source spec;
   std::unique_ptr<RecordDecoder> plain;  // For a job file. For a SQL table, the next.
   std::unique_ptr<TableDecoder> table;
   size_t buffer_bytes = 0;
   size_t open_files = 0;
+  bool scan_now = false;        // A watched file was not as its split expected.
   std::vector<Record> records;  // Scratch space for one read, as is the next.
   std::vector<Record> numbered;
 };
+
+// The split of a file that has not been read.
+proto::Split NewFileSplit(const ListedFile& file, uint32_t ordinal);
 
 // Reads one file. It is open only while it has unread text and the subtask can spare a buffer for
 // it. Otherwise it is little more than its position, from which it opens as it would on a restore.
@@ -41,11 +51,41 @@ class FileSplit final : public SplitReader {
 
   const std::string& path() const { return split_.file().path(); }
 
-  // Tells a watched file how it looks now, or that it is gone.
-  void Observe(const std::optional<FileStamp>& stamp, int64_t now_ms);
+  // The rest is for a watched file, which WatchedFiles keeps track of.
 
-  // A sentence, if a watched file has lain still with text that cannot be read yet.
-  std::optional<std::string> Warning() const;
+  const proto::Split& split() const { return split_; }
+
+  // How far the text has been read, if any has.
+  std::optional<TextMark> position() const;
+
+  // Why the last Read could not go on in the file at `path`. It reads nothing until MoveTo.
+  const absl::Status& trouble() const { return trouble_; }
+
+  // Says that the file at `path` is not the one that was read.
+  absl::Status Changed(bool shrunk) const;
+
+  // The text is now that of `file`, and has been read up to `position` if that is given.
+  void MoveTo(const ListedFile& file, std::optional<TextMark> position = std::nullopt);
+
+  // `head` is the end of the file's first record, by which subtasks know whose it is.
+  void SetHead(TextMark head);
+
+  // Tells the split how its file looks now.
+  void Observe(const FileStamp& stamp, int64_t now_ms);
+
+  // The first two follow Observe, and keep the split from reading until the third. CatchUp is for a
+  // file that has nothing to read, and Hold for one that may have.
+  void CatchUp(std::string waiting_for);
+  void Hold() { supply_ = Supply::kFetching; }
+  void Release() { supply_ = Supply::kReady; }
+
+  void OnRemoved();
+
+  // As OnRemoved, for a split that has read nothing and will not be told anything more.
+  void Abandon();
+
+  // Why the text at the file's end is not read yet. Empty if there is none.
+  const std::string& waiting_for() const { return waiting_for_; }
 
  private:
   // These two leave `cursor_` and `dialect_` null if a watched file has too little text so far.
@@ -62,8 +102,7 @@ class FileSplit final : public SplitReader {
   absl::Status Advance(size_t most_records);
   size_t ChunkBytes(size_t records) const;
   absl::Status Fill(TextCursor& cursor, size_t bytes) const;
-  absl::Status OnMissing(absl::Status status);
-  void CatchUp(std::string waiting_for);
+  absl::Status UnlessMoved(absl::Status status);
   void NoteUnfinishedEnd();
 
   bool watched() const { return commons_.spec.file().watch(); }
@@ -76,12 +115,14 @@ class FileSplit final : public SplitReader {
   std::unique_ptr<TextCursor> cursor_;
   std::vector<Column> own_columns_;  // See file_columns.h.
 
+  // The rest is for a watched file.
+  absl::Status trouble_;
+  bool had_trouble_here_ = false;
   std::optional<FileStamp> stamp_;
   std::optional<int64_t> changed_at_ms_;
-  bool still_ = false;
   bool lacks_line_end_ = false;
-  bool ends_here_ = false;   // A table's file has lain still so, and its last line is to be read.
-  std::string waiting_for_;  // Why the text at the end of a watched file is not read yet.
+  bool ends_here_ = false;  // A table's file has lain still so, and its last line is to be read.
+  std::string waiting_for_;
 };
 
 }  // namespace weir

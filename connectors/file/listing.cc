@@ -1,7 +1,9 @@
 #include "connectors/file/listing.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -11,6 +13,8 @@
 #include <set>
 #include <span>
 #include <utility>
+
+#include <absl/time/time.h>
 
 #include "common/base/text.h"
 #include "common/storage/remote_storage.h"
@@ -29,36 +33,72 @@ bool IsHidden(std::string_view name) { return name.starts_with('.') || name.star
 // Files come and go while a folder is watched.
 bool IsAbsence(int error) { return error == ENOENT || error == ENOTDIR; }
 
+// What is at a path. In S3 that may be both a file and a folder.
 struct Node {
-  enum class Kind { kAbsent, kFile, kFolder, kOther };
+  bool absent() const { return !file && !is_folder && !is_special; }
 
-  Kind kind = Kind::kAbsent;
-  FileStamp stamp;
+  std::optional<ListedFile> file;  // Without its path and its name.
+  bool is_folder = false;
+  bool is_special = false;
   std::optional<std::pair<dev_t, ino_t>> identity;  // Where links can lead to it twice.
 };
+
+// The arguments are those of statx(2).
+absl::StatusOr<Node> LocalNode(int descriptor, const char* path, int flags) {
+  struct statx status = {};
+  if (statx(descriptor, path, flags, STATX_BASIC_STATS | STATX_BTIME, &status) != 0) {
+    const int error = errno;
+    if (IsAbsence(error)) return Node();
+    return ErrnoStatus(error, "cannot read " + Printable(path));
+  }
+  const dev_t device = makedev(status.stx_dev_major, status.stx_dev_minor);
+  Node node = {.is_folder = S_ISDIR(status.stx_mode),
+               .identity = std::pair(device, status.stx_ino)};
+  node.is_special = !node.is_folder && !S_ISREG(status.stx_mode);
+  if (!S_ISREG(status.stx_mode)) return node;
+  ListedFile& file = node.file.emplace();
+  file.stamp = {static_cast<int64_t>(status.stx_size), status.stx_mtime.tv_sec,
+                status.stx_mtime.tv_nsec};
+  if ((status.stx_mask & STATX_BTIME) != 0) {
+    file.born_ns = absl::ToInt64Nanoseconds(absl::Seconds(status.stx_btime.tv_sec) +
+                                            absl::Nanoseconds(status.stx_btime.tv_nsec));
+  }
+  // A removed file's inode is soon given to another.
+  file.id = fmt::format("{:x}-{:x}", status.stx_ino, file.born_ns);
+  file.device = device;
+  return node;
+}
+
+ListedFile Named(ListedFile file, const std::string& path, size_t name_start = 0) {
+  file.path = path;
+  file.name = path.substr(name_start);
+  return file;
+}
+
+void AddEntry(const RemoteStorage::Entry& entry, Node& node) {
+  if (entry.is_folder) {
+    node.is_folder = true;
+    return;
+  }
+  node.file = {
+      .stamp = {entry.size_bytes, entry.modified_ms / 1000, entry.modified_ms % 1000 * 1'000'000},
+      .id = entry.file_id};
+}
 
 class Tree {
  public:
   virtual ~Tree() = default;
   virtual absl::StatusOr<Node> Stat(const std::string& path) = 0;
   virtual absl::StatusOr<std::vector<std::string>> Names(const std::string& folder) = 0;
+
+  // True if a name may start with slashes, so that only a listing finds it.
+  virtual bool has_extra_slashes() const { return false; }
 };
 
 class LocalTree final : public Tree {
  public:
   absl::StatusOr<Node> Stat(const std::string& path) override {
-    struct stat status = {};
-    if (stat(path.empty() ? "/" : path.c_str(), &status) != 0) {
-      const int error = errno;
-      if (IsAbsence(error)) return Node();
-      return ErrnoStatus(error, "cannot read " + Printable(path));
-    }
-    Node node{Node::Kind::kOther,
-              {status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec},
-              std::pair(status.st_dev, status.st_ino)};
-    if (S_ISREG(status.st_mode)) node.kind = Node::Kind::kFile;
-    if (S_ISDIR(status.st_mode)) node.kind = Node::Kind::kFolder;
-    return node;
+    return LocalNode(AT_FDCWD, path.empty() ? "/" : path.c_str(), 0);
   }
 
   absl::StatusOr<std::vector<std::string>> Names(const std::string& folder) override {
@@ -85,25 +125,32 @@ class RemoteTree final : public Tree {
     if (const auto known = nodes_.find(path); known != nodes_.end()) return known->second;
     const absl::StatusOr<RemoteStorage::Entry> entry = storage_->Stat(BelowRoot(path));
     if (!entry.ok() && !absl::IsNotFound(entry.status())) return entry.status();
-    return nodes_[path] = entry.ok() ? NodeOf(*entry) : Node();
+    Node node;
+    if (entry.ok()) AddEntry(*entry, node);
+    if (node.file && !storage_->is_tree()) {
+      // Leave to read one object need not include leave to list.
+      const auto below = storage_->ListEntries(BelowRoot(path));
+      if (!absl::IsPermissionDenied(below.status())) WEIR_RETURN_IF_ERROR(below.status());
+      node.is_folder = below.ok() && !below->empty();
+    }
+    return nodes_[path] = node;
   }
 
   absl::StatusOr<std::vector<std::string>> Names(const std::string& folder) override {
     WEIR_ASSIGN_OR_RETURN(const auto entries, storage_->ListEntries(BelowRoot(folder)));
+    std::map<std::string, Node> listed;
+    for (const RemoteStorage::Entry& entry : entries) AddEntry(entry, listed[entry.name]);
     std::vector<std::string> names;
-    for (const RemoteStorage::Entry& entry : entries) {
-      nodes_[folder + "/" + entry.name] = NodeOf(entry);
-      names.push_back(entry.name);
+    for (auto& [name, node] : listed) {
+      nodes_[fmt::format("{}/{}", folder, name)] = std::move(node);
+      names.push_back(name);
     }
     return names;
   }
 
- private:
-  static Node NodeOf(const RemoteStorage::Entry& entry) {
-    return {entry.is_folder ? Node::Kind::kFolder : Node::Kind::kFile,
-            {entry.size_bytes, entry.modified_ms / 1000, entry.modified_ms % 1000 * 1'000'000}};
-  }
+  bool has_extra_slashes() const override { return !storage_->is_tree(); }
 
+ private:
   std::string BelowRoot(const std::string& path) const {
     return path.substr(std::min(root_.size() + 1, path.size()));
   }
@@ -117,24 +164,24 @@ class Lister {
  public:
   explicit Lister(Tree& tree) : tree_(tree) {}
 
-  std::vector<ListedFile> TakeFiles() {
-    std::ranges::sort(files_, {}, &ListedFile::path);
-    files_.erase(std::ranges::unique(files_, {}, &ListedFile::path).begin(), files_.end());
-    return std::move(files_);
+  Listing Take() {
+    for (std::vector<ListedFile>* files : {&listing_.files, &listing_.skipped}) {
+      std::ranges::sort(*files, {}, &ListedFile::path);
+      files->erase(std::ranges::unique(*files, {}, &ListedFile::path).begin(), files->end());
+    }
+    return std::move(listing_);
   }
 
   // Finds what `steps` stand for under `path`. `fixed` is the length of the folder that the
   // pattern fixes, or zero while `path` is still as the pattern spells it.
   absl::Status Visit(const std::string& path, Steps steps, size_t fixed) {
     WEIR_ASSIGN_OR_RETURN(const Node node, tree_.Stat(path));
-    if (node.kind == Node::Kind::kAbsent) return absl::OkStatus();
-    if (node.kind != Node::Kind::kFolder) {
-      return steps.empty() ? AddFile(path, node, fixed) : absl::OkStatus();
-    }
+    if (steps.empty()) WEIR_RETURN_IF_ERROR(AddFile(path, node, fixed));
+    if (!node.is_folder) return absl::OkStatus();
     if (!steps.empty() && steps.front() != "**") {
       const std::string literal = path + "/" + steps.front();
-      if (!IsGlob(steps.front()) ||
-          tree_.Stat(literal).value_or(Node()).kind != Node::Kind::kAbsent) {
+      if (IsGlob(steps.front()) ? !tree_.Stat(literal).value_or(Node()).absent()
+                                : !tree_.has_extra_slashes()) {
         return Visit(literal, steps.subspan(1), fixed);
       }
     }
@@ -153,47 +200,69 @@ class Lister {
     WEIR_ASSIGN_OR_RETURN(std::vector<std::string> names, tree_.Names(folder));
     std::ranges::sort(names);
     for (const std::string& name : names) {
-      const bool wanted = descending ? !IsHidden(name)
-                                     : IsHidden(name) == IsHidden(steps.front()) &&
-                                           fnmatch(steps.front().c_str(), name.c_str(), 0) == 0;
-      if (!wanted) continue;
-      WEIR_RETURN_IF_ERROR(
-          Visit(fmt::format("{}/{}", folder, name), descending ? steps : steps.subspan(1), fixed));
+      const std::string path = fmt::format("{}/{}", folder, name);
+      const char* const bare = name.c_str() + std::min(name.find_first_not_of('/'), name.size());
+      if (!descending && fnmatch(steps.front().c_str(), bare, 0) != 0) continue;
+      const Steps below = descending ? steps : steps.subspan(1);
+      if (IsHidden(bare) && (descending || !IsHidden(steps.front()))) {
+        NoteSkipped(path, below, fixed);
+      } else {
+        WEIR_RETURN_IF_ERROR(Visit(path, below, fixed));
+      }
     }
     return absl::OkStatus();
   }
 
+  void NoteSkipped(const std::string& path, Steps steps, size_t fixed) {
+    const Node node = tree_.Stat(path).value_or(Node());
+    if (node.is_folder) listing_.skipped.push_back(Named({}, path + "/", fixed));
+    if (node.file && steps.empty()) listing_.skipped.push_back(Named(*node.file, path, fixed));
+  }
+
   absl::Status AddFile(const std::string& path, const Node& node, size_t fixed) {
-    if (node.kind == Node::Kind::kFile) {
-      files_.push_back({path, path.substr(fixed == 0 ? path.rfind('/') + 1 : fixed), node.stamp});
-    } else if (fixed == 0) {
+    if (node.is_special && fixed == 0) {
       return Unmet(
           "{} is a pipe or a device, which cannot be read again after a failure; save its contents "
           "to a file first",
           Printable(path));
     }
+    // Some tools stand for a folder by an empty object of its name.
+    if (node.file && !(node.is_folder && node.file->stamp.size_bytes == 0)) {
+      listing_.files.push_back(Named(*node.file, path, fixed == 0 ? path.rfind('/') + 1 : fixed));
+    }
     return absl::OkStatus();
   }
 
   Tree& tree_;
-  std::vector<ListedFile> files_;
+  Listing listing_;
   std::set<std::pair<std::pair<dev_t, ino_t>, size_t>> listed_;
 };
 
-absl::StatusOr<std::vector<ListedFile>> Walk(Tree& tree, const std::string& root,
-                                             const std::filesystem::path& pattern) {
+absl::StatusOr<Listing> Walk(Tree& tree, const std::string& root,
+                             const std::filesystem::path& pattern) {
   std::vector<std::string> steps;
   for (const std::filesystem::path& step : pattern.relative_path()) {
     if (!step.empty() && step != ".") steps.push_back(step);
   }
   Lister lister(tree);
   WEIR_RETURN_IF_ERROR(lister.Visit(root, steps, 0));
-  return lister.TakeFiles();
+  return lister.Take();
+}
+
+absl::StatusOr<std::vector<ListedFile>> FilesIn(Tree& tree, const std::string& folder) {
+  WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> names, tree.Names(folder));
+  std::vector<ListedFile> files;
+  for (const std::string& name : names) {
+    const std::string path = fmt::format("{}/{}", folder, name);
+    const Node node = tree.Stat(path).value_or(Node());
+    if (node.file) files.push_back(Named(*node.file, path));
+  }
+  return files;
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<ListedFile>> ListFiles(const std::string& pattern) {
+absl::StatusOr<Listing> ListFiles(const std::string& pattern) {
   if (!IsRemote(pattern)) {
     LocalTree tree;
     return Walk(tree, "", pattern);
@@ -202,8 +271,51 @@ absl::StatusOr<std::vector<ListedFile>> ListFiles(const std::string& pattern) {
   const size_t glob = pattern.find_first_of(kGlobMarks, pattern.find('/', pattern.find("//") + 2));
   const size_t fixed = glob == std::string::npos ? pattern.size() : pattern.rfind('/', glob);
   WEIR_ASSIGN_OR_RETURN(const auto storage, OpenRemoteStorage(pattern.substr(0, fixed)));
+  const std::string root = storage->UrlOf("");
   RemoteTree tree(storage);
-  return Walk(tree, storage->UrlOf(""), pattern.substr(fixed));
+  WEIR_ASSIGN_OR_RETURN(const Node node, tree.Stat(root));
+  if (!node.absent() || storage->is_tree()) return Walk(tree, root, pattern.substr(fixed));
+  // The URL has been tidied, but the keys that it was meant for may have a doubled slash.
+  for (size_t slash = root.find('/', root.find("//") + 2); slash != std::string::npos;
+       slash = root.find('/', slash + 1)) {
+    const std::string doubled = std::string(root).insert(slash, "/");
+    WEIR_ASSIGN_OR_RETURN(auto other, OpenRemoteFile(doubled));
+    RemoteTree other_tree(std::move(other));
+    if (other_tree.Stat(doubled).value_or(Node()).absent()) continue;
+    return Walk(other_tree, doubled, pattern.substr(fixed));
+  }
+  return Listing();
+}
+
+absl::StatusOr<std::optional<ListedFile>> StatFile(const std::string& path) {
+  Node node;
+  if (IsRemote(path)) {
+    WEIR_ASSIGN_OR_RETURN(const auto storage, OpenRemoteFile(path));
+    const absl::StatusOr<RemoteStorage::Entry> entry = storage->Stat("");
+    if (!entry.ok() && !absl::IsNotFound(entry.status())) return entry.status();
+    if (entry.ok()) AddEntry(*entry, node);
+  } else {
+    WEIR_ASSIGN_OR_RETURN(node, LocalTree().Stat(path));
+  }
+  return node.file ? std::optional(Named(*node.file, path)) : std::nullopt;
+}
+
+absl::StatusOr<std::vector<ListedFile>> ListFilesBeside(const std::string& path) {
+  const std::string folder = path.substr(0, path.rfind('/'));
+  if (!IsRemote(path)) {
+    LocalTree tree;
+    return FilesIn(tree, folder);
+  }
+  WEIR_ASSIGN_OR_RETURN(auto storage, OpenRemoteFile(folder));
+  RemoteTree tree(std::move(storage));
+  return FilesIn(tree, folder);
+}
+
+absl::StatusOr<ListedFile> StatOpenFile(const PosixFile& file) {
+  const absl::StatusOr<Node> node = LocalNode(file.descriptor(), "", AT_EMPTY_PATH);
+  WEIR_RETURN_IF_ERROR(Annotate(node.status(), Printable(file.path())));
+  if (!node->file) return Unmet("{} is not a regular file", Printable(file.path()));
+  return Named(*node->file, file.path());
 }
 
 std::string_view PathPart(std::string_view path) {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "common/base/status.h"
+#include "common/storage/posix_file.h"
 
 namespace weir {
 
@@ -22,16 +24,37 @@ struct ListedFile {
   std::string path;
   std::string name;  // The part of `path` below the folder that the pattern fixes.
   FileStamp stamp;
+  // Stays when the file is renamed. Empty in S3. A file system that does not record when a file was
+  // made may give a removed file's id to another.
+  std::string id;
+  uint64_t device = 0;  // Of a local file. Unlike the id, it differs between machines.
+  int64_t born_ns = 0;  // Zero if it is not known.
 };
 
-// The regular files that `pattern`, an absolute path or a URL, stands for, sorted; perhaps none.
+struct Listing {
+  std::vector<ListedFile> files;    // Sorted by path, as is the next.
+  std::vector<ListedFile> skipped;  // Files and whole folders, for the . or _ of their names.
+};
+
+// The regular files that `pattern`, an absolute path or a URL, stands for; perhaps none.
 //
 // A folder stands for all the files under it. A step of the pattern that names nothing as it stands
 // is a glob, with *, ? and [...]; the step ** is any number of folders. Names that start with . or
-// _ are passed over, unless the pattern spells that start out.
+// _ are passed over, unless the pattern spells that start out. In S3, a name may be both a file's
+// and a folder's, and several slashes in a key count as one.
 //
 // Fails if the pattern names a pipe or a device, or if a folder cannot be read.
-absl::StatusOr<std::vector<ListedFile>> ListFiles(const std::string& pattern);
+absl::StatusOr<Listing> ListFiles(const std::string& pattern);
+
+// The regular file at `path`, which is no glob, if there is one. Its name is its path.
+absl::StatusOr<std::optional<ListedFile>> StatFile(const std::string& path);
+
+// The regular files in the folder of the file at `path`, whatever their names, which are their
+// paths.
+absl::StatusOr<std::vector<ListedFile>> ListFilesBeside(const std::string& path);
+
+// Describes an open file as a listing would.
+absl::StatusOr<ListedFile> StatOpenFile(const PosixFile& file);
 
 // A listed file's path, without the scheme and the host if it is a URL.
 std::string_view PathPart(std::string_view path);

@@ -21,13 +21,30 @@ namespace fs = std::filesystem;
 // Returns zero or an error number. Never replaces a file.
 int Rename(const std::string& from, const std::string& to) {
   if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return 0;
-  int error = errno;
-  // NFS cannot rename without replacing, but can link.
-  if (error == EINVAL || error == ENOSYS) error = link(from.c_str(), to.c_str()) == 0 ? 0 : errno;
+  const int error = errno;
   std::error_code ignored;
-  const bool linked = error == 0 || (error == EEXIST && fs::equivalent(from, to, ignored));
-  if (!linked) return error;
+  // NFS cannot be told not to replace. A link cannot replace, but removing the old name would be a
+  // second step, and a reader could take the file before it.
+  const bool unsupported = error == EINVAL || error == ENOSYS;
+  if (unsupported && !fs::exists(to, ignored)) {
+    return rename(from.c_str(), to.c_str()) == 0 ? 0 : errno;
+  }
+  if (!unsupported && error != EEXIST) return error;
+  if (!fs::equivalent(from, to, ignored)) return EEXIST;
   return unlink(from.c_str()) == 0 || errno == ENOENT ? 0 : errno;
+}
+
+absl::StatusOr<bool> Exists(const fs::path& path) {
+  std::error_code error;
+  const bool exists = fs::exists(path, error);
+  if (error) return ErrnoStatus(error.value(), "cannot look for " + path.string());
+  return exists;
+}
+
+// A reader may take a folder along with its files.
+absl::Status SyncUnlessGone(const std::string& folder) {
+  const absl::Status synced = SyncFolder(folder);
+  return absl::IsNotFound(synced) ? absl::OkStatus() : synced;
 }
 
 absl::Status WriteEmpty(Storage& storage, const std::string& path) {
@@ -95,24 +112,36 @@ class LocalFolder final : public SinkFolder {
   absl::Status Touch(const std::string& path) override { return WriteEmpty(*storage_, path); }
 
   absl::StatusOr<bool> Commit(const std::string& from, const std::string& to) override {
+    const std::string receipt = path_ / ReceiptOf(from);
+    WEIR_ASSIGN_OR_RETURN(const bool pending, Exists(path_ / from));
+    if (!pending) {
+      WEIR_ASSIGN_OR_RETURN(const bool received, Exists(receipt));
+      return received ? true : Exists(path_ / to);
+    }
     if (const fs::path below = fs::path(to).parent_path(); !below.empty()) {
       WEIR_RETURN_IF_ERROR(MakeFolders(path_ / below));
       unsynced_.insert(path_ / below);
     }
+    const absl::Status created = PosixFile::Create(receipt).status();
+    if (!absl::IsAlreadyExists(created)) WEIR_RETURN_IF_ERROR(created);
     const int error = Rename(path_ / from, path_ / to);
     if (error == 0) return true;
-    std::error_code ignored;
-    if (error == ENOENT || (error == EEXIST && !fs::exists(path_ / from, ignored))) {
-      return fs::exists(path_ / to, ignored);
-    }
-    return ErrnoStatus(error, "cannot commit " + (path_ / to).string());
+    // If it is gone now, another process has committed it.
+    WEIR_ASSIGN_OR_RETURN(const bool left, Exists(path_ / from));
+    if (!left) return true;
+    unlink(receipt.c_str());
+    const absl::Status failure = ErrnoStatus(error, "cannot commit " + (path_ / to).string());
+    // A reader has removed the partition's folder, which the next try makes again.
+    return error == ENOENT ? Unavailable("{}", MessageOf(failure)) : failure;
   }
+
+  absl::Status Forget(const std::string& from) override { return Remove(ReceiptOf(from)); }
 
   absl::Status Sync() override {
     for (const std::string& below : std::exchange(unsynced_, {})) {
-      WEIR_RETURN_IF_ERROR(SyncFolder(below));
+      WEIR_RETURN_IF_ERROR(SyncUnlessGone(below));
     }
-    return SyncFolder(path_);
+    return SyncUnlessGone(path_);
   }
 
   absl::StatusOr<std::vector<std::string>> List() override { return storage_->List(""); }
@@ -167,6 +196,7 @@ class RemoteFolder final : public SinkFolder {
     return outcome;
   }
 
+  absl::Status Forget(const std::string& from) override { return storage_->ForgetMove(from); }
   absl::Status Sync() override { return absl::OkStatus(); }
   absl::StatusOr<std::vector<std::string>> List() override { return storage_->List(""); }
   absl::Status Remove(const std::string& name) override { return storage_->Remove(name); }
@@ -186,10 +216,11 @@ absl::Status SinkFolder::WriteWhole(const std::string& name, std::string_view by
 
 absl::StatusOr<std::unique_ptr<SinkFolder>> SinkFolder::Open(const std::string& location) {
   if (IsRemote(location)) {
-    WEIR_ASSIGN_OR_RETURN(std::shared_ptr<RemoteStorage> storage, OpenRemoteStorage(location));
+    WEIR_ASSIGN_OR_RETURN(std::shared_ptr<RemoteStorage> storage,
+                          OpenRemoteStorage(location, Access::kDefault));
     return std::make_unique<RemoteFolder>(std::move(storage));
   }
-  WEIR_ASSIGN_OR_RETURN(std::shared_ptr<Storage> storage, OpenStorage(location));
+  WEIR_ASSIGN_OR_RETURN(std::shared_ptr<Storage> storage, OpenStorage(location, Access::kDefault));
   return std::make_unique<LocalFolder>(location, std::move(storage));
 }
 

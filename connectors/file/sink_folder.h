@@ -47,10 +47,14 @@ class SinkFolder {
   // Makes an empty file, perhaps in a folder below, unless there is one.
   virtual absl::Status Touch(const std::string& path) = 0;
 
-  // Renames a sealed file, unless that is done already. `to` may be in a folder below, which is
-  // made if need be. Returns false if the file has neither name, and AlreadyExists if `to` is
-  // another.
+  // Gives a sealed file the name `to`, unless that has been done. `to` may be in a folder below,
+  // which is made if need be. Until Forget, a receipt shows that the file is committed, even if a
+  // reader takes it away. Returns false if there is neither the file, under either name, nor a
+  // receipt, and AlreadyExists if `to` is another file.
   virtual absl::StatusOr<bool> Commit(const std::string& from, const std::string& to) = 0;
+
+  // Removes what Commit has left of `from`.
+  virtual absl::Status Forget(const std::string& from) = 0;
 
   // Makes the commits so far durable.
   virtual absl::Status Sync() = 0;

@@ -10,6 +10,14 @@
 
 namespace weir {
 
+// A place in a file's text, and the fingerprint of what is before it.
+struct TextMark {
+  int64_t bytes = 0;
+  uint64_t fingerprint = 0;
+
+  friend bool operator==(const TextMark&, const TextMark&) = default;
+};
+
 // A place in a file's text, with a buffer of what follows it.
 class TextCursor {
  public:
@@ -36,6 +44,7 @@ class TextCursor {
   // A hash of the first and the last kibibyte before the cursor. It is the same however the cursor
   // came here, and whatever follows.
   uint64_t Fingerprint() const;
+  TextMark mark() const { return {offset_, Fingerprint()}; }
 
  private:
   // Reads up to `offset` and discards it.

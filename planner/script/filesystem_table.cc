@@ -103,6 +103,7 @@ void AllowFileOptions(TableOptions& options) {
                  "source.path.regex-pattern",
                  "source.report-statistics",
                  "weir.encoding",
+                 "weir.whole-files",
                  "auto-compaction",
                  "compaction.file-size",
                  "compaction.parallelism",
@@ -142,6 +143,8 @@ void PlanFilesystemSource(TableUse& use, std::span<const int> wanted, TableSourc
   if (const OptionValue interval = options["source.monitor-interval"]) {
     file.set_watch(true);
     file.set_scan_interval_ms(interval.Duration());
+    // An object in S3 appears whole, but any other file's writer may be in the middle of a line.
+    file.set_await_line_end(!options["weir.whole-files"].Flag(files.path.starts_with("s3://")));
   }
   options["source.report-statistics"].Ignore("it only tunes Flink itself");
   const OptionValue encoding = options["weir.encoding"];

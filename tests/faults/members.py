@@ -2,14 +2,25 @@
 
 import contextlib
 import os
+import random
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from faults.network import Host
 from harness import ROOT, Process, Weir
 from harness.storage import Server, serve
+from harness.storage_proxy import (
+    Answer,
+    Forward,
+    Request,
+    StorageProxy,
+    TemporaryKeys,
+    bad_answer,
+    error,
+)
 
 
 class Daemon:
@@ -117,3 +128,43 @@ class Storage:
 
     def thaw(self) -> None:
         os.kill(self.server.pids[0], signal.SIGCONT)
+
+
+class Aws:
+    """Stands between the daemons and MinIO, and gives them keys for a web identity."""
+
+    def __init__(self, storage: Storage, folder: Path, cleanup: contextlib.ExitStack) -> None:
+        real = storage.server.env
+        proxy = cleanup.enter_context(StorageProxy(real["AWS_ENDPOINT_URL"], real, storage.host.ip))
+        proxy.rule = self._answer
+        self._keys = TemporaryKeys()
+        self._chance = random.Random()
+        self._troubles: list[str] = []
+        (folder / "identity").write_text(self._keys.identity)
+        self.env = {
+            "AWS_ENDPOINT_URL": f"http://{proxy.address}",
+            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+            "AWS_WEB_IDENTITY_TOKEN_FILE": str(folder / "identity"),
+            "AWS_ROLE_ARN": self._keys.ROLE,
+        }
+
+    def garble(self) -> Callable[[], None]:
+        """Returns what mends that, as does the next."""
+        return self._begin("garbled")
+
+    def expire_keys(self) -> Callable[[], None]:
+        mend = self._begin("no STS")
+        self._keys.expire()
+        return mend
+
+    def _begin(self, trouble: str) -> Callable[[], None]:
+        self._troubles.append(trouble)
+        return lambda: self._troubles.remove(trouble)
+
+    def _answer(self, request: Request, forward: Forward) -> Answer:
+        if request.path == "/":
+            if "no STS" in self._troubles:
+                return error(400, "IDPCommunicationError")
+        elif "garbled" in self._troubles and self._chance.random() < 0.3:
+            return bad_answer(request, forward, self._chance)
+        return self._keys(request, forward)

@@ -9,7 +9,8 @@ from typing import Literal
 HEARTBEAT_TIMEOUT_S, LEASE_S = 1, 2
 
 # A pause is a SIGSTOP that is shorter than the time-out, and a freeze is one that may be longer.
-Action = Literal["kill", "pause", "freeze", "cut"]
+# Garbled storage gives many requests one of the bad answers that AWS documents.
+Action = Literal["kill", "pause", "freeze", "cut", "garble", "expire"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,10 @@ class Kind:
     length_s: tuple[float, float]
     peer: str = ""  # Whom a cut parts the victim from.
     restarts_job: bool = False
+
+    @property
+    def stops_victim(self) -> bool:
+        return self.action in ("kill", "pause", "freeze")
 
     def __str__(self) -> str:
         return f"{self.action} {self.victim}" + (f" from {self.peer}" if self.peer else "")
@@ -42,6 +47,8 @@ KINDS = [
     Kind("freeze", "leader", 5, PAST_LEASE, restarts_job=True),
     Kind("freeze", "broker", 3, OUTAGE),
     Kind("freeze", "storage", 3, OUTAGE),
+    Kind("garble", "storage", 5, (0.5, 4)),
+    Kind("expire", "keys", 2, (0, 2)),  # For that long, STS gives no new ones.
     Kind("cut", "taskmanager", 5, PAST_HEARTBEAT, "everything", restarts_job=True),
     Kind("cut", "taskmanager", 5, PAST_HEARTBEAT, "jobmanagers", restarts_job=True),
     Kind("cut", "taskmanager", 4, (0.5, 3), "taskmanagers"),

@@ -6,7 +6,7 @@ import secrets
 from pathlib import Path
 from typing import Any
 
-from faults.members import Broker, Daemon, Storage
+from faults.members import Aws, Broker, Daemon, Storage
 from faults.network import Loopback
 from harness import Json, Weir, free_address, wait_for
 from harness.etcd import Etcd, find_etcd
@@ -39,7 +39,8 @@ class Stack:
             self.storage = Storage(folder / "minio", network.service_host())
             cleanup.callback(self.storage.kill)
             self.place = Bucket(self.storage.server)
-            self.weir.env |= self.storage.server.env
+            self.aws = Aws(self.storage, folder, cleanup)
+            self.weir.env |= self.aws.env
         self._token = secrets.token_hex(16)
         self.weir.env |= settings | {"WEIR_TOKEN": self._token, "no_proxy": "*"}
 

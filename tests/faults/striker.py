@@ -54,7 +54,7 @@ class Striker:
     def _strike(self, fault: Fault) -> None:
         kind, status = fault.kind, self._stack.status(self._job)
         victims = self._victims(fault, status)
-        if kind.action != "cut":  # Only what runs can be killed or frozen.
+        if kind.stops_victim:  # Only what runs can be killed or frozen.
             self._mend(lambda damage: any(victim in damage.stopped for victim in victims))
         who = f" ({', '.join(each.name for each in victims if isinstance(each, Daemon))})"
         name = f"{kind}{who.removesuffix(' ()')}"
@@ -64,7 +64,7 @@ class Striker:
         self.struck_in_recovery[kind] += state != "RUNNING"
 
         mend = self._harm(kind, victims)
-        stopped = [] if kind.action == "cut" else victims
+        stopped = victims if kind.stops_victim else []
         damage = Damage(name, time.monotonic() + fault.length_s, stopped, mend)
         self._damage.append(damage)
         if kind.action == "pause":  # Nothing may prolong it.
@@ -81,6 +81,10 @@ class Striker:
                     each.start()
 
             return start_again
+        if kind.action == "garble":
+            return self._stack.aws.garble()
+        if kind.action == "expire":
+            return self._stack.aws.expire_keys()
         (victim,) = victims
         assert not isinstance(victim, Etcd)
         if kind.action == "cut":
@@ -102,6 +106,7 @@ class Striker:
             "every daemon": [*stack.daemons],
             "broker": [stack.broker],
             "storage": [stack.storage],
+            "keys": [],
             "etcd": [stack.etcd],
         }
         return fixed[fault.kind.victim]

@@ -69,7 +69,7 @@ def test_partitioned_files_have_each_row_once_across_kills(weir: Weir) -> None:
 
 
 def test_a_partition_is_marked_when_the_watermark_has_passed_it(weir: Weir) -> None:
-    weir.write("in/a.csv", "1,2026-03-01 10:00:00\n2,2026-03-02 00:00:01")
+    weir.write("in/a.csv", "1,2026-03-01 10:00:00\n2,2026-03-02 00:00:01\n")
     watched = files("in", "csv", {"source.monitor-interval": "200 ms"})
     commit = {"policy.kind": "success-file", "trigger": "partition-time", "delay": "1 d"}
     marked = files("out", more={f"sink.partition-commit.{key}": v for key, v in commit.items()})

@@ -33,11 +33,35 @@ def fetch(method: str, url: str, body: bytes | None, headers: dict[str, str]) ->
         return bytes(r.read())
 
 
+def signed(
+    env: dict[str, str], method: str, target: str, headers: dict[str, str]
+) -> dict[str, str]:
+    """`headers`, whose names are in lower case, and a signature for the S3 server in `env`."""
+    path, _, query = target.partition("?")
+    now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+    headers = headers | {"host": urlsplit(env["AWS_ENDPOINT_URL"]).netloc}
+    headers |= {"x-amz-content-sha256": "UNSIGNED-PAYLOAD", "x-amz-date": now}
+    names = ";".join(sorted(headers))
+    lines = "".join(f"{name}:{headers[name]}\n" for name in sorted(headers))
+    canonical = "\n".join([method, path, query, lines, names, "UNSIGNED-PAYLOAD"])
+    scope = f"{now[:8]}/us-east-1/s3/aws4_request"
+    text = f"AWS4-HMAC-SHA256\n{now}\n{scope}\n{hashlib.sha256(canonical.encode()).hexdigest()}"
+    signature = f"AWS4{env['AWS_SECRET_ACCESS_KEY']}".encode()
+    for part in [*scope.split("/"), text]:
+        signature = hmac.digest(signature, part.encode(), "sha256")
+    headers["authorization"] = (
+        f"AWS4-HMAC-SHA256 Credential={env['AWS_ACCESS_KEY_ID']}/{scope}, "
+        f"SignedHeaders={names}, Signature={signature.hex()}"
+    )
+    return headers
+
+
 @dataclass
 class Server:
     url: str
     env: dict[str, str]
     pids: list[int]
+    gateway: str = ""  # The URL of an HttpFS in front of HDFS.
 
     @contextlib.contextmanager
     def frozen(self) -> Iterator[None]:
@@ -79,6 +103,13 @@ class Place(ABC):
     def read(self, path: str) -> bytes: ...
 
     @abstractmethod
+    def remove(self, path: str) -> None: ...
+
+    def move(self, path: str, to: str) -> None:
+        self.write(to, self.read(path))
+        self.remove(path)
+
+    @abstractmethod
     def files(self, folder: str) -> list[str]:
         """The paths of all files below `folder`."""
 
@@ -99,6 +130,16 @@ class Folder(Place):
 
     def read(self, path: str) -> bytes:
         return (self.root / path).read_bytes()
+
+    def remove(self, path: str) -> None:
+        (self.root / path).unlink()
+
+    def move(self, path: str, to: str) -> None:
+        (self.root / to).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / path).rename(self.root / to)
+
+    def mode(self, path: str) -> int:
+        return (self.root / path).stat().st_mode & 0o7777
 
     def files(self, folder: str) -> list[str]:
         return [
@@ -121,6 +162,9 @@ class Bucket(Place):
     def read(self, path: str) -> bytes:
         return self._call("GET", path)
 
+    def remove(self, path: str) -> None:
+        self._call("DELETE", path)
+
     def files(self, folder: str) -> list[str]:
         query = f"list-type=2&prefix={quote(folder + '/', safe='')}"
         found: list[str] = []
@@ -133,27 +177,14 @@ class Bucket(Place):
 
     def _call(self, method: str, key: str, query: str = "", body: bytes | None = None) -> bytes:
         endpoint, path = self._env["AWS_ENDPOINT_URL"], quote(f"/{self._bucket}/{key}")
-        now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-        headers = {"host": urlsplit(endpoint).netloc}
-        headers |= {"x-amz-content-sha256": "UNSIGNED-PAYLOAD", "x-amz-date": now}
-        names, lines = ";".join(headers), "".join(f"{k}:{v}\n" for k, v in headers.items())
-        canonical = "\n".join([method, path, query, lines, names, "UNSIGNED-PAYLOAD"])
-        scope = f"{now[:8]}/us-east-1/s3/aws4_request"
-        text = f"AWS4-HMAC-SHA256\n{now}\n{scope}\n{hashlib.sha256(canonical.encode()).hexdigest()}"
-        signature = f"AWS4{self._env['AWS_SECRET_ACCESS_KEY']}".encode()
-        for part in [*scope.split("/"), text]:
-            signature = hmac.digest(signature, part.encode(), "sha256")
-        headers["authorization"] = (
-            f"AWS4-HMAC-SHA256 Credential={self._env['AWS_ACCESS_KEY_ID']}/{scope}, "
-            f"SignedHeaders={names}, Signature={signature.hex()}"
-        )
+        headers = signed(self._env, method, f"{path}?{query}", {})
         return fetch(method, f"{endpoint}{path}?{query}", body, headers)
 
 
 class HdfsFolder(Place):
-    def __init__(self, server: Server) -> None:
-        name = f"test-{secrets.token_hex(4)}"
-        self.url = f"{server.url}/{name}"
+    def __init__(self, server: Server, through_gateway: bool = False) -> None:
+        self._name = name = f"test-{secrets.token_hex(4)}"
+        self.url = f"{server.gateway if through_gateway else server.url}/{name}"
         self._root = f"http://{urlsplit(server.url).netloc}/webhdfs/v1/{name}"
 
     def write(self, path: str, contents: bytes) -> None:
@@ -162,6 +193,18 @@ class HdfsFolder(Place):
 
     def read(self, path: str) -> bytes:
         return self._call("GET", path, "OPEN")
+
+    def remove(self, path: str) -> None:
+        self._call("DELETE", path, "DELETE")
+
+    def move(self, path: str, to: str) -> None:
+        self._call("PUT", str(Path(to).parent), "MKDIRS")
+        self._call("PUT", path, f"RENAME&renameoptions=NONE&destination=/{self._name}/{quote(to)}")
+
+    def mode(self, path: str) -> int:
+        return int(
+            json.loads(self._call("GET", path, "GETFILESTATUS"))["FileStatus"]["permission"], 8
+        )
 
     def files(self, folder: str) -> list[str]:
         try:

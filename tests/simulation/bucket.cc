@@ -2,9 +2,7 @@
 
 #include <memory>
 #include <utility>
-#include <vector>
 
-#include "common/storage/s3_storage.h"
 #include "tests/simulation/tally.h"
 
 namespace weir::sim {
@@ -12,118 +10,146 @@ namespace {
 
 Bucket* the_bucket = nullptr;
 
+HttpResponse S3Error(int status, std::string_view code) {
+  return {status, {}, fmt::format("<Error><Code>{0}</Code><Message>{0}</Message></Error>", code)};
+}
+
+HttpResponse S3Result(std::string_view name, std::string_view contents) {
+  return {200, {}, fmt::format("<{0}>{1}</{0}>", name, contents)};
+}
+
+HttpHeaders MetadataOf(HttpHeaders headers) {
+  std::erase_if(headers,
+                [](const auto& header) { return !header.first.starts_with("x-amz-meta-"); });
+  return headers;
+}
+
+bool IsCompletion(const S3Request& request) {
+  return request.method == "POST" && request.query.contains("uploadId");
+}
+
 }  // namespace
 
-// It makes the requests that the real one makes, so a move and the removal of a folder take
-// several.
-class Bucket::Client final : public RemoteStorage {
- public:
-  Client(RemoteUrl root, Bucket& bucket) : RemoteStorage(std::move(root)), bucket_(bucket) {}
-
-  absl::StatusOr<Entry> Stat(std::string_view path) override {
-    WEIR_ASSIGN_OR_RETURN(const std::string contents, Get(path));
-    return Entry{.size_bytes = std::ssize(contents)};
-  }
-
-  absl::StatusOr<std::string> ReadRange(std::string_view path, int64_t offset,
-                                        int64_t size_bytes) override {
-    WEIR_ASSIGN_OR_RETURN(const std::string contents, Get(path));
-    return contents.substr(offset, size_bytes);
-  }
-
-  absl::StatusOr<std::vector<Entry>> ListEntries(std::string_view folder) override {
-    const std::string prefix = KeyOf(folder) + "/";
-    WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> keys, KeysAfter(prefix));
-    std::vector<Entry> entries;
-    for (const std::string& key : keys) {
-      const size_t slash = key.find('/', prefix.size());
-      std::string name = key.substr(prefix.size(), slash - prefix.size());
-      if (!entries.empty() && entries.back().name == name) continue;
-      entries.push_back({.name = std::move(name), .is_folder = slash != std::string::npos});
-    }
-    return entries;
-  }
-
-  absl::Status Upload(std::string_view path, std::string_view contents) override {
-    const auto put = [key = KeyOf(path), contents = std::string(contents)](Bucket& bucket) {
-      if (!bucket.objects_.emplace(key, contents).second)
-        return absl::AlreadyExistsError("it exists");
-      bucket.on_created(key, contents);
-      return absl::OkStatus();
-    };
-    return Cannot("create", path, Call(put));
-  }
-
-  absl::Status Move(std::string_view from, std::string_view to) override {
-    WEIR_ASSIGN_OR_RETURN(const std::string source, Get(from));
-    const absl::StatusOr<std::string> target = Get(to);
-    if (target.ok() && *target != source) return absl::AlreadyExistsError("it exists");
-    if (!target.ok()) {
-      if (!absl::IsNotFound(target.status())) return target.status();
-      WEIR_RETURN_IF_ERROR(Call([from = KeyOf(from), to = KeyOf(to)](Bucket& bucket) {
-        const auto found = bucket.objects_.find(from);
-        if (found == bucket.objects_.end()) return NotFound("there is no {}", from);
-        const auto [copy, is_new] = bucket.objects_.emplace(to, found->second);
-        // A real copy is unconditional.
-        if (copy->second != found->second) Convict("rows were lost: " + to + " was overwritten");
-        if (is_new) bucket.on_created(to, found->second);
-        return absl::OkStatus();
-      }));
-    }
-    return Delete(KeyOf(from));
-  }
-
-  absl::Status Remove(std::string_view path) override {
-    WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> keys, KeysAfter(KeyOf(path) + "/"));
-    for (const std::string& key : keys) WEIR_RETURN_IF_ERROR(Delete(key));
-    return Delete(KeyOf(path));
-  }
-
- private:
-  template <typename Effect>
-  std::invoke_result_t<Effect, Bucket&> Call(Effect effect) const {
-    return bucket_.network_.Call(bucket_.service_, [&bucket = bucket_, effect = std::move(effect)] {
-      return effect(bucket);
-    });
-  }
-
-  absl::StatusOr<std::string> Get(std::string_view path) const {
-    return Call([key = KeyOf(path)](Bucket& bucket) -> absl::StatusOr<std::string> {
-      const auto found = bucket.objects_.find(key);
-      if (found == bucket.objects_.end()) return NotFound("there is no {}", key);
-      return found->second;
-    });
-  }
-
-  absl::StatusOr<std::vector<std::string>> KeysAfter(const std::string& prefix) const {
-    return Call([prefix](Bucket& bucket) -> absl::StatusOr<std::vector<std::string>> {
-      std::vector<std::string> keys;
-      for (auto object = bucket.objects_.lower_bound(prefix);
-           object != bucket.objects_.end() && object->first.starts_with(prefix); ++object) {
-        keys.push_back(object->first);
-      }
-      return keys;
-    });
-  }
-
-  absl::Status Delete(const std::string& key) const {
-    return Call([key](Bucket& bucket) {
-      if (bucket.objects_.erase(key) > 0) bucket.on_deleted(key);
-      return absl::OkStatus();
-    });
-  }
-
-  Bucket& bucket_;
-};
-
 Bucket::Bucket(Network& network) : network_(network) { the_bucket = this; }
+
+absl::StatusOr<HttpResponse> Bucket::Send(const S3Request& request) {
+  const auto given_up = std::make_shared<bool>(false);
+  const bool by_observer = network_.IsObserver();
+  absl::StatusOr<HttpResponse> response = network_.Call(
+      service_,
+      [this, request, body = std::string(request.body), given_up,
+       by_observer]() -> absl::StatusOr<HttpResponse> {
+        if (has_reader_ && *given_up && request.method == "PUT") return HttpResponse();
+        S3Request arrived = request;
+        arrived.body = body;
+        const bool badly = !by_observer && bad_answer_odds_ > 0 && Dice().OneIn(bad_answer_odds_) &&
+                           !(has_reader_ && IsCompletion(request));
+        return badly ? AnswerBadly(arrived) : Answer(arrived);
+      });
+  *given_up = true;
+  return response;
+}
+
+HttpResponse Bucket::AnswerBadly(const S3Request& request) {
+  ++OwnTally().mishaps;
+  if (Dice().OneIn(4)) return S3Error(503, "SlowDown");
+  if (request.headers.contains("if-none-match") && Dice().OneIn(2)) {
+    return S3Error(409, "ConditionalRequestConflict");
+  }
+  // After an internal error, the request may or may not have taken effect.
+  if (Dice().OneIn(2)) Answer(request);
+  const bool sends_status_first =
+      IsCompletion(request) || request.headers.contains("x-amz-copy-source");
+  if (!sends_status_first) return S3Error(500, "InternalError");
+  return Dice().OneIn(2) ? S3Error(200, "InternalError") : HttpResponse{200, {}, " "};
+}
+
+HttpResponse Bucket::Answer(const S3Request& request) {
+  if (request.query.contains("list-type")) return List(request);
+  if (!request.query.empty()) return AnswerAboutUpload(request);
+  if (request.method == "DELETE") {
+    if (objects_.erase(request.key) > 0) on_deleted(request.key);
+    return {204};
+  }
+  if (request.method != "PUT") return Read(request);
+  if (request.headers.contains("if-none-match") && objects_.contains(request.key)) {
+    return S3Error(412, "PreconditionFailed");
+  }
+  Create(request.key, {std::string(request.body), MetadataOf(request.headers)});
+  return {200, {{"etag", "1"}}};
+}
+
+HttpResponse Bucket::AnswerAboutUpload(const S3Request& request) {
+  if (request.query.contains("uploads")) {
+    const std::string id = std::to_string(++uploads_begun_);
+    uploads_[id] = {request.key, {"", MetadataOf(request.headers)}};
+    return S3Result("UploadId", id);
+  }
+  const auto upload = uploads_.find(request.query.at("uploadId"));
+  if (upload == uploads_.end()) return S3Error(404, "NoSuchUpload");
+  if (request.method == "PUT") {
+    const std::string& path = request.headers.at("x-amz-copy-source");
+    const auto source = objects_.find(path.substr(path.find('/', 1) + 1));
+    if (source == objects_.end()) return S3Error(404, "NoSuchKey");
+    upload->second.object.contents = source->second.contents;
+    return S3Result("CopyPartResult", "<ETag>1</ETag>");
+  }
+  Upload ended = std::move(uploads_.extract(upload).mapped());
+  if (request.method == "DELETE") return {204};
+  Create(ended.key, std::move(ended.object));
+  return S3Result("CompleteMultipartUploadResult", "<ETag>1</ETag>");
+}
+
+HttpResponse Bucket::List(const S3Request& request) const {
+  const std::string& prefix = request.query.at("prefix");
+  std::string entries;
+  std::string_view folder;
+  for (auto object = objects_.lower_bound(prefix);
+       object != objects_.end() && object->first.starts_with(prefix); ++object) {
+    const std::string_view key = object->first;
+    const size_t slash = key.find('/', prefix.size());
+    if (slash == std::string::npos || !request.query.contains("delimiter")) {
+      entries += fmt::format("<Contents><Key>{}</Key><Size>{}</Size></Contents>", key,
+                             object->second.contents.size());
+    } else if (folder != key.substr(0, slash + 1)) {
+      folder = key.substr(0, slash + 1);
+      entries += fmt::format("<CommonPrefixes><Prefix>{}</Prefix></CommonPrefixes>", folder);
+    }
+  }
+  return S3Result("ListBucketResult", entries);
+}
+
+HttpResponse Bucket::Read(const S3Request& request) const {
+  const auto found = objects_.find(request.key);
+  if (found == objects_.end()) return {404};
+  const auto& [contents, metadata] = found->second;
+  HttpResponse response = {200, metadata};
+  response.headers["content-length"] = std::to_string(contents.size());
+  if (request.method == "HEAD") return response;
+  const auto range = request.headers.find("range");
+  if (range == request.headers.end()) return {200, metadata, contents};
+  const size_t first = std::stoul(range->second.substr(range->second.find('=') + 1));
+  const size_t last = std::stoul(range->second.substr(range->second.find('-') + 1));
+  return {206, metadata, contents.substr(first, last - first + 1)};
+}
+
+void Bucket::Create(const std::string& key, Object object) {
+  const auto [stored, is_new] = objects_.try_emplace(key, object);
+  if (stored->second.contents != object.contents)
+    Convict("rows were lost: " + key + " was overwritten");
+  if (is_new) on_created(key, object.contents);
+}
 
 }  // namespace weir::sim
 
 namespace weir {
 
-absl::StatusOr<std::shared_ptr<RemoteStorage>> OpenS3Storage(RemoteUrl root) {
-  return std::make_shared<sim::Bucket::Client>(std::move(root), *sim::the_bucket);
+absl::StatusOr<S3Account> S3Account::FromEnvironment() { return S3Account(); }
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the real one uses its members.
+absl::StatusOr<HttpResponse> S3Account::Send(std::string_view /*bucket*/, const S3Request& request,
+                                             int64_t /*work_bytes*/) const {
+  return sim::the_bucket->Send(request);
 }
 
 }  // namespace weir

@@ -110,7 +110,7 @@ void Checker::CheckNothingLost() const {
 
 void Checker::CheckNoLitter() const {
   int records = 0;
-  for (const auto& [key, contents] : bucket_.objects()) {
+  for (const auto& [key, object] : bucket_.objects()) {
     if (needed_keys_.contains(key) || IsCommittedFile(key)) continue;
     if (key.starts_with(job_folder_ + "/log/") && ++records <= 3) continue;
     // A savepoint is the user's, even one that was cut short.

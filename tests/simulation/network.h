@@ -70,7 +70,7 @@ class Network {
   // failure of the network the effect may have happened, or may yet, so it has to own what it uses.
   template <typename Effect>
   auto Call(const Process& service, const Effect& effect) -> decltype(effect()) {
-    if (&Self() == &Observer() || observing_) return effect();
+    if (IsObserver()) return effect();
     last_caller_ = &Self();
     WakeAll(this);
     Sleep(Latency());
@@ -102,6 +102,8 @@ class Network {
     look();
     observing_ = was;
   }
+
+  bool IsObserver() const { return &Self() == &Observer() || observing_; }
 
   // When the last late request arrives.
   int64_t settled_at() const { return settled_at_; }

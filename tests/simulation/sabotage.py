@@ -39,8 +39,26 @@ SABOTAGES = {
     "commit": Sabotage(
         "a restored file sink does not commit what the checkpoint had prepared",
         "connectors/file/file_sink.cc",
-        "CommitRestored(context.restored)",
-        "CommitRestored({})",
+        "WEIR_RETURN_IF_ERROR(CommitRestored(context));",
+        "WEIR_RETURN_IF_ERROR(CommitRestored({}));",
+    ),
+    "empty-success": Sabotage(
+        "the status 200 from S3 is taken for a success, whatever follows it",
+        "common/storage/s3_bucket.cc",
+        'return XmlHas(body, "CompleteMultipartUploadResult") && XmlHas(body, "ETag");',
+        "return true;",
+    ),
+    "receipt": Sabotage(
+        "each try of a commit in S3 makes a receipt of its own",
+        "common/storage/s3_storage.cc",
+        "const std::string key = KeyOf(ReceiptOf(from));",
+        "const std::string key = KeyOf(ReceiptOf(from)) + RandomHex(8);",
+    ),
+    "intent": Sabotage(
+        "a restored file sink takes a file that is gone for committed",
+        "connectors/file/file_sink.cc",
+        "outcome = CheckWasCommitted(file);",
+        "CheckWasCommitted(file).IgnoreError();",
     ),
     "sweep": Sabotage(
         "state files go with the checkpoint that uploaded them, though later ones share them",

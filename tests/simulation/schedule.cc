@@ -9,6 +9,7 @@
 #include <absl/strings/str_split.h>
 
 #include "common/base/log.h"
+#include "common/storage/remote_storage.h"
 #include "jobmanager/stored_job.h"
 #include "planner/planner.h"
 #include "tests/simulation/checker.h"
@@ -49,7 +50,13 @@ class Schedule {
     Submit();
     Storm();
     checker_.CheckKeptCheckpoints();
-    Await("the job to finish", [this] { return checker_.record().settled(); });
+    // A job that has lost a file cannot be settled.
+    const auto tells_of_loss = [this] {
+      return lost_file_ && checker_.record().failure().find(
+                               "was removed before it was committed") != std::string::npos;
+    };
+    Await("the job to finish", [&] { return checker_.record().settled() || tells_of_loss(); });
+    if (tells_of_loss()) return;
     if (checker_.record().state() != proto::FINISHED) {
       Convict("the job has failed: " + checker_.record().failure());
     }
@@ -108,6 +115,10 @@ class Schedule {
         if (Dice().OneIn(2)) kinds.push_back(kind);
       }
     }
+    // It ends most of the jobs that it strikes, so few storms have it.
+    if (Dice().OneIn(10)) kinds.push_back(&Schedule::RemovePendingFile);
+    if (Dice().OneIn(3)) StartReader();
+    bucket_.SetBadAnswerOdds(OneOf(std::array{0, 200, 20}));
     network_.SetMishapOdds(OneOf(std::array{0, 2000, 400, 80}));
     SetLagOdds(OneOf(std::array{0, 1000, 100}));
     for (const int64_t end = Now() + storm_span_; Now() < end; ++OwnTally().faults) {
@@ -116,6 +127,7 @@ class Schedule {
       ChooseVictim();
       (this->*OneOf(kinds))();
     }
+    bucket_.SetBadAnswerOdds(0);
     network_.SetMishapOdds(0);
     SetLagOdds(0);
     NoteTroubleUntil(network_.settled_at());
@@ -204,6 +216,45 @@ class Schedule {
     }
   }
 
+  // It takes every committed file away, just after some process has made a request.
+  void StartReader() {
+    bucket_.ExpectReader();
+    Spawn(Observer(), [this] {
+      while (true) {
+        network_.AwaitCall(kNever);
+        for (const std::string& key : KeysAfter(fmt::format("{}/part-", kOutputFolder))) {
+          bucket_.Take(key);
+        }
+      }
+    });
+  }
+
+  // The job has to fail, unless it turns out not to need the file.
+  void RemovePendingFile() {
+    const std::vector<std::string> keys = KeysAfter(fmt::format("{}/.pending-", kOutputFolder));
+    if (keys.empty()) return;
+    // The name ends in the node, the attempt, the subtask and the checkpoint.
+    const std::string key = OneOf(keys);
+    const std::vector<std::string> parts = absl::StrSplit(key, '-');
+    const std::string intent =
+        fmt::format("{}/jobs/{}/intents/a{}-c{}-{}-{}", RemoteUrl::Parse(kStorageUrl)->path,
+                    parts[1], parts[3], parts[5], parts[2], parts[4]);
+    // Without its intent, which storage has refused so far, only the writer could tell.
+    if (!bucket_.objects().contains(intent)) return;
+    log::Info("FAULTS: {} is removed", key);
+    bucket_.Take(key);
+    lost_file_ = true;
+  }
+
+  std::vector<std::string> KeysAfter(const std::string& prefix) const {
+    std::vector<std::string> keys;
+    for (auto object = bucket_.objects().lower_bound(prefix);
+         object != bucket_.objects().end() && object->first.starts_with(prefix); ++object) {
+      keys.push_back(object->first);
+    }
+    return keys;
+  }
+
   void Rescale() {
     proto::RescaleRequest request;
     request.set_job(kJobName);
@@ -235,6 +286,7 @@ class Schedule {
   Checker checker_{network_, bucket_, broker_, workload_};
 
   bool submitted_ = false;
+  bool lost_file_ = false;
   Cluster::Daemon* victim_ = nullptr;  // Of the next fault.
   int64_t calm_ = 0;
   std::vector<std::string> savepoints_;

@@ -1,13 +1,12 @@
 """Checkpoints, the file source and the file sink on a folder, on S3 and on HDFS."""
 
-import contextlib
 import gzip
-import http.client
 import json
+import signal
 import subprocess
 import threading
-from collections.abc import Iterator
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -25,6 +24,8 @@ from harness.jobs import (
     view,
 )
 from harness.storage import Bucket, Folder, HdfsFolder, Place, Server
+from harness.storage_proxy import Answer, Forward, Request, StorageProxy
+from harness.waiting import PATIENCE_S
 from harness.weir import BINARY
 
 remote = pytest.mark.parametrize("kind", ["s3", "hdfs"])
@@ -33,7 +34,7 @@ anywhere = pytest.mark.parametrize("kind", ["folder", "s3", "hdfs"])
 
 @pytest.fixture
 def server(request: pytest.FixtureRequest, weir: Weir, kind: str) -> Server:
-    found: Server = request.getfixturevalue(kind)
+    found: Server = request.getfixturevalue("s3" if kind == "s3" else "hdfs")
     weir.env |= found.env | {"http_proxy": f"http://{free_address()}", "no_proxy": ""}
     return found
 
@@ -42,7 +43,8 @@ def server(request: pytest.FixtureRequest, weir: Weir, kind: str) -> Server:
 def place(request: pytest.FixtureRequest, weir: Weir, kind: str) -> Place:
     if kind == "folder":
         return Folder(weir.folder / "place")
-    return (Bucket if kind == "s3" else HdfsFolder)(request.getfixturevalue("server"))
+    server = request.getfixturevalue("server")
+    return Bucket(server) if kind == "s3" else HdfsFolder(server, through_gateway=kind == "httpfs")
 
 
 def lines(rows: list[Json]) -> bytes:
@@ -75,50 +77,131 @@ def check_contract(url: str, env: dict[str, str], tests: str) -> None:
     assert result.returncode == 0 and "[       OK ] Remote/" in result.stdout, result.stdout
 
 
-@contextlib.contextmanager
-def forgetful_relay(target: str) -> Iterator[str]:
-    """Passes requests on to `target`, but hangs up in place of its first answer to each write."""
-    seen: set[tuple[str, str | None]] = set()
-
-    class Relay(BaseHTTPRequestHandler):
-        def relay(self) -> None:
-            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            with contextlib.closing(http.client.HTTPConnection(target)) as connection:
-                connection.request(self.command, self.path, body, dict(self.headers))
-                answer = connection.getresponse()
-                contents = answer.read()
-            write = (self.path, self.headers.get("x-amz-meta-weir-mark"))
-            if self.command in ("PUT", "POST") and answer.status != 307 and write not in seen:
-                seen.add(write)
-                return
-            self.send_response_only(answer.status)
-            for name, value in answer.getheaders():
-                if name.lower() != "transfer-encoding":
-                    self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(contents)
-
-        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as relay:
-        threading.Thread(target=relay.serve_forever, daemon=True).start()
-        yield f"127.0.0.1:{relay.server_port}"
-        relay.shutdown()
-    assert seen
-
-
-@remote
+@pytest.mark.parametrize("kind", ["s3", "hdfs", "httpfs"])
 def test_the_contract(weir: Weir, place: Place) -> None:
     check_contract(place.url, weir.env, "Remote/*")
 
 
-@remote
+@pytest.mark.parametrize("kind", ["s3", "hdfs", pytest.param("httpfs", marks=pytest.mark.long)])
 def test_a_write_whose_answer_is_lost_counts_once(weir: Weir, place: Place, kind: str) -> None:
-    target = urlsplit(weir.env["AWS_ENDPOINT_URL"] if kind == "s3" else place.url).netloc
-    with forgetful_relay(target) as relay:
-        env = weir.env | {"AWS_ENDPOINT_URL": f"http://{relay}"}
+    seen: set[tuple[str, str | None]] = set()
+
+    def hang_up_once(request: Request, forward: Forward) -> Answer | None:
+        answer, write = (
+            forward(request),
+            (request.target, request.headers.get("x-amz-meta-weir-mark")),
+        )
+        # Each try of a CREATE has a name of its own, and so would be the first.
+        if request.method not in ("PUT", "POST") or "op=CREATE" in request.target or write in seen:
+            return answer
+        seen.add(write)
+        return None
+
+    target = weir.env["AWS_ENDPOINT_URL"] if kind == "s3" else place.url
+    with StorageProxy(target) as proxy:
+        proxy.rule = hang_up_once
+        env = weir.env | {"AWS_ENDPOINT_URL": f"http://{proxy.address}"}
         tests = "Remote/*FirstWriter*:Remote/*Large*:Remote/*Move*"
-        check_contract(place.url.replace(target, relay), env, tests)
+        check_contract(place.url.replace(urlsplit(target).netloc, proxy.address), env, tests)
+    assert seen
+
+
+@pytest.mark.parametrize("kind", ["httpfs"])
+def test_a_takeover_through_httpfs_repeats_nothing(weir: Weir, place: Place) -> None:
+    """The gateway refuses a rename, and so a second record of one number, with the status 200."""
+    columns = {"n": {"type": "int", "sequence": True, "max": 999}}
+    plan = copy_job({"connector": "generator", "rows": 300, "rate": 100, "columns": columns})
+    command = ("run", weir.write("job.yaml", plan), "--storage")
+    held, overtaken, released = threading.Event(), threading.Event(), threading.Event()
+
+    def let_one_record_overtake(request: Request, forward: Forward) -> Answer:
+        is_record = request.query.get("op") == "RENAME" and "/log/" in request.path
+        if not is_record or released.is_set() or not weir.committed("out"):
+            return forward(request)
+        if overtaken.is_set():
+            return Answer(503)
+        if not held.is_set():
+            held.set()
+            released.wait(PATIENCE_S)
+            return forward(request)
+        answer = forward(request)
+        overtaken.set()
+        return answer
+
+    with StorageProxy(place.url) as proxy:
+        proxy.rule = let_one_record_overtake
+        url = place.url.replace(urlsplit(place.url).netloc, proxy.address)
+        first = weir.start(*command, url)
+        assert held.wait(PATIENCE_S)
+        first.signal(signal.SIGSTOP)
+        second = weir.start(*command, url)
+        assert overtaken.wait(PATIENCE_S)
+        second.kill()
+        released.set()
+        first.signal(signal.SIGCONT)
+        assert "has taken over" in first.wait().stderr
+        weir.run(*command, url)
+    assert sorted(row["n"] for row in weir.committed("out")) == list(range(300))
+
+
+@pytest.mark.parametrize("kind", ["folder", "hdfs"])
+def test_a_pending_file_that_is_gone_fails_the_restore(weir: Weir, place: Place) -> None:
+    weir.write("in.csv", "1,a\n2,b\n")
+    script = f"""
+        CREATE TABLE t (n INT, k STRING)
+          WITH ('connector' = 'filesystem', 'path' = 'in.csv', 'format' = 'csv');
+        CREATE TABLE o (n INT, k STRING) PARTITIONED BY (k)
+          WITH ('connector' = 'filesystem', 'path' = '{place.url}/out', 'format' = 'json');
+        INSERT INTO o SELECT * FROM t;"""
+    command = ("run", weir.write("job.sql", script), "--storage", f"{place.url}/storage")
+    place.write("out/k=b", b"in the way of the second file's commit")
+    weir.run(*command, status=1)
+    place.remove("out/k=b")
+    [committed] = place.files("out/k=a")
+    place.move(committed, "taken/a.jsonl")
+    [pending] = [path for path in place.files("out") if not path.endswith(".commit")]
+    place.move(pending, "aside/file")
+
+    said = weir.run(*command, status=1).stderr
+    assert f"{place.url}/{pending} was removed before it was committed" in said
+    assert committed not in said
+    place.move("aside/file", pending)
+    weir.run(*command)
+    assert place.committed("taken") + place.committed("out") == [{"n": 1}, {"n": 2}]
+    assert [path for path in place.files("out") if "/part-" not in path] == []
+
+
+@pytest.mark.parametrize("kind", ["s3", "hdfs"])
+def test_a_watched_file_that_is_renamed_is_read_once(weir: Weir, place: Place) -> None:
+    source = {"connector": "file", "path": f"{place.url}/in", "columns": {"n": "int"}}
+    place.write("in/a.jsonl", lines([{"n": 1}, {"n": 2}]))
+    weir.start("run", weir.write("job.yaml", copy_job(source | {"watch": True})), "-p", "2")
+    weir.wait_for_rows("out", 2)
+    place.move("in/a.jsonl", "in/done/b.jsonl")
+    for n in (3, 4):  # The second is found by a later scan than the renamed file.
+        place.write(f"in/{n}.jsonl", lines([{"n": n}]))
+        wait_for("its row", partial(lambda row: row in weir.committed("out"), {"n": n}))
+    assert sorted(row["n"] for row in weir.committed("out")) == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("kind", ["folder", "hdfs", pytest.param("httpfs", marks=pytest.mark.long)])
+def test_storage_is_the_owners_alone_and_output_is_not(weir: Weir, place: Place) -> None:
+    assert isinstance(place, Folder | HdfsFolder)
+    weir.wrapper = ["sh", "-c", 'umask 0 && exec "$@"', "sh"]
+    cluster = Cluster(weir, f"{place.url}/all/storage")
+    cluster.add_taskmanagers(1)
+    plan = endless_job(place, random_views(seed=6, count=20, minutes=2))
+    plan["sinks"]["out"]["path"] = f"{place.url}/all/out"
+    job = cluster.submit(plan)
+    wait_for("output", lambda: any("/part-" in path for path in place.files("all/out")))
+    cluster.run("stop", job)
+
+    stored = place.files("all/storage")
+    assert any("/savepoints/" in path and path.endswith(".sst") for path in stored)
+    assert {place.mode(path) for path in stored} == {0o600}
+    folders = {str(folder) for path in stored for folder in Path(path).parents[:-2]}
+    assert {place.mode(folder) for folder in folders} == {0o700}
+    assert all(place.mode(path) & 0o004 for path in ["all", "all/out", *place.files("all/out")])
 
 
 @anywhere

@@ -61,6 +61,24 @@ def test_a_full_disk_shows_and_loses_nothing(weir: Weir, small_volume: Path) -> 
     assert counts(weir.committed("out")) == expected_counts(views)
 
 
+def test_storage_that_was_open_to_all_is_closed_at_the_next_start(weir: Weir) -> None:
+    folders = [weir.folder / "storage" / name for name in ("jobs", "savepoints")]
+    for folder in folders:
+        folder.mkdir(parents=True)
+        folder.chmod(0o755)
+    Cluster(weir)
+    assert [folder.stat().st_mode & 0o777 for folder in folders] == [0o700, 0o700]
+
+
+def test_a_volume_that_is_set_up_for_a_group_stays_the_groups(weir: Weir) -> None:
+    storage = weir.folder / "storage"
+    storage.mkdir()
+    storage.chmod(0o2775)
+    job = weir.write("job.yaml", views_job(weir, random_views(seed=4, count=100, minutes=2)))
+    weir.run("run", job, "--storage", storage)
+    assert {path.stat().st_mode & 0o7777 for path in storage.rglob("*")} == {0o2770, 0o660}
+
+
 def test_wrong_volume_that_the_jobmanager_cannot_write(weir: Weir) -> None:
     weir.wrapper = UNPRIVILEGED
     cluster = Cluster(weir)

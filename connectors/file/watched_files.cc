@@ -1,0 +1,470 @@
+#include "connectors/file/watched_files.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include <re2/re2.h>
+
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/storage/remote_storage.h"
+
+namespace weir {
+namespace {
+
+constexpr int64_t kNsPerS = 1'000'000'000;
+constexpr size_t kMostFileWarnings = 5;
+constexpr size_t kMostOpenFiles = 32;
+constexpr size_t kMostOriginals = 4;  // That one new file is compared with.
+constexpr int64_t kLookingMs = 200;   // For new files' heads, in one scan.
+// For a copy to be finished, and for a writer to leave a file that has left the source's pattern.
+constexpr int64_t kRotationMs = 5 * 60'000;
+
+// Where an open file is now, unless it has been removed.
+absl::StatusOr<std::optional<ListedFile>> Whereabouts(const PosixFile& open) {
+  std::error_code error;
+  const std::filesystem::path path =
+      std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", open.descriptor()), error);
+  // These file systems rename an open file in place of removing it.
+  const std::string name = path.filename();
+  if (error || name.starts_with(".nfs") || name.starts_with(".fuse_hidden")) return std::nullopt;
+  return StatFile(path).value_or(std::nullopt);
+}
+
+// True if `open` was removed, with no more than `size_bytes` in it, before `next` was made.
+bool WasRemovedBefore(const PosixFile& open, int64_t size_bytes, const ListedFile& next) {
+  struct stat status = {};
+  return fstat(open.descriptor(), &status) == 0 && status.st_nlink == 0 &&
+         status.st_size <= size_bytes &&
+         status.st_ctim.tv_sec * kNsPerS + status.st_ctim.tv_nsec <= next.born_ns;
+}
+
+}  // namespace
+
+absl::StatusOr<Listing> ListSourceFiles(const proto::FileSource& spec) {
+  WEIR_ASSIGN_OR_RETURN(Listing listing, ListFiles(spec.path()));
+  if (spec.path_pattern().empty()) return listing;
+  const RE2 pattern(spec.path_pattern(), RE2::Quiet);
+  const auto unwanted = [&](const ListedFile& file) {
+    return !RE2::FullMatch(std::string(PathPart(file.path)), pattern);
+  };
+  std::erase_if(listing.files, unwanted);
+  std::erase_if(listing.skipped, [&](const ListedFile& file) {
+    return !file.path.ends_with('/') && unwanted(file);
+  });
+  return listing;
+}
+
+WatchedFiles::WatchedFiles(const std::vector<proto::Split>& restored, int index, int readers,
+                           FileCommons& commons, std::deque<FileSplit>& splits, const Clock& clock)
+    : index_(index),
+      readers_(readers),
+      commons_(commons),
+      splits_(splits),
+      clock_(clock),
+      now_ms_(clock.SteadyMs()) {
+  for (const proto::Split& split : restored) Restore(split);
+}
+
+void WatchedFiles::Restore(const proto::Split& split) {
+  const proto::Split::File& stored = split.file();
+  const bool begun = stored.next_byte() > 0;
+  if (stored.gone() && !(begun && IsOurs(split.ordinal()))) return;
+  const ListedFile last = {
+      stored.path(),
+      split.name(),
+      {stored.size_bytes(), stored.modified_ns() / kNsPerS, stored.modified_ns() % kNsPerS},
+      stored.file_id()};
+  if (!begun) {
+    Add(last).maybe_unlisted = true;
+    return;
+  }
+  File& file = files_.emplace_back(
+      File{.last = last, .owner = Owner::kOther, .maybe_unlisted = true, .changed_at_ms = now_ms_});
+  if (stored.has_head_bytes()) file.head = {stored.head_bytes(), stored.head_fingerprint()};
+  if (!IsOurs(split.ordinal())) return;
+  file.owner = Owner::kThis;
+  file.split = &splits_.emplace_back(split, commons_);
+  own_by_head_.emplace(stored.head_fingerprint(), &file);
+}
+
+WatchedFiles::File& WatchedFiles::Add(const ListedFile& file) {
+  File& added =
+      files_.emplace_back(File{.last = file, .changed_at_ms = now_ms_, .found_at_ms = now_ms_});
+  if (readers_ == 1) added.split = &splits_.emplace_back(NewFileSplit(file, 0), commons_);
+  return added;
+}
+
+absl::StatusOr<Listing> WatchedFiles::Scan() {
+  now_ms_ = clock_.SteadyMs();
+  commons_.scan_now = false;
+  Listing listing;
+  std::optional<FileFinder> finder;
+  std::vector<File*> missing;
+  // A listing can miss a file that is renamed meanwhile.
+  for (int looks = 0; looks == 0 || (looks == 1 && !missing.empty()); ++looks) {
+    const int64_t began_ms = clock_.SteadyMs();
+    WEIR_ASSIGN_OR_RETURN(listing, ListSourceFiles(commons_.spec.file()));
+    listing_ms_ = clock_.SteadyMs() - began_ms;
+    WEIR_ASSIGN_OR_RETURN(missing, FollowOwned(finder.emplace(listing.files, commons_)));
+  }
+  absl::flat_hash_set<const File*> forgotten;
+  for (File* file : missing) {
+    WEIR_ASSIGN_OR_RETURN(const bool kept, OnMissing(*file, *finder));
+    if (!kept) forgotten.insert(file);
+  }
+  files_.remove_if([&](const File& file) { return forgotten.contains(&file); });
+
+  WEIR_RETURN_IF_ERROR(FollowUndecided(*finder));
+  for (const ListedFile& file : finder->listed()) {
+    if (!finder->IsClaimed(file)) Add(file);
+  }
+  for (File& file : files_) {
+    if (file.split != nullptr) file.split->Observe(file.last.stamp, now_ms_);
+  }
+  WEIR_RETURN_IF_ERROR(DecideOwners(*finder));
+  return listing;
+}
+
+absl::StatusOr<std::optional<ListedFile>> WatchedFiles::AtPathOf(const File& file,
+                                                                 const FileFinder& finder) const {
+  if (const ListedFile* listed = finder.Listed(file.last.path)) return *listed;
+  if (!file.maybe_unlisted) return std::nullopt;
+  return StatFile(file.last.path);
+}
+
+absl::StatusOr<bool> WatchedFiles::IsUnmoved(const File& file, const ListedFile& there) const {
+  if (file.split != nullptr && !file.split->trouble().ok()) return false;
+  // A checkpoint of format 1 has no ids. Checking each file's text would take too many requests
+  // here, or be the owner's business.
+  if (file.last.id.empty() && !file.head) return IsRemote(there.path) || file.split == nullptr;
+  if (there.id != file.last.id) return false;
+  if (there.stamp == file.last.stamp || !file.head) return true;
+  return HasText(there, commons_, *file.head);
+}
+
+absl::StatusOr<std::vector<WatchedFiles::File*>> WatchedFiles::FollowOwned(FileFinder& finder) {
+  // The surer signs go first, so that no file takes what is plainly another's.
+  std::vector<File*> moved;
+  for (File& file : files_) {
+    if (file.owner == Owner::kUndecided || file.gone()) continue;
+    WEIR_ASSIGN_OR_RETURN(const std::optional<ListedFile> there, AtPathOf(file, finder));
+    WEIR_ASSIGN_OR_RETURN(const bool unmoved, there ? IsUnmoved(file, *there) : false);
+    if (unmoved) {
+      WEIR_RETURN_IF_ERROR(Update(file, {*there}, finder));
+    } else {
+      moved.push_back(&file);
+    }
+  }
+  std::vector<File*> elsewhere;
+  for (File* file : moved) {
+    WEIR_ASSIGN_OR_RETURN(const std::optional<Found> found, finder.RenamedInListing(file->known()));
+    if (found) WEIR_RETURN_IF_ERROR(Update(*file, *found, finder));
+    if (!found) elsewhere.push_back(file);
+  }
+  std::vector<File*> missing;
+  for (File* file : elsewhere) {
+    WEIR_ASSIGN_OR_RETURN(const std::optional<Found> found, Search(*file, finder));
+    if (found) WEIR_RETURN_IF_ERROR(Update(*file, *found, finder));
+    if (!found) missing.push_back(file);
+  }
+  return missing;
+}
+
+absl::StatusOr<std::optional<FileFinder::Found>> WatchedFiles::Search(const File& file,
+                                                                      FileFinder& finder) const {
+  const KnownFile known = file.known();
+  WEIR_ASSIGN_OR_RETURN(const std::optional<ListedFile> there, AtPathOf(file, finder));
+  WEIR_ASSIGN_OR_RETURN(const bool rewritten, there && !finder.IsClaimed(*there)
+                                                  ? finder.Continues(*there, known)
+                                                  : false);
+  // An editor may leave the old file beside the mended one. A new log, though, may well start with
+  // the same record as the old, such as a banner.
+  constexpr int64_t kLineEndBytes = 2;
+  const bool beyond_head =
+      known.position && (!known.head || known.position->bytes > known.head->bytes + kLineEndBytes);
+  if (rewritten && (beyond_head || there->id == file.last.id)) return Found{*there};
+
+  WEIR_ASSIGN_OR_RETURN(std::optional<Found> found, finder.RenamedInFolder(known));
+  if (found) return found;
+  if (const PosixFile* open = OpenFileOf(file)) {
+    WEIR_ASSIGN_OR_RETURN(const std::optional<ListedFile> far, Whereabouts(*open));
+    if (far && far->id == file.last.id && !finder.IsClaimed(*far)) {
+      WEIR_ASSIGN_OR_RETURN(const bool continues, finder.Continues(*far, known));
+      if (continues) return Found{*far};
+    }
+  }
+  if (rewritten) return Found{*there};
+  // Without a head, the other subtasks cannot know to leave a copy alone.
+  if (file.owner != Owner::kThis || (!file.head && (readers_ > 1 || IsRemote(file.last.path)))) {
+    return std::nullopt;
+  }
+  return finder.Copy(known, /*truncated=*/there && there->id == file.last.id);
+}
+
+absl::Status WatchedFiles::Update(File& file, const Found& found, FileFinder& finder) {
+  const ListedFile* const listed = finder.Listed(found.file.path);
+  const ListedFile& now = listed != nullptr && listed->id == found.file.id ? *listed : found.file;
+  finder.Claim(now);
+  const bool changed = now.stamp != file.last.stamp || now.id != file.last.id;
+  const bool was_unknown = !file.head && file.last.id.empty();
+  if (changed || now.path != file.last.path) file.changed_at_ms = now_ms_;
+  file.looked_at = file.looked_at && !changed && now.path == file.last.path;
+  file.maybe_unlisted = listed == nullptr;
+  const bool is_new_here = file.last.device == 0;
+  file.last = now;
+  if (file.split != nullptr) file.split->MoveTo(now, found.end);
+  if (file.owner == Owner::kThis && (changed || is_new_here)) HoldOpen(file);
+  if (!was_unknown || file.owner == Owner::kUndecided || IsRemote(now.path))
+    return absl::OkStatus();
+
+  WEIR_ASSIGN_OR_RETURN(const FileHead head, ReadHead(now, commons_, /*ends_here=*/false));
+  file.head = head.end;
+  if (file.head && file.split != nullptr) {
+    file.split->SetHead(*file.head);
+    own_by_head_.emplace(file.head->fingerprint, &file);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> WatchedFiles::OnMissing(File& file, FileFinder& finder) {
+  WEIR_ASSIGN_OR_RETURN(std::optional<ListedFile> there, AtPathOf(file, finder));
+  if (there && finder.IsClaimed(*there)) there.reset();
+  if (file.owner == Owner::kOther) {
+    if (!there || finder.Listed(there->path) == nullptr) return false;
+    // If this is the same file with other text, its owner is about to fail the job.
+    file = {.last = *there,
+            .changed_at_ms = now_ms_,
+            .found_at_ms = now_ms_,
+            .not_before_ms = now_ms_ + kStillAfterMs};
+    return true;
+  }
+  const proto::Split& split = file.split->split();
+  if (!file.split->position()) {
+    if (!there) log::Warning("{} was removed before it could be read.", Printable(file.last.path));
+    Drop(file);
+    return false;
+  }
+  if (!split.finished()) {
+    WEIR_ASSIGN_OR_RETURN(const bool is_successor, there&& finder.Listed(there->path) != nullptr
+                                                       ? IsSuccessor(*there, file)
+                                                       : true);
+    if (!is_successor) {
+      WEIR_ASSIGN_OR_RETURN(const auto end, EndBefore(*there, commons_, split.file().next_byte()));
+      return file.split->Changed(/*shrunk=*/end.has_value());
+    }
+    if (!split.file().read_to_end()) {
+      return NotFound("{} is gone, but had been read only up to line {}", Printable(file.last.path),
+                      split.file().next_line());
+    }
+  }
+  file.split->OnRemoved();
+  LetGo(file);
+  return true;
+}
+
+// Whether `there`, at the path of a file that is not to be found, is surely a new file and not an
+// edit of that one.
+absl::StatusOr<bool> WatchedFiles::IsSuccessor(const ListedFile& there, const File& file) const {
+  if (!file.head) return false;
+  WEIR_ASSIGN_OR_RETURN(const bool same_head, HasText(there, commons_, *file.head));
+  if (same_head) return false;
+  const PosixFile* const open = OpenFileOf(file);
+  if (open != nullptr && WasRemovedBefore(*open, file.last.stamp.size_bytes, there)) return true;
+  // The oldest of a log's rotated files makes way for a newer one.
+  return std::ranges::any_of(
+      files_, [&](const File& other) { return IsRotatedName(there.path, other.last.path); });
+}
+
+absl::Status WatchedFiles::FollowUndecided(FileFinder& finder) {
+  for (auto file = files_.begin(); file != files_.end();) {
+    if (file->owner != Owner::kUndecided) {
+      // Nobody writes to it any more, or else the source's pattern would take it in.
+      const bool done = file->split == nullptr || file->split->split().file().read_to_end();
+      const bool left = file->maybe_unlisted && done && !file->gone() &&
+                        now_ms_ - file->changed_at_ms > kRotationMs;
+      if (left && file->split != nullptr) {
+        file->split->OnRemoved();
+        LetGo(*file);
+      }
+      file = left && file->split == nullptr ? files_.erase(file) : std::next(file);
+      continue;
+    }
+    WEIR_ASSIGN_OR_RETURN(const std::optional<ListedFile> there, AtPathOf(*file, finder));
+    const bool taken = there && finder.IsClaimed(*there);
+    std::optional<Found> found;
+    if (there && !taken && (file->last.id.empty() || there->id == file->last.id)) found = {*there};
+    const KnownFile known = {file->last};
+    if (!found) {
+      WEIR_ASSIGN_OR_RETURN(found, finder.RenamedInListing(known));
+    }
+    // A file that is renamed out of the pattern before it is read is not wanted, unless that is a
+    // rotation.
+    if (!found && there) {
+      WEIR_ASSIGN_OR_RETURN(found, finder.RenamedInFolder(known));
+    }
+    if (!found && there && !taken) found = {*there};
+    if (found) {
+      WEIR_RETURN_IF_ERROR(Update(*file++, *found, finder));
+      continue;
+    }
+    if (!there && index_ == 0 && (!file->looked_at || !file->waiting_for.empty())) {
+      log::Warning("{} was removed before it could be read.", Printable(file->last.path));
+    }
+    Drop(*file);
+    file = files_.erase(file);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status WatchedFiles::DecideOwners(FileFinder& finder) {
+  const int64_t deadline_ms = clock_.SteadyMs() + kLookingMs;
+  has_backlog_ = false;
+  for (auto file = files_.begin(); file != files_.end();) {
+    if (file->owner != Owner::kUndecided) {
+      ++file;
+      continue;
+    }
+    has_backlog_ = has_backlog_ || (!file->looked_at && clock_.SteadyMs() > deadline_ms);
+    if (has_backlog_ && !file->looked_at) {
+      if (file->split != nullptr) file->split->Hold();
+      ++file;
+      continue;
+    }
+    WEIR_ASSIGN_OR_RETURN(const bool kept, Decide(*file, finder));
+    file = kept ? std::next(file) : files_.erase(file);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> WatchedFiles::Decide(File& file, FileFinder& finder) {
+  const bool ends_here = commons_.takes_unended_lines() && IsStill(file);
+  if (!file.looked_at || (ends_here && !file.waiting_for.empty())) {
+    WEIR_ASSIGN_OR_RETURN(FileHead head, ReadHead(file.last, commons_, ends_here));
+    file.head = head.end;
+    file.waiting_for = std::move(head.waiting_for);
+    // Finding nothing in a file with text may mean that it was away just then.
+    file.looked_at =
+        file.head || !file.waiting_for.empty() || file.last.stamp.size_bytes == 0 || IsStill(file);
+  }
+  const auto wait = [&] {
+    const bool woken = file.split != nullptr && (file.split->supply() == Supply::kReady ||
+                                                 file.split->supply() == Supply::kFetching);
+    if (woken) file.split->CatchUp(file.waiting_for);
+    return true;
+  };
+  if (!file.head || now_ms_ < file.not_before_ms) return wait();
+  if (!IsOurs(static_cast<uint32_t>(file.head->fingerprint))) {
+    file.owner = Owner::kOther;
+    return true;
+  }
+
+  std::vector<File*> originals;
+  for (const uint64_t key : {file.head->fingerprint, uint64_t{0}}) {
+    for (auto [entry, end] = own_by_head_.equal_range(key); entry != end; ++entry) {
+      File& other = *entry->second;
+      const bool same_id = !file.last.id.empty() && other.last.id == file.last.id;
+      if (other.gone() && (same_id || other.last.path == file.last.path)) {
+        WEIR_ASSIGN_OR_RETURN(const bool is_back, finder.Continues(file.last, other.known()));
+        if (!is_back) continue;
+        WEIR_RETURN_IF_ERROR(Update(other, {file.last}, finder));
+        Drop(file);
+        return false;
+      }
+      if (other.gone() || other.head != file.head) continue;
+      // It is a link to a file that is read under another name.
+      if (same_id && other.last.device == file.last.device) return wait();
+      if (other.found_at_ms < file.found_at_ms || other.split->position())
+        originals.push_back(&other);
+    }
+  }
+  WEIR_ASSIGN_OR_RETURN(const bool may_be_copy, MayBeCopy(file, std::move(originals), finder));
+  if (may_be_copy) {
+    if (file.split != nullptr) file.split->Hold();
+    return true;
+  }
+
+  file.owner = Owner::kThis;
+  if (file.split == nullptr)
+    file.split = &splits_.emplace_back(NewFileSplit(file.last, 0), commons_);
+  file.split->MoveTo(file.last);
+  file.split->SetHead(*file.head);
+  file.split->Release();
+  file.split->Observe(file.last.stamp, now_ms_);
+  own_by_head_.emplace(file.head->fingerprint, &file);
+  HoldOpen(file);
+  return true;
+}
+
+// A copy is there a little before its original is removed or truncated, so it has to wait for that.
+absl::StatusOr<bool> WatchedFiles::MayBeCopy(const File& file, std::vector<File*> originals,
+                                             const FileFinder& finder) const {
+  if (now_ms_ - file.found_at_ms > kRotationMs) return false;
+  std::ranges::sort(originals, std::greater(), [&](const File* original) {
+    return std::pair(IsRotatedName(file.last.path, original->last.path), original->changed_at_ms);
+  });
+  originals.resize(std::min(originals.size(), kMostOriginals));
+  for (const File* original : originals) {
+    WEIR_ASSIGN_OR_RETURN(
+        const bool alike,
+        IsStill(file) ? false : LooksLikeCopy(file.last, original->last, commons_));
+    if (alike) return true;
+    // The original may have gone since it was listed.
+    WEIR_ASSIGN_OR_RETURN(const bool intact, finder.Continues(original->last, original->known()));
+    if (!intact) return true;
+  }
+  return false;
+}
+
+// For a file that nothing has been read of. A later checkpoint's restore passes its split over.
+void WatchedFiles::Drop(File& file) {
+  LetGo(file);
+  if (file.head) {
+    const auto [first, end] = own_by_head_.equal_range(file.head->fingerprint);
+    const auto own = std::find_if(first, end, [&](const auto& one) { return one.second == &file; });
+    if (own != end) own_by_head_.erase(own);
+  }
+  if (file.split != nullptr) file.split->Abandon();
+}
+
+void WatchedFiles::HoldOpen(const File& file) {
+  if (IsRemote(file.last.path)) return;
+  LetGo(file);
+  absl::StatusOr<PosixFile> open = PosixFile::OpenToRead(file.last.path);
+  if (!open.ok() || StatOpenFile(*open).value_or(ListedFile()).id != file.last.id) return;
+  open_files_.emplace_back(&file, *std::move(open));
+  if (open_files_.size() <= kMostOpenFiles) return;
+  open_files_.erase(std::ranges::min_element(
+      open_files_, {}, [](const auto& one) { return one.first->last.stamp.modified_s; }));
+}
+
+const PosixFile* WatchedFiles::OpenFileOf(const File& file) const {
+  const auto open =
+      std::ranges::find_if(open_files_, [&](const auto& one) { return one.first == &file; });
+  return open == open_files_.end() ? nullptr : &open->second;
+}
+
+void WatchedFiles::LetGo(const File& file) {
+  std::erase_if(open_files_, [&](const auto& one) { return one.first == &file; });
+}
+
+std::vector<std::string> WatchedFiles::Warnings() const {
+  std::vector<std::string> warnings;
+  for (const File& file : files_) {
+    if (warnings.size() == kMostFileWarnings) break;
+    const bool ours =
+        file.owner == Owner::kThis || (file.owner == Owner::kUndecided && index_ == 0);
+    if (!ours || !IsStill(file)) continue;
+    const std::string& waiting_for =
+        file.owner == Owner::kThis ? file.split->waiting_for() : file.waiting_for;
+    if (waiting_for.empty()) continue;
+    warnings.push_back(
+        fmt::format("Waiting for more of {}: {}.", Printable(file.last.name), waiting_for));
+  }
+  return warnings;
+}
+
+}  // namespace weir
