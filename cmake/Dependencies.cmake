@@ -5,7 +5,7 @@ find_package(Threads REQUIRED)
 find_package(Protobuf MODULE REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(ZLIB REQUIRED)
-find_package(CURL 7.85 MODULE REQUIRED) # For its header; the library is loaded when it is needed.
+find_package(CURL 7.85 MODULE REQUIRED)
 
 # Before gRPC, which would ask pkg-config. On Debian 13 that takes minutes to walk Abseil's files.
 find_library(RE2_LIBRARY re2 REQUIRED)

@@ -6,6 +6,7 @@ include(GNUInstallDirs)
 install(TARGETS weir)
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/weir
         PATTERN out EXCLUDE PATTERN build EXCLUDE)
+install(FILES deploy/alerts.yaml DESTINATION ${CMAKE_INSTALL_DATADIR}/weir)
 install(FILES README.md CHANGELOG.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(FILES ${rdkafka_root}/source/LICENSES.txt TYPE DOC RENAME copyright.librdkafka)
@@ -48,7 +49,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# What dpkg-shlibdeps cannot see: libcurl is loaded when it is first needed, and time zones are files.
+# What dpkg-shlibdeps cannot see: the options that libcurl is given, and the files of time zones.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcurl4 (>= 7.85), tzdata")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ca-certificates, tzdata-legacy")
 include(CPack)

@@ -52,9 +52,10 @@ class Doctor {
   Doctor(const proto::JobGraph& graph, const proto::JobStatus& status)
       : graph_(graph), status_(status), is_script_(IsScript(graph)) {}
 
-  std::string TimeJump() const {
+  std::string TimeJump() {
     const std::optional<Partition> found = FindPartition(&proto::SplitReport::has_jump);
     if (!found) return "";
+    reasons_.insert(Reason::kTimeJump);
     const proto::SplitReport::Jump& jump = found->split->jump();
     return fmt::format(
         "The row at {} of {} made event time jump to {}, so the rows after it are late; {} would "
@@ -74,7 +75,7 @@ class Doctor {
         Spell(kMaxAhead, found->source));
   }
 
-  std::string SlowOperator() const {
+  std::string SlowOperator() {
     const bool held_up = std::ranges::any_of(
         status_.operators(), [](const auto& node) { return node.backpressured() >= kHeldUp; });
     const proto::OperatorStatus* slowest = nullptr;
@@ -82,6 +83,7 @@ class Doctor {
       const proto::OperatorStatus& node = status_.operators(index);
       const double limit = graph_.nodes(index).sink().rows_per_second();
       if (limit > 0 && node.rows_in_per_second() >= limit * kSaturated) {
+        reasons_.insert(Reason::kSlowOperator);
         return fmt::format("'{}' is the slow operator: its {} holds the job to {} a second.",
                            node.name(), is_script_ ? "'weir.rate'" : "`rate`",
                            Counted(std::llround(std::ceil(limit)), "row"));
@@ -90,6 +92,7 @@ class Doctor {
       if (slowest == nullptr || node.busy() >= slowest->busy()) slowest = &node;
     }
     if (slowest == nullptr || (!held_up && slowest->busy() < kSaturated)) return "";
+    reasons_.insert(Reason::kSlowOperator);
     return fmt::format(
         "'{}' is the slow operator: it is busy {:.0f}% of the time, takes {} a second, and holds "
         "back what comes before it.",
@@ -119,8 +122,31 @@ class Doctor {
                                          "takes one");
   }
 
+  std::string Outage() {
+    std::string text;
+    for (const proto::OperatorStatus& node : status_.operators()) {
+      if (!node.disconnected()) continue;
+      reasons_.insert(Reason::kDisconnected);
+      Append(text, fmt::format("'{}' is waiting for its system to answer.", node.name()));
+      for (const std::string& warning : node.warnings()) Append(text, warning);
+    }
+    return text;
+  }
+
+  // The sentences name one cause, and an alert must not miss another that stands behind it.
+  std::set<Reason> AllReasons() {
+    TimeJump();
+    SlowOperator();
+    for (int index = 0; index < graph_.nodes_size(); ++index) {
+      const proto::Node& node = graph_.nodes(index);
+      if (!node.internal()) Blockage(index);
+      if (GoesByEventTime(node) && !node.has_window()) WatermarkHolder(index, kMaxTime);
+    }
+    return reasons_;
+  }
+
   // Follows the first sink that gets no rows upstream, to where they stop.
-  std::string StarvedSink() const {
+  std::string StarvedSink() {
     for (int index = 0; index < graph_.nodes_size(); ++index) {
       const proto::Node& node = graph_.nodes(index);
       if (!node.has_sink() || status_.operators(index).rows_in_per_second() > 0) continue;
@@ -152,14 +178,15 @@ class Doctor {
   }
 
   // `keys` are those that would help in a job file.
-  std::string AllLate(const proto::OperatorStatus& node, std::string_view keys) const {
+  std::string AllLate(const proto::OperatorStatus& node, std::string_view keys) {
+    reasons_.insert(Reason::kAllLate);
     return fmt::format(
         "Every row that reached '{}' was late; {} would take them in.", node.name(),
         is_script_ ? "a longer delay in its table's WATERMARK" : fmt::format("a greater {}", keys));
   }
 
   // Side outputs are left out: it is good news when they are empty.
-  std::string Upstream(int index) const {
+  std::string Upstream(int index) {
     std::vector<bool> seen(graph_.nodes_size());
     for (std::vector<int> pending = {index}; !pending.empty();) {
       const int next = pending.back();
@@ -174,23 +201,26 @@ class Doctor {
     return "";
   }
 
-  std::string Blockage(int index) const {
+  std::string Blockage(int index) {
     const proto::Node& node = graph_.nodes(index);
     const proto::OperatorStatus& now = status_.operators(index);
     if (node.has_source()) return QuietSource(now);
     if (node.has_window()) return WaitingWindow(index);
     if (IsKeyed(node)) return SilentOperator(index);
     if (!node.has_sink() && now.rows_in() > 0 && now.rows_out() == 0) {
+      reasons_.insert(Reason::kAllFiltered);
       return fmt::format("'{}' has filtered out every row: {} so far.", node.name(),
                          Counted(now.rows_in(), "row"));
     }
     return "";
   }
 
-  std::string QuietSource(const proto::OperatorStatus& source) const {
+  std::string QuietSource(const proto::OperatorStatus& source) {
     if (source.rows_out_per_second() > 0) return "";
+    const bool all_bad = source.counts().read() == 0 && source.counts().bad() > 0;
+    reasons_.insert(all_bad ? Reason::kAllBad : Reason::kNoInput);
     std::string text;
-    if (source.counts().read() == 0 && source.counts().bad() > 0) {
+    if (all_bad) {
       text = fmt::format("Every row that '{}' has read was bad.", source.name());
     } else if (source.counts().read() == 0) {
       text = fmt::format("'{}' has read no rows{}.", source.name(),
@@ -202,10 +232,11 @@ class Doctor {
     return text;
   }
 
-  std::string WaitingWindow(int index) const {
+  std::string WaitingWindow(int index) {
     const proto::OperatorStatus& now = status_.operators(index);
     const bool global = graph_.nodes(index).window().shape() == proto::Window::GLOBAL;
     if (now.has_next_window() && !HasEnded(status_.state())) {
+      reasons_.insert(Reason::kOpenWindow);
       const proto::OpenWindow& window = now.next_window();
       const std::string which =
           global ? "The window"
@@ -221,16 +252,18 @@ class Doctor {
     if (now.counts().late() >= now.rows_in()) {
       return AllLate(now, "`out_of_order` or `allowed_lateness`");
     }
+    reasons_.insert(Reason::kNoResult);
     return fmt::format("'{}' has taken {}, and its trigger has not fired.", now.name(),
                        Counted(now.rows_in(), "row"));
   }
 
   // A process function, or one of SQL's operators, that has taken rows and given none.
-  std::string SilentOperator(int index) const {
+  std::string SilentOperator(int index) {
     const proto::Node& node = graph_.nodes(index);
     const proto::OperatorStatus& now = status_.operators(index);
     if (now.rows_in() == 0 || now.rows_out() > 0) return "";
     if (now.counts().late() >= now.rows_in()) return AllLate(now, "`out_of_order`");
+    reasons_.insert(Reason::kNoResult);
     std::string text =
         fmt::format("'{}' has taken {}, ", now.name(), Counted(now.rows_in(), "row"));
     const bool waits = GoesByEventTime(node) && !node.has_process() && !HasEnded(status_.state()) &&
@@ -277,7 +310,7 @@ class Doctor {
     return partitions;
   }
 
-  std::string WatermarkHolder(int index, int64_t due_ms) const {
+  std::string WatermarkHolder(int index, int64_t due_ms) {
     for (const int node : SourcesBehind(index)) {
       const proto::Source& spec = graph_.nodes(node).source();
       const proto::SourceTime& time = spec.time();
@@ -306,8 +339,11 @@ class Doctor {
       text += fmt::format(", which is at {}.", holder->position());
     } else {
       const bool others_ahead = std::ranges::any_of(partitions, [&](const Partition& other) {
-        return WatermarkOfSplit(*other.split) >= due_ms ||
-               other.split->activity() == proto::SplitReport::PAUSED;
+        // Where nothing is known to be due, a partition that gets rows is ahead of one that does
+        // not.
+        const bool is_ahead = due_ms == kMaxTime ? other.split->quiet_ms() < holder->quiet_ms() / 2
+                                                 : WatermarkOfSplit(*other.split) >= due_ms;
+        return is_ahead || other.split->activity() == proto::SplitReport::PAUSED;
       });
       text += fmt::format(", which has had no row for {}{}.", Roughly(holder->quiet_ms()),
                           others_ahead ? SilenceAdvice(source) : QuietNightAdvice(source));
@@ -317,39 +353,43 @@ class Doctor {
     return text;
   }
 
-  std::string SilenceAdvice(int source) const {
+  std::string SilenceAdvice(int source) {
     const proto::SourceTime& time = graph_.nodes(source).source().time();
     if (time.has_idle_after_ms()) {
       return "; it will count as idle after " + FormatDuration(time.idle_after_ms());
     }
+    reasons_.insert(Reason::kSilentPartition);
     return fmt::format("; {} would let time go on without it", Spell(kIdleAfter, source));
   }
 
-  std::string QuietNightAdvice(int source) const {
+  std::string QuietNightAdvice(int source) {
     const proto::SourceTime& time = graph_.nodes(source).source().time();
     if (time.has_advance_after_ms()) {
       return fmt::format("; the clock moves time on after {} of quiet",
                          FormatDuration(time.advance_after_ms()));
     }
+    reasons_.insert(Reason::kQuietSource);
     return fmt::format("; {} would let the clock close the window", Spell(kAdvanceAfter, source));
   }
 
   const proto::JobGraph& graph_;
   const proto::JobStatus& status_;
   const bool is_script_;
+  std::set<Reason> reasons_;  // Of the findings so far.
 };
 
-std::string DiagnoseRunning(const Doctor& doctor, const proto::JobStatus& status) {
+std::string DiagnoseRunning(Doctor& doctor, const proto::JobStatus& status) {
   std::string text;
   const proto::JobStatus::Checkpoints& checkpoints = status.checkpoints();
   if (checkpoints.failed_in_a_row() > 0) {
     text = fmt::format("Output is not being committed: {} failed, the last because {}.",
                        Counted(checkpoints.failed_in_a_row(), "checkpoint"),
                        checkpoints.last_failure());
-  } else {
+  } else if (std::ranges::none_of(status.operators(), &proto::OperatorStatus::disconnected)) {
     text = doctor.Uncommitted();
   }
-  std::string cause = doctor.TimeJump();
+  std::string cause = doctor.Outage();
+  if (cause.empty()) cause = doctor.TimeJump();
   if (cause.empty()) cause = doctor.SlowOperator();
   if (cause.empty()) cause = doctor.StarvedSink();
   Append(text, cause);
@@ -361,26 +401,33 @@ std::string DiagnoseRunning(const Doctor& doctor, const proto::JobStatus& status
 
 }  // namespace
 
-std::string Diagnose(const proto::JobGraph& graph, const proto::JobStatus& status,
-                     const std::string& obstacle) {
-  const Doctor doctor(graph, status);
-  if (status.state() == proto::FAILED) return fmt::format("The job failed: {}", status.failure());
+Diagnosis Diagnose(const proto::JobGraph& graph, const proto::JobStatus& status,
+                   const Obstacle& obstacle) {
+  Doctor doctor(graph, status);
+  if (status.state() == proto::FAILED) return {fmt::format("The job failed: {}", status.failure())};
   if (status.state() == proto::FINISHED) {
     const bool reported = !status.tasks().empty() && status.tasks(0).has_taskmanager();
     std::string text = doctor.TimeJump();
     if (text.empty() && reported && status.counts().written() == 0) text = doctor.StarvedSink();
     Append(text, doctor.FutureRow());
-    return text;
+    return {text};
   }
-  if (HasEnded(status.state())) return "";
-  std::string text = obstacle;
+  if (HasEnded(status.state())) return {};
+
+  Diagnosis found;
+  if (status.state() == proto::RUNNING)
+    found = {DiagnoseRunning(doctor, status), doctor.AllReasons()};
+  if (status.checkpoints().failed_in_a_row() > 0) found.reasons.insert(Reason::kCheckpointsFail);
+  if (obstacle.reason) found.reasons.insert(*obstacle.reason);
+  std::string text = obstacle.text;
   if (status.slots().waiting()) {
+    found.reasons.insert(Reason::kNoSlots);
     Append(text, fmt::format("The job {}: start a TaskManager, or cancel another job.",
                              DescribeShortage(status.slots().needed(), status.slots().free())));
   }
-  if (!text.empty()) return text;
-  return status.state() == proto::RUNNING ? DiagnoseRunning(doctor, status)
-                                          : "The job's tasks are starting.";
+  if (text.empty() && status.state() != proto::RUNNING) text = "The job's tasks are starting.";
+  if (!text.empty()) found.why = text;
+  return found;
 }
 
 }  // namespace weir

@@ -1,18 +1,56 @@
 #pragma once
 
+#include <array>
+#include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 
 #include "proto/client.pb.h"
 #include "proto/graph.pb.h"
 
 namespace weir {
 
+// The kinds of thing that hold output up. Metrics and JSON have their names, below.
+enum class Reason {
+  kRestarting,
+  kNoSlots,
+  kStorageFails,
+  kCheckpointsFail,
+  kDisconnected,
+  kSlowOperator,
+  kNoInput,
+  kAllBad,
+  kAllFiltered,
+  kAllLate,
+  kNoResult,
+  kOpenWindow,
+  kSilentPartition,
+  kQuietSource,
+  kTimeJump,
+};
+
+inline constexpr auto kReasonNames = std::to_array<std::string_view>(
+    {"restarting", "no_slots", "storage_fails", "checkpoints_fail", "disconnected", "slow_operator",
+     "no_input", "all_bad", "all_filtered", "all_late", "no_result", "open_window",
+     "silent_partition", "quiet_source", "time_jump"});
+
+// What only the job itself can tell, such as why it is restarting.
+struct Obstacle {
+  std::string text;
+  std::optional<Reason> reason;
+};
+
+struct Diagnosis {
+  std::string why;           // The chief causes. Empty when nothing holds output up.
+  std::set<Reason> reasons;  // Of all that it found, said or not. Empty once the job has ended.
+};
+
 // Answers "why is there no output?" in plain sentences, with the setting that would help if there
-// is one. Empty when nothing holds output up.
+// is one.
 //
-// `status` has an operator for each node of `graph`, in its order. `obstacle` is what only the job
-// itself can tell, such as why it is restarting, or empty.
-std::string Diagnose(const proto::JobGraph& graph, const proto::JobStatus& status,
-                     const std::string& obstacle);
+// `status` has an operator for each node of `graph`, in its order.
+Diagnosis Diagnose(const proto::JobGraph& graph, const proto::JobStatus& status,
+                   const Obstacle& obstacle);
 
 }  // namespace weir

@@ -21,7 +21,8 @@ std::string Why(const std::string& views, const std::string& uv, const std::stri
                       fmt::format("state: RUNNING operators {{ name: 'views' {} }} "
                                   "operators {{ name: 'uv' {} }} operators {{ name: 'out' {} }} {}",
                                   views, uv, out, job)),
-                  "");
+                  {})
+      .why;
 }
 
 TEST(DiagnosisTest, SaysNothingWhileOutputFlows) {

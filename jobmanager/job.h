@@ -6,6 +6,7 @@
 #include "jobmanager/activity_log.h"
 #include "jobmanager/checkpoint_coordinator.h"
 #include "jobmanager/crash_count.h"
+#include "jobmanager/diagnosis.h"
 #include "jobmanager/environment.h"
 #include "jobmanager/execution.h"
 #include "jobmanager/job_updater.h"
@@ -135,7 +136,7 @@ class Job {
   void Conclude();
   void PutToRest();
 
-  std::optional<std::string> Obstacle() const;
+  Obstacle FindObstacle() const;
   void DescribeSlots(proto::JobStatus& status) const;
 
   Environment& environment_;

@@ -14,25 +14,27 @@
 namespace weir {
 
 // What stands between the job and making progress, or being over.
-std::optional<std::string> Job::Obstacle() const {
-  if (over()) return std::nullopt;
+Obstacle Job::FindObstacle() const {
+  if (over()) return {};
   if (!journal_.trouble().ok()) {
-    return fmt::format("Nothing can be committed while storage fails: {}.",
-                       Printable(MessageOf(journal_.trouble())));
+    return {fmt::format("Nothing can be committed while storage fails: {}.",
+                        Printable(MessageOf(journal_.trouble()))),
+            Reason::kStorageFails};
   }
-  if (journal_.head().state() == proto::FINISHED) return std::nullopt;
+  if (journal_.head().state() == proto::FINISHED) return {};
   if (ending()) {
-    return fmt::format("The job is stopping, and will be {}.",
-                       proto::JobState_Name(journal_.head().state()));
+    return {fmt::format("The job is stopping, and will be {}.",
+                        proto::JobState_Name(journal_.head().state()))};
   }
   if (shown_state_ == proto::RESTARTING) {
-    return fmt::format("The job is restarting, because {}.", restart_cause_);
+    return {fmt::format("The job is restarting, because {}.", restart_cause_), Reason::kRestarting};
   }
   if (retries_.failures() < 2 || completed_at_failure_ != journal_.head().completed_checkpoints()) {
-    return std::nullopt;
+    return {};
   }
-  return fmt::format("The job has failed {} times with no checkpoint in between, last because {}.",
-                     retries_.failures(), restart_cause_);
+  return {fmt::format("The job has failed {} times with no checkpoint in between, last because {}.",
+                      retries_.failures(), restart_cause_),
+          Reason::kRestarting};
 }
 
 void Job::DescribeSlots(proto::JobStatus& status) const {
@@ -77,14 +79,17 @@ proto::JobStatus Job::Describe() const {
   if (!settling_trouble_.ok()) status.add_warnings(Printable(MessageOf(settling_trouble_)));
 
   DescribeTasks(graph_, current_execution(), status);
-  const std::optional<std::string> obstacle = Obstacle();
+  const Obstacle obstacle = FindObstacle();
   const bool committing =
-      !obstacle && status.checkpoints().failed_in_a_row() == 0 &&
+      obstacle.text.empty() && status.checkpoints().failed_in_a_row() == 0 &&
       std::ranges::none_of(status.operators(), &proto::OperatorStatus::disconnected);
   status.set_healthy(shown_state_ == proto::FINISHED ||
                      (shown_state_ == proto::RUNNING && committing));
-  const std::string why = Diagnose(graph_, status, obstacle.value_or(""));
-  if (!why.empty()) status.set_why(why);
+  const Diagnosis diagnosis = Diagnose(graph_, status, obstacle);
+  if (!diagnosis.why.empty()) status.set_why(diagnosis.why);
+  for (const Reason reason : diagnosis.reasons) {
+    status.add_reasons(std::string(kReasonNames[static_cast<size_t>(reason)]));
+  }
   HideInternalOperators(graph_, status);
   return status;
 }

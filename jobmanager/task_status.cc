@@ -88,6 +88,7 @@ void AddSubtask(const proto::NodeReport& report, const Rates& rates, proto::Oper
   sum.set_split_count(sum.split_count() + report.split_count());
   sum.mutable_splits()->MergeFrom(report.splits());
   if (report.has_lag_rows()) sum.set_lag_rows(sum.lag_rows() + report.lag_rows());
+  sum.set_skipped_files(sum.skipped_files() + report.skipped_files());
   sum.set_disconnected(sum.disconnected() || report.disconnected());
   sum.set_uncommitted_ms(std::max(sum.uncommitted_ms(), report.uncommitted_ms()));
   for (const std::string& warning : report.warnings()) AddOnce(warning, *sum.mutable_warnings());

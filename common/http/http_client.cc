@@ -1,7 +1,6 @@
 #include "common/http/http_client.h"
 
 #include <curl/curl.h>
-#include <dlfcn.h>
 
 #include <algorithm>
 #include <charconv>
@@ -13,37 +12,6 @@
 
 namespace weir {
 namespace {
-
-// libcurl is loaded at the first request. Linking it would make every command wait for the two
-// dozen libraries that it brings along.
-class Curl {
-  void* library_ = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
-
-  template <typename Function>
-  Function* Find(const char* name) const {
-    return loaded() ? reinterpret_cast<Function*>(dlsym(library_, name)) : nullptr;
-  }
-
- public:
-  Curl() {
-    if (loaded()) Find<decltype(curl_global_init)>("curl_global_init")(CURL_GLOBAL_DEFAULT);
-  }
-
-  bool loaded() const { return library_ != nullptr; }
-
-#define WEIR_CURL_FUNCTION(name) \
-  decltype(curl_##name)* const name = Find<decltype(curl_##name)>("curl_" #name)
-  WEIR_CURL_FUNCTION(easy_init);
-  WEIR_CURL_FUNCTION(easy_cleanup);
-  WEIR_CURL_FUNCTION(easy_reset);
-  WEIR_CURL_FUNCTION(easy_setopt);
-  WEIR_CURL_FUNCTION(easy_perform);
-  WEIR_CURL_FUNCTION(easy_getinfo);
-  WEIR_CURL_FUNCTION(easy_strerror);
-  WEIR_CURL_FUNCTION(slist_append);
-  WEIR_CURL_FUNCTION(slist_free_all);
-#undef WEIR_CURL_FUNCTION
-};
 
 size_t OnBody(char* bytes, size_t /*one*/, size_t count, void* response) {
   static_cast<HttpResponse*>(response)->body.append(bytes, count);
@@ -67,8 +35,8 @@ bool IsLoopback(std::string_view host) {
 }
 
 // NOLINTBEGIN(google-runtime-int): libcurl takes its numbers as `long`.
-void Configure(const Curl& curl, CURL* handle, const HttpRequest& request) {
-  const auto set = [&](CURLoption option, auto value) { curl.easy_setopt(handle, option, value); };
+void Configure(CURL* handle, const HttpRequest& request) {
+  const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(handle, option, value); };
   set(CURLOPT_URL, request.url.c_str());
   set(CURLOPT_PROTOCOLS_STR, "http,https");
   set(CURLOPT_PATH_AS_IS, 1L);
@@ -88,19 +56,19 @@ void Configure(const Curl& curl, CURL* handle, const HttpRequest& request) {
   }
 }
 
-int StatusCodeOf(const Curl& curl, CURL* handle) {
+int StatusCodeOf(CURL* handle) {
   long code = 0;
-  curl.easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &code);
+  curl_easy_getinfo(handle, CURLINFO_RESPONSE_CODE, &code);
   return static_cast<int>(code);
 }
 // NOLINTEND(google-runtime-int)
 
-curl_slist* ListHeaders(const Curl& curl, HttpHeaders headers) {
+curl_slist* ListHeaders(HttpHeaders headers) {
   // An empty value takes away a header that libcurl would add.
   headers.insert({{"Expect", ""}, {"Content-Type", ""}});
   curl_slist* list = nullptr;
   for (const auto& [name, value] : headers) {
-    list = curl.slist_append(list, fmt::format("{}: {}", name, value).c_str());
+    list = curl_slist_append(list, fmt::format("{}: {}", name, value).c_str());
   }
   return list;
 }
@@ -113,26 +81,24 @@ std::string HttpResponse::header(const std::string& name) const {
 }
 
 absl::StatusOr<HttpResponse> SendHttp(const HttpRequest& request) {
-  static const Curl kCurl;
-  if (!kCurl.loaded()) return Unmet("cannot load libcurl.so.4; install libcurl");
-  thread_local const std::unique_ptr<CURL, void (*)(CURL*)> kHandle(kCurl.easy_init(),
-                                                                    kCurl.easy_cleanup);
+  thread_local const std::unique_ptr<CURL, void (*)(CURL*)> kHandle(curl_easy_init(),
+                                                                    curl_easy_cleanup);
   CURL* handle = kHandle.get();
   const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
-      ListHeaders(kCurl, request.headers), kCurl.slist_free_all);
+      ListHeaders(request.headers), curl_slist_free_all);
   HttpResponse response;
-  Configure(kCurl, handle, request);
-  kCurl.easy_setopt(handle, CURLOPT_HTTPHEADER, headers.get());
-  kCurl.easy_setopt(handle, CURLOPT_WRITEFUNCTION, &OnBody);
-  kCurl.easy_setopt(handle, CURLOPT_WRITEDATA, &response);
-  kCurl.easy_setopt(handle, CURLOPT_HEADERFUNCTION, &OnHeader);
-  kCurl.easy_setopt(handle, CURLOPT_HEADERDATA, &response);
-  const CURLcode outcome = kCurl.easy_perform(handle);
-  response.status = StatusCodeOf(kCurl, handle);
-  kCurl.easy_reset(handle);
+  Configure(handle, request);
+  curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers.get());
+  curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, &OnBody);
+  curl_easy_setopt(handle, CURLOPT_WRITEDATA, &response);
+  curl_easy_setopt(handle, CURLOPT_HEADERFUNCTION, &OnHeader);
+  curl_easy_setopt(handle, CURLOPT_HEADERDATA, &response);
+  const CURLcode outcome = curl_easy_perform(handle);
+  response.status = StatusCodeOf(handle);
+  curl_easy_reset(handle);
   if (outcome == CURLE_OK) return response;
   return Unavailable("no answer from {}: {}", Printable(HostOf(request.url)),
-                     kCurl.easy_strerror(outcome));
+                     curl_easy_strerror(outcome));
 }
 
 std::string PercentEncode(std::string_view text, std::string_view keep) {

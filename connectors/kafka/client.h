@@ -14,10 +14,10 @@
 
 #include <absl/base/thread_annotations.h>
 
+#include "common/base/secrets.h"
 #include "common/base/status.h"
 #include "common/time/clock.h"
 #include "connectors/kafka/properties.h"
-#include "connectors/kafka/settings.h"
 #include "proto/connector.pb.h"
 
 struct rd_kafka_s;

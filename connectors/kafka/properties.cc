@@ -12,6 +12,7 @@
 #include <absl/strings/str_split.h>
 #include <re2/re2.h>
 
+#include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "connectors/kafka/handles.h"
 
@@ -108,7 +109,7 @@ bool IsHarmless(std::string_view key) {
   });
 }
 
-bool HoldsSecret(std::string_view value) { return value.find("${secret:") != value.npos; }
+bool HoldsSecret(std::string_view value) { return value.find(kSecretOpening) != value.npos; }
 
 struct Reserved {
   std::string_view key;

@@ -1,11 +1,9 @@
-// What a job file says about reaching Kafka, on its way to librdkafka.
+// What the planners have to know of topics.
 #pragma once
 
-#include <map>
 #include <string>
 #include <string_view>
 
-#include "common/base/secrets.h"
 #include "common/base/status.h"
 
 namespace weir::kafka {

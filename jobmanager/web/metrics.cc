@@ -1,12 +1,14 @@
 // A JobManager's /metrics. A job is labelled by its name alone, which outlasts its submissions, and
 // as `job_name`, since Prometheus has a `job` of its own.
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <ranges>
 
 #include "common/metrics/exposition.h"
 #include "common/time/clock.h"
+#include "jobmanager/diagnosis.h"
 #include "jobmanager/summaries.h"
 #include "jobmanager/web/site.h"
 
@@ -37,8 +39,9 @@ void AddTotals(const proto::JobStatus& job, const Labels& labels, Exposition& ou
     out.Add("weir_job_state", "1 for the state that the job is in.",
             With(labels, "state", proto::JobState_Name(state)), state == job.state());
   }
-  out.Add("weir_job_healthy", "1 if it has finished, or runs and completes its checkpoints.",
-          labels, job.healthy());
+  out.Add("weir_job_healthy",
+          "1 if it has finished, or runs, reaches its systems and completes checkpoints.", labels,
+          job.healthy());
   out.Add("weir_job_parallelism", "The parallelism that it runs at.", labels, job.parallelism());
   out.Add("weir_job_wanted_parallelism", "The parallelism that it asks for.", labels,
           job.wanted_parallelism());
@@ -56,18 +59,29 @@ void AddTotals(const proto::JobStatus& job, const Labels& labels, Exposition& ou
 
   // The live counts go back at a restart, which Prometheus would take for a start from zero.
   const proto::RowCounts& counts = job.checkpoints().counts();
-  const std::array<std::pair<const char*, int64_t>, 8> fates = {
+  const std::array<std::pair<const char*, int64_t>, 9> fates = {
       {{"read", counts.read()},
        {"written", counts.written()},
        {"late", counts.late()},
        {"bad", counts.bad()},
        {"ahead", counts.ahead()},
+       {"future", counts.future()},
        {"tombstone", counts.tombstones()},
        {"missing", counts.missing()},
        {"unmatched", counts.unmatched()}}};
   for (const auto& [fate, count] : fates) {
     out.Add("weir_job_rows_total", "Rows as of the latest checkpoint, each counted once.",
             With(labels, "kind", fate), count);
+  }
+  out.Add("weir_job_nulled_fields_total", "Fields that could not be read, and became NULL.", labels,
+          counts.nulled());
+}
+
+void AddReasons(const proto::JobStatus& job, const Labels& labels, Exposition& out) {
+  for (const std::string_view reason : kReasonNames) {
+    out.Add("weir_job_held_up", "1 for each kind of thing that holds its output up.",
+            With(labels, "reason", std::string(reason)),
+            std::ranges::count(job.reasons(), reason) > 0);
   }
 }
 
@@ -105,6 +119,19 @@ void AddOperator(const proto::OperatorStatus& node, const Labels& labels, Exposi
     out.Add("weir_operator_lag_rows", "Rows that a source has yet to read.", labels,
             node.lag_rows());
   }
+  if (node.kind() != "source" && node.kind() != "sink") return;
+  out.Add("weir_operator_connected", "0 while it waits for its system to answer.", labels,
+          !node.disconnected());
+  if (node.kind() == "source") {
+    return out.Add("weir_operator_skipped_files", "Files that it passes over for their names.",
+                   labels, node.skipped_files());
+  }
+  out.AddMs("weir_operator_uncommitted_seconds", "The age of a sink's oldest uncommitted row.",
+            labels, node.uncommitted_ms());
+  if (node.has_committed_rows()) {
+    out.Add("weir_operator_rows_committed_total", "Rows that a sink has written for good.", labels,
+            node.committed_rows());
+  }
 }
 
 absl::Status AddCluster(JobManager& jobmanager, Exposition& out) {
@@ -123,6 +150,7 @@ absl::Status AddCluster(JobManager& jobmanager, Exposition& out) {
     WEIR_ASSIGN_OR_RETURN(const auto checkpoints,
                           jobmanager.ListCheckpoints(RequestFor(job->id())));
     AddLastCheckpoint(checkpoints, labels, out);
+    AddReasons(*job, labels, out);
     for (const proto::OperatorStatus& node : job->operators()) {
       AddOperator(node, With(labels, "operator", node.name()), out);
     }

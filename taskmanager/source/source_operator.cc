@@ -194,6 +194,7 @@ void SourceOperator::Report(proto::NodeReport& report) const {
   *report.mutable_counts() = counts_;
   splits_.Report(report);
   report.set_disconnected(!reader_->connected());
+  report.set_skipped_files(reader_->skipped_files());
   for (std::string& warning : reader_->Warnings()) report.add_warnings(std::move(warning));
   if (!first_skipped_.empty()) report.add_warnings(first_skipped_);
   if (!first_nulled_.empty()) report.add_warnings(first_nulled_);

@@ -1,31 +1,14 @@
 """Metrics and health, of a leader, a standby and a TaskManager."""
 
-import functools
 import json
-import subprocess
 
 import pytest
 
-from harness import ROOT, Cluster, Weir, free_address, wait_for
+from harness import Cluster, Weir, free_address, wait_for
 from harness.etcd import ElectedCluster, Etcd, find_etcd
-from harness.jobs import NEVER, START_MS, page_uv_job, view
+from harness.jobs import NEVER, START_MS, copy_job, page_uv_job, view
+from harness.prometheus import scrape
 from harness.web import Web
-
-
-@functools.cache
-def promtool() -> str:
-    return subprocess.check_output([ROOT / "scripts" / "promtool"], text=True).strip()
-
-
-def scrape(web: Web) -> dict[str, float]:
-    """Each series and its value, once promtool has found no fault with them."""
-    reply = web.call("GET", "/metrics")
-    assert reply.status == 200
-    subprocess.run([promtool(), "check", "metrics"], input=reply.text, text=True, check=True)
-    lines = [line.rsplit(" ", 1) for line in reply.text.splitlines() if line[0] != "#"]
-    series = {name: float(value) for name, value in lines}
-    assert len(series) == len(lines)
-    return series
 
 
 def test_both_daemons_tell_of_a_job(weir: Weir, cluster: Cluster) -> None:
@@ -57,6 +40,16 @@ def test_both_daemons_tell_of_a_job(weir: Weir, cluster: Cluster) -> None:
     series = scrape(Web(cluster.taskmanagers["tm-1"].url()))
     assert series["weir_taskmanager_registered"] == 1
     assert series[f'weir_subtask_rows_out_total{{{label},operator="views",subtask="0"}}'] == 3
+
+
+def test_files_that_are_passed_over_are_counted(weir: Weir, cluster: Cluster) -> None:
+    for name in ("a.json", "_b.json", "_c.json"):
+        weir.write(f"in/{name}", '{"n": 1}\n')
+    cluster.add_taskmanagers(1, slots=2)
+    source = {"connector": "file", "path": "in", "watch": True, "columns": {"n": "int"}}
+    cluster.wait_for_counts(cluster.submit(copy_job(source), "-p", "2"), read=1)
+    name = 'weir_operator_skipped_files{job_name="copy",operator="views"}'
+    wait_for("the count", lambda: scrape(Web(cluster.jobmanager.url())).get(name) == 2)
 
 
 def test_a_taskmanager_is_alive_before_it_is_ready(weir: Weir) -> None:
