@@ -259,7 +259,7 @@ def test_the_compose_stack_keeps_its_token_out_of_the_log(weir: Weir) -> None:
     # The image's user is not known here.
     (weir.folder / weir.write("bin/chown", "#!/bin/sh\n")).chmod(0o755)
     env = {"PATH": f"{weir.folder}/bin:{os.environ['PATH']}", "DASHBOARD": "http://localhost:8081"}
-    script = ["sh", ROOT / "deploy/bin/weir-make-token", "token", "."]
+    script = ["sh", f"{ROOT}/deploy/bin/weir-make-token", "token", "."]
     log = subprocess.check_output(script, cwd=weir.folder, env=env, text=True)
     assert "http://localhost:8081" in log and ".weir-token" in log
     assert (weir.folder / ".weir-token").read_text() not in log
