@@ -43,7 +43,7 @@ weir_library(weir_common
   SEAMS storage/s3_account.cc
   PUBLIC weir_proto absl::status absl::statusor absl::flat_hash_map absl::strings absl::time
          fmt::fmt PkgConfig::xxhash Threads::Threads
-  PRIVATE OpenSSL::Crypto simdjson::simdjson spdlog::spdlog ${CMAKE_DL_LIBS})
+  PRIVATE CURL::libcurl OpenSSL::Crypto simdjson::simdjson spdlog::spdlog)
 
 weir_library(weir_expr
   SOURCES
