@@ -236,6 +236,18 @@ TEST_F(Source, ItNamesTheRowThatMadeTimeJump) {
   EXPECT_EQ(report.splits(0).jump().from_ms(), 1);
 }
 
+TEST_F(Source, ASplitWithOnlyRowsFromTheFutureFallsIdle) {
+  time().set_trusted_ahead_ms(1'000'000);
+  time().set_idle_after_ms(1'000);
+  Open();
+  for (int64_t step = 1; step <= 5; ++step) {
+    first_.times.push_back(4'070'908'800'000);
+    second_.times.push_back(step * 10);
+    Run(300);
+    EXPECT_EQ(output_.watermark, step < 5 ? kMinTime : 49) << "at step " << step;
+  }
+}
+
 TEST(Pacer, ASubtaskMayLeadByWhatTheSlowestHasLatelyCovered) {
   std::vector<std::optional<int64_t>> said;
   Pacer pacer([&](std::optional<int64_t> at) { said.push_back(at); });

@@ -93,7 +93,8 @@ void SplitSet::SurveyOne(Split& split, int64_t now_ms) {
   if (HasUnread(split)) {
     split.caught_up_since_ms.reset();
   } else if (!split.caught_up_since_ms) {
-    split.caught_up_since_ms = now_ms;
+    // Rows that cannot move the watermark say no more than silence does.
+    split.caught_up_since_ms = split.only_future_since_ms.value_or(now_ms);
   }
   const bool timed_out = time_.has_idle_after_ms() && split.caught_up_since_ms &&
                          now_ms - *split.caught_up_since_ms >= time_.idle_after_ms();
@@ -203,6 +204,11 @@ int64_t SplitSet::Stamp(Split& split, SplitRead& read) {
     }
     watermark = times[row] - delay_ms;
     batch.rises.push_back({row + 1, watermark});
+  }
+  if (std::cmp_less(future_rows, batch.rows)) {
+    split.only_future_since_ms.reset();
+  } else if (!split.only_future_since_ms) {
+    split.only_future_since_ms = split.last_row_ms;
   }
   if (future_rows > 0) {
     split.future_row.emplace();

@@ -21,9 +21,11 @@ class SplitSet {
     int index = 0;
     std::string name;
     SplitReader::Supply supply = SplitReader::Supply::kFetching;
-    int64_t last_row_ms = 0;  // On the steady clock, as is the next.
+    int64_t last_row_ms = 0;  // On the steady clock, as are the next two.
     std::optional<int64_t> caught_up_since_ms;
-    double ms_per_row = 0;  // How far its rows have lately moved its watermark; zero if unknown.
+    std::optional<int64_t>
+        only_future_since_ms;  // Since when all its rows have been too far ahead.
+    double ms_per_row = 0;     // How far its rows have lately moved its watermark; zero if unknown.
     std::optional<proto::SplitReport::Jump> jump;
     std::optional<proto::FutureRow> future_row;
   };
