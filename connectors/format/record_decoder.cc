@@ -185,8 +185,8 @@ void RecordDecoder::RefuseForTime(const Record& record) {
 
 void RecordDecoder::RefuseText(const Record& record, std::string error) {
   if (error.ends_with(kNotUtf8)) {
-    error += fmt::format("; for a file, name its encoding, as in {}",
-                         table_ ? "'weir.encoding' = 'windows-1252'" : "`encoding: windows-1252`");
+    error += table_ ? "; for a file, name its encoding, as in 'weir.encoding' = 'windows-1252'"
+                    : "; for a file, set `encoding` to its own, such as windows-1252";
   }
   builder_.Refuse(record, std::move(error));
 }
@@ -212,7 +212,7 @@ size_t RecordDecoder::DecodeByShape(std::span<const Record> records) {
   shape_credit_ = std::min(shape_credit_ + static_cast<int64_t>(done), kMostShapeCredit);
   if (done == records.size()) return done;
 
-  builder_.Undo();  // What a shape that did not fit has counted.
+  builder_.UncountNulled();  // The record is read again.
   DecodeJson(records[done], /*by_shape=*/true);
   return done + 1;
 }
@@ -266,7 +266,7 @@ void RecordDecoder::DecodeJson(const Record& record, bool by_shape) {
   const bool known = by_shape && payload && shapes_.Append(text, builder_.rows());
   if (by_shape) ChargeForShape(known);
   if (known) return Keep(record);
-  if (by_shape && payload) builder_.Undo();
+  builder_.UncountNulled();
   if (!AppendJson(text)) return RefuseText(record, json_.error());
   // A shape knows names only as they are spelled, and must not take an envelope for a plain record.
   const bool learnable =

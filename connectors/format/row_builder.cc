@@ -43,8 +43,12 @@ void RowBuilder::CountNulled(int column, const absl::Status& error) {
   ++nulled_in_last_row_;
 }
 
-void RowBuilder::Undo() {
+void RowBuilder::UncountNulled() {
   if (last_nulled_row_ == rows()) read_.nulled -= std::exchange(nulled_in_last_row_, 0);
+}
+
+void RowBuilder::Undo() {
+  UncountNulled();
   for (Column& column : columns_) column.Truncate(rows());
 }
 

@@ -46,6 +46,8 @@ class RowBuilder {
 
   // A field of the row in hand was read as NULL, in spite of `error`. It counts if the row is kept.
   void CountNulled(int column, const absl::Status& error);
+  // Takes those counts back, and leaves the row's values alone.
+  void UncountNulled();
 
   // Takes back the row's values and says nothing.
   void Undo();
