@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "common/base/json.h"
 #include "common/base/text.h"
+#include "common/graph/dialect.h"
 #include "common/time/clock.h"
 #include "common/time/duration.h"
 #include "common/time/timestamp.h"
@@ -99,8 +100,9 @@ class SubmitCommand final : public Request {
     WEIR_ASSIGN_OR_RETURN(proto::JobStatus status, client().Submit(request_));
     if (!json()) WEIR_RETURN_IF_ERROR(Print(status.id() + "\n"));
     if (const auto& slots = status.slots(); slots.free() < slots.needed()) {
-      Tell(fmt::format("note: the job {}; it runs on fewer if `min_parallelism` allows, or waits\n",
-                       DescribeShortage(slots.needed(), slots.free())));
+      Tell(fmt::format("note: the job {}; it runs on fewer if {} allows, or waits\n",
+                       DescribeShortage(slots.needed(), slots.free()),
+                       MinParallelismSetting(request_.graph())));
     } else if (!wait_) {
       AwaitStart(status);
     }

@@ -41,6 +41,8 @@ struct SplitRead {
   std::vector<BadRow> bad_rows;
   int64_t tombstones = 0;
   int64_t missing = 0;  // Offsets that were gone, and that the job said to skip.
+  int64_t nulled = 0;   // Fields that could not be parsed, and that the job said to read as NULL.
+  std::string first_nulled;  // If there are any: the position of the first, and its error.
 };
 
 // Reads one split in order. Only the task's thread calls it, and no call waits for the network.

@@ -5,6 +5,7 @@
 
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/graph/dialect.h"
 #include "common/graph/parallelism.h"
 #include "common/graph/topology.h"
 #include "jobmanager/settlement.h"
@@ -429,8 +430,8 @@ void Job::Rescale(int parallelism, Reply<proto::JobStatus> reply) {
   if (const absl::Status fit = CheckNotEnding(); !fit.ok()) return reply(fit);
   proto::JobGraph graph = wanted();
   if (parallelism < 1 || parallelism > graph.key_groups()) {
-    return reply(Invalid("the parallelism of job {} goes from 1 to its key_groups, {}, not to {}",
-                         name(), graph.key_groups(), parallelism));
+    return reply(Invalid("the parallelism of job {} goes from 1 to its {}, {}, not to {}", name(),
+                         KeyGroupsSetting(graph), graph.key_groups(), parallelism));
   }
   SetParallelism(parallelism, graph);
   ChangePlan(graph, {}, SlotsNeeded(graph), std::move(reply));

@@ -7,6 +7,7 @@
 #include "common/base/check.h"
 #include "common/base/log.h"
 #include "common/data/type.h"
+#include "jobmanager/source_edits.h"
 #include "jobmanager/state_match.h"
 
 namespace weir {
@@ -109,6 +110,8 @@ absl::StatusOr<proto::ToTaskManager::Deploy> PrepareDeploy(const Connectors& con
     restored.insert(state.state_name());
     *deploy.add_states() = std::move(state);
   }
+  CarrySplitsOver(checkpoint.graph(), plan.graph(), plan.starting_points(),
+                  *deploy.mutable_states());
   for (const proto::SubtaskState& point : plan.starting_points()) {
     if (!restored.contains(point.state_name())) *deploy.add_states() = point;
   }

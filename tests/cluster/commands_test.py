@@ -92,7 +92,8 @@ def test_a_run_that_met_a_bad_row_resumes_once_that_is_mended(weir: Weir) -> Non
 
 def test_a_run_without_storage_leaves_only_its_output_and_a_summary(weir: Weir) -> None:
     weir.write("views.jsonl", lines([view(1), view(900), view(2)]) + "{oops\n")
-    result = weir.run("run", weir.write("job.yaml", page_uv_job(SOURCE | {"on_bad_row": "skip"})))
+    lenient = {"on_bad_row": "skip", "time": {"column": "ts", "out_of_order": "0s"}}
+    result = weir.run("run", weir.write("job.yaml", page_uv_job(SOURCE | lenient)))
     assert "3 rows read, 10 written; 1 late row and 1 bad row" in result.stderr
     assert list(weir.temporary.iterdir()) == []
 
