@@ -10,6 +10,7 @@ weir_library(weir_connectors
     file/file_split.cc
     file/listing.cc
     file/markers.cc
+    file/open_files.cc
     file/partition_files.cc
     file/partition_path.cc
     file/sink_folder.cc

@@ -52,10 +52,14 @@ const ListedFile* FileFinder::Listed(const std::string& path) const {
   return found != listed_.end() && found->path == path ? &*found : nullptr;
 }
 
-const std::vector<ListedFile>& FileFinder::Beside(const std::string& path) {
+absl::StatusOr<std::span<const ListedFile>> FileFinder::Beside(const std::string& path) {
   const auto [folder, is_new] = folders_.try_emplace(path.substr(0, path.rfind('/')));
-  // The job may have leave to read its files, but not to list their folder.
-  if (is_new) folder->second = ListFilesBeside(path).value_or(std::vector<ListedFile>());
+  if (is_new) {
+    absl::StatusOr<std::vector<ListedFile>> files = ListFilesBeside(path);
+    // The job may be allowed to read its files, but not to list their folder.
+    if (!IsPermanent(files.status())) WEIR_RETURN_IF_ERROR(files.status());
+    if (files.ok()) folder->second = *std::move(files);
+  }
   return folder->second;
 }
 
@@ -88,7 +92,8 @@ absl::StatusOr<std::optional<FileFinder::Found>> FileFinder::RenamedInListing(
 absl::StatusOr<std::optional<FileFinder::Found>> FileFinder::RenamedInFolder(
     const KnownFile& known) {
   if (known.last.id.empty()) return std::nullopt;
-  for (const ListedFile& file : Beside(known.last.path)) {
+  WEIR_ASSIGN_OR_RETURN(const std::span<const ListedFile> beside, Beside(known.last.path));
+  for (const ListedFile& file : beside) {
     WEIR_ASSIGN_OR_RETURN(const bool renamed, IsRenamed(file, known));
     if (renamed) return Found{file};
   }
@@ -115,7 +120,8 @@ absl::StatusOr<std::optional<FileFinder::Found>> FileFinder::Copy(const KnownFil
       candidates.push_back(&file);
     }
   }
-  for (const ListedFile& file : Beside(original.path)) {
+  WEIR_ASSIGN_OR_RETURN(const std::span<const ListedFile> beside, Beside(original.path));
+  for (const ListedFile& file : beside) {
     if (IsClaimed(file) || Listed(file.path) != nullptr) continue;
     if (truncated ? HasStemOf(file.path, original.path) : SeemsMadeFrom(file, original)) {
       candidates.push_back(&file);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -51,7 +52,7 @@ class FileFinder {
   absl::StatusOr<std::optional<Found>> Copy(const KnownFile& known, bool truncated);
 
  private:
-  const std::vector<ListedFile>& Beside(const std::string& path);
+  absl::StatusOr<std::span<const ListedFile>> Beside(const std::string& path);
   absl::StatusOr<bool> IsRenamed(const ListedFile& file, const KnownFile& known) const;
   absl::StatusOr<bool> HasHead(const ListedFile& file, TextMark head);
 

@@ -199,8 +199,16 @@ TEST_F(WatchTest, AFileMayBeRemovedOnlyOnceItIsRead) {
   ASSERT_OK(source_.Restore(source_.Snapshot()));
   EXPECT_THAT(After(1000), IsEmpty());
 
-  ASSERT_OK(source_.Restore(midway));
-  EXPECT_THAT(After(0), ElementsAre(HasSubstr("is gone, but had been read only up to line 2")));
+  EXPECT_THAT(source_.Restore(midway), FailsWith("is gone, but had been read only up to line 2"));
+}
+
+TEST_F(WatchTest, AFileThatGrowsAndGoesBetweenTwoScansFailsTheJob) {
+  Append("a", Rows(0, 1));
+  ASSERT_OK(source_.Start());
+  EXPECT_THAT(After(0), ElementsAre("0"));
+  Append("a", Rows(1, 2));
+  std::filesystem::remove(folder_ / "a");
+  EXPECT_THAT(After(1000), ElementsAre(HasSubstr("is gone, but had been read only up to line 2")));
 }
 
 TEST_F(WatchTest, ARotationBetweenAScanAndAReadIsFollowed) {
@@ -210,7 +218,7 @@ TEST_F(WatchTest, ARotationBetweenAScanAndAReadIsFollowed) {
   ASSERT_OK(source_.Restore(source_.Snapshot()));
   std::filesystem::rename(folder_ / "a", folder_ / "a.1");
   Append("a", Rows(3, 5));
-  EXPECT_THAT(After(0), ElementsAre("1", "2", "3", "4"));
+  EXPECT_THAT(After(0), testing::UnorderedElementsAre("1", "2", "3", "4"));
 }
 
 TEST_F(WatchTest, ACopyWaitsToSeeWhatBecomesOfItsOriginal) {

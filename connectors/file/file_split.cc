@@ -276,6 +276,8 @@ void FileSplit::MoveTo(const ListedFile& file, std::optional<TextMark> position)
   const bool moved = own.path() != file.path || own.file_id() != file.id || own.gone();
   if (moved) split_.set_name(Printable(file.name));
   if (!moved && trouble_.ok()) return;
+  // The size of a copy says nothing about how the text has grown.
+  if (own.file_id() != file.id && own.path() != file.path) stamp_.reset();
   own.set_path(file.path);
   own.set_file_id(file.id);
   own.clear_gone();
@@ -319,6 +321,7 @@ void FileSplit::Observe(const FileStamp& stamp, int64_t now_ms) {
                                                 absl::Nanoseconds(stamp.modified_ns)));
   if (supply_ == Supply::kFinished) return;
   if (!changed_at_ms_ || stamp != stamp_) {
+    if (stamp_ && stamp.size_bytes > stamp_->size_bytes) file.clear_read_to_end();
     stamp_ = stamp;
     changed_at_ms_ = now_ms;
     ends_here_ = false;

@@ -128,7 +128,7 @@ class RemoteTree final : public Tree {
     Node node;
     if (entry.ok()) AddEntry(*entry, node);
     if (node.file && !storage_->is_tree()) {
-      // Leave to read one object need not include leave to list.
+      // A job may be allowed to read one object, but not to list.
       const auto below = storage_->ListEntries(BelowRoot(path));
       if (!absl::IsPermissionDenied(below.status())) WEIR_RETURN_IF_ERROR(below.status());
       node.is_folder = below.ok() && !below->empty();

@@ -1,9 +1,6 @@
 #include "connectors/file/watched_files.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 #include <re2/re2.h>
@@ -17,30 +14,10 @@ namespace {
 
 constexpr int64_t kNsPerS = 1'000'000'000;
 constexpr size_t kMostFileWarnings = 5;
-constexpr size_t kMostOpenFiles = 32;
 constexpr size_t kMostOriginals = 4;  // That one new file is compared with.
 constexpr int64_t kLookingMs = 200;   // For new files' heads, in one scan.
 // For a copy to be finished, and for a writer to leave a file that has left the source's pattern.
 constexpr int64_t kRotationMs = 5 * 60'000;
-
-// Where an open file is now, unless it has been removed.
-absl::StatusOr<std::optional<ListedFile>> Whereabouts(const PosixFile& open) {
-  std::error_code error;
-  const std::filesystem::path path =
-      std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", open.descriptor()), error);
-  // These file systems rename an open file in place of removing it.
-  const std::string name = path.filename();
-  if (error || name.starts_with(".nfs") || name.starts_with(".fuse_hidden")) return std::nullopt;
-  return StatFile(path).value_or(std::nullopt);
-}
-
-// True if `open` was removed, with no more than `size_bytes` in it, before `next` was made.
-bool WasRemovedBefore(const PosixFile& open, int64_t size_bytes, const ListedFile& next) {
-  struct stat status = {};
-  return fstat(open.descriptor(), &status) == 0 && status.st_nlink == 0 &&
-         status.st_size <= size_bytes &&
-         status.st_ctim.tv_sec * kNsPerS + status.st_ctim.tv_nsec <= next.born_ns;
-}
 
 }  // namespace
 
@@ -190,12 +167,9 @@ absl::StatusOr<std::optional<FileFinder::Found>> WatchedFiles::Search(const File
 
   WEIR_ASSIGN_OR_RETURN(std::optional<Found> found, finder.RenamedInFolder(known));
   if (found) return found;
-  if (const PosixFile* open = OpenFileOf(file)) {
-    WEIR_ASSIGN_OR_RETURN(const std::optional<ListedFile> far, Whereabouts(*open));
-    if (far && far->id == file.last.id && !finder.IsClaimed(*far)) {
-      WEIR_ASSIGN_OR_RETURN(const bool continues, finder.Continues(*far, known));
-      if (continues) return Found{*far};
-    }
+  if (const auto far = open_files_.Locate(file.last); far && !finder.IsClaimed(*far)) {
+    WEIR_ASSIGN_OR_RETURN(const bool continues, finder.Continues(*far, known));
+    if (continues) return Found{*far};
   }
   if (rewritten) return Found{*there};
   // Without a head, the other subtasks cannot know to leave a copy alone.
@@ -215,9 +189,10 @@ absl::Status WatchedFiles::Update(File& file, const Found& found, FileFinder& fi
   file.looked_at = file.looked_at && !changed && now.path == file.last.path;
   file.maybe_unlisted = listed == nullptr;
   const bool is_new_here = file.last.device == 0;
+  if (file.owner == Owner::kThis && now.id != file.last.id) open_files_.Release(file.last);
   file.last = now;
   if (file.split != nullptr) file.split->MoveTo(now, found.end);
-  if (file.owner == Owner::kThis && (changed || is_new_here)) HoldOpen(file);
+  if (file.owner == Owner::kThis && (changed || is_new_here)) open_files_.Hold(file.last);
   if (!was_unknown || file.owner == Owner::kUndecided || IsRemote(now.path))
     return absl::OkStatus();
 
@@ -256,13 +231,15 @@ absl::StatusOr<bool> WatchedFiles::OnMissing(File& file, FileFinder& finder) {
       WEIR_ASSIGN_OR_RETURN(const auto end, EndBefore(*there, commons_, split.file().next_byte()));
       return file.split->Changed(/*shrunk=*/end.has_value());
     }
-    if (!split.file().read_to_end()) {
+    const auto removal = open_files_.RemovalOf(file.last);
+    const bool grew = removal && removal->size_bytes > file.last.stamp.size_bytes;
+    if (grew || !split.file().read_to_end()) {
       return NotFound("{} is gone, but had been read only up to line {}", Printable(file.last.path),
                       split.file().next_line());
     }
   }
   file.split->OnRemoved();
-  LetGo(file);
+  open_files_.Release(file.last);
   return true;
 }
 
@@ -272,8 +249,9 @@ absl::StatusOr<bool> WatchedFiles::IsSuccessor(const ListedFile& there, const Fi
   if (!file.head) return false;
   WEIR_ASSIGN_OR_RETURN(const bool same_head, HasText(there, commons_, *file.head));
   if (same_head) return false;
-  const PosixFile* const open = OpenFileOf(file);
-  if (open != nullptr && WasRemovedBefore(*open, file.last.stamp.size_bytes, there)) return true;
+  // An editor makes the new file first.
+  const auto removal = open_files_.RemovalOf(file.last);
+  if (removal && removal->at_ns <= there.born_ns) return true;
   // The oldest of a log's rotated files makes way for a newer one.
   return std::ranges::any_of(
       files_, [&](const File& other) { return IsRotatedName(there.path, other.last.path); });
@@ -288,7 +266,7 @@ absl::Status WatchedFiles::FollowUndecided(FileFinder& finder) {
                         now_ms_ - file->changed_at_ms > kRotationMs;
       if (left && file->split != nullptr) {
         file->split->OnRemoved();
-        LetGo(*file);
+        open_files_.Release(file->last);
       }
       file = left && file->split == nullptr ? files_.erase(file) : std::next(file);
       continue;
@@ -395,7 +373,7 @@ absl::StatusOr<bool> WatchedFiles::Decide(File& file, FileFinder& finder) {
   file.split->Release();
   file.split->Observe(file.last.stamp, now_ms_);
   own_by_head_.emplace(file.head->fingerprint, &file);
-  HoldOpen(file);
+  open_files_.Hold(file.last);
   return true;
 }
 
@@ -421,34 +399,13 @@ absl::StatusOr<bool> WatchedFiles::MayBeCopy(const File& file, std::vector<File*
 
 // For a file that nothing has been read of. A later checkpoint's restore passes its split over.
 void WatchedFiles::Drop(File& file) {
-  LetGo(file);
+  if (file.owner == Owner::kThis) open_files_.Release(file.last);
   if (file.head) {
     const auto [first, end] = own_by_head_.equal_range(file.head->fingerprint);
     const auto own = std::find_if(first, end, [&](const auto& one) { return one.second == &file; });
     if (own != end) own_by_head_.erase(own);
   }
   if (file.split != nullptr) file.split->Abandon();
-}
-
-void WatchedFiles::HoldOpen(const File& file) {
-  if (IsRemote(file.last.path)) return;
-  LetGo(file);
-  absl::StatusOr<PosixFile> open = PosixFile::OpenToRead(file.last.path);
-  if (!open.ok() || StatOpenFile(*open).value_or(ListedFile()).id != file.last.id) return;
-  open_files_.emplace_back(&file, *std::move(open));
-  if (open_files_.size() <= kMostOpenFiles) return;
-  open_files_.erase(std::ranges::min_element(
-      open_files_, {}, [](const auto& one) { return one.first->last.stamp.modified_s; }));
-}
-
-const PosixFile* WatchedFiles::OpenFileOf(const File& file) const {
-  const auto open =
-      std::ranges::find_if(open_files_, [&](const auto& one) { return one.first == &file; });
-  return open == open_files_.end() ? nullptr : &open->second;
-}
-
-void WatchedFiles::LetGo(const File& file) {
-  std::erase_if(open_files_, [&](const auto& one) { return one.first == &file; });
 }
 
 std::vector<std::string> WatchedFiles::Warnings() const {

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "connectors/file/file_finder.h"
+#include "connectors/file/open_files.h"
 
 namespace weir {
 
@@ -90,11 +91,6 @@ class WatchedFiles {
                                  const FileFinder& finder) const;
   void Drop(File& file);
 
-  // The files that changed last are held open, which tells where they go even if that is far.
-  void HoldOpen(const File& file);
-  const PosixFile* OpenFileOf(const File& file) const;
-  void LetGo(const File& file);
-
   bool IsOurs(uint32_t ordinal) const { return static_cast<int>(ordinal % readers_) == index_; }
   bool IsStill(const File& file) const { return now_ms_ - file.changed_at_ms >= kStillAfterMs; }
 
@@ -107,7 +103,7 @@ class WatchedFiles {
   int64_t now_ms_;  // When the scan began.
   std::list<File> files_;
   std::multimap<uint64_t, File*> own_by_head_;  // Zero stands for a head that is not known.
-  std::deque<std::pair<const File*, PosixFile>> open_files_;
+  OpenFiles open_files_;
   bool has_backlog_ = false;
   int64_t listing_ms_ = 0;
 };

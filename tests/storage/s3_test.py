@@ -242,9 +242,10 @@ def test_keys_that_expire_are_read_anew_from_their_file(
     await_more_output(bucket)
 
     keys.expire()
-    cluster.wait_for_why(job, "ExpiredToken", "need renewing")
+    wait_for("every try of a request to be refused", lambda: keys.refusals >= 8)
     renew()
     await_more_output(bucket)
+    assert "need renewing" in weir.logs()
     cluster.run("cancel", job)
     found = numbers(bucket, "out")
     assert found == list(range(len(found)))
