@@ -111,6 +111,11 @@ void WithholdOwnCredentials(const Security& security) {
   for (const char* name : {"AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}) {
     if (const char* value = std::getenv(name)) WithholdFromJobs(value);
   }
+  for (const char* name : {"AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE"}) {
+    if (const char* path = std::getenv(name)) WithholdFileFromJobs(path);
+  }
+  const char* const home = std::getenv("HOME");
+  WithholdFileFromJobs(fmt::format("{}/.aws/credentials", home != nullptr ? home : ""));
 }
 
 class Daemon : public Command {

@@ -25,7 +25,7 @@ absl::StatusOr<std::vector<std::string>> ParseEtcdUrls(const std::string& text) 
 }
 
 absl::StatusOr<std::string> ReadPassword(const std::string& path) {
-  WEIR_ASSIGN_OR_RETURN(std::string text, ReadSmallFile(path));
+  WEIR_ASSIGN_OR_RETURN(std::string text, ReadSecretFile(path));
   while (text.ends_with('\n') || text.ends_with('\r')) text.pop_back();
   return text;
 }

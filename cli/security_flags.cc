@@ -6,6 +6,7 @@
 
 #include <absl/strings/ascii.h>
 
+#include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "common/rpc/tls.h"
 #include "common/storage/posix_file.h"
@@ -30,7 +31,7 @@ absl::StatusOr<std::string> ParseToken(const std::string& text) {
 }
 
 absl::StatusOr<std::string> ReadToken(const std::string& path) {
-  WEIR_ASSIGN_OR_RETURN(const std::string text, ReadSmallFile(path));
+  WEIR_ASSIGN_OR_RETURN(const std::string text, ReadSecretFile(path));
   return ParseToken(text);
 }
 
@@ -50,6 +51,11 @@ absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {
   return Invalid("{} is over {}", Printable(path), FormatBytes(kMaxFileBytes));
 }
 
+absl::StatusOr<std::string> ReadSecretFile(const std::string& path) {
+  WithholdFileFromJobs(path);
+  return ReadSmallFile(path);
+}
+
 void SecurityFlags::Declare(Flags& flags) {
   flags
       .Option("--token-file", "FILE", security_.token, ReadToken,
@@ -67,7 +73,7 @@ void SecurityFlags::Declare(Flags& flags) {
       .Option("--tls-cert", "FILE", security_.certificate, ReadSmallFile,
               "Use TLS, and present the certificate in this PEM file")
       .from_environment();
-  flags.Option("--tls-key", "FILE", security_.key, ReadSmallFile, "The key of that certificate")
+  flags.Option("--tls-key", "FILE", security_.key, ReadSecretFile, "The key of that certificate")
       .from_environment();
 }
 

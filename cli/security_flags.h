@@ -11,6 +11,9 @@ namespace weir {
 // The contents of a file that holds a credential. Refuses one that is empty or over 1 MiB.
 absl::StatusOr<std::string> ReadSmallFile(const std::string& path);
 
+// The same for one that is secret, which from then on no job may read.
+absl::StatusOr<std::string> ReadSecretFile(const std::string& path);
+
 // --token, --token-file and --tls-*. Files are read once, when the flags are.
 class SecurityFlags {
  public:

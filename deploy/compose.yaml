@@ -18,6 +18,7 @@ x-environment: &environment
 x-member: &member
   <<: *image
   cap_drop: [ALL]
+  stop_grace_period: 30s # A daemon that is stopped first takes its jobs to a checkpoint.
   environment: *environment
   volumes:
     - data:/var/lib/weir

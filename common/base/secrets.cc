@@ -1,13 +1,19 @@
 #include "common/base/secrets.h"
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <mutex>
 #include <set>
+#include <utility>
+#include <vector>
 
 #include <absl/base/thread_annotations.h>
 #include <absl/strings/ascii.h>
@@ -36,6 +42,16 @@ class WithheldValues {
     return values_.contains(Bare(value));
   }
 
+  void AddFile(std::string path) {
+    const std::lock_guard lock(mutex_);
+    files_.push_back(std::move(path));
+  }
+
+  std::vector<std::string> files() const {
+    const std::lock_guard lock(mutex_);
+    return files_;
+  }
+
  private:
   static std::string Bare(std::string_view value) {
     return std::string(absl::StripAsciiWhitespace({value.data(), value.size()}));
@@ -43,6 +59,7 @@ class WithheldValues {
 
   mutable std::mutex mutex_;
   std::set<std::string> values_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::string> files_ ABSL_GUARDED_BY(mutex_);
 };
 
 absl::StatusOr<std::string> LookUpSecret(const std::string& name) {
@@ -90,6 +107,23 @@ absl::Status CheckSecretName(std::string_view name) {
 }
 
 void WithholdFromJobs(std::string_view value) { WithheldValues::OfProcess().Add(value); }
+
+void WithholdFileFromJobs(std::string path) {
+  WithheldValues::OfProcess().AddFile(std::move(path));
+}
+
+absl::Status CheckFileIsForJobs(const std::string& path) {
+  struct statfs volume = {};
+  for (const std::string& withheld : WithheldValues::OfProcess().files()) {
+    std::error_code absent;
+    if (std::filesystem::equivalent(path, withheld, absent) ||
+        (statfs(path.c_str(), &volume) == 0 && volume.f_type == PROC_SUPER_MAGIC)) {
+      return Unmet("{} may hold the daemon's own credentials, so no job may read it",
+                   Printable(path));
+    }
+  }
+  return absl::OkStatus();
+}
 
 absl::StatusOr<std::string> Secrets::Resolve(std::string_view text) {
   std::string resolved;

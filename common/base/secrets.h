@@ -18,6 +18,11 @@ absl::Status CheckSecretName(std::string_view name);
 // From now on, no job gets `value` as a secret under any name. Thread-safe.
 void WithholdFromJobs(std::string_view value);
 
+// From now on, no job reads the file that `path` names at the time, nor any under /proc, which
+// shows the environment. Both are thread-safe.
+void WithholdFileFromJobs(std::string path);
+absl::Status CheckFileIsForJobs(const std::string& path);
+
 // Fills in ${secret:NAME}, and remembers what it filled in so as to keep that out of messages.
 class Secrets {
  public:

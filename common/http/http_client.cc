@@ -84,8 +84,8 @@ absl::StatusOr<HttpResponse> SendHttp(const HttpRequest& request) {
   thread_local const std::unique_ptr<CURL, void (*)(CURL*)> kHandle(curl_easy_init(),
                                                                     curl_easy_cleanup);
   CURL* handle = kHandle.get();
-  const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(
-      ListHeaders(request.headers), curl_slist_free_all);
+  const std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers(ListHeaders(request.headers),
+                                                                   curl_slist_free_all);
   HttpResponse response;
   Configure(handle, request);
   curl_easy_setopt(handle, CURLOPT_HTTPHEADER, headers.get());

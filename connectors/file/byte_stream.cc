@@ -12,6 +12,7 @@
 #include <absl/strings/ascii.h>
 #include <zlib.h>
 
+#include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "common/storage/posix_file.h"
 #include "common/storage/remote_storage.h"
@@ -120,7 +121,10 @@ class RemoteStream final : public ByteStream {
 
 absl::StatusOr<std::unique_ptr<ByteStream>> OpenBytes(const std::string& path,
                                                       const std::string& id) {
-  if (!IsRemote(path)) return std::make_unique<FileStream>(path, id);
+  if (!IsRemote(path)) {
+    WEIR_RETURN_IF_ERROR(CheckFileIsForJobs(path));
+    return std::make_unique<FileStream>(path, id);
+  }
   WEIR_ASSIGN_OR_RETURN(std::shared_ptr<RemoteStorage> storage, OpenRemoteFile(path));
   WEIR_ASSIGN_OR_RETURN(RemoteStorage::Entry file, storage->Stat(""));
   if (!id.empty() && id != file.file_id) return Replaced(path);

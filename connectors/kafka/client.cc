@@ -160,6 +160,9 @@ absl::Status Client::Open(const Properties& properties, Role role) {
   for (const auto& [key, text] : properties) {
     WEIR_ASSIGN_OR_RETURN(const std::string value, secrets_.Resolve(text));
     WEIR_RETURN_IF_ERROR(CheckRunsNothing(key, value));
+    if (key.starts_with("ssl.key") && key.ends_with(".location")) {
+      WEIR_RETURN_IF_ERROR(CheckFileIsForJobs(value));
+    }
     if (rd_kafka_conf_set(conf.get(), key.c_str(), value.c_str(), complaint.data(),
                           complaint.size()) != RD_KAFKA_CONF_OK) {
       // The complaint may quote a mere part of the value, which Conceal would not know.

@@ -1,6 +1,7 @@
 #include "connectors/kafka/lanes.h"
 
 #include <algorithm>
+#include <charconv>
 #include <map>
 #include <utility>
 
@@ -13,6 +14,14 @@ namespace {
 using proto::KafkaChunk;
 using proto::KafkaLane;
 using proto::KafkaMarker;
+
+constexpr std::string_view kHowToConsent =
+    "To accept that, submit the job with --from and --allow-duplicates";
+
+std::string WroteSince(const SinkContext& context, const KafkaMarker& marker) {
+  return fmt::format("job {} has committed rows to topic {} that come after the restored state",
+                     Printable(marker.job_id()), Printable(context.spec.kafka().topic()));
+}
 
 void NoteCommitted(KafkaLane& lane, int chunks) {
   lane.set_committed_number(lane.pending(chunks - 1).number());
@@ -135,6 +144,7 @@ absl::Status LaneSender::Open(std::vector<KafkaLane>& lanes) {
     const std::string id = IdOf(lane);
     if (newest.contains(id)) WEIR_RETURN_IF_ERROR(CheckOwner(*newest[id]));
     const auto own = by_lineage.find({id, lane.lineage()});
+    if (own != by_lineage.end()) WEIR_RETURN_IF_ERROR(CheckLaterLanes(*own->second, markers));
     WEIR_RETURN_IF_ERROR(Reconcile(own == by_lineage.end() ? nullptr : own->second, lane));
   }
   for (size_t i = 0; i < lanes.size(); ++i) {
@@ -183,13 +193,34 @@ absl::Status LaneSender::Reconcile(const KafkaMarker* marker, KafkaLane& lane) c
       marker == nullptr || marker->number() < lane.committed_number()
           ? fmt::format("the progress topic {} has lost track of what was written to topic {}",
                         Printable(sink.progress_topic()), Printable(sink.topic()))
-          : fmt::format("job {} has committed rows to topic {} that come after the restored state",
-                        Printable(marker->job_id()), Printable(sink.topic()));
+          : WroteSince(context_, *marker);
   return Unmet(
       "{}, so going on could repeat rows (transactional id {}: the state ends at chunk {}, Kafka "
-      "at {}). To accept that, submit the job with --from and --allow-duplicates",
+      "at {}). {}",
       finding, Printable(IdOf(lane)), lane.committed_number() + lane.pending_size(),
-      marker == nullptr ? "none" : std::to_string(marker->number()));
+      marker == nullptr ? "none" : std::to_string(marker->number()), kHowToConsent);
+}
+
+// A rescale after the restored state may have added lanes, and all rows since may have gone to
+// those. Whoever wrote to a restored lane last has opened them too.
+absl::Status LaneSender::CheckLaterLanes(const KafkaMarker& own,
+                                         const std::vector<KafkaMarker>& markers) const {
+  if (own.job_id() == context_.job.value() || context_.allow_duplicates) return absl::OkStatus();
+  int restored = 0;
+  for (const proto::SinkState& state : context_.restored) restored += state.lanes_size();
+  const std::string stem = fmt::format("-{}-", context_.state_name);
+  for (const KafkaMarker& marker : markers) {
+    if (marker.job_id() != own.job_id() || marker.attempt() != own.attempt()) continue;
+    const std::string_view id = marker.transactional_id();
+    const size_t index_at = id.rfind('-') + 1;
+    int index = 0;
+    std::from_chars(id.begin() + index_at, id.end(), index);
+    if (marker.number() == 0 || index < restored || !id.substr(0, index_at).ends_with(stem))
+      continue;
+    return Unmet("{}, so going on could repeat rows (transactional id {}). {}",
+                 WroteSince(context_, marker), Printable(id), kHowToConsent);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status LaneSender::SendNext(std::vector<KafkaLane>& lanes) {

@@ -100,6 +100,8 @@ class LaneSender {
   absl::Status Open(std::vector<proto::KafkaLane>& lanes);
   absl::Status CheckOwner(const proto::KafkaMarker& newest) const;
   absl::Status Reconcile(const proto::KafkaMarker* marker, proto::KafkaLane& lane) const;
+  absl::Status CheckLaterLanes(const proto::KafkaMarker& own,
+                               const std::vector<proto::KafkaMarker>& markers) const;
   absl::Status SendNext(std::vector<proto::KafkaLane>& lanes);
   absl::Status Begin(size_t lane, std::string_view records, proto::KafkaMarker marker);
   absl::Status Conclude();

@@ -322,6 +322,17 @@ TEST_F(LanesOfAJob, GoBackOnlyWithConsent) {
   EXPECT_THAT(Writer(kafka_, context).Step(), FailsWith("has lost track"));
 }
 
+TEST_F(LanesOfAJob, DoNotGoBackPastRowsInALaneThatARescaleAdded) {
+  Writer old_lane(kafka_, Context("first", 8, savepoint_, {.index = 0, .count = 2}));
+  Writer new_lane(kafka_, Context("first", 8, savepoint_, {.index = 1, .count = 2}));
+  ASSERT_OK(old_lane.Step());
+  ASSERT_OK(new_lane.Step());
+  new_lane.Checkpoint("b");
+  ASSERT_OK(new_lane.Step());
+  EXPECT_THAT(Writer(kafka_, Context("next", 1, savepoint_)).Step(),
+              FailsWith("come after the restored state"));
+}
+
 TEST_F(LanesOfAJob, DoNotTakeATwinsChunkForTheirOwn) {
   const States unsent = first_.Checkpoint("b");
   Writer twin(kafka_, Context("twin", 1, savepoint_));

@@ -50,6 +50,16 @@ class Daemon:
         self.awake = False
         self._assert_explained(self.process.status() == -signal.SIGKILL)
 
+    def stop(self) -> None:
+        self.process.signal(signal.SIGTERM)
+        self.awake = False
+
+    def restart(self) -> None:
+        """After `stop`."""
+        self.process.kill()
+        self._assert_explained(self.process.status() in (0, -signal.SIGTERM, -signal.SIGKILL))
+        self.start()
+
     def freeze(self) -> None:
         self.process.signal(signal.SIGSTOP)
         self.awake = False

@@ -10,7 +10,9 @@ HEARTBEAT_TIMEOUT_S, LEASE_S = 1, 2
 
 # A pause is a SIGSTOP that is shorter than the time-out, and a freeze is one that may be longer.
 # Garbled storage gives many requests one of the bad answers that AWS documents.
-Action = Literal["kill", "pause", "freeze", "cut", "garble", "expire"]
+# A stop is a SIGTERM, and a SIGKILL if the process outlasts the fault. To clean a TaskManager is to
+# remove its work folder.
+Action = Literal["kill", "stop", "pause", "freeze", "cut", "garble", "expire", "throttle", "clean"]
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,9 @@ class Kind:
     restarts_job: bool = False
 
     @property
-    def stops_victim(self) -> bool:
-        return self.action in ("kill", "pause", "freeze")
+    def occupies_victim(self) -> bool:
+        """Whether it needs its victim to run, and has to be mended before another that does."""
+        return self.action in ("kill", "stop", "pause", "freeze", "throttle")
 
     def __str__(self) -> str:
         return f"{self.action} {self.victim}" + (f" from {self.peer}" if self.peer else "")
@@ -41,6 +44,10 @@ KINDS = [
     Kind("kill", "broker", 2, (0, 1)),
     Kind("kill", "storage", 3, (0, 3)),
     Kind("kill", "etcd", 2, (0, 2)),
+    Kind("stop", "taskmanager", 6, (0.5, 2), restarts_job=True),
+    Kind("stop", "leader", 3, (0.5, 2), restarts_job=True),
+    Kind("clean", "taskmanager", 3, (0, 0.1)),
+    Kind("throttle", "broker", 3, (2, 6)),
     Kind("pause", "taskmanager", 6, (0.1, HEARTBEAT_TIMEOUT_S * 0.6)),
     Kind("pause", "leader", 4, (0.1, LEASE_S * 0.4)),
     Kind("freeze", "taskmanager", 10, PAST_HEARTBEAT, restarts_job=True),

@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import secrets
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from harness.storage import Bucket, Folder, Place
 from harness.web import Web
 
 TASKMANAGERS = 3
+QUOTA_BYTES_PER_SECOND = 10_000
 
 
 class Stack:
@@ -43,6 +45,7 @@ class Stack:
             self.weir.env |= self.aws.env
         self._token = secrets.token_hex(16)
         self.weir.env |= settings | {"WEIR_TOKEN": self._token, "no_proxy": "*"}
+        self.weir.env["WEIR_ALLOW_PLAINTEXT"] = "true"
 
         self._webs: dict[Daemon, Web] = {}
         self._addresses: list[str] = []
@@ -75,6 +78,17 @@ class Stack:
         return len(registered) == TASKMANAGERS and all(
             self._ask(each, "jobmanager") for each in self.jobmanagers
         )
+
+    def throttle(self) -> Callable[[], None]:
+        """Holds Weir's clients to less than they need, and returns what ends that."""
+        settings = ("producer_byte_rate", "consumer_byte_rate")
+
+        def set_quotas(bytes_per_second: int) -> None:
+            for key in settings:
+                self.kafka.set_quota("weir", key, bytes_per_second)
+
+        set_quotas(QUOTA_BYTES_PER_SECOND)
+        return lambda: set_quotas(1 << 40)
 
     def work_folder(self, taskmanager: str) -> Path:
         return self.weir.folder / taskmanager

@@ -1,6 +1,7 @@
 """Strikes the faults of a burst, and mends each when its time is up."""
 
 import re
+import shutil
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -21,7 +22,7 @@ REDEPLOY_PATIENCE_S = 3.5  # Another fault of the burst may be holding the deplo
 class Damage:
     name: str
     until: float
-    stopped: list[Victim]  # Those that are killed or frozen.
+    stopped: list[Victim]  # Those that it occupies.
     mend: Callable[[], None]
 
 
@@ -54,7 +55,7 @@ class Striker:
     def _strike(self, fault: Fault) -> None:
         kind, status = fault.kind, self._stack.status(self._job)
         victims = self._victims(fault, status)
-        if kind.stops_victim:  # Only what runs can be killed or frozen.
+        if kind.occupies_victim:
             self._mend(lambda damage: any(victim in damage.stopped for victim in victims))
         who = f" ({', '.join(each.name for each in victims if isinstance(each, Daemon))})"
         name = f"{kind}{who.removesuffix(' ()')}"
@@ -64,7 +65,7 @@ class Striker:
         self.struck_in_recovery[kind] += state != "RUNNING"
 
         mend = self._harm(kind, victims)
-        stopped = victims if kind.stops_victim else []
+        stopped = victims if kind.occupies_victim else []
         damage = Damage(name, time.monotonic() + fault.length_s, stopped, mend)
         self._damage.append(damage)
         if kind.action == "pause":  # Nothing may prolong it.
@@ -85,7 +86,15 @@ class Striker:
             return self._stack.aws.garble()
         if kind.action == "expire":
             return self._stack.aws.expire_keys()
+        if kind.action == "throttle":
+            return self._stack.throttle()
         (victim,) = victims
+        if kind.action == "stop" and isinstance(victim, Daemon):
+            victim.stop()
+            return victim.restart
+        if kind.action == "clean" and isinstance(victim, Daemon):
+            shutil.rmtree(self._stack.work_folder(victim.name), ignore_errors=True)
+            return lambda: None
         assert not isinstance(victim, Etcd)
         if kind.action == "cut":
             assert isinstance(self._network, Network)

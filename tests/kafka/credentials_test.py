@@ -92,3 +92,22 @@ def test_a_job_cannot_use_the_daemons_own_secrets(weir: Weir, kafka: Kafka) -> N
     script = table("t", "n BIGINT", "/${WEIR_TOKEN}") + "SELECT * FROM t;"
     assert "is not set" in web.try_post("/api/v1/check", text=script, file="job.sql").error(400)
     assert cluster.report("list") == [] and password not in weir.logs()
+
+
+def test_a_job_cannot_read_the_daemons_own_files(weir: Weir, kafka: Kafka) -> None:
+    token = weir.folder / weir.write("token", "sesame\n")
+    (weir.folder / "link").symlink_to(token)
+    weir.env["WEIR_TOKEN_FILE"] = str(token)
+    cluster = Cluster(weir)
+    cluster.add_taskmanagers(1)
+    for path in ("token", "link"):
+        source = {"connector": "file", "path": path, "format": "csv", "header": False}
+        job = weir.write("job.yaml", copy_job(source | {"columns": {"line": "string"}}))
+        assert "own credentials" in cluster.run("submit", job, "--wait", status=1).stderr
+    assert not weir.committed("out")
+
+    properties = {"security.protocol": "ssl", "ssl.key.location": str(token)}
+    job = weir.write(
+        "job.yaml", copy_job(kafka.topic().source(columns={"n": "int"}, properties=properties))
+    )
+    assert "own credentials" in cluster.run("submit", job, status=1).stderr

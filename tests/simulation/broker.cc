@@ -33,6 +33,13 @@ class Broker::Producer final : public kafka::SinkProducer {
   }
 
   absl::Status Flush() override {
+    if (Now() >= broker_.throttled_until_ || Dice().OneIn(3)) return Deliver();
+    if (Dice().OneIn(2)) WEIR_RETURN_IF_ERROR(Deliver());
+    Sleep(Dice().Between(kMs, 300 * kMs));
+    return absl::ResourceExhaustedError("a quota holds the producer back");
+  }
+
+  absl::Status Deliver() {
     return Ask([records = std::exchange(records_, {}), markers = std::exchange(markers_, {})](
                    Broker& /*broker*/, Lane& lane) {
       lane.records += records;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <string>
@@ -17,6 +18,9 @@ class Broker {
   explicit Broker(Network& network);
 
   const Process& service() const { return service_; }
+
+  // Until then, a flush often runs out of patience, before or after its records have arrived.
+  void ThrottleUntil(int64_t time) { throttled_until_ = std::max(throttled_until_, time); }
 
   // Told the value of each record, as its transaction commits.
   std::function<void(std::string_view value)> on_committed;
@@ -41,6 +45,7 @@ class Broker {
 
   Network& network_;
   Process service_{"Kafka"};
+  int64_t throttled_until_ = 0;
   std::map<std::string, Lane> lanes_;
   std::vector<proto::KafkaMarker> markers_;  // Committed, and compacted as their topic is.
 };

@@ -72,6 +72,13 @@ bool Cluster::Ask(std::function<void(JobManager&)> request) {
   return true;
 }
 
+void Cluster::Drain(Daemon& daemon, int64_t patience_ms) {
+  if (daemon.taskmanager != nullptr) daemon.taskmanager->Drain(patience_ms);
+  if (!daemon.leadership) return;
+  const Leadership::Standing standing = daemon.leadership->standing();
+  if (standing.leads()) standing.jobmanager->Drain(patience_ms);
+}
+
 void Cluster::RunJobManager(Daemon& daemon) const {
   ElectionOptions election = {.lease_ms = kLeaseMs};
   if (shape_.elects) election.etcd_urls = {"etcd"};
@@ -94,6 +101,7 @@ void Cluster::RunTaskManager(Daemon& daemon) {
                                                .work_dir = work_folder_,
                                                .listen = daemon.process.name + ":1"});
   WEIR_CHECK(taskmanager.ok());
+  daemon.taskmanager = taskmanager->get();
   while (true) {
     if (Daemon* const leader = Leader()) HoldSession(**taskmanager, *leader);
     Sleep(kRetryPause);

@@ -31,6 +31,7 @@ class Cluster {
     Process process;
     std::string id;                          // Its successors have the same.
     std::unique_ptr<Leadership> leadership;  // Once a JobManager has started.
+    TaskManager* taskmanager = nullptr;      // Once one has started.
     bool is_jobmanager = false;
     bool replaced = false;
   };
@@ -44,6 +45,9 @@ class Cluster {
 
   // Starts another in the place of `daemon` after `delay`, whether or not that is dead.
   void Replace(Daemon& daemon, int64_t delay);
+
+  // Does in `daemon`'s process what a stop signal does, up to its exit.
+  static void Drain(Daemon& daemon, int64_t patience_ms);
 
   // Runs `request` in the leader's process, and does not wait for it. False if none leads.
   bool Ask(std::function<void(JobManager&)> request);

@@ -109,9 +109,9 @@ class Schedule {
     using Fault = void (Schedule::*)();
     std::vector<Fault> kinds;
     while (kinds.empty()) {
-      for (const Fault kind :
-           {&Schedule::Kill, &Schedule::Freeze, &Schedule::Partition, &Schedule::Outage,
-            &Schedule::Usurp, &Schedule::Rescale, &Schedule::Savepoint}) {
+      for (const Fault kind : {&Schedule::Kill, &Schedule::Freeze, &Schedule::Partition,
+                               &Schedule::Outage, &Schedule::Usurp, &Schedule::Rescale,
+                               &Schedule::Savepoint, &Schedule::Stop, &Schedule::Throttle}) {
         if (Dice().OneIn(2)) kinds.push_back(kind);
       }
     }
@@ -164,6 +164,27 @@ class Schedule {
     victim.process.dead = true;
     if (!silently) network_.BreakAllOf(victim.process);
     if (!victim.replaced) cluster_.Replace(victim, DrawEnd() - Now());
+  }
+
+  // As a supervisor does it: a signal, and a kill if the process has not ended in time.
+  void Stop() {
+    log::Info("FAULTS: {} is told to stop", victim_->process.name);
+    const auto drained = std::make_shared<bool>(false);
+    const int64_t end = DrawEnd();
+    Spawn(victim_->process, [victim = victim_, drained] {
+      Cluster::Drain(*victim, kLongestFault / kMs);
+      *drained = true;
+    });
+    Spawn(Observer(), [this, victim = victim_, drained, end] {
+      while (!*drained && Now() < end) Sleep(kMs);
+      if (!victim->process.dead) Kill(*victim);
+    });
+  }
+
+  void Throttle() {
+    const int64_t end = DrawEnd();
+    log::Info("FAULTS: Kafka holds producers to a quota for {} ms", (end - Now()) / kMs);
+    broker_.ThrottleUntil(end);
   }
 
   void Freeze() {
