@@ -3,10 +3,12 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 #include <re2/re2.h>
 
@@ -45,11 +47,35 @@ bool PathMatches(PathSteps pattern, PathSteps path) {
          PathMatches(pattern.subspan(1), path.subspan(1));
 }
 
+// Two wildcards may match one name only if what is spelled out at their ends agrees.
+bool WildcardsMayOverlap(absl::string_view one, absl::string_view other) {
+  const auto head = [](absl::string_view step) {
+    return step.substr(0, step.find_first_of("*?[\\"));
+  };
+  const auto tail = [](absl::string_view step) {
+    return step.substr(step.find_last_of("*?]\\") + 1);
+  };
+  return (absl::StartsWith(head(one), head(other)) || absl::StartsWith(head(other), head(one))) &&
+         (absl::EndsWith(tail(one), tail(other)) || absl::EndsWith(tail(other), tail(one)));
+}
+
+bool ExpressionsMayOverlap(const RE2& one, const RE2& other) {
+  constexpr int kLongestTopic = 249;
+  std::array<std::string, 2> least;
+  std::array<std::string, 2> most;
+  return !one.PossibleMatchRange(&least.front(), &most.front(), kLongestTopic) ||
+         !other.PossibleMatchRange(&least.back(), &most.back(), kLongestTopic) ||
+         (least.front() <= most.back() && least.back() <= most.front());
+}
+
 // A pattern that ends before the other may name a folder above it.
 bool PatternsMayOverlap(PathSteps one, PathSteps other) {
   for (size_t i = 0; i < std::min(one.size(), other.size()); ++i) {
     if (one[i] == "**" || other[i] == "**") return true;
-    if (HasWildcard(one[i]) && HasWildcard(other[i])) continue;
+    if (HasWildcard(one[i]) && HasWildcard(other[i])) {
+      if (!WildcardsMayOverlap(one[i], other[i])) return false;
+      continue;
+    }
     if (!StepMatches(one[i], other[i]) && !StepMatches(other[i], one[i])) return false;
   }
   return true;
@@ -87,7 +113,8 @@ bool SplitSelection::MayOverlap(const SplitSelection& other) const {
     return PatternsMayOverlap(SplitPath(spec_.file().path()), SplitPath(other.spec_.file().path()));
   }
   if (!spec_.has_kafka() || !other.spec_.has_kafka()) return false;
-  if (pattern_) return other.pattern_ != nullptr || other.MayOverlap(*this);
+  if (pattern_ && other.pattern_) return ExpressionsMayOverlap(*pattern_, *other.pattern_);
+  if (pattern_) return other.MayOverlap(*this);
   return std::ranges::any_of(spec_.kafka().topics(),
                              [&](const std::string& topic) { return other.HasTopic(topic); });
 }

@@ -152,7 +152,16 @@ absl::StatusOr<StoredJob> ResumeJob(const Environment& environment,
     return Unmet("job {} cannot resume from {}: {}. To start afresh, give another --storage",
                  graph.name(), job.store->url(), MessageOf(fit));
   }
-  if (job.record.state() == proto::FINISHED) return job;
+  if (job.record.state() == proto::FINISHED) {
+    for (const proto::Node& node : graph.nodes()) {
+      if (!SelectsOtherSplits(checkpoint.graph(), node)) continue;
+      return Unmet(
+          "job {} has finished in {}, with other input for '{}'. To read what is new, give that as "
+          "--from. To start afresh, give another --storage",
+          graph.name(), job.store->url(), node.name());
+    }
+    return job;
+  }
   WEIR_ASSIGN_OR_RETURN(proto::JobPlan plan,
                         MakePlan(environment.connectors, graph, job.plan, checkpoint));
   if (!job.record.settled()) {

@@ -202,7 +202,7 @@ std::map<std::string, std::string> StateOfEditedChangelogs(const proto::JobGraph
     if (kept && !immune) {
       const std::string reason = FindMismatch(stored_inputs.at(name), after.InputsOf(node));
       kept = reason.empty();
-      if (!kept && IsKeyed(node)) reasons[name] = reason;
+      if (!kept && (IsKeyed(node) || node.has_sink())) reasons[name] = reason;
     }
     after.Add(node, kept, stored_inputs.contains(name));
   }

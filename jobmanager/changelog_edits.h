@@ -17,8 +17,8 @@
 namespace weir {
 
 // Those of `fitting`, the state names that `next` could otherwise take from `stored`, whose state
-// no longer matches the changes that it will get, each with the reason. Both graphs have passed
-// ValidateGraph.
+// no longer matches the changes that it will get, each with the reason. For a sink, that is what it
+// has written. Both graphs have passed ValidateGraph.
 std::map<std::string, std::string> StateOfEditedChangelogs(const proto::JobGraph& stored,
                                                            const proto::JobGraph& next,
                                                            const std::set<std::string>& fitting);

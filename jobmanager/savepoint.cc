@@ -17,6 +17,7 @@
 #include "common/storage/remote_storage.h"
 #include "common/storage/state_files.h"
 #include "jobmanager/sealed_file.h"
+#include "jobmanager/source_edits.h"
 #include "jobmanager/state_match.h"
 #include "jobmanager/summaries.h"
 
@@ -215,6 +216,7 @@ absl::StatusOr<proto::StateMatch> MatchState(const RestorePoint& point,
   for (const proto::SubtaskState& state : point.contents.states()) {
     if (!point.is_savepoint && HasPendingRows(state.sink())) uncommitted.insert(state.state_name());
   }
+  WEIR_RETURN_IF_ERROR(CheckTimeRemains(point.contents, graph));
   return MatchState(point.contents.graph(), graph, uncommitted);
 }
 

@@ -1,10 +1,13 @@
 #include "jobmanager/source_edits.h"
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <string>
 #include <utility>
 
+#include "common/graph/topology.h"
+#include "common/time/clock.h"
 #include "connectors/split_selection.h"
 #include "jobmanager/state_match.h"
 
@@ -67,6 +70,25 @@ bool SelectsOtherSplits(const proto::JobGraph& stored, const proto::Node& source
   const proto::Node* was = FindByStateName(stored, source.state_name());
   return was != nullptr && was->has_source() && source.has_source() &&
          SplitSelection(was->source()) != SplitSelection(source.source());
+}
+
+absl::Status CheckTimeRemains(const proto::Checkpoint& stored, const proto::JobGraph& next) {
+  const std::set<std::string> taken = TakenState(stored.graph(), next);
+  for (const proto::SubtaskState& state : stored.states()) {
+    if (state.keyed().watermark() != kMaxTime || !taken.contains(state.state_name())) continue;
+    const auto node = std::ranges::find(next.nodes(), state.state_name(), &proto::Node::state_name);
+    if (!GoesByEventTime(*node)) continue;
+    for (const int index : SourcesOf(next, static_cast<int>(node - next.nodes().begin()))) {
+      const proto::Node& source = next.nodes(index);
+      if (!taken.contains(source.state_name()) || !SelectsOtherSplits(stored.graph(), source))
+        continue;
+      return Unmet(
+          "the input of '{}' had ended in that state, so every row that '{}' now adds would be "
+          "late; start the job afresh",
+          node->name(), source.name());
+    }
+  }
+  return absl::OkStatus();
 }
 
 void CarrySplitsOver(const proto::JobGraph& stored, const proto::JobGraph& next,

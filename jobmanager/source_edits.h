@@ -5,6 +5,7 @@
 
 #include <google/protobuf/repeated_field.h>
 
+#include "common/base/status.h"
 #include "proto/checkpoint.pb.h"
 #include "proto/graph.pb.h"
 
@@ -15,6 +16,10 @@ using SubtaskStates = google::protobuf::RepeatedPtrField<proto::SubtaskState>;
 // Whether `stored` has a source of the same state name as `source`, with other topics or another
 // path.
 bool SelectsOtherSplits(const proto::JobGraph& stored, const proto::Node& source);
+
+// Refuses to add splits to a source whose event time had ended by `stored`: all their rows would be
+// late.
+absl::Status CheckTimeRemains(const proto::Checkpoint& stored, const proto::JobGraph& next);
 
 // Fits `states`, which were taken under `stored`, to the sources of `next`. `starting_points` are
 // those that were planned for `next`.

@@ -156,7 +156,8 @@ bool Fits(const proto::Node& was, const proto::Node& now) {
 
 struct Inheritance {
   std::set<std::string> taken;
-  std::map<std::string, std::string> unsound;  // Fits, but is not taken. With the reason.
+  std::map<std::string, std::string>
+      unsound;  // Fits, but is not taken unless it is a sink's. With why.
 };
 
 Inheritance Inherit(const proto::JobGraph& stored, const proto::JobGraph& next) {
@@ -168,7 +169,9 @@ Inheritance Inherit(const proto::JobGraph& stored, const proto::JobGraph& next) 
   if (!ValidateGraph(stored).ok() || !ValidateGraph(next).ok()) return state;
   for (const std::string& name : RenumberedState(stored, next)) state.taken.erase(name);
   state.unsound = StateOfEditedChangelogs(stored, next, state.taken);
-  for (const auto& [name, why] : state.unsound) state.taken.erase(name);
+  for (const auto& [name, why] : state.unsound) {
+    if (!FindByStateName(next, name)->has_sink()) state.taken.erase(name);
+  }
   return state;
 }
 
@@ -199,8 +202,14 @@ absl::StatusOr<Match> MatchState(const proto::JobGraph& stored, const proto::Job
   for (const proto::Node& now : next.nodes()) {
     const proto::Node* was = FindByStateName(stored, now.state_name());
     const bool taken = names.contains(now.state_name());
-    if (const auto why = unsound.find(now.state_name()); why != unsound.end()) {
+    const auto why = unsound.find(now.state_name());
+    if (why != unsound.end() && !now.has_sink()) {
       *match.add_operators() = Explained(now, Match::UNUSABLE, why->second);
+    } else if (why != unsound.end() && (now.sink().has_file() || now.sink().has_kafka())) {
+      *match.add_operators() =
+          Explained(now, Match::KEPT,
+                    "its changes no longer match the rows that it has written, so its readers may "
+                    "be told to delete rows that they never had");
     } else if (!taken && was != nullptr && has_state(*was)) {
       *match.add_operators() = Edited(*was, now);
     } else if (taken && SelectsOtherSplits(stored, now)) {

@@ -95,7 +95,9 @@ absl::StatusOr<std::string> LookUpSecretForJob(const std::string& name) {
 absl::Status CheckSecretName(std::string_view name) {
   // Whole families, since NAME also reads the file in NAME_FILE. A proxy's URL may hold a password.
   constexpr auto kOwnPrefixes = std::to_array<std::string_view>(
-      {"WEIR_TOKEN", "WEIR_TLS_", "WEIR_ETCD", "AWS_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"});
+      {"WEIR_TOKEN", "WEIR_TLS_", "WEIR_ETCD", "AWS_ACCESS_KEY", "AWS_SECRET_ACCESS_KEY",
+       "AWS_SESSION_TOKEN", "AWS_SHARED_CREDENTIALS", "AWS_WEB_IDENTITY", "AWS_CONTAINER_",
+       "AWS_ENDPOINT_URL", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"});
   const std::string upper = absl::AsciiStrToUpper({name.data(), name.size()});
   const auto own =
       std::ranges::find_if(kOwnPrefixes, [&](auto prefix) { return upper.starts_with(prefix); });

@@ -7,6 +7,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
+#include "common/time/epoch.h"
 #include "connectors/kafka/settings.h"
 #include "planner/script/connector_plan.h"
 
@@ -135,8 +136,12 @@ Position ReadPosition(TableOptions& options, const std::string& side, Position::
   Position position;
   position.set_kind(kind);
   if (kind == Position::TIMESTAMP) {
-    position.set_timestamp_ms(options.Require(side + ".timestamp-millis", "1767225600000")
-                                  .Integer(0, std::numeric_limits<int64_t>::max()));
+    const OptionValue time = options.Require(side + ".timestamp-millis", "1767225600000");
+    position.set_timestamp_ms(time.Integer(0, std::numeric_limits<int64_t>::max()));
+    if (IsRecentInSeconds(position.timestamp_ms())) {
+      time.Refuse("as milliseconds this is in 1970; if it is in seconds, write {}000",
+                  position.timestamp_ms());
+    }
   } else if (kind == Position::OFFSETS) {
     const OptionValue list = options.Require(side + ".specific-offsets", "partition:0,offset:42");
     if (kafka.topics_size() != 1) list.Forbid("is for a table of one topic");

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/graph/dialect.h"
 #include "common/graph/topology.h"
+#include "common/time/epoch.h"
 
 namespace weir {
 namespace {
@@ -196,6 +197,15 @@ void SourceOperator::Report(proto::NodeReport& report) const {
   report.set_disconnected(!reader_->connected());
   report.set_skipped_files(reader_->skipped_files());
   for (std::string& warning : reader_->Warnings()) report.add_warnings(std::move(warning));
+  const auto seems_in_seconds = [](const auto& split) {
+    return IsRecentInSeconds(split.watermark());
+  };
+  if (spec().time().has_expression() && std::ranges::any_of(report.splits(), seems_in_seconds)) {
+    report.add_warnings(
+        fmt::format("Event time in table {} is in 1970. If it is made from seconds, write "
+                    "TO_TIMESTAMP_LTZ(x, 0).",
+                    context_.node().name()));
+  }
   if (!first_skipped_.empty()) report.add_warnings(first_skipped_);
   if (!first_nulled_.empty()) report.add_warnings(first_nulled_);
 }

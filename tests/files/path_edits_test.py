@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from harness import ROOT, Cluster, Json, Weir
-from harness.jobs import copy_job, table, view
+from harness.jobs import copy_job, page_uv_job, table, view
 
 
 def append(weir: Weir, path: str, *numbers: int) -> None:
@@ -50,11 +50,24 @@ def test_each_file_is_read_once(weir: Weir, before: str, after: str, expected: l
     assert copied(weir) == expected
 
 
-def test_another_place_still_needs_consent(weir: Weir) -> None:
-    append(weir, "old/x.json", 1)
-    append(weir, "new/x.json", 1)
-    stored = run_to_the_end(weir, weir.write("job.yaml", copy_of("old")))
-    moved = weir.write("job.yaml", copy_of("new"))
+def test_a_job_that_has_finished_does_not_pass_new_files_over(weir: Weir) -> None:
+    for name, second in (("a", 0), ("b", 1000)):
+        weir.write(f"in/{name}.json", json.dumps(view(second)))
+
+    def job(path: str) -> str:
+        return weir.write("job.yaml", page_uv_job({"connector": "file", "path": path}))
+
+    stored = run_to_the_end(weir, job("in/a.json"))
+    assert "other input" in weir.run("run", job("in"), "--storage", "storage", status=1).stderr
+    assert "would be late" in weir.run("run", job("in"), "--from", stored, status=1).stderr
+
+
+@pytest.mark.parametrize(("old", "new"), [("old", "new"), ("o*", "n*"), ("*/*.json", "*/*.jsonl")])
+def test_another_place_still_needs_consent(weir: Weir, old: str, new: str) -> None:
+    append(weir, "in/old/x.json", 1)
+    append(weir, "in/new/x.jsonl", 1)
+    stored = run_to_the_end(weir, weir.write("job.yaml", copy_of(f"in/{old}")))
+    moved = weir.write("job.yaml", copy_of(f"in/{new}"))
     assert "--allow-dropped-state" in weir.run("run", moved, "--from", stored, status=1).stderr
 
 

@@ -172,3 +172,16 @@ def test_upserts_are_written_exactly_once_across_a_kill(weir: Weir, kafka: Kafka
     rows = [json.loads(message.value()) for message in totals.read()]
     for key in ("k0", "k1", "k2"):
         assert [row["total"] for row in rows if row["k"] == key] == list(range(1, 201))
+
+
+def test_seconds_where_milliseconds_belong(weir: Weir, kafka: Kafka) -> None:
+    topic = kafka.topic()
+    start = {"scan.startup.mode": "timestamp", "scan.startup.timestamp-millis": "1767225600"}
+    script = table("t", "s BIGINT", topic, start | {"format": "json"}) + "SELECT s FROM t"
+    assert "1767225600000" in weir.run("check", weir.write("job.sql", script), status=2).stderr
+
+    topic.send([{"s": 1767225600}])
+    columns = "s BIGINT, ts AS TO_TIMESTAMP_LTZ(s, 3), WATERMARK FOR ts AS ts"
+    script = table("t", columns, topic, {"format": "json", "scan.startup.mode": "earliest-offset"})
+    script += "SELECT COUNT(*) FROM t GROUP BY TUMBLE(ts, INTERVAL '1' MINUTE)"
+    weir.start("run", weir.write("job.sql", script)).wait_for_log("TO_TIMESTAMP_LTZ(x, 0)")

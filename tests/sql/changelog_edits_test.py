@@ -128,3 +128,9 @@ def test_a_widened_filter_removes_no_live_group(weir: Weir) -> None:
     stderr = weir.run("run", job, "--from", stored, "--allow-dropped-state").stderr
     assert "1 unmatched retraction" in stderr
     assert [row["op"] for row in weir.committed("out")] == ["c"]
+
+
+def test_a_sink_whose_changes_no_longer_match_is_named(weir: Weir) -> None:
+    stored = run_to_the_end(weir, COUNT.format("plain") + " HAVING COUNT(*) > 5")
+    report = weir.run("check", script(weir, COUNT.format("plain")), "--from", stored).stdout
+    assert "delete rows that they never had" in report
