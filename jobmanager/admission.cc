@@ -142,9 +142,23 @@ absl::Status CheckResumable(const proto::JobGraph& stored, const proto::SubmitRe
   return CheckConsent(match, request);
 }
 
-absl::StatusOr<StoredJob> ResumeJob(const Environment& environment,
-                                    const proto::SubmitRequest& request, StoredJob job) {
+// Another delivery needs other ACLs and other readers, so only a script that names it changes it.
+void KeepDeliveries(const proto::JobGraph& stored, proto::JobGraph& graph) {
+  for (proto::Node& node : *graph.mutable_nodes()) {
+    const proto::Node* was = FindByStateName(stored, node.state_name());
+    if (was == nullptr || !node.sink().kafka().delivery_unstated()) continue;
+    const proto::KafkaSink& before = was->sink().kafka();
+    proto::KafkaSink& sink = *node.mutable_sink()->mutable_kafka();
+    if (before.delivery() == sink.delivery() || before.topic() != sink.topic()) continue;
+    sink.set_delivery(before.delivery());
+    node.set_state_signature(was->state_signature());
+  }
+}
+
+absl::StatusOr<StoredJob> ResumeJob(const Environment& environment, proto::SubmitRequest request,
+                                    StoredJob job) {
   WEIR_RETURN_IF_ERROR(job.damage);
+  KeepDeliveries(job.plan.graph(), *request.mutable_graph());
   const proto::JobGraph& graph = request.graph();
   WEIR_ASSIGN_OR_RETURN(const proto::Checkpoint checkpoint,
                         job.store->ReadCheckpointIfAny(LatestCheckpoint(job.record)));

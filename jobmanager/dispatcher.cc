@@ -188,12 +188,7 @@ absl::Status Dispatcher::CheckMeantAfresh(const proto::SubmitRequest& request) c
   const auto newest =
       std::ranges::find(std::views::reverse(jobs_), request.graph().name(), &Job::name);
   if (request.fresh() || newest == jobs_.rend()) return absl::OkStatus();
-  const std::optional<std::string> checkpoint = (*newest)->OrphanedCheckpoint();
-  if (!checkpoint) return absl::OkStatus();
-  return Unmet(
-      "the last job named {} has failed. To carry on where it stopped, give --from {}. To start "
-      "from nothing, with none of its state or positions, give --fresh",
-      request.graph().name(), *checkpoint);
+  return (*newest)->CheckLeavesNothingTo(request.graph());
 }
 
 Job& Dispatcher::Adopt(StoredJob stored) {

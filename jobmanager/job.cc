@@ -121,7 +121,7 @@ void Job::AdvancePhase(Wakeup& wakeup) {
       if (journal_.head().state() == proto::FINISHED || TasksHaveStopped(wakeup)) Settle();
       break;
     case Phase::kOver:
-      if (!settling_trouble_.ok() && !IsPermanent(settling_trouble_) &&
+      if (!settling_ && !settling_trouble_.ok() && !IsPermanent(settling_trouble_) &&
           wakeup.Reached(retries_.due_ms())) {
         Settle();
       }
@@ -475,7 +475,7 @@ void Job::AnnounceFailure(const std::string& cause) {
 
 void Job::Settle() {
   if (!over()) phase_ = Phase::kSettling;
-  settling_trouble_ = absl::OkStatus();
+  settling_ = true;
   journal_.WithStore(
       [this, plan = updater_.plan(), record = journal_.durable()](JobStore& store) {
         return SettleSinks(environment_.connectors, id(), store, plan, record);
@@ -484,7 +484,9 @@ void Job::Settle() {
 }
 
 void Job::OnSettled(const absl::Status& outcome) {
+  settling_ = false;
   if (outcome.ok()) {
+    settling_trouble_ = absl::OkStatus();
     // In this order, because a successor does nothing more for a job that is settled.
     journal_.Sweep([this] {
       journal_.head().set_settled(true);

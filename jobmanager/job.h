@@ -55,8 +55,8 @@ class Job {
   // Takes a last checkpoint if the job is running, and ends it so that it can be resumed.
   void Suspend() { suspending_ = true; }
 
-  // Of a job that has failed: the checkpoint from which another could carry on, if there is one.
-  std::optional<std::string> OrphanedCheckpoint() const;
+  // If the job has failed, refuses a successor that would start from nothing and so miss something.
+  absl::Status CheckLeavesNothingTo(const proto::JobGraph& successor) const;
 
   void RequestCheckpoint(Reply<proto::CheckpointSummary> reply);
   void TakeSavepoint(const proto::SavepointRequest& request, Reply<proto::Savepoint> reply);
@@ -169,7 +169,8 @@ class Job {
   bool cause_is_tentative_ = false;
   std::optional<int64_t> running_since_ms_;
   int64_t stop_deadline_ms_ = kMinTime;
-  absl::Status settling_trouble_;
+  bool settling_ = false;
+  absl::Status settling_trouble_;   // Of the last try.
   std::optional<Archive> archive_;  // At rest, in place of the graph, the execution and the plans.
 };
 

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/graph/topology.h"
 #include "common/storage/job_layout.h"
+#include "common/time/timestamp.h"
 #include "jobmanager/diagnosis.h"
 #include "jobmanager/job.h"
 #include "jobmanager/summaries.h"
@@ -94,10 +95,23 @@ proto::JobStatus Job::Describe() const {
   return status;
 }
 
-std::optional<std::string> Job::OrphanedCheckpoint() const {
-  const CheckpointId latest = LatestCheckpoint(journal_.durable());
-  if (shown_state_ != proto::FAILED || latest == CheckpointId()) return std::nullopt;
-  return journal_.store().UrlOf(CheckpointFolder(latest));
+absl::Status Job::CheckLeavesNothingTo(const proto::JobGraph& successor) const {
+  if (shown_state_ != proto::FAILED) return absl::OkStatus();
+  if (const CheckpointId latest = LatestCheckpoint(journal_.durable()); latest != CheckpointId()) {
+    return Unmet(
+        "the last job named {} has failed. To carry on where it stopped, give --from {}. To start "
+        "from nothing, with none of its state or positions, give --fresh",
+        name(), journal_.store().UrlOf(CheckpointFolder(latest)));
+  }
+  const auto starts_at_end = [](const proto::Node& node) {
+    return node.source().kafka().start().kind() == proto::KafkaSource::Position::LATEST;
+  };
+  if (std::ranges::none_of(successor.nodes(), starts_at_end)) return absl::OkStatus();
+  const int64_t submitted_ms = journal_.head().submitted_at_ms();
+  return Unmet(
+      "the last job named {} failed before its first checkpoint. To read the messages since it "
+      "began, start from the timestamp {} ({}). To pass them over, give --fresh",
+      name(), FormatTimestamp(submitted_ms), submitted_ms);
 }
 
 JobDetails Job::DescribeInDetail() const {

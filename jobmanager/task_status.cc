@@ -140,6 +140,12 @@ void Finish(proto::OperatorStatus& sum) {
                           [](const proto::SplitReport* split) {
                             return split->has_jump() || split->has_future_row();
                           });
+    // The one that is furthest ahead shows whether the others hold time back.
+    int furthest = splits.size() - 1;
+    while (furthest >= kMostSplitsShown &&
+           splits[furthest].activity() == proto::SplitReport::FINISHED)
+      --furthest;
+    splits.SwapElements(kMostSplitsShown - 1, furthest);
     splits.DeleteSubrange(kMostSplitsShown, splits.size() - kMostSplitsShown);
   }
 }

@@ -84,6 +84,14 @@ absl::StatusOr<Properties> TopicSettings(Client& client, const std::string& topi
   const auto** resources = rd_kafka_DescribeConfigs_result_resources(answer.get(), &count);
   Properties settings;
   if (count == 0) return settings;
+  // Some services that speak Kafka's protocol have no such settings.
+  const rd_kafka_resp_err_t error = rd_kafka_ConfigResource_error(resources[0]);
+  if (error && error != RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED &&
+      error != RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED &&
+      error != RD_KAFKA_RESP_ERR_INVALID_REQUEST &&
+      error != RD_KAFKA_RESP_ERR_UNSUPPORTED_VERSION) {
+    return client.RequestFailure(doing, error, rd_kafka_ConfigResource_error_string(resources[0]));
+  }
   const auto** entries = rd_kafka_ConfigResource_configs(resources[0], &count);
   for (const rd_kafka_ConfigEntry_t* entry : std::span(entries, count)) {
     const char* value = rd_kafka_ConfigEntry_value(entry);

@@ -28,6 +28,7 @@ constexpr int64_t kOverdueBytes = 64 << 20;     // In storage.
 constexpr int64_t kOverdueChunks = 1000;        // Each checkpoint lists them all.
 constexpr int64_t kUndeliveredBytes = 4 << 20;  // At least once, in memory.
 constexpr int kSettleTries = 2;
+constexpr int64_t kSlowTryMs = 25'000;
 
 using Files = std::map<std::string, proto::StateFile>;  // By their local names.
 
@@ -348,9 +349,8 @@ class AtLeastOnceWriter final : public SinkWriter {
   Courier sender_;
 };
 
-absl::Status Settle(const SinkContext& context) {
-  const std::atomic<bool> stopping = false;
-  Connection connection(context.spec);
+absl::Status Settle(const SinkContext& context, Connection& connection,
+                    const std::atomic<bool>& stopping) {
   WEIR_ASSIGN_OR_RETURN(SinkBroker* const broker, connection.Get(stopping));
   Files files = RestoredFiles(context);
   const auto load = [&](const proto::KafkaChunk& chunk) -> absl::StatusOr<std::string> {
@@ -369,9 +369,15 @@ absl::Status CheckKafkaSink(const proto::KafkaSink& spec) { return kafka::CheckS
 
 absl::Status SettleKafkaSink(const SinkContext& context) {
   if (context.spec.kafka().delivery() != proto::KafkaSink::EXACTLY_ONCE) return absl::OkStatus();
+  const std::atomic<bool> stopping = false;
+  kafka::Connection connection(context.spec);
   for (int tries = 1;; ++tries) {
-    absl::Status status = kafka::Settle(context);
-    if (status.ok() || IsPermanent(status) || tries == kafka::kSettleTries) return status;
+    const int64_t began_ms = SystemClock().SteadyMs();
+    absl::Status status = kafka::Settle(context, connection, stopping);
+    // Only a quota keeps a try going for long, and the next then has more time for its transaction.
+    const bool slow = SystemClock().SteadyMs() - began_ms > kafka::kSlowTryMs;
+    if (status.ok() || IsPermanent(status) || tries >= kafka::kSettleTries * (slow ? 3 : 1))
+      return status;
   }
 }
 

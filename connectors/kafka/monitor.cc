@@ -84,6 +84,10 @@ std::vector<proto::Split> Monitor::TakeDiscovered() {
 void Monitor::Commit(Positions offsets) {
   if (source_.group().empty() || source_.leaves_group_alone()) return;
   const std::lock_guard lock(mutex_);
+  std::erase_if(offsets, [&](const auto& entry) {
+    const auto extent = extents_.find(entry.first);
+    return extent != extents_.end() && extent->second.absent;
+  });
   uncommitted_ = std::move(offsets);
   changed_.notify_all();
 }
@@ -131,7 +135,7 @@ void Monitor::Step() {
   const bool timed_out = NowMs() - began_ms > Patience::kWholeMs / 2;
   if (status.ok() || surveying || timed_out) {
     Report(Concern::kConnection, status);
-    connected_ = all_readable_ && (status.ok() || absl::IsResourceExhausted(status));
+    connected_ = all_in_reach_ && (status.ok() || absl::IsResourceExhausted(status));
   }
   if (!status.ok()) survey_due_ms_ = NowMs() + (surveying ? kRetryMs : 0);
   probe_due_ms_ = status.ok() ? NowMs() + kProbeIntervalMs : kMaxTime;
@@ -143,11 +147,17 @@ absl::Status Monitor::Survey() {
   readable_ = {catalog_.partitions.begin(), catalog_.partitions.end()};
   for (const Partition& partition : catalog_.leaderless) readable_.erase(partition);
 
-  all_readable_ = true;
+  const bool denies_nothing = catalog_.trouble.ok() || absl::IsNotFound(catalog_.trouble);
+  all_in_reach_ = true;
   for (const auto& [partition, extent] : Watched()) {
-    if (readable_.contains(partition)) continue;
+    const bool readable = readable_.contains(partition);
+    const bool leaderless = !readable && std::ranges::count(catalog_.leaderless, partition) > 0;
+    extent->absent = !readable && !leaderless && denies_nothing;
+    if (readable) continue;
     extent->fresh_until_ms = kMinTime;
-    all_readable_ = false;
+    // The topics of a pattern come and go, and a topic that is made again may be smaller.
+    const bool expected = source_.topics().empty() || catalog_.leaders.contains(partition.topic);
+    if (!extent->absent || !expected) all_in_reach_ = false;
     catalog_.trouble.Update(
         Unavailable("cannot read {}: it is gone, or has no leader", partition.name()));
   }

@@ -27,6 +27,7 @@ struct Extent {
 
   std::atomic<int64_t> end = -1;
   std::atomic<int64_t> fresh_until_ms = kMinTime;
+  std::atomic<bool> absent = false;  // The brokers say that there is no such partition.
 
   // While this is set, the rest belongs to the monitor. It renews that and `end`, and clears this.
   std::atomic<bool> inquiring = true;
@@ -95,7 +96,7 @@ class Monitor : public std::enable_shared_from_this<Monitor> {
   std::set<Partition> known_;     // Given to some subtask already.
   Catalog catalog_;               // As of the last survey, as are the next two.
   std::set<Partition> readable_;  // Has a leader.
-  bool all_readable_ = true;      // Of those that are watched.
+  bool all_in_reach_ = true;      // Of those that are watched.
   int64_t survey_due_ms_ = kMinTime;
   int64_t probe_due_ms_ = kMinTime;
   int64_t commit_due_ms_ = kMinTime;

@@ -68,8 +68,9 @@ absl::Status PartitionReader::Open() {
 
 SplitReader::Supply PartitionReader::supply() {
   if (finished()) return Supply::kFinished;
-  if (state_ == State::kInquiring) return extent_->inquiring ? Supply::kFetching : Supply::kReady;
-  if (queued_) return Supply::kReady;
+  if (state_ == State::kInquiring ? !extent_->inquiring : queued_.load()) return Supply::kReady;
+  // A job that goes on past what is gone need not wait for it to come back.
+  if (extent_->absent && shared_.skip_missing_offsets) return Supply::kCaughtUp;
   // Silence proves nothing: a broker that is down or frozen is silent too.
   // Only a fetch tells of rows behind an open transaction, and the monitor may have looked before
   // it.
@@ -173,7 +174,8 @@ void PartitionReader::OnOutOfReach(const rd_kafka_message_t& event) {
   const auto names = [&](rd_kafka_resp_err_t error) {
     return text.find(rd_kafka_err2str(error)) != text.npos;
   };
-  if (names(RD_KAFKA_RESP_ERR__LOG_TRUNCATION)) {
+  // With "No epoch found", the broker's log has nothing in common with the one that was read.
+  if (names(RD_KAFKA_RESP_ERR__LOG_TRUNCATION) && !text.starts_with("No epoch found")) {
     doubt_ = {Doubt::kCut, event.offset};
   } else if (names(RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_ID)) {
     doubt_ = {Doubt::kNewId};
@@ -200,8 +202,9 @@ std::optional<PartitionReader::Loss> PartitionReader::FindLoss() const {
   }
   // Where the fetcher has had no say yet, it will have.
   if (doubt_.kind == Doubt::kOpening || doubt_.kind == Doubt::kNewId) return std::nullopt;
+  if (doubt_.kind == Doubt::kCut && doubt_.cut_at >= next_.offset) return std::nullopt;
   if (next_.offset < first) return Loss{"records were deleted before they were read", first};
-  if (doubt_.kind == Doubt::kCut && doubt_.cut_at < next_.offset) {
+  if (doubt_.kind == Doubt::kCut) {
     return Loss{fmt::format("the log was cut at offset {}, as by an unclean leader election, and "
                             "has lost records that were read",
                             doubt_.cut_at),
@@ -229,6 +232,7 @@ absl::StatusOr<int64_t> PartitionReader::SettleDoubt() {
   }
   log::Warning("{}. Going on from offset {}", gone, loss->resume_at);
 
+  if (split_.kafka().has_end_offset()) end_offset_ = std::min(end_offset_, extent_->end.load());
   const int64_t skipped = std::min(loss->resume_at, end_offset_) - (same_topic ? next_.offset : 0);
   AdvanceTo({loss->resume_at}, State::kBehind);
   WEIR_RETURN_IF_ERROR(FetchAnew());
@@ -248,6 +252,7 @@ proto::Split PartitionReader::Snapshot() const {
   proto::Split split = split_;
   proto::Split::Kafka& position = *split.mutable_kafka();
   position.set_next_offset(next_.offset);
+  if (position.has_end_offset()) position.set_end_offset(end_offset_);
   position.clear_leader_epoch();
   if (next_.leader_epoch) position.set_leader_epoch(*next_.leader_epoch);
   position.set_cluster_id(identity_.cluster_id);
@@ -261,7 +266,7 @@ std::string PartitionReader::Describe(int64_t position) const {
 }
 
 std::optional<int64_t> PartitionReader::lag() const {
-  if (finished()) return 0;
+  if (finished() || extent_->absent) return 0;
   const int64_t end = extent_->end;
   if (end < 0 || !shared_.monitor->connected()) return std::nullopt;
   return std::max<int64_t>(std::min(end, end_offset_) - next_.offset, 0);

@@ -77,7 +77,7 @@ class PartitionReader final : public SplitReader {
 
   const proto::Split split_;
   const Partition partition_;
-  const int64_t end_offset_;
+  int64_t end_offset_;
   Shared& shared_;
   Position next_;
   TopicIdentity identity_;  // Of the topic that `next_` belongs to.

@@ -20,6 +20,8 @@ constexpr int32_t kHasExtras = -2;
 // Covers the header of a batch and the framing of the one record in it.
 constexpr size_t kFramingBytes = 128;
 
+constexpr int64_t kClockSkewMs = 5'000;
+
 std::vector<int> ValueColumns(const SinkContext& context) {
   const auto& chosen = context.spec.kafka().value_columns();
   if (context.spec.format().has_table()) return {chosen.begin(), chosen.end()};
@@ -71,7 +73,7 @@ std::optional<Record> ReadRecord(ByteReader& records) {
 }
 
 std::optional<std::string> RecordLimits::Refusal(const Record& record, size_t size_bytes,
-                                                 int64_t now_ms) const {
+                                                 int64_t now_ms, Margin margin) const {
   if (size_bytes + kFramingBytes > max_batch_bytes) {
     return fmt::format(
         "a row needs {} bytes, and topic {} takes at most {}, by its max.message.bytes or the "
@@ -90,12 +92,15 @@ std::optional<std::string> RecordLimits::Refusal(const Record& record, size_t si
   }
   const bool ahead = record.timestamp_ms > now_ms;
   const int64_t limit_ms = ahead ? max_ahead_ms : max_behind_ms;
-  if (std::abs(record.timestamp_ms - now_ms) <= limit_ms) return std::nullopt;
+  // Time only helps a record that is ahead, but the broker's clock may be a little behind ours.
+  const int64_t spare_ms = std::min(limit_ms / margin.parts, ahead ? kClockSkewMs : margin.most_ms);
+  if (std::abs(record.timestamp_ms - now_ms) <= limit_ms - spare_ms) return std::nullopt;
   return fmt::format(
-      "a message cannot have the timestamp {}, since topic {} takes none that is over {} {} the "
-      "clock, by its message.timestamp.{}.max.ms",
+      "a message cannot have the timestamp {}, since by the time that it arrives, topic {} takes "
+      "none that is over {} {} the clock, by its message.timestamp.{}.max.ms{}",
       FormatTimestamp(record.timestamp_ms), topic, FormatDuration(limit_ms),
-      ahead ? "ahead of" : "behind", ahead ? "after" : "before");
+      ahead ? "ahead of" : "behind", ahead ? "after" : "before",
+      presumed ? " (Kafka's default; grant DescribeConfigs if the topic has another)" : "");
 }
 
 absl::StatusOr<int64_t> RemoveRefused(const proto::Sink& spec, const RecordLimits& limits,
@@ -108,7 +113,8 @@ absl::StatusOr<int64_t> RemoveRefused(const proto::Sink& spec, const RecordLimit
     const std::optional<Record> record = ReadRecord(reader);
     if (!record) return Damaged("the stored rows for topic {} are cut short", limits.topic);
     const size_t size = rest.size() - reader.rest().size();
-    const std::optional<std::string> refusal = limits.Refusal(*record, size, now_ms);
+    const std::optional<std::string> refusal =
+        limits.Refusal(*record, size, now_ms, RecordLimits::kAtSending);
     if (!refusal) {
       if (removed > 0) std::memmove(records.data() + kept_bytes, rest.data(), size);
       kept_bytes += size;
@@ -154,7 +160,8 @@ absl::StatusOr<int64_t> RecordEncoder::Append(const Batch& batch, const RecordLi
     AppendValue(values, row, out);
     ByteReader written(out.view().substr(start));
     const std::optional<std::string> refusal =
-        limits.Refusal(ReadRecord(written).value_or(Record()), out.size() - start, now_ms);
+        limits.Refusal(ReadRecord(written).value_or(Record()), out.size() - start, now_ms,
+                       RecordLimits::kAtEncoding);
     if (refusal) [[unlikely]] {
       out.Truncate(start);
       WEIR_RETURN_IF_ERROR(reject_(batch, row, *refusal));

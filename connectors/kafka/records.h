@@ -32,18 +32,29 @@ struct Record {
 // Takes the next record off `records`. Empty if they are cut short.
 std::optional<Record> ReadRecord(ByteReader& records);
 
-// What a topic takes. The defaults are Kafka's, for a topic whose settings cannot be seen.
+// What a topic takes.
 struct RecordLimits {
+  // How far a timestamp keeps from its limit, since its record is still on its way: through a
+  // checkpoint, or only to the broker. It is one of so many parts of the limit, up to a most.
+  struct Margin {
+    int64_t parts;
+    int64_t most_ms;
+  };
+  static constexpr Margin kAtEncoding = {10, 600'000};
+  static constexpr Margin kAtSending = {20, 60'000};
+
   // Why the topic would refuse `record`, which is `size_bytes` long here, if it would.
-  std::optional<std::string> Refusal(const Record& record, size_t size_bytes, int64_t now_ms) const;
+  std::optional<std::string> Refusal(const Record& record, size_t size_bytes, int64_t now_ms,
+                                     Margin margin) const;
 
   friend bool operator==(const RecordLimits&, const RecordLimits&) = default;
 
   std::string topic;  // For messages.
   size_t max_batch_bytes = 1'000'000;
-  bool needs_key = false;            // It is compacted.
-  int64_t max_ahead_ms = 3'600'000;  // Of a record's timestamp from the clock, as is the next.
+  bool needs_key = false;           // It is compacted.
+  int64_t max_ahead_ms = kMaxTime;  // Of a record's timestamp from the clock, as is the next.
   int64_t max_behind_ms = kMaxTime;
+  bool presumed = false;  // The topic's settings could not be seen.
 };
 
 // Takes out of `records` those that have come to be beyond `limits` since they were encoded, if

@@ -23,6 +23,8 @@ constexpr const char* kBatchBytesKey = "message.max.bytes";
 constexpr int64_t kFirstTransactionMs = 30'000;
 constexpr int64_t kLongestTransactionMs = 900'000;  // What brokers allow by default.
 
+constexpr int64_t kUsualAheadMs = 3'600'000;
+
 using Headers = Owned<rd_kafka_headers_t, rd_kafka_headers_destroy>;
 using Topic = Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>;
 
@@ -44,16 +46,19 @@ std::optional<int64_t> Least(const Properties& settings, std::initializer_list<c
 
 RecordLimits LimitsOf(const proto::KafkaSink& sink, Properties topic) {
   RecordLimits limits = {.topic = Printable(sink.topic())};
-  if (!topic.empty()) {
-    limits.needs_key = topic["cleanup.policy"].find("compact") != std::string::npos;
-    // Kafka 3.6 parted this setting in two. Brokers that stamp messages heed none of them.
-    const char* const both = "message.timestamp.difference.max.ms";
-    const Properties heeded =
-        topic["message.timestamp.type"] == "LogAppendTime" ? Properties() : topic;
-    limits.max_ahead_ms =
-        Least(heeded, {both, "message.timestamp.after.max.ms"}).value_or(kMaxTime);
-    limits.max_behind_ms =
-        Least(heeded, {both, "message.timestamp.before.max.ms"}).value_or(kMaxTime);
+  limits.presumed = topic.empty();
+  if (limits.presumed && sink.presumes_limits()) limits.max_ahead_ms = kUsualAheadMs;
+  limits.needs_key = topic["cleanup.policy"].find("compact") != std::string::npos;
+  if (!limits.presumed && topic["message.timestamp.type"] != "LogAppendTime") {
+    // Kafka 3.6 parted this setting in two, and falls back on it for a part that has no limit.
+    const int64_t both_ms =
+        Least(topic, {"message.timestamp.difference.max.ms"}).value_or(kMaxTime);
+    const auto part = [&](const char* key) {
+      const int64_t limit_ms = Least(topic, {key}).value_or(kMaxTime);
+      return limit_ms == kMaxTime ? both_ms : limit_ms;
+    };
+    limits.max_ahead_ms = part("message.timestamp.after.max.ms");
+    limits.max_behind_ms = part("message.timestamp.before.max.ms");
   }
   topic.insert(sink.properties().begin(), sink.properties().end());
   if (const auto bytes = Least(topic, {"max.message.bytes", kBatchBytesKey})) {

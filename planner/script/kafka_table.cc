@@ -204,6 +204,7 @@ void ReadDelivery(TableOptions& options, proto::KafkaSink& kafka) {
   const OptionValue older = options["sink.semantic"];
   const OptionValue guarantee = older ? older : options["sink.delivery-guarantee"];
   options["sink.transaction-naming-strategy"].Ignore("Weir names its transactions itself");
+  kafka.set_delivery_unstated(!guarantee);
   if (guarantee.Choice({"exactly-once", "at-least-once", "none"}) != 0) {
     return kafka.set_delivery(proto::KafkaSink::AT_LEAST_ONCE);
   }
@@ -293,6 +294,7 @@ void PlanKafkaTableSink(TableUse& use, bool upserts, TableSink& plan) {
     }
   }
   kafka.set_upserts(upserts);
+  kafka.set_presumes_limits(true);
   ReadDelivery(options, kafka);
   plan.sink.set_skip_bad_rows(options["weir.on-bad-row"].Choice({"fail", "skip"}) == 1);
   ReadPartitioner(options["sink.partitioner"], upserts, kafka);

@@ -261,9 +261,14 @@ void SplitSet::Report(proto::NodeReport& report) const {
     if (const auto lag = split.reader->lag()) report.set_lag_rows(report.lag_rows() + *lag);
   }
   if (listed.size() > kMostSplits) {
-    std::ranges::nth_element(listed, listed.begin() + kMostSplits, {}, [this](const Split* split) {
-      return std::tuple(!split->jump && !split->future_row, split->supply == Supply::kFinished,
-                        watermarks_.is_idle(split->index), watermark_of(*split));
+    // The one that is furthest ahead shows whether the others hold time back.
+    const Split* const furthest = std::ranges::max(listed, {}, [this](const Split* split) {
+      return split->supply == Supply::kFinished ? kMinTime : watermark_of(*split);
+    });
+    std::ranges::nth_element(listed, listed.begin() + kMostSplits, {}, [&](const Split* split) {
+      return std::tuple(!split->jump && !split->future_row && split != furthest,
+                        split->supply == Supply::kFinished, watermarks_.is_idle(split->index),
+                        watermark_of(*split));
     });
     listed.resize(kMostSplits);
     std::ranges::sort(listed);

@@ -98,13 +98,14 @@ def test_a_source_whose_broker_is_dead(
     assert watch.value("weir_operator_lag_rows") is None
 
 
-def test_an_empty_partition(cluster: Cluster, kafka: Kafka, watch: Watch) -> None:
-    topic = kafka.topic(2)
+@pytest.mark.parametrize("partitions", [2, 70])
+def test_empty_partitions(cluster: Cluster, kafka: Kafka, watch: Watch, partitions: int) -> None:
+    topic = kafka.topic(partitions)
     job = cluster.submit(window_job(topic.source(), {"type": "tumbling", "size": "1s"}))
     cluster.wait_until_running(job)
     with watch.expecting("WeirSilentPartition"):
         topic.send([view_of_now(), view_of_now(5)])
-        cluster.wait_for_why(job, "partition 1", "idle_after")
+        cluster.wait_for_why(job, "idle_after")
     assert watch.value("weir_operator_watermark_timestamp_seconds", '"uv"') is None
 
 

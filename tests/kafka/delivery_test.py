@@ -49,6 +49,32 @@ def test_sql_writes_exactly_once_and_soon_unless_it_says_otherwise(
     assert numbers_in(target) == [*range(1000)]
 
 
+def test_a_job_that_resumes_keeps_its_delivery(weir: Weir, kafka: Kafka) -> None:
+    source, target = kafka.topic(), kafka.topic()
+    unused = {"format": "json", "weir.progress-topic": f"{target.name}-progress"}
+    for n, options in enumerate([{"sink.delivery-guarantee": "at-least-once"}, {}]):
+        script = table("t", "n INT", source, EARLIEST) + table(
+            "o", "n INT", target, unused | options
+        )
+        job = weir.write("job.sql", script + "INSERT INTO o SELECT n FROM t")
+        run = weir.start("run", job, "--storage", "storage")
+        source.send([{"n": n}])
+        wait_for("the row", lambda: n in numbers_in(target))  # noqa: B023
+        run.terminate()
+    assert numbers_in(target) == [0, 1]
+    assert f"{target.name}-progress" not in kafka.admin.list_topics().topics
+
+
+def test_timestamps_that_run_across_the_limit_stop_nothing(weir: Weir, kafka: Kafka) -> None:
+    source = kafka.topic()
+    target = kafka.topic(config={"message.timestamp.before.max.ms": str(HOUR_MS)})
+    edge_ms = time.time_ns() // 1_000_000 - HOUR_MS
+    source.send({"n": n, "ms": edge_ms + n} for n in [*range(5000), HOUR_MS])
+    script = stamping_script(source, target, {"weir.on-bad-row": "skip"})
+    weir.start("run", weir.write("job.sql", script))
+    wait_for("the good row", lambda: HOUR_MS in numbers_in(target))
+
+
 def test_a_quota_slows_the_sink_and_nothing_is_sent_twice(weir: Weir, kafka: Kafka) -> None:
     """A broker lets ten seconds' worth through at once, and is then deaf until that is made up."""
     target = kafka.topic()

@@ -3,7 +3,7 @@
 import pytest
 
 from harness import Cluster, Weir, wait_for
-from harness.jobs import copy_job
+from harness.jobs import NEVER, copy_job
 from harness.kafka import Kafka, Topic
 from harness.kafka_jobs import (
     NUMBERS,
@@ -87,6 +87,65 @@ def test_a_topic_that_was_made_again_and_has_grown_past_the_offset(
     topic.send(numbered(200, 250))
     weir.wait_for_rows("out", 90)
     assert numbers_out(weir) == [*range(10), *range(100, 130), *range(200, 250)]
+
+
+def test_a_partition_that_the_new_topic_gets_only_later(
+    weir: Weir, kafka: Kafka, proxy: KafkaProxy
+) -> None:
+    topic = kafka.topic(2)
+    topic.send(numbered(0, 10), partition=1)
+    weir.start("run", reading_job(weir, topic, brokers=proxy.address, on_missing_offset="skip"))
+    weir.wait_for_rows("out", 10)
+    topic.delete()
+    topic.create(1)
+    topic.send(numbered(100, 101))
+    weir.wait_for_rows("out", 11)
+    proxy.go_down()
+    topic.grow(2)
+    topic.send(numbered(200, 230), partition=1)
+    proxy.mend()
+    weir.wait_for_rows("out", 41)
+    assert numbers_out(weir) == [*range(10), 100, *range(200, 230)]
+
+
+def test_a_bounded_source_ends_with_a_new_topic_that_is_shorter(weir: Weir, kafka: Kafka) -> None:
+    topic = kafka.topic()
+    topic.send(numbered(0, 100_000))
+    keys = {"end": "latest", "on_missing_offset": "skip"}
+    run = weir.start("run", reading_job(weir, topic, rate=10, **keys), "--storage", "storage")
+    weir.wait_for_rows("out", 1)
+    run.terminate()
+    topic.delete()
+    topic.create(1)
+    topic.send(numbered(-30, 0))
+    weir.run("run", reading_job(weir, topic, **keys), "--storage", "storage")
+    assert numbers_out(weir)[:31] == [*range(-30, 1)]
+
+
+def test_a_topic_that_leaves_a_pattern_is_no_outage(cluster: Cluster, kafka: Kafka) -> None:
+    stays = kafka.topic()
+    goes = kafka.topic(name=f"{stays.name}-old")
+    source = stays.source(columns=NUMBERS, topic_pattern=f"{stays.name}.*", discover_every="100ms")
+    del source["topic"]
+    cluster.add_taskmanagers(1)
+    job = cluster.submit(copy_job(source))
+    cluster.wait_until_running(job)
+    goes.delete()
+    cluster.wait_for_status(job, "a warning", lambda now: goes.name in str(now["warnings"]))
+    stays.send(numbered(0, 5))
+    wait_for("the commit", lambda: stays.committed() == 5)
+    cluster.wait_for_status(job, "good health", lambda now: now["healthy"])
+
+
+def test_a_job_that_began_at_the_end_and_failed_at_once(cluster: Cluster, kafka: Kafka) -> None:
+    topic = kafka.topic()
+    cluster.add_taskmanagers(1)
+    job = copy_job(topic.source(columns=NUMBERS, start="latest"), checkpoint={"interval": NEVER})
+    first = cluster.submit(job)
+    topic.send([{"n": 1}, b"oops"])
+    cluster.wait_for_state(first, "FAILED")
+    assert "start from the timestamp" in cluster.run("submit", "copy.yaml", status=1).stderr
+    cluster.submit(job, "--fresh")
 
 
 def test_the_log_cleaner_loses_neither_a_position_nor_a_marker(weir: Weir, kafka: Kafka) -> None:
