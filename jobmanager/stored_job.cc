@@ -42,13 +42,13 @@ StoredJob LoadJob(const std::shared_ptr<Storage>& storage, const std::string& id
 
 // The job's log fences JobManagers only where a file cannot be created twice.
 absl::StatusOr<bool> RefusesSecondCreate(Storage& storage) {
-  // Another JobManager that is starting may remove a probe between the two writes.
+  // Another JobManager that is starting may remove a probe at any moment.
   constexpr int kTries = 5;
-  for (int tries = 0; tries < kTries; ++tries) {
+  for (int tries = 1; tries <= kTries; ++tries) {
     const std::string path = fmt::format("{}/{}", kJobsFolder, NewProbeName());
     WEIR_RETURN_IF_ERROR(storage.WriteFile(path, "first"));
     const absl::Status second = storage.WriteFile(path, "second");
-    if (second.ok()) continue;
+    if (second.ok() || (absl::IsUnavailable(second) && tries < kTries)) continue;
     if (!absl::IsAlreadyExists(second)) return second;
     const absl::StatusOr<std::string> kept = storage.ReadFile(path);
     if (!absl::IsNotFound(kept.status())) WEIR_RETURN_IF_ERROR(kept.status());

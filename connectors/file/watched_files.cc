@@ -355,8 +355,9 @@ absl::StatusOr<bool> WatchedFiles::Decide(File& file, FileFinder& finder) {
       if (other.gone() || other.head != file.head) continue;
       // It is a link to a file that is read under another name.
       if (same_id && other.last.device == file.last.device) return wait();
-      if (other.found_at_ms < file.found_at_ms || other.split->position())
-        originals.push_back(&other);
+      const bool is_older = other.found_at_ms < file.found_at_ms || other.split->position() ||
+                            IsRotatedName(file.last.path, other.last.path);
+      if (is_older) originals.push_back(&other);
     }
   }
   WEIR_ASSIGN_OR_RETURN(const bool may_be_copy, MayBeCopy(file, std::move(originals), finder));

@@ -27,7 +27,7 @@ def test_a_thousand_schedules() -> None:
     assert simulate(1, 1000).stdout.startswith("1000 schedules passed and 0 failed")
 
 
-@pytest.mark.parametrize("seed", [27021, 30295, 49567, 54151])
+@pytest.mark.parametrize("seed", [2818, 27021, 30295, 49567, 54151])
 def test_a_seed_that_has_found_a_fault(seed: int) -> None:
     assert simulate(seed, 1).stdout.startswith("1 schedules passed")
 
