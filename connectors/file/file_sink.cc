@@ -198,7 +198,11 @@ class FileSinkWriter final : public SinkWriter {
       // Storage that is down fails the checkpoint, but need not fail the task. The next checkpoint
       // lists these files too, and tries again.
       for (const auto& intent : intents) {
-        if (!intent->Write().ok()) break;
+        const absl::Status written = intent->Write();
+        if (written.ok()) continue;
+        log::Warning("A restore could not notice the loss of a pending file: {}",
+                     MessageOf(written));
+        break;
       }
       return absl::OkStatus();
     };
