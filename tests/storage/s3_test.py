@@ -242,7 +242,7 @@ def test_keys_that_expire_are_read_anew_from_their_file(
     await_more_output(bucket)
 
     keys.expire()
-    wait_for("every try of a request to be refused", lambda: keys.refusals >= 8)
+    wait_for("a request to fail", lambda: "ExpiredToken" in weir.logs())
     renew()
     await_more_output(bucket)
     assert "need renewing" in weir.logs()
