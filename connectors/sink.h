@@ -29,6 +29,9 @@ struct PreparedSink {
   // If set, runs on another thread before the checkpoint is acknowledged, while writing goes on.
   // These run in order, even for an aborted checkpoint, and may outlive the writer.
   std::function<absl::Status()> make_durable;
+  // If set, writes to the job's folder after that, unless the checkpoint is aborted. Its failure
+  // fails only the checkpoint.
+  std::function<absl::Status()> upload;
 };
 
 // One subtask of a sink. Only the task's thread calls it. Any failure fails the task.

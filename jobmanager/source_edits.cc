@@ -22,8 +22,13 @@ void KeepSelected(const SplitSelection& was, const SplitSelection& now, proto::S
   for (proto::SourceState::Entry& entry : *state.mutable_splits()) {
     const std::optional<std::string> old_name = was.NameOf(entry.split());
     const std::optional<std::string> name = now.NameOf(entry.split());
-    if (old_name && !name) continue;
-    if (name) kept.insert(*name);
+    if (old_name && !name) {
+      // A watched file may have been renamed into the new path, where its reader finds it again.
+      if (entry.split().file().file_id().empty() || entry.split().file().next_byte() == 0) continue;
+      entry.mutable_split()->mutable_file()->set_gone(true);
+      entry.mutable_split()->set_name(entry.split().name() + " (removed)");
+    }
+    if (name && !entry.split().file().gone()) kept.insert(*name);
     // A file's name is relative to its source's path.
     if (name && old_name == entry.split().name()) entry.mutable_split()->set_name(*name);
     *selected.add_splits() = std::move(entry);

@@ -120,8 +120,8 @@ absl::Status CheckFileIsForJobs(const std::string& path) {
     std::error_code absent;
     if (std::filesystem::equivalent(path, withheld, absent) ||
         (statfs(path.c_str(), &volume) == 0 && volume.f_type == PROC_SUPER_MAGIC)) {
-      return Unmet("{} may hold the daemon's own credentials, so no job may read it",
-                   Printable(path));
+      return absl::PermissionDeniedError(
+          Printable(path) + " may hold the daemon's own credentials, so no job may read it");
     }
   }
   return absl::OkStatus();

@@ -4,6 +4,7 @@
 
 #include <absl/time/time.h>
 
+#include "common/base/log.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/storage/s3_bucket.h"
@@ -190,6 +191,9 @@ class S3Storage final : public RemoteStorage {
       return response;
     };
     absl::Status outcome = RetryRequest(attempt).status();
+    // Only now is it known that a failure was the last news of the upload, so look whether it
+    // lives.
+    if (absl::IsUnavailable(outcome) && answers == tries) outcome = attempt().status();
     if (!absl::IsAborted(outcome)) return outcome;
     if (absl::Status there = CheckMark(to, mark); !absl::IsNotFound(there)) return there;
 
@@ -199,7 +203,10 @@ class S3Storage final : public RemoteStorage {
       WEIR_RETURN_IF_ERROR(RemoveFile(ReceiptOf(from)));
       return outcome;
     }
-    if (receipt.age < kUploadsLast) return absl::OkStatus();
+    if (receipt.age < kUploadsLast) {
+      log::Warning("{} was committed before, and has since been taken away", Printable(to));
+      return absl::OkStatus();
+    }
     return Unmet(
         "its commit was cut short so long ago that either a reader has taken the file, or S3 has "
         "dropped the upload. If no reader has it, remove {}; otherwise remove {}",

@@ -21,13 +21,6 @@ bool HasStemOf(std::string_view path, std::string_view original) {
   return IsRotatedName(path, StemOf(original));
 }
 
-// Whether anything but its text suggests that `file` is a copy of `original`, which is gone.
-bool SeemsMadeFrom(const ListedFile& file, const ListedFile& original) {
-  const bool compressed = file.path.ends_with(".gz") && !original.path.ends_with(".gz") &&
-                          HasStemOf(file.path, original.path);
-  return compressed || IsRotatedName(file.path, original.path);
-}
-
 // A move to another file system keeps the time of the last write. One in S3 keeps only the size.
 bool SeemsMovedFrom(const ListedFile& file, const ListedFile& original) {
   if (file.id.empty()) return file.stamp.size_bytes == original.stamp.size_bytes;
@@ -42,6 +35,12 @@ bool IsRotatedName(std::string_view path, std::string_view original) {
   return path.size() > original.size() && path.starts_with(original) &&
          !absl::ascii_isalnum(path[original.size()]) &&
          path.find('/', original.size()) == std::string_view::npos;
+}
+
+bool SeemsMadeFrom(const ListedFile& file, const ListedFile& original) {
+  const bool compressed = file.path.ends_with(".gz") && !original.path.ends_with(".gz") &&
+                          HasStemOf(file.path, original.path);
+  return compressed || IsRotatedName(file.path, original.path);
 }
 
 FileFinder::FileFinder(std::vector<ListedFile> listed, const FileCommons& commons)
@@ -59,6 +58,7 @@ absl::StatusOr<std::span<const ListedFile>> FileFinder::Beside(const std::string
     // The job may be allowed to read its files, but not to list their folder.
     if (!IsPermanent(files.status())) WEIR_RETURN_IF_ERROR(files.status());
     if (files.ok()) folder->second = *std::move(files);
+    std::erase_if(folder->second, [&](const ListedFile& file) { return IsClaimed(file); });
   }
   return folder->second;
 }
@@ -73,6 +73,8 @@ absl::StatusOr<bool> FileFinder::IsRenamed(const ListedFile& file, const KnownFi
       IsClaimed(file)) {
     return false;
   }
+  // Without a time of birth, the id may be that of a removed file, given out again.
+  if (file.born_ns == 0) return Continues(file, known);
   return known.head ? HasText(file, commons_, *known.head) : true;
 }
 
@@ -112,13 +114,16 @@ absl::StatusOr<std::optional<FileFinder::Found>> FileFinder::Copy(const KnownFil
                                                                   bool truncated) {
   const ListedFile& original = known.last;
   std::vector<const ListedFile*> candidates;
-  for (const ListedFile& file : listed_) {
-    if (IsClaimed(file)) continue;
-    // A checkpoint of format 1 says nothing of a file but how it has been read.
-    if (truncated || !known.head || SeemsMadeFrom(file, original) ||
-        SeemsMovedFrom(file, original)) {
-      candidates.push_back(&file);
+  if (!unclaimed_) {
+    unclaimed_.emplace();
+    for (const ListedFile& file : listed_) {
+      if (!IsClaimed(file)) unclaimed_->push_back(&file);
     }
+  }
+  for (const ListedFile* file : *unclaimed_) {
+    const bool likely =
+        truncated || SeemsMadeFrom(*file, original) || SeemsMovedFrom(*file, original);
+    if (likely && !IsClaimed(*file)) candidates.push_back(file);
   }
   WEIR_ASSIGN_OR_RETURN(const std::span<const ListedFile> beside, Beside(original.path));
   for (const ListedFile& file : beside) {

@@ -61,11 +61,16 @@ class FileFinder {
   absl::flat_hash_set<std::string> claimed_;
   // These are filled when they are first needed.
   std::multimap<std::string_view, const ListedFile*> by_id_;
+  // These two leave out what was claimed by then, which is nearly all of a large folder.
   std::map<std::string, std::vector<ListedFile>> folders_;
+  std::optional<std::vector<const ListedFile*>> unclaimed_;
   absl::flat_hash_map<std::string, std::optional<TextMark>> heads_;
 };
 
 // True if `path` is `original` with an ending such as ".1" or "-20260131.gz".
 bool IsRotatedName(std::string_view path, std::string_view original);
+
+// Whether its name suggests that `file` is a copy of `original`, or that file compressed.
+bool SeemsMadeFrom(const ListedFile& file, const ListedFile& original);
 
 }  // namespace weir

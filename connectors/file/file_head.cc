@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/base/text.h"
+#include "common/storage/remote_storage.h"
 #include "connectors/format/detect.h"
 #include "connectors/format/framing.h"
 
@@ -20,16 +21,18 @@ absl::StatusOr<TextCursor> OpenCursor(const ListedFile& file, const FileCommons&
   return TextCursor(std::move(stream));
 }
 
-bool IsNotAsListed(const absl::Status& status) {
-  return absl::IsNotFound(status) || absl::IsAborted(status) || absl::IsFailedPrecondition(status);
+// A precondition fails for a local file that has shrunk, but for a remote one that is refused.
+bool IsNotAsListed(const ListedFile& file, const absl::Status& status) {
+  return absl::IsNotFound(status) || absl::IsAborted(status) ||
+         (absl::IsFailedPrecondition(status) && !IsRemote(file.path));
 }
 
 // An empty `Answer` in place of a failure that says no more than that this is some other file.
 template <typename Answer>
-absl::StatusOr<Answer> OrNo(absl::StatusOr<Answer> answer) {
+absl::StatusOr<Answer> OrNo(const ListedFile& file, const absl::StatusOr<Answer>& answer) {
   const absl::Status& status = answer.status();
   const bool other =
-      IsNotAsListed(status) || absl::IsInvalidArgument(status) || absl::IsDataLoss(status);
+      IsNotAsListed(file, status) || absl::IsInvalidArgument(status) || absl::IsDataLoss(status);
   return other ? Answer() : answer;
 }
 
@@ -108,26 +111,29 @@ absl::StatusOr<FileHead> ReadHead(const ListedFile& file, const FileCommons& com
   // An empty file could turn out to be gzip between being opened and being sampled.
   if (file.stamp.size_bytes == 0) return FileHead();
   absl::StatusOr<FileHead> head = ReadHeadAsListed(file, commons, ends_here);
-  return IsNotAsListed(head.status()) ? FileHead() : head;
+  return IsNotAsListed(file, head.status()) ? FileHead() : head;
 }
 
 absl::StatusOr<bool> HasText(const ListedFile& file, const FileCommons& commons, TextMark mark) {
-  WEIR_ASSIGN_OR_RETURN(const std::optional<TextMark> found,
-                        OrNo(MarkAt(file, commons, mark.bytes, /*within_listed_size=*/false)));
+  WEIR_ASSIGN_OR_RETURN(
+      const std::optional<TextMark> found,
+      OrNo(file, MarkAt(file, commons, mark.bytes, /*within_listed_size=*/false)));
   return found == mark;
 }
 
 absl::StatusOr<std::optional<TextMark>> EndBefore(const ListedFile& file,
                                                   const FileCommons& commons, int64_t limit_bytes) {
-  WEIR_ASSIGN_OR_RETURN(const std::optional<TextMark> end,
-                        OrNo(MarkAt(file, commons, limit_bytes, /*within_listed_size=*/true)));
+  WEIR_ASSIGN_OR_RETURN(
+      const std::optional<TextMark> end,
+      OrNo(file, MarkAt(file, commons, limit_bytes, /*within_listed_size=*/true)));
   return end && end->bytes < limit_bytes ? end : std::nullopt;
 }
 
 absl::StatusOr<bool> LooksLikeCopy(const ListedFile& file, const ListedFile& original,
                                    const FileCommons& commons) {
-  WEIR_ASSIGN_OR_RETURN(const std::optional<std::string> part, OrNo(StartOf(file, commons)));
-  WEIR_ASSIGN_OR_RETURN(const std::optional<std::string> whole, OrNo(StartOf(original, commons)));
+  WEIR_ASSIGN_OR_RETURN(const std::optional<std::string> part, OrNo(file, StartOf(file, commons)));
+  WEIR_ASSIGN_OR_RETURN(const std::optional<std::string> whole,
+                        OrNo(original, StartOf(original, commons)));
   return part && whole && whole->starts_with(*part);
 }
 

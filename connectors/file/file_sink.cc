@@ -191,19 +191,15 @@ class FileSinkWriter final : public SinkWriter {
     if (!intents.empty()) prepared.state.set_job_url(Printable(context_.job_folder->UrlOf("")));
     if (markers_) markers_->Prepare(id, SystemClock().NowMs(), prepared.state);
     if (sealed_.empty()) return prepared;
-    prepared.make_durable = [files = std::move(files), intents = std::move(intents)] {
+    prepared.make_durable = [files = std::move(files)] {
       for (const PartitionFiles::Sealed& file : files) {
         if (file.make_durable) WEIR_RETURN_IF_ERROR(file.make_durable());
       }
-      // Storage that is down fails the checkpoint, but need not fail the task. The next checkpoint
-      // lists these files too, and tries again.
-      for (const auto& intent : intents) {
-        const absl::Status written = intent->Write();
-        if (written.ok()) continue;
-        log::Warning("A restore could not notice the loss of a pending file: {}",
-                     MessageOf(written));
-        break;
-      }
+      return absl::OkStatus();
+    };
+    // If this fails, the next checkpoint lists these files too, and tries again.
+    prepared.upload = [intents = std::move(intents)] {
+      for (const auto& intent : intents) WEIR_RETURN_IF_ERROR(intent->Write());
       return absl::OkStatus();
     };
     return prepared;

@@ -39,7 +39,13 @@ class FileSource final : public SourceReader {
   }
 
   absl::StatusOr<std::vector<SplitReader*>> Poll() override {
-    if (commons_.scan_now || clock_.SteadyMs() >= next_scan_ms_) WEIR_RETURN_IF_ERROR(Scan());
+    const int64_t now_ms = clock_.SteadyMs();
+    const bool scans = commons_.scan_now || now_ms >= next_scan_ms_;
+    if (scans || (watched_ && watched_->has_backlog() && now_ms >= next_look_ms_)) {
+      WEIR_RETURN_IF_ERROR(scans ? Scan() : watched_->WorkOffBacklog());
+      // Looking at new files and reading take turns.
+      next_look_ms_ = now_ms + 2 * (clock_.SteadyMs() - now_ms);
+    }
     std::vector<SplitReader*> added;
     for (; announced_ < splits_.size(); ++announced_) added.push_back(&splits_[announced_]);
     return added;
@@ -85,14 +91,11 @@ class FileSource final : public SourceReader {
     WEIR_ASSIGN_OR_RETURN(const Listing listing, watched_->Scan());
     if (subtask_.index == 0) skipped_.Note(listing, now_ms);
     nothing_seen_ = nothing_seen_ && watched_->empty();
-    const int64_t took_ms = clock_.SteadyMs() - now_ms;
     const int64_t least_ms =
         std::max(IsRemote(spec().path()) ? kLeastRemoteScanIntervalMs : kLeastScanIntervalMs,
                  spec().scan_interval_ms());
-    // With new files still to be looked at, scanning and reading take turns.
-    next_scan_ms_ = now_ms + (watched_->has_backlog()
-                                  ? 2 * took_ms
-                                  : std::max(least_ms, kPausePerScanTime * watched_->listing_ms()));
+    next_scan_ms_ = now_ms + std::max({least_ms, kPausePerScanTime * watched_->listing_ms(),
+                                       2 * (clock_.SteadyMs() - now_ms)});
     return absl::OkStatus();
   }
 
@@ -104,6 +107,7 @@ class FileSource final : public SourceReader {
   std::optional<WatchedFiles> watched_;
   SkippedFiles skipped_;
   int64_t next_scan_ms_ = kMinTime;
+  int64_t next_look_ms_ = kMinTime;
   bool nothing_seen_ = true;
 };
 

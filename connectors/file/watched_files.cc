@@ -18,6 +18,17 @@ constexpr size_t kMostOriginals = 4;  // That one new file is compared with.
 constexpr int64_t kLookingMs = 200;   // For new files' heads, in one scan.
 // For a copy to be finished, and for a writer to leave a file that has left the source's pattern.
 constexpr int64_t kRotationMs = 5 * 60'000;
+// Between the end of a copy and the removal of its original, in which the copy is synced.
+constexpr int64_t kSyncingMs = 30'000;
+
+// Whether the file that was at `old_path` and is now at `path` has made way for an edit of itself,
+// and not for a new log. `by_text` is the answer where the name does not tell.
+bool IsBackup(std::string_view path, std::string_view old_path, bool by_text) {
+  if (!path.starts_with(old_path)) return by_text;
+  const std::string_view ending = path.substr(old_path.size());
+  if (ending == "~" || ending == ".bak" || ending == ".orig") return true;
+  return by_text && ending.find_first_of("0123456789") == ending.npos;
+}
 
 }  // namespace
 
@@ -71,7 +82,9 @@ void WatchedFiles::Restore(const proto::Split& split) {
 WatchedFiles::File& WatchedFiles::Add(const ListedFile& file) {
   File& added =
       files_.emplace_back(File{.last = file, .changed_at_ms = now_ms_, .found_at_ms = now_ms_});
-  if (readers_ == 1) added.split = &splits_.emplace_back(NewFileSplit(file, 0), commons_);
+  // An empty log has no owner yet, but must be in a checkpoint, to be followed through a rotation.
+  if (readers_ == 1 || (index_ == 0 && file.stamp.size_bytes == 0))
+    added.split = &splits_.emplace_back(NewFileSplit(file, 0), commons_);
   return added;
 }
 
@@ -79,32 +92,33 @@ absl::StatusOr<Listing> WatchedFiles::Scan() {
   now_ms_ = clock_.SteadyMs();
   commons_.scan_now = false;
   Listing listing;
-  std::optional<FileFinder> finder;
   std::vector<File*> missing;
   // A listing can miss a file that is renamed meanwhile.
   for (int looks = 0; looks == 0 || (looks == 1 && !missing.empty()); ++looks) {
     const int64_t began_ms = clock_.SteadyMs();
     WEIR_ASSIGN_OR_RETURN(listing, ListSourceFiles(commons_.spec.file()));
     listing_ms_ = clock_.SteadyMs() - began_ms;
-    WEIR_ASSIGN_OR_RETURN(missing, FollowOwned(finder.emplace(listing.files, commons_)));
+    WEIR_ASSIGN_OR_RETURN(missing, FollowOwned(finder_.emplace(listing.files, commons_)));
   }
   absl::flat_hash_set<const File*> forgotten;
   for (File* file : missing) {
-    WEIR_ASSIGN_OR_RETURN(const bool kept, OnMissing(*file, *finder));
+    WEIR_ASSIGN_OR_RETURN(const bool kept, OnMissing(*file, *finder_));
     if (!kept) forgotten.insert(file);
   }
   files_.remove_if([&](const File& file) { return forgotten.contains(&file); });
 
-  WEIR_RETURN_IF_ERROR(FollowUndecided(*finder));
-  for (const ListedFile& file : finder->listed()) {
-    if (!finder->IsClaimed(file)) Add(file);
+  WEIR_RETURN_IF_ERROR(FollowUndecided(*finder_));
+  for (const ListedFile& file : finder_->listed()) {
+    if (!finder_->IsClaimed(file)) Add(file);
   }
   for (File& file : files_) {
     if (file.split != nullptr) file.split->Observe(file.last.stamp, now_ms_);
   }
-  WEIR_RETURN_IF_ERROR(DecideOwners(*finder));
+  WEIR_RETURN_IF_ERROR(DecideOwners(*finder_));
   return listing;
 }
+
+absl::Status WatchedFiles::WorkOffBacklog() { return DecideOwners(*finder_); }
 
 absl::StatusOr<std::optional<ListedFile>> WatchedFiles::AtPathOf(const File& file,
                                                                  const FileFinder& finder) const {
@@ -142,6 +156,8 @@ absl::StatusOr<std::vector<WatchedFiles::File*>> WatchedFiles::FollowOwned(FileF
     if (found) WEIR_RETURN_IF_ERROR(Update(*file, *found, finder));
     if (!found) elsewhere.push_back(file);
   }
+  std::ranges::stable_partition(
+      elsewhere, [&](const File* file) { return finder.Listed(file->last.path) != nullptr; });
   std::vector<File*> missing;
   for (File* file : elsewhere) {
     WEIR_ASSIGN_OR_RETURN(const std::optional<Found> found, Search(*file, finder));
@@ -163,19 +179,22 @@ absl::StatusOr<std::optional<FileFinder::Found>> WatchedFiles::Search(const File
   constexpr int64_t kLineEndBytes = 2;
   const bool beyond_head =
       known.position && (!known.head || known.position->bytes > known.head->bytes + kLineEndBytes);
-  if (rewritten && (beyond_head || there->id == file.last.id)) return Found{*there};
+  if (rewritten && there->id == file.last.id) return Found{*there};
 
   WEIR_ASSIGN_OR_RETURN(std::optional<Found> found, finder.RenamedInFolder(known));
+  if (rewritten && IsBackup(found ? found->file.path : "", file.last.path, beyond_head))
+    return Found{*there};
   if (found) return found;
   if (const auto far = open_files_.Locate(file.last); far && !finder.IsClaimed(*far)) {
     WEIR_ASSIGN_OR_RETURN(const bool continues, finder.Continues(*far, known));
     if (continues) return Found{*far};
   }
   if (rewritten) return Found{*there};
-  // Without a head, the other subtasks cannot know to leave a copy alone.
-  if (file.owner != Owner::kThis || (!file.head && (readers_ > 1 || IsRemote(file.last.path)))) {
-    return std::nullopt;
-  }
+  // The other subtasks leave a copy alone only if its head is ours. That of a file from a
+  // checkpoint of format 1 may be unknown, or another's.
+  const bool is_ours = file.head ? IsOurs(static_cast<uint32_t>(file.head->fingerprint))
+                                 : readers_ == 1 && !IsRemote(file.last.path);
+  if (file.owner != Owner::kThis || !is_ours) return std::nullopt;
   return finder.Copy(known, /*truncated=*/there && there->id == file.last.id);
 }
 
@@ -233,7 +252,10 @@ absl::StatusOr<bool> WatchedFiles::OnMissing(File& file, FileFinder& finder) {
     }
     const auto removal = open_files_.RemovalOf(file.last);
     const bool grew = removal && removal->size_bytes > file.last.stamp.size_bytes;
-    if (grew || !split.file().read_to_end()) {
+    const bool at_end =
+        split.file().read_to_end() || (!file.last.path.ends_with(".gz") &&
+                                       split.file().next_byte() == file.last.stamp.size_bytes);
+    if (grew || !at_end) {
       return NotFound("{} is gone, but had been read only up to line {}", Printable(file.last.path),
                       split.file().next_line());
     }
@@ -337,6 +359,7 @@ absl::StatusOr<bool> WatchedFiles::Decide(File& file, FileFinder& finder) {
   if (!file.head || now_ms_ < file.not_before_ms) return wait();
   if (!IsOurs(static_cast<uint32_t>(file.head->fingerprint))) {
     file.owner = Owner::kOther;
+    if (FileSplit* const placeholder = std::exchange(file.split, nullptr)) placeholder->Abandon();
     return true;
   }
 
@@ -387,9 +410,11 @@ absl::StatusOr<bool> WatchedFiles::MayBeCopy(const File& file, std::vector<File*
   });
   originals.resize(std::min(originals.size(), kMostOriginals));
   for (const File* original : originals) {
-    WEIR_ASSIGN_OR_RETURN(
-        const bool alike,
-        IsStill(file) ? false : LooksLikeCopy(file.last, original->last, commons_));
+    const int64_t patience_ms =
+        SeemsMadeFrom(file.last, original->last) ? kSyncingMs : kStillAfterMs;
+    WEIR_ASSIGN_OR_RETURN(const bool alike, now_ms_ - file.changed_at_ms < patience_ms
+                                                ? LooksLikeCopy(file.last, original->last, commons_)
+                                                : false);
     if (alike) return true;
     // The original may have gone since it was listed.
     WEIR_ASSIGN_OR_RETURN(const bool intact, finder.Continues(original->last, original->known()));

@@ -35,8 +35,10 @@ class WatchedFiles {
   // that it has yet to read, or cannot tell which text is new.
   absl::StatusOr<Listing> Scan();
 
-  // True if the last scan ran out of time to look at new files.
+  // True if there was no time to look at all the new files. The next looks at more of them, without
+  // listing again.
   bool has_backlog() const { return has_backlog_; }
+  absl::Status WorkOffBacklog();
   // How long the last listing took.
   int64_t listing_ms() const { return listing_ms_; }
   bool empty() const { return files_.empty(); }
@@ -104,6 +106,7 @@ class WatchedFiles {
   std::list<File> files_;
   std::multimap<uint64_t, File*> own_by_head_;  // Zero stands for a head that is not known.
   OpenFiles open_files_;
+  std::optional<FileFinder> finder_;  // Of the last scan.
   bool has_backlog_ = false;
   int64_t listing_ms_ = 0;
 };

@@ -11,10 +11,11 @@
 #include <librdkafka/rdkafka.h>
 #include <librdkafka/rdkafka_mock.h>
 
+#include "common/base/secrets.h"
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
 #include "connectors/kafka/demo_producer.h"
-#include "connectors/kafka/settings.h"
+#include "connectors/kafka/properties.h"
 
 namespace weir::kafka {
 namespace {

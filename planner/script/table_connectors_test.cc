@@ -89,7 +89,7 @@ class TestTable {
  protected:
   const Schema schema_;
   const ScriptSettings settings_;
-  const TableSetting setting_{settings_, "job", "/"};
+  const TableSetting setting_{settings_, "/"};
   Diagnostics diagnostics_{"job.sql", ""};
   Table table_;
 };

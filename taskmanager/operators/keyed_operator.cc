@@ -105,8 +105,11 @@ absl::Status KeyedOperator::SetLateRowsAside(const Batch& batch) {
 
 absl::StatusOr<std::optional<PendingState>> KeyedOperator::Snapshot(Barrier barrier) {
   PendingState pending;
-  WEIR_ASSIGN_OR_RETURN(pending.upload,
+  WEIR_ASSIGN_OR_RETURN(StateStore::Upload upload,
                         store_->Snapshot(barrier.id, barrier.base, [this] { return WriteBack(); }));
+  pending.upload = [upload = std::move(upload)](proto::SubtaskState& state) {
+    return upload(*state.mutable_keyed());
+  };
   proto::KeyedState& keyed = *pending.state.mutable_keyed();
   keyed.set_watermark(watermark_);
   keyed.set_began_midstream(began_midstream_);

@@ -77,9 +77,9 @@ struct PendingState {
   proto::SubtaskState state;
   // If set, always runs. Its failure fails the task.
   std::function<absl::Status()> make_durable;
-  // If set, completes `state.keyed` and returns the bytes it copied. Its failure fails only the
-  // checkpoint.
-  std::function<absl::StatusOr<int64_t>(proto::KeyedState&)> upload;
+  // If set, writes to storage, completes `state` and returns the bytes it copied. Its failure fails
+  // only the checkpoint.
+  std::function<absl::StatusOr<int64_t>(proto::SubtaskState&)> upload;
 };
 
 // One subtask of one node. Only its task's thread calls it, and any failure ends the task.

@@ -60,6 +60,13 @@ class SinkOperator final : public Operator {
   absl::StatusOr<std::optional<PendingState>> Snapshot(Barrier barrier) override {
     WEIR_ASSIGN_OR_RETURN(PreparedSink prepared, writer_->Prepare(barrier.id));
     PendingState pending{.make_durable = std::move(prepared.make_durable)};
+    if (prepared.upload) {
+      pending.upload =
+          [upload = std::move(prepared.upload)](proto::SubtaskState&) -> absl::StatusOr<int64_t> {
+        WEIR_RETURN_IF_ERROR(upload());
+        return 0;
+      };
+    }
     *pending.state.mutable_sink() = std::move(prepared.state);
     pending.state.mutable_sink_files()->Add(prepared.files.begin(), prepared.files.end());
     const int64_t skipped = writer_->TakeSkippedRows();

@@ -31,8 +31,7 @@ void CheckpointWriter::Finish(proto::ToJobManager::Acknowledge acknowledge,
 
   proto::ToJobManager message;
   for (PendingState& pending : states) {
-    const absl::StatusOr<int64_t> bytes =
-        pending.upload ? pending.upload(*pending.state.mutable_keyed()) : 0;
+    const absl::StatusOr<int64_t> bytes = pending.upload ? pending.upload(pending.state) : 0;
     // Storage may come back by itself, but local state only with a restart.
     if (IsLocalStateFailure(bytes.status())) return fail_(bytes.status());
     if (!bytes.ok()) {

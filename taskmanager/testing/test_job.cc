@@ -29,8 +29,7 @@ absl::Status TestJob::Save(Operator& op, int node, int subtask) {
   WEIR_ASSIGN_OR_RETURN(std::optional<PendingState> pending, op.Snapshot(barrier_));
   if (!pending) return absl::OkStatus();
   if (pending->make_durable) WEIR_RETURN_IF_ERROR(pending->make_durable());
-  if (pending->upload)
-    WEIR_RETURN_IF_ERROR(pending->upload(*pending->state.mutable_keyed()).status());
+  if (pending->upload) WEIR_RETURN_IF_ERROR(pending->upload(pending->state).status());
   pending->state.set_state_name(context_.graph.nodes(node).state_name());
   pending->state.set_subtask(subtask);
   saved_.push_back(std::move(pending->state));

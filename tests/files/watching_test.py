@@ -101,6 +101,52 @@ def test_a_rotated_log_is_read_once_to_its_end(
     assert committed(weir) == list(range(log.written))
 
 
+def test_a_log_that_was_empty_when_the_job_stopped(weir: Weir) -> None:
+    log = Log(weir.folder / "logs/app.log")
+    job = weir.write("job.yaml", watching_job("logs/app.log"))
+    command = ("run", job, "--storage", "state", "-p", "2", "-v")
+    log.path.touch()
+    running = weir.start(*command)
+    running.wait_for_log("checkpoint 2 is complete")
+    running.terminate()
+    log.write(2)
+    rename(log.path)
+    last = log.write(1)
+    running = weir.start(*command)
+    for number in (last, last - 1):
+        wait_for_number(weir, running, number)
+    assert committed(weir) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("ending", "expected"), [(".1", [1, 1, 2, 2, 3, 4]), (".bak", [1, 2, 4])])
+def test_a_name_tells_a_rotation_from_an_edit(weir: Weir, ending: str, expected: list[int]) -> None:
+    log = weir.folder / weir.write("logs/app.log", "n\n1\n2\n")
+    command = ("run", weir.write("job.yaml", watching_job("logs/app.log")), "--storage", "state")
+    running = weir.start(*command)
+    wait_for_number(weir, running, 2)
+    running.terminate()
+    log.write_text("n\n1\n2\n3\n")
+    log.rename(f"{log}{ending}")
+    log.write_text("n\n1\n2\n4\n")
+    weir.start(*command)
+    weir.wait_for_rows("out", len(expected))
+    assert committed(weir) == expected
+
+
+def test_a_file_that_is_renamed_into_a_narrower_path(weir: Weir) -> None:
+    log = Log(weir.folder / "in/x.part")
+    running = weir.start("run", weir.write("job.yaml", watching_job("in")), "--storage", "state")
+    wait_for_number(weir, running, log.write(2))
+    running.terminate()
+    last = log.write(1)
+    log.path.rename(weir.folder / "in/x.csv")
+    running = weir.start(
+        "run", weir.write("job.yaml", watching_job("in/*.csv")), "--storage", "state"
+    )
+    wait_for_number(weir, running, last)
+    assert committed(weir) == [0, 1, 2]
+
+
 def test_a_log_that_is_moved_far_away_is_followed(weir: Weir) -> None:
     log = Log(weir.folder / "logs/app.log")
     running = weir.start("run", weir.write("job.yaml", watching_job("logs")))

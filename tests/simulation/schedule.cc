@@ -9,7 +9,6 @@
 #include <absl/strings/str_split.h>
 
 #include "common/base/log.h"
-#include "common/storage/remote_storage.h"
 #include "jobmanager/stored_job.h"
 #include "planner/planner.h"
 #include "tests/simulation/checker.h"
@@ -254,14 +253,7 @@ class Schedule {
   void RemovePendingFile() {
     const std::vector<std::string> keys = KeysAfter(fmt::format("{}/.pending-", kOutputFolder));
     if (keys.empty()) return;
-    // The name ends in the node, the attempt, the subtask and the checkpoint.
     const std::string key = OneOf(keys);
-    const std::vector<std::string> parts = absl::StrSplit(key, '-');
-    const std::string intent =
-        fmt::format("{}/jobs/{}/intents/a{}-c{}-{}-{}", RemoteUrl::Parse(kStorageUrl)->path,
-                    parts[1], parts[3], parts[5], parts[2], parts[4]);
-    // Without its intent, which storage has refused so far, only the writer could tell.
-    if (!bucket_.objects().contains(intent)) return;
     log::Info("FAULTS: {} is removed", key);
     bucket_.Take(key);
     lost_file_ = true;
