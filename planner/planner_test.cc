@@ -363,7 +363,7 @@ TEST(Planner, ReadsKafkasAndTheGeneratorsKeys) {
   EXPECT_EQ(
       graph.nodes(0).source().ShortDebugString(),
       R"(kafka { brokers: "a:1,b:2" topics: "views" start { kind: TIMESTAMP timestamp_ms: 1000 } )"
-      R"(end { kind: LATEST } group: "job" skip_missing_offsets: true discover_interval_ms: 5000 } )"
+      R"(end { kind: LATEST } skip_missing_offsets: true discover_interval_ms: 5000 } )"
       R"(format { } origins { path: "user" path: "id" } origins { metadata: OFFSET } )"
       R"(origins { unit: SECONDS } time { })");
   EXPECT_EQ(graph.nodes(1).source().generator().ShortDebugString(),

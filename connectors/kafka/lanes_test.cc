@@ -348,7 +348,7 @@ TEST_F(LanesOfAJob, YieldLoudlyToAJobWithTheirPrefixAndLoseNothing) {
   const States last = first_.Checkpoint("b");
   EXPECT_THAT(first_.Step(), FailsWith("fenced"));
   EXPECT_THAT(first_.Step(), FailsWith("job other has taken over"));
-  ASSERT_OK(SettleLanes(Context("first", 8, last), kafka_, nullptr));
+  ASSERT_OK(SettleLanes(Context("first", 8, last), kafka_, Inline));
 
   other.Checkpoint("c");
   EXPECT_THAT(other.Step(), FailsWith("fenced"));
@@ -365,7 +365,7 @@ TEST_F(LanesOfAJob, AreSettledWithNoTransactionLeftOpen) {
   };
   EXPECT_THAT(first_.Step(), FailsWith("timed out"));
   EXPECT_TRUE(kafka_.has_open_transaction());
-  ASSERT_OK(SettleLanes(Context("first", 8, last), kafka_, nullptr));
+  ASSERT_OK(SettleLanes(Context("first", 8, last), kafka_, Inline));
   EXPECT_FALSE(kafka_.has_open_transaction());
   EXPECT_THAT(kafka_.Committed(), ElementsAre("a", "b"));
 }

@@ -171,11 +171,7 @@ std::vector<std::string> KnownKeys() {
   return keys;
 }
 
-absl::Status UnknownKey(const std::string& key, std::string_view complaint) {
-  // For the commonest settings of Java clients, librdkafka explains what to use instead.
-  if (!complaint.starts_with("No such")) {
-    return Invalid("Kafka property `{}`: {}", Excerpt(key), Printable(complaint));
-  }
+absl::Status UnknownKey(const std::string& key) {
   // What follows may be a value that has slipped into the key, and a secret.
   const std::string name = Excerpt(key.substr(0, key.find_first_of(" :=")));
   if (const auto nearest = Nearest(key, KnownKeys())) {
@@ -208,16 +204,19 @@ absl::Status CheckProperty(const std::string& key, const std::string& value) {
   const OwnedConf conf(rd_kafka_conf_new());
   const rd_kafka_conf_res_t result = rd_kafka_conf_set(
       conf.get(), key.c_str(), harmless ? value.c_str() : "", complaint.data(), complaint.size());
-  if (result == RD_KAFKA_CONF_UNKNOWN) return UnknownKey(key, complaint.data());
-  if (!harmless) {
+  const std::string_view said = complaint.data();
+  // For the commonest settings of Java clients, librdkafka explains what to use instead.
+  const bool is_javas = said.starts_with("Java ");
+  if (result == RD_KAFKA_CONF_UNKNOWN && !is_javas) return UnknownKey(key);
+  if (!harmless && !is_javas) {
     return Invalid(
         "the Kafka property `{}` cannot be set: a job may give only those that are known to run "
         "no command and load no library",
         Excerpt(key));
   }
-  if (HoldsSecret(value)) return absl::OkStatus();  // Its value is not known yet.
+  if (harmless && HoldsSecret(value)) return absl::OkStatus();  // Its value is not known yet.
   if (result == RD_KAFKA_CONF_OK) return CheckRunsNothing(key, value);
-  return Invalid("Kafka property `{}`: {}", Excerpt(key), Printable(complaint.data()));
+  return Invalid("Kafka property `{}`: {}", Excerpt(key), Printable(said));
 }
 
 absl::Status CheckRunsNothing(const std::string& key, const std::string& value) {

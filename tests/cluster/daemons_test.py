@@ -77,8 +77,16 @@ def test_daemons_stop_cleanly_on_sigterm_and_the_job_goes_on(weir: Weir, cluster
     job = cluster.submit(page_uv_job(watch_views(weir, views, rate=2000)))
     weir.wait_for_rows("out", 1)
 
-    assert cluster.taskmanagers[cluster.hosts(job)[0]].terminate().status == 0
-    cluster.wait_until_running(job, restarts=1)
+    stopped = cluster.hosts(job)[0]
+    assert cluster.taskmanagers[stopped].terminate().status == 0
+    cluster.wait_for_status(
+        job,
+        "the job to run on the other TaskManager",
+        lambda now: (
+            now["state"] == "RUNNING"
+            and all(task["taskmanager"] != stopped for task in now["tasks"])
+        ),
+    )
     assert cluster.jobmanager.terminate().status == 0
     cluster.start_jobmanager()
     cluster.wait_until_running(job)

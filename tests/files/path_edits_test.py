@@ -119,4 +119,4 @@ def test_a_watched_path_is_widened_and_narrowed(weir: Weir, cluster: Cluster) ->
     append(weir, "in/b/x.json", 5)
     assert copied(weir, 4) == [1, 2, 3, 5]
     splits = cluster.status(job)["operators"][0]["splits"]
-    assert [split["name"] for split in splits] == ["x.json"]
+    assert [split["name"] for split in splits] == ["x.json", "a/x.json (removed)"]

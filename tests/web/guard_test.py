@@ -130,7 +130,7 @@ def test_a_jobs_secrets_are_not_shown(cluster: Cluster) -> None:
         "brokers": "localhost:1",
         "topic": "views",
         "columns": VIEW_COLUMNS,
-        "properties": {"sasl.password": "hunter2"},
+        "properties": {"security.protocol": "SASL_SSL", "sasl.password": "hunter2"},
     }
     text = json.dumps(JOB | {"sources": {"views": source}})
     assert "hunter2" not in json.dumps(web.post("/api/v1/check", text=text))
