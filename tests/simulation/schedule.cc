@@ -254,6 +254,8 @@ class Schedule {
     const std::vector<std::string> keys = KeysAfter(fmt::format("{}/.pending-", kOutputFolder));
     if (keys.empty()) return;
     const std::string key = OneOf(keys);
+    // In S3, a receipt is the only trace of a commit whose file a reader has taken.
+    if (key.ends_with(".commit")) return;
     log::Info("FAULTS: {} is removed", key);
     bucket_.Take(key);
     lost_file_ = true;
