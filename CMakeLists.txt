@@ -6,6 +6,10 @@ option(WEIR_UNITY "Compile several files at a time; turn it off for an editor's 
 option(WEIR_WERROR "Treat compiler warnings as errors" OFF)
 set(WEIR_SANITIZE "" CACHE STRING "A value for -fsanitize, such as address,undefined or thread")
 
+# Before the dependencies: the first project to include GNUInstallDirs fills the cache.
+set(CMAKE_INSTALL_DOCDIR share/doc/weir CACHE PATH "The manual")
+include(GNUInstallDirs)
+
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)

@@ -1,8 +1,5 @@
 # What `cmake --install` puts in place, and the Debian package that `cpack` makes of the same.
 
-set(CMAKE_INSTALL_DOCDIR share/doc/weir CACHE PATH "The manual")
-include(GNUInstallDirs)
-
 install(TARGETS weir)
 install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/weir
         PATTERN out EXCLUDE PATTERN build EXCLUDE)
