@@ -504,7 +504,12 @@ void Job::OnSettled(const absl::Status& outcome) {
 void Job::Abandon(const absl::Status& cause) {
   abandoned_ = true;
   updater_.Abandon(MessageOf(cause));
-  AnnounceFailure(MessageOf(cause));
+  if (absl::IsAborted(cause)) {
+    // The job has not failed: it goes on under whoever has taken it over.
+    if (environment_.policy.logs_failures) log::Warning("Job {}: {}", name(), MessageOf(cause));
+  } else {
+    AnnounceFailure(MessageOf(cause));
+  }
   StopTasks(MessageOf(cause));
   slots_.Release(id());
   journal_.head().set_state(proto::FAILED);

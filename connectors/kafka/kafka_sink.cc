@@ -28,7 +28,6 @@ constexpr int64_t kOverdueBytes = 64 << 20;     // In storage.
 constexpr int64_t kOverdueChunks = 1000;        // Each checkpoint lists them all.
 constexpr int64_t kUndeliveredBytes = 4 << 20;  // At least once, in memory.
 constexpr int kSettleTries = 2;
-constexpr int64_t kSlowTryMs = 25'000;
 
 using Files = std::map<std::string, proto::StateFile>;  // By their local names.
 
@@ -53,7 +52,7 @@ class Connection {
  public:
   explicit Connection(const proto::Sink& spec) : spec_(spec) {}
 
-  // Only the courier calls this and the next two.
+  // Only the courier calls this and the next three.
   absl::StatusOr<SinkBroker*> Get(const std::atomic<bool>& stopping) {
     if (ready_) return broker_.get();
     broker_ = MakeSinkBroker(spec_.kafka(), stopping);
@@ -76,6 +75,14 @@ class Connection {
     removed_ = removed;
     skipped_rows_ += removed - counted;
     return absl::OkStatus();
+  }
+
+  // The records of a chunk, fit to send.
+  absl::StatusOr<std::string> Load(Storage& storage, const proto::KafkaChunk& chunk,
+                                   const proto::StateFile& file) {
+    WEIR_ASSIGN_OR_RETURN(std::string records, ReadChunk(storage, chunk, file));
+    WEIR_RETURN_IF_ERROR(Sift(chunk.token(), records));
+    return records;
   }
 
   bool ready() const { return ready_; }
@@ -241,9 +248,7 @@ class ExactlyOnceWriter final : public SinkWriter {
     std::unique_lock lock(mutex_);
     const proto::StateFile file = chunk.has_file() ? files_[chunk.file()] : proto::StateFile();
     lock.unlock();
-    WEIR_ASSIGN_OR_RETURN(std::string records, ReadChunk(*context_.job_folder, chunk, file));
-    WEIR_RETURN_IF_ERROR(connection_.Sift(chunk.token(), records));
-    return records;
+    return connection_.Load(*context_.job_folder, chunk, file);
   }
 
   const SinkContext context_;
@@ -349,19 +354,6 @@ class AtLeastOnceWriter final : public SinkWriter {
   Courier sender_;
 };
 
-absl::Status Settle(const SinkContext& context, Connection& connection,
-                    const std::atomic<bool>& stopping) {
-  WEIR_ASSIGN_OR_RETURN(SinkBroker* const broker, connection.Get(stopping));
-  Files files = RestoredFiles(context);
-  const auto load = [&](const proto::KafkaChunk& chunk) -> absl::StatusOr<std::string> {
-    WEIR_ASSIGN_OR_RETURN(std::string records,
-                          ReadChunk(*context.job_folder, chunk, files[chunk.file()]));
-    WEIR_RETURN_IF_ERROR(connection.Sift(chunk.token(), records));
-    return records;
-  };
-  return SettleLanes(context, *broker, load);
-}
-
 }  // namespace
 }  // namespace kafka
 
@@ -371,14 +363,22 @@ absl::Status SettleKafkaSink(const SinkContext& context) {
   if (context.spec.kafka().delivery() != proto::KafkaSink::EXACTLY_ONCE) return absl::OkStatus();
   const std::atomic<bool> stopping = false;
   kafka::Connection connection(context.spec);
-  for (int tries = 1;; ++tries) {
-    const int64_t began_ms = SystemClock().SteadyMs();
-    absl::Status status = kafka::Settle(context, connection, stopping);
-    // Only a quota keeps a try going for long, and the next then has more time for its transaction.
-    const bool slow = SystemClock().SteadyMs() - began_ms > kafka::kSlowTryMs;
-    if (status.ok() || IsPermanent(status) || tries >= kafka::kSettleTries * (slow ? 3 : 1))
-      return status;
+  kafka::Files files = kafka::RestoredFiles(context);
+  const auto load = [&](const proto::KafkaChunk& chunk) {
+    return connection.Load(*context.job_folder, chunk, files[chunk.file()]);
+  };
+  absl::Status status;
+  for (int tries_left = kafka::kSettleTries; tries_left > 0 && !IsPermanent(status); --tries_left) {
+    const absl::StatusOr<kafka::SinkBroker*> broker = connection.Get(stopping);
+    status = broker.status();
+    if (!broker.ok()) continue;
+    const int64_t timeout_ms = (*broker)->transaction_timeout_ms();
+    status = kafka::SettleLanes(context, **broker, load);
+    if (status.ok()) break;
+    // A try that a quota made too slow does not count, since the next one has more time.
+    if ((*broker)->transaction_timeout_ms() > timeout_ms) ++tries_left;
   }
+  return status;
 }
 
 absl::StatusOr<std::unique_ptr<SinkWriter>> OpenKafkaSink(SinkContext context) {

@@ -275,6 +275,8 @@ class RealBroker final : public SinkBroker {
     return markers.ok() ? std::move(markers) : Passing(markers.status());
   }
 
+  int64_t transaction_timeout_ms() const override { return transaction_ms_; }
+
  private:
   absl::StatusOr<std::unique_ptr<Client>> NewProducer(const std::string& transactional_id) const {
     Properties tuning = {

@@ -54,6 +54,10 @@ class SinkBroker {
   // The committed markers of all lanes of all jobs, oldest first. Waits for the end of every
   // transaction that has written a marker before the call.
   virtual absl::StatusOr<std::vector<proto::KafkaMarker>> ReadMarkers() = 0;
+
+  // The time-out of the next producer's transactions. It rises, up to a limit, whenever a quota has
+  // made a transaction outlast it.
+  virtual int64_t transaction_timeout_ms() const { return 0; }
 };
 
 // Connects nowhere yet. Once `stopping` is set, which must outlive it, calls soon fail.
