@@ -98,8 +98,9 @@ absl::StatusOr<HttpResponse> S3Bucket::Call(const S3Request& request, int64_t wo
 absl::StatusOr<HttpResponse> S3Bucket::Try(const S3Request& request, int64_t work_bytes,
                                            bool& answered) const {
   absl::StatusOr<HttpResponse> response = account_.Send(name_, request, work_bytes);
-  answered = response.ok();
-  if (!answered) return response;
+  // A gateway's own 502 or 504 does not say how the request went.
+  answered = response.ok() && (response->ok() || XmlHas(response->body, "Error"));
+  if (!response.ok()) return response;
   const bool failed_late = request.method != "GET" && XmlHas(response->body, "Error");
   if (!response->ok() || failed_late) return RefusalOfS3(*response);
   if (IsWhole(request, *response)) return response;

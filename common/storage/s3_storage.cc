@@ -192,8 +192,11 @@ class S3Storage final : public RemoteStorage {
     };
     absl::Status outcome = RetryRequest(attempt).status();
     // Only now is it known that a failure was the last news of the upload, so look whether it
-    // lives.
-    if (absl::IsUnavailable(outcome) && answers == tries) outcome = attempt().status();
+    // lives. Listing its parts changes nothing, as one more try at completing it might.
+    if (absl::IsUnavailable(outcome) && answers == tries) {
+      const absl::Status listed = bucket_.Call({"GET", to, complete.query}).status();
+      if (absl::IsAborted(listed)) outcome = listed;
+    }
     if (!absl::IsAborted(outcome)) return outcome;
     if (absl::Status there = CheckMark(to, mark); !absl::IsNotFound(there)) return there;
 

@@ -87,6 +87,7 @@ HttpResponse Bucket::AnswerAboutUpload(const S3Request& request) {
   }
   const auto upload = uploads_.find(request.query.at("uploadId"));
   if (upload == uploads_.end()) return S3Error(404, "NoSuchUpload");
+  if (request.method == "GET") return S3Result("ListPartsResult", "");
   if (request.method == "PUT") {
     const std::string& path = request.headers.at("x-amz-copy-source");
     const auto source = objects_.find(path.substr(path.find('/', 1) + 1));

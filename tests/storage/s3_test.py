@@ -152,6 +152,23 @@ def test_a_file_that_is_taken_in_the_middle_of_its_commit_does_not_come_back(
     assert [path for path in bucket.files("out") if "/part-" not in path] == []
 
 
+def test_a_gateway_that_times_out_does_not_say_that_the_commit_failed(
+    weir: Weir, aws: StorageProxy, bucket: Bucket
+) -> None:
+    def complete_behind_a_time_out(request: Request, forward: Forward) -> Answer:
+        answer = forward(request)
+        if not request.publishes or bucket.files("taken"):
+            return answer
+        [visible] = [path for path in bucket.files("out") if "/part-" in path]
+        bucket.move(visible, "taken/part")
+        return Answer(504, b"<html>Gateway Time-out</html>")
+
+    aws.rule = complete_behind_a_time_out
+    weir.run(*run_command(weir, bucket, rows=100))
+    assert bucket.files("taken")
+    assert numbers(bucket, "taken", "out") == list(range(100))
+
+
 def test_a_pending_object_that_is_gone_fails_the_restore_until_the_loss_is_accepted(
     weir: Weir, aws: StorageProxy, bucket: Bucket
 ) -> None:
