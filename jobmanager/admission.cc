@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "common/base/log.h"
 #include "jobmanager/settlement.h"
 #include "jobmanager/source_edits.h"
 #include "jobmanager/state_match.h"
@@ -32,6 +33,7 @@ const proto::SubtaskState* FindState(const SubtaskStates& states, const proto::N
 absl::StatusOr<proto::JobPlan> MakePlan(const Connectors& connectors, const proto::JobGraph& graph,
                                         const proto::JobPlan& earlier,
                                         const proto::Checkpoint& checkpoint) {
+  WEIR_RETURN_IF_ERROR(CheckTimeRemains(checkpoint, graph));
   proto::JobPlan plan;
   *plan.mutable_graph() = graph;
   const std::set<std::string> of_checkpoint = TakenState(checkpoint.graph(), graph);
@@ -150,6 +152,10 @@ void KeepDeliveries(const proto::JobGraph& stored, proto::JobGraph& graph) {
     const proto::KafkaSink& before = was->sink().kafka();
     proto::KafkaSink& sink = *node.mutable_sink()->mutable_kafka();
     if (before.delivery() == sink.delivery() || before.topic() != sink.topic()) continue;
+    log::Warning(
+        "Sink {} stays at least once, as the job was begun. To change that, set "
+        "'sink.delivery-guarantee' = 'exactly-once'.",
+        node.name());
     sink.set_delivery(before.delivery());
     node.set_state_signature(was->state_signature());
   }

@@ -85,7 +85,7 @@ absl::Status CheckTimeRemains(const proto::Checkpoint& stored, const proto::JobG
     if (!GoesByEventTime(*node)) continue;
     for (const int index : SourcesOf(next, static_cast<int>(node - next.nodes().begin()))) {
       const proto::Node& source = next.nodes(index);
-      if (!taken.contains(source.state_name()) || !SelectsOtherSplits(stored.graph(), source))
+      if (taken.contains(source.state_name()) && !SelectsOtherSplits(stored.graph(), source))
         continue;
       return Unmet(
           "the input of '{}' had ended in that state, so every row that '{}' now adds would be "

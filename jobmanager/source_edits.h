@@ -17,8 +17,8 @@ using SubtaskStates = google::protobuf::RepeatedPtrField<proto::SubtaskState>;
 // path.
 bool SelectsOtherSplits(const proto::JobGraph& stored, const proto::Node& source);
 
-// Refuses to add splits to a source whose event time had ended by `stored`: all their rows would be
-// late.
+// Refuses new splits, or a source that starts afresh, before an operator whose event time had ended
+// by `stored`: all their rows would be late.
 absl::Status CheckTimeRemains(const proto::Checkpoint& stored, const proto::JobGraph& next);
 
 // Fits `states`, which were taken under `stored`, to the sources of `next`. `starting_points` are

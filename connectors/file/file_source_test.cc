@@ -211,6 +211,25 @@ TEST_F(WatchTest, AFileThatGrowsAndGoesBetweenTwoScansFailsTheJob) {
   EXPECT_THAT(After(1000), ElementsAre(HasSubstr("is gone, but had been read only up to line 2")));
 }
 
+TEST_F(WatchTest, AFileThatGrewWhileTheJobWasStoppedIsNotYetRead) {
+  Append("a", Rows(0, 1));
+  ASSERT_OK(source_.Start());
+  EXPECT_THAT(After(0), ElementsAre("0"));
+  Append("a", Rows(1, 2));
+  ASSERT_OK(source_.Restore(source_.Snapshot()));
+  std::filesystem::remove(folder_ / "a");
+  EXPECT_THAT(After(1000), ElementsAre(HasSubstr("is gone, but had been read only up to line 2")));
+}
+
+TEST_F(WatchTest, AFileThatIsReadBeyondItsScannedSizeMayBeRemoved) {
+  Append("a", Rows(0, 1));
+  ASSERT_OK(source_.Start());
+  Append("a", Rows(1, 2));
+  EXPECT_THAT(After(0), ElementsAre("0", "1"));
+  std::filesystem::remove(folder_ / "a");
+  EXPECT_THAT(After(1000), IsEmpty());
+}
+
 TEST_F(WatchTest, ARotationBetweenAScanAndAReadIsFollowed) {
   Append("a", Rows(0, 3));
   ASSERT_OK(source_.Start());

@@ -277,7 +277,10 @@ void FileSplit::MoveTo(const ListedFile& file, std::optional<TextMark> position)
   if (moved) split_.set_name(Printable(file.name));
   if (!moved && trouble_.ok()) return;
   // The size of a copy says nothing about how the text has grown.
-  if (own.file_id() != file.id && own.path() != file.path) stamp_.reset();
+  if (own.file_id() != file.id && own.path() != file.path) {
+    stamp_.reset();
+    own.clear_read_to_end();
+  }
   own.set_path(file.path);
   own.set_file_id(file.id);
   own.clear_gone();
@@ -316,12 +319,12 @@ void FileSplit::Abandon() {
 
 void FileSplit::Observe(const FileStamp& stamp, int64_t now_ms) {
   proto::Split::File& file = *split_.mutable_file();
+  if (stamp.size_bytes > file.size_bytes()) file.clear_read_to_end();
   file.set_size_bytes(stamp.size_bytes);
   file.set_modified_ns(absl::ToInt64Nanoseconds(absl::Seconds(stamp.modified_s) +
                                                 absl::Nanoseconds(stamp.modified_ns)));
   if (supply_ == Supply::kFinished) return;
   if (!changed_at_ms_ || stamp != stamp_) {
-    if (stamp_ && stamp.size_bytes > stamp_->size_bytes) file.clear_read_to_end();
     stamp_ = stamp;
     changed_at_ms_ = now_ms;
     ends_here_ = false;

@@ -251,11 +251,13 @@ absl::StatusOr<bool> WatchedFiles::OnMissing(File& file, FileFinder& finder) {
       return file.split->Changed(/*shrunk=*/end.has_value());
     }
     const auto removal = open_files_.RemovalOf(file.last);
-    const bool grew = removal && removal->size_bytes > file.last.stamp.size_bytes;
+    const int64_t size_bytes =
+        std::max(file.last.stamp.size_bytes, removal ? removal->size_bytes : 0);
+    // In a compressed or transcoded file, positions in the text say nothing of its size.
     const bool at_end =
-        split.file().read_to_end() || (!file.last.path.ends_with(".gz") &&
-                                       split.file().next_byte() == file.last.stamp.size_bytes);
-    if (grew || !at_end) {
+        (split.file().read_to_end() && size_bytes == file.last.stamp.size_bytes) ||
+        (!file.last.path.ends_with(".gz") && split.file().next_byte() == size_bytes);
+    if (!at_end) {
       return NotFound("{} is gone, but had been read only up to line {}", Printable(file.last.path),
                       split.file().next_line());
     }

@@ -60,6 +60,8 @@ def test_a_job_that_has_finished_does_not_pass_new_files_over(weir: Weir) -> Non
     stored = run_to_the_end(weir, job("in/a.json"))
     assert "other input" in weir.run("run", job("in"), "--storage", "storage", status=1).stderr
     assert "would be late" in weir.run("run", job("in"), "--from", stored, status=1).stderr
+    afresh = ("run", job("in/b.json"), "--from", stored, "--allow-dropped-state")
+    assert "would be late" in weir.run(*afresh, status=1).stderr
 
 
 @pytest.mark.parametrize(("old", "new"), [("old", "new"), ("o*", "n*"), ("*/*.json", "*/*.jsonl")])

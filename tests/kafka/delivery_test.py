@@ -61,6 +61,7 @@ def test_a_job_that_resumes_keeps_its_delivery(weir: Weir, kafka: Kafka) -> None
         source.send([{"n": n}])
         wait_for("the row", lambda: n in numbers_in(target))  # noqa: B023
         run.terminate()
+    assert "stays at least once" in run.stderr()
     assert numbers_in(target) == [0, 1]
     assert f"{target.name}-progress" not in kafka.admin.list_topics().topics
 
