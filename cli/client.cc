@@ -6,9 +6,9 @@
 
 #include "common/rpc/leader_search.h"
 #include "common/rpc/transport.h"
-#include "jobmanager/jobmanager.h"
+#include "jobmanager/base/summaries.h"
+#include "jobmanager/dispatcher/jobmanager.h"
 #include "jobmanager/server.h"
-#include "jobmanager/summaries.h"
 #include "proto/client_service.grpc.pb.h"
 
 namespace weir {

@@ -10,9 +10,9 @@
 
 namespace weir {
 
-// A connection to a cluster's JobManager; jobmanager/jobmanager.h says what the requests mean.
-// Calls block. One that cannot be answered fails with Unavailable within seconds, and names the
-// address. Thread-safe.
+// A connection to a cluster's JobManager; jobmanager/dispatcher/jobmanager.h says what the requests
+// mean. Calls block. One that cannot be answered fails with Unavailable within seconds, and names
+// the address. Thread-safe.
 class Client {
  public:
   // Finds the leader among `addresses`, or by way of them, and waits out an election.

@@ -16,9 +16,9 @@
 #include "common/graph/topology.h"
 #include "common/time/clock.h"
 #include "common/time/timestamp.h"
-#include "jobmanager/savepoint.h"
-#include "jobmanager/summaries.h"
-#include "jobmanager/validation.h"
+#include "jobmanager/base/summaries.h"
+#include "jobmanager/compatibility/validation.h"
+#include "jobmanager/store/savepoint.h"
 
 namespace weir {
 namespace {

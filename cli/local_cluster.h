@@ -4,7 +4,7 @@
 #include <string>
 
 #include "common/base/status.h"
-#include "jobmanager/jobmanager.h"
+#include "jobmanager/dispatcher/jobmanager.h"
 #include "taskmanager/taskmanager.h"
 
 namespace weir {

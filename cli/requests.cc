@@ -12,7 +12,7 @@
 #include "common/time/clock.h"
 #include "common/time/duration.h"
 #include "common/time/timestamp.h"
-#include "jobmanager/summaries.h"
+#include "jobmanager/base/summaries.h"
 
 namespace weir {
 namespace {

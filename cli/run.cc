@@ -22,10 +22,10 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/graph/topology.h"
-#include "jobmanager/admission.h"
-#include "jobmanager/state_match.h"
-#include "jobmanager/stored_job.h"
-#include "jobmanager/summaries.h"
+#include "jobmanager/base/summaries.h"
+#include "jobmanager/compatibility/state_match.h"
+#include "jobmanager/job/admission.h"
+#include "jobmanager/store/stored_job.h"
 
 namespace weir {
 namespace {

@@ -9,7 +9,7 @@
 #include "common/base/text.h"
 #include "common/time/duration.h"
 #include "common/time/timestamp.h"
-#include "jobmanager/summaries.h"
+#include "jobmanager/base/summaries.h"
 
 namespace weir {
 namespace {

@@ -8,40 +8,40 @@ add_custom_command(
 
 weir_library(weir_jobmanager
   SOURCES
-    activity_log.cc
-    admission.cc
-    changelog_edits.cc
-    checkpoint_coordinator.cc
-    crash_count.cc
-    diagnosis.cc
-    dispatcher.cc
-    election.cc
-    event_loop.cc
-    execution.cc
-    job.cc
-    job_status.cc
-    job_store.cc
-    job_updater.cc
-    jobmanager.cc
-    journal.cc
-    leadership.cc
-    recovery_log.cc
-    renumbering.cc
-    savepoint.cc
-    savepoint_taker.cc
-    scaler.cc
-    sealed_file.cc
+    base/event_loop.cc
+    base/summaries.cc
+    checkpoint/checkpoint_coordinator.cc
+    checkpoint/savepoint_taker.cc
+    compatibility/changelog_edits.cc
+    compatibility/operator_validation.cc
+    compatibility/renumbering.cc
+    compatibility/source_edits.cc
+    compatibility/state_match.cc
+    compatibility/validation.cc
+    dispatcher/dispatcher.cc
+    dispatcher/jobmanager.cc
+    ha/election.cc
+    ha/leadership.cc
+    ha/takeover.cc
+    job/admission.cc
+    job/job.cc
+    job/job_status.cc
+    job/job_updater.cc
+    job/recovery_log.cc
+    job/scaler.cc
+    scheduler/crash_count.cc
+    scheduler/execution.cc
+    scheduler/slot_pool.cc
     server.cc
-    settlement.cc
-    slot_pool.cc
-    source_edits.cc
-    state_match.cc
-    stored_job.cc
-    summaries.cc
-    takeover.cc
-    task_status.cc
-    operator_validation.cc
-    validation.cc
+    status/activity_log.cc
+    status/diagnosis.cc
+    status/task_status.cc
+    store/commit_on_recovery.cc
+    store/job_store.cc
+    store/journal.cc
+    store/savepoint.cc
+    store/sealed_file.cc
+    store/stored_job.cc
     web/api.cc
     web/flink_api.cc
     web/flink_checkpoints.cc
@@ -49,7 +49,7 @@ weir_library(weir_jobmanager
     web/metrics.cc
     web/site.cc
     ${CMAKE_CURRENT_BINARY_DIR}/dashboard_assets.cc
-  SEAMS etcd.cc
+  SEAMS ha/etcd.cc
   PUBLIC weir_common
   PRIVATE weir_connectors weir_http_server weir_rpc simdjson::simdjson)
 # No row passes through here, so build time matters more than speed.
@@ -57,11 +57,11 @@ target_compile_options(weir_jobmanager PRIVATE -O1)
 
 weir_test(jobmanager_test
   SOURCES
-    crash_count_test.cc
-    diagnosis_test.cc
-    dispatcher_test.cc
-    election_test.cc
-    job_change_test.cc
-    job_store_test.cc
-    test_world.cc
+    dispatcher/dispatcher_test.cc
+    dispatcher/test_world.cc
+    ha/election_test.cc
+    job/job_change_test.cc
+    scheduler/crash_count_test.cc
+    status/diagnosis_test.cc
+    store/job_store_test.cc
   LIBRARIES weir_jobmanager)

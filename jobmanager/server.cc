@@ -14,7 +14,7 @@
 #include "common/graph/plugins.h"
 #include "common/rpc/outbox.h"
 #include "common/rpc/transport.h"
-#include "jobmanager/jobmanager.h"
+#include "jobmanager/dispatcher/jobmanager.h"
 #include "jobmanager/web/site.h"
 #include "proto/client_service.grpc.pb.h"
 #include "proto/control_service.grpc.pb.h"

@@ -6,8 +6,8 @@
 #include "common/base/status.h"
 #include "common/http/http_server.h"
 #include "common/rpc/security.h"
-#include "jobmanager/environment.h"
-#include "jobmanager/leadership.h"
+#include "jobmanager/base/environment.h"
+#include "jobmanager/ha/leadership.h"
 #include "jobmanager/web/job_planner.h"
 
 namespace weir {

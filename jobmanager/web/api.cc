@@ -8,7 +8,7 @@
 #include "common/graph/redaction.h"
 #include "common/metrics/exposition.h"
 #include "common/time/clock.h"
-#include "jobmanager/summaries.h"
+#include "jobmanager/base/summaries.h"
 #include "jobmanager/web/job_views.h"
 #include "jobmanager/web/site.h"
 #include "proto/http.pb.h"

@@ -14,7 +14,7 @@
 #include "common/graph/topology.h"
 #include "common/metrics/exposition.h"
 #include "common/time/clock.h"
-#include "jobmanager/summaries.h"
+#include "jobmanager/base/summaries.h"
 #include "jobmanager/web/flink_checkpoints.h"
 #include "jobmanager/web/site.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/base/json.h"
-#include "jobmanager/job_details.h"
+#include "jobmanager/status/job_details.h"
 
 namespace weir {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/json.h"
-#include "jobmanager/job_details.h"
+#include "jobmanager/status/job_details.h"
 #include "jobmanager/web/job_planner.h"
 
 namespace weir {

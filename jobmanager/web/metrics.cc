@@ -8,8 +8,8 @@
 
 #include "common/metrics/exposition.h"
 #include "common/time/clock.h"
-#include "jobmanager/diagnosis.h"
-#include "jobmanager/summaries.h"
+#include "jobmanager/base/summaries.h"
+#include "jobmanager/status/diagnosis.h"
 #include "jobmanager/web/site.h"
 
 namespace weir {

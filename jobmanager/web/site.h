@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "common/http/route.h"
-#include "jobmanager/jobmanager.h"
-#include "jobmanager/leadership.h"
+#include "jobmanager/dispatcher/jobmanager.h"
+#include "jobmanager/ha/leadership.h"
 #include "jobmanager/web/job_planner.h"
 
 namespace weir {

@@ -28,11 +28,11 @@ endif()
 # The few files of the daemons that the targets reach. The rest would double the time to build.
 weir_library(weir_fuzzed_daemons
   SOURCES
-    ../../jobmanager/operator_validation.cc
-    ../../jobmanager/sealed_file.cc
-    ../../jobmanager/state_match.cc
-    ../../jobmanager/summaries.cc
-    ../../jobmanager/validation.cc
+    ../../jobmanager/compatibility/operator_validation.cc
+    ../../jobmanager/store/sealed_file.cc
+    ../../jobmanager/compatibility/state_match.cc
+    ../../jobmanager/base/summaries.cc
+    ../../jobmanager/compatibility/validation.cc
     ../../taskmanager/aggregate/word_aggregate.cc
     ../../taskmanager/state/key_table.cc
     ../../taskmanager/state/packed_entries.cc

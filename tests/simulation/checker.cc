@@ -5,7 +5,7 @@
 #include "common/base/text.h"
 #include "common/storage/job_layout.h"
 #include "common/storage/state_files.h"
-#include "jobmanager/savepoint.h"
+#include "jobmanager/store/savepoint.h"
 #include "tests/simulation/tally.h"
 
 namespace weir::sim {

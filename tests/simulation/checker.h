@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "jobmanager/job_store.h"
+#include "jobmanager/store/job_store.h"
 #include "tests/simulation/broker.h"
 #include "tests/simulation/bucket.h"
 #include "tests/simulation/workload.h"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "jobmanager/jobmanager.h"
-#include "jobmanager/leadership.h"
+#include "jobmanager/dispatcher/jobmanager.h"
+#include "jobmanager/ha/leadership.h"
 #include "taskmanager/taskmanager.h"
 #include "tests/simulation/network.h"
 

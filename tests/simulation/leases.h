@@ -3,7 +3,7 @@
 #include <map>
 #include <optional>
 
-#include "jobmanager/etcd.h"
+#include "jobmanager/ha/etcd.h"
 #include "tests/simulation/network.h"
 
 namespace weir::sim {

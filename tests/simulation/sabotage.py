@@ -20,13 +20,13 @@ SABOTAGES = {
     ),
     "offsets": Sabotage(
         "sources go back to their starting points, and state to the checkpoint",
-        "jobmanager/settlement.cc",
+        "jobmanager/store/commit_on_recovery.cc",
         "if (!taken.contains(state.state_name())) continue;",
         "if (state.has_source()) continue;",
     ),
     "fencing": Sabotage(
         "a JobManager takes another's record in the log for its own",
-        "jobmanager/job_store.cc",
+        "jobmanager/store/job_store.cc",
         "if (found != bytes) return TakenOver(url());",
         "",
     ),
@@ -62,7 +62,7 @@ SABOTAGES = {
     ),
     "sweep": Sabotage(
         "state files go with the checkpoint that uploaded them, though later ones share them",
-        "jobmanager/job_store.cc",
+        "jobmanager/store/job_store.cc",
         "reachable.contains(path)",
         "IsKept(record, origin->checkpoint)",
     ),

@@ -9,7 +9,7 @@
 #include <absl/strings/str_split.h>
 
 #include "common/base/log.h"
-#include "jobmanager/stored_job.h"
+#include "jobmanager/store/stored_job.h"
 #include "planner/planner.h"
 #include "tests/simulation/checker.h"
 #include "tests/simulation/cluster.h"

@@ -1,0 +1,58 @@
+#include "jobmanager/job/scaler.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/graph/parallelism.h"
+#include "common/graph/topology.h"
+
+namespace weir {
+namespace {
+
+constexpr int64_t kPatienceMs = 3'000;
+// TaskManagers tend to come back together, and each growth pauses the job.
+constexpr int64_t kSettleMs = 2'000;
+constexpr int64_t kRetryMs = 10'000;
+constexpr int64_t kRetryLeavingMs = 500;
+
+}  // namespace
+
+Scaler::Scaler(const Clock& clock, const SlotPool& slots, const JobId& job,
+               CheckpointCoordinator& checkpoints)
+    : clock_(clock),
+      slots_(slots),
+      job_(job),
+      checkpoints_(checkpoints),
+      patient_until_ms_(clock.SteadyMs() + kPatienceMs) {}
+
+void Scaler::OnDeployed() {
+  patient_until_ms_ = kMinTime;
+  stage_ = Stage::kIdle;
+  on_offer_ = 0;
+}
+
+int Scaler::SlotsToAsk(const proto::JobGraph& wanted, Wakeup& wakeup) const {
+  const int all = SlotsNeeded(wanted);
+  if (available_slots() >= all || patient(wakeup)) return all;
+  return std::max(available_slots(), LeastSlots(wanted));
+}
+
+bool Scaler::Move(const proto::JobGraph& wanted, int slots, Wakeup& wakeup) {
+  if (stage_ == Stage::kHalting) return false;
+  if (std::exchange(stage_, Stage::kIdle) == Stage::kHalted) return true;
+  const int on_offer = std::min(available_slots(), SlotsNeeded(wanted));
+  if (std::exchange(on_offer_, on_offer) != on_offer) grow_at_ms_ = clock_.SteadyMs() + kSettleMs;
+  if (checkpoints_.halting()) return false;
+  const bool due = slots_.HoldsRetired(job_) ? wakeup.Reached(leave_at_ms_)
+                                             : on_offer > slots && wakeup.Reached(grow_at_ms_);
+  if (!due) return false;
+  stage_ = Stage::kHalting;
+  checkpoints_.RequestHalt([this](const absl::StatusOr<proto::CheckpointSummary>& taken) {
+    stage_ = taken.ok() ? Stage::kHalted : Stage::kIdle;
+    grow_at_ms_ = clock_.SteadyMs() + kRetryMs;
+    leave_at_ms_ = taken.ok() ? kMinTime : clock_.SteadyMs() + kRetryLeavingMs;
+  });
+  return false;
+}
+
+}  // namespace weir

@@ -1,0 +1,38 @@
+#include "jobmanager/scheduler/crash_count.h"
+
+#include <gtest/gtest.h>
+
+namespace weir {
+namespace {
+
+constexpr int64_t kTwoHoursMs = 7'200'000;
+
+TEST(CrashCountTest, GivesUpAtTheThirdAttemptHoweverManyTaskManagersEachTook) {
+  proto::JobRecord record;
+  for (const int attempt : {1, 1, 1, 2, 2, 1}) EXPECT_FALSE(CountCrash(attempt, true, 0, record));
+  EXPECT_EQ(CountCrash(3, true, 0, record), 3);
+}
+
+TEST(CrashCountTest, ASuspectGetsTenAttempts) {
+  proto::JobRecord record;
+  for (int attempt = 1; attempt < 10; ++attempt)
+    EXPECT_FALSE(CountCrash(attempt, false, 0, record));
+  EXPECT_EQ(CountCrash(10, false, 0, record), 10);
+}
+
+TEST(CrashCountTest, OnlyTimeAndProgressTogetherForgive) {
+  for (const bool time : {false, true}) {
+    for (const bool progress : {false, true}) {
+      proto::JobRecord record;
+      std::optional<int> given_up;
+      for (int attempt = 1; attempt <= 3; ++attempt) {
+        record.set_completed_checkpoints(progress ? attempt : 0);
+        given_up = CountCrash(attempt, true, time ? attempt * kTwoHoursMs : 0, record);
+      }
+      EXPECT_EQ(given_up.has_value(), !(time && progress));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace weir
