@@ -12,7 +12,7 @@
 #include <jemalloc/jemalloc.h>
 
 #include "common/base/log.h"
-#include "taskmanager/state/memory_budget.h"
+#include "state/memory_budget.h"
 
 // A build with sanitizers has another allocator.
 #pragma weak mallctl

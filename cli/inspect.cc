@@ -1,6 +1,6 @@
 // `weir inspect`. It reads storage directly, and needs no cluster.
 
-#include "taskmanager/inspect.h"
+#include "operators/inspect.h"
 
 #include <algorithm>
 #include <functional>

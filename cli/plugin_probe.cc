@@ -18,8 +18,8 @@
 #include <absl/cleanup/cleanup.h>
 
 #include "common/graph/plugins.h"
-#include "taskmanager/plugin/instance.h"
-#include "taskmanager/plugin/library.h"
+#include "operators/plugin/instance.h"
+#include "operators/plugin/library.h"
 
 namespace weir {
 namespace {

@@ -12,6 +12,9 @@ weir_library(weir_common
     data/batch_codec.cc
     data/column.cc
     data/key.cc
+    data/key_table.cc
+    data/packed_entries.cc
+    data/sort_key.cc
     data/type.cc
     data/value_codec.cc
     data/value_text.cc

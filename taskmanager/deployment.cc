@@ -4,8 +4,8 @@
 #include <iterator>
 
 #include "common/base/worker.h"
+#include "state/snapshot/local_recovery_cache.h"
 #include "taskmanager/exchange/grpc_exchange.h"
-#include "taskmanager/state/file_shelf.h"
 
 namespace weir {
 

@@ -14,10 +14,10 @@
 #include "common/base/text.h"
 #include "common/base/worker.h"
 #include "common/rpc/tls.h"
+#include "operators/plugin/job_plugins.h"
+#include "state/store/work_folder.h"
 #include "taskmanager/deployment.h"
 #include "taskmanager/exchange/grpc_exchange.h"
-#include "taskmanager/plugin/job_plugins.h"
-#include "taskmanager/state/work_folder.h"
 
 namespace weir {
 namespace {

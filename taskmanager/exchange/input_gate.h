@@ -10,7 +10,7 @@
 
 #include "common/time/clock.h"
 #include "taskmanager/exchange/barrier_aligner.h"
-#include "taskmanager/exchange/channel_times.h"
+#include "taskmanager/exchange/channel_watermarks.h"
 #include "taskmanager/exchange/credit_window.h"
 #include "taskmanager/exchange/event.h"
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "common/base/text.h"
-#include "taskmanager/state/work_folder.h"
+#include "state/store/work_folder.h"
 
 namespace weir {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "common/base/worker.h"
+#include "operators/core/operator.h"
 #include "proto/control.pb.h"
-#include "taskmanager/operators/operator.h"
 
 namespace weir {
 

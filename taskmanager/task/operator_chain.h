@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "common/graph/topology.h"
+#include "operators/core/operator.h"
 #include "taskmanager/exchange/router.h"
-#include "taskmanager/operators/operator.h"
 #include "taskmanager/task/stopwatch.h"
 
 namespace weir {

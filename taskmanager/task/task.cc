@@ -7,9 +7,9 @@
 
 #include "common/base/text.h"
 #include "common/storage/job_layout.h"
-#include "taskmanager/operators/factory.h"
-#include "taskmanager/plugin/job_plugins.h"
-#include "taskmanager/source/source_operator.h"
+#include "operators/factory.h"
+#include "operators/plugin/job_plugins.h"
+#include "operators/source/source_operator.h"
 
 namespace weir {
 namespace {

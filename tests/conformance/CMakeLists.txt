@@ -1,6 +1,6 @@
 add_executable(stepper EXCLUDE_FROM_ALL stepper.cc)
 target_compile_options(stepper PRIVATE ${WEIR_WARNINGS} -O0)
-target_link_libraries(stepper PRIVATE weir_planner weir_taskmanager_testing)
+target_link_libraries(stepper PRIVATE weir_planner weir_operators_testing)
 add_dependencies(tests stepper)
 
 file(GLOB cases CONFIGURE_DEPENDS windows/*.txtar sql/*/*.txtar right-values/*.txtar)

@@ -6,11 +6,11 @@
 #include <memory>
 #include <vector>
 
+#include "operators/core/watermark_merger.h"
+#include "operators/factory.h"
+#include "operators/source/source_operator.h"
+#include "operators/testing/test_job.h"
 #include "planner/planner.h"
-#include "taskmanager/exchange/watermark_merger.h"
-#include "taskmanager/operators/factory.h"
-#include "taskmanager/source/source_operator.h"
-#include "taskmanager/testing/test_job.h"
 
 namespace weir {
 namespace {

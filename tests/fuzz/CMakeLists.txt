@@ -19,7 +19,7 @@ target_compile_options(weir_fuzz_main PRIVATE ${WEIR_WARNINGS} -O0)
 target_link_libraries(weir_fuzz_main PRIVATE weir_common)
 
 if(NOT WEIR_SANITIZE MATCHES "fuzzer")
-  target_link_libraries(weir_fuzz_targets PUBLIC weir_jobmanager weir_taskmanager)
+  target_link_libraries(weir_fuzz_targets PUBLIC weir_jobmanager weir_operators)
   weir_test(fuzz_test SOURCES replay_test.cc LIBRARIES weir_fuzz_targets)
   add_dependencies(tests weir_fuzz_main)
   return()
@@ -33,13 +33,10 @@ weir_library(weir_fuzzed_daemons
     ../../jobmanager/compatibility/state_match.cc
     ../../jobmanager/base/summaries.cc
     ../../jobmanager/compatibility/validation.cc
-    ../../taskmanager/aggregate/word_aggregate.cc
-    ../../taskmanager/state/key_table.cc
-    ../../taskmanager/state/packed_entries.cc
-    ../../taskmanager/window/general/window_state.cc
-    ../../taskmanager/window/sliced/cells.cc
-    ../../taskmanager/window/sliced/pane.cc
-  PUBLIC weir_common absl::inlined_vector)
+    ../../operators/window/general/window_state.cc
+    ../../operators/window/sliced/cells.cc
+    ../../operators/window/sliced/pane.cc
+  PUBLIC weir_aggregates absl::inlined_vector)
 target_link_libraries(weir_fuzz_targets PUBLIC weir_fuzzed_daemons)
 
 # Paths through generated code and through the targets themselves are not worth exploring.

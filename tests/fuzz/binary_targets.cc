@@ -6,8 +6,8 @@
 #include "common/data/key.h"
 #include "common/data/value_codec.h"
 #include "connectors/format/encoder.h"
-#include "taskmanager/window/general/window_state.h"
-#include "taskmanager/window/sliced/pane.h"
+#include "operators/window/general/window_state.h"
+#include "operators/window/sliced/pane.h"
 #include "tests/fuzz/promises.h"
 #include "tests/fuzz/samples.h"
 

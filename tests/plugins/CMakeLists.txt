@@ -1,6 +1,6 @@
 weir_test(plugins_test
   SOURCES kit.cc operators_test.cc
-  LIBRARIES weir_planner weir_taskmanager_testing Weir::sdk
+  LIBRARIES weir_planner weir_operators_testing Weir::sdk
   PROPERTIES ${WEIR_SCRATCH_IN_MEMORY})
 
 # The tests build these as a user would, against an install. This is for the linter, which needs to

@@ -12,10 +12,10 @@
 
 #include "common/base/check.h"
 #include "common/testing/rows.h"
+#include "operators/plugin/instance.h"
+#include "operators/plugin/library.h"
+#include "operators/testing/operator_harness.h"
 #include "planner/planner.h"
-#include "taskmanager/plugin/instance.h"
-#include "taskmanager/plugin/library.h"
-#include "taskmanager/testing/operator_harness.h"
 #include "tests/plugins/kit.h"
 #include "weir/testing.h"
 

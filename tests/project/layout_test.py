@@ -9,11 +9,14 @@ from harness import ROOT
 MAY_INCLUDE = {
     "sdk": {"weir"},  # Its own headers, as users spell them.
     "common": set(),
+    "expr": {"common"},
     "connectors": {"common"},
     "planner": {"common", "connectors"},
     "jobmanager": {"common", "connectors"},
-    "taskmanager": {"common", "connectors", "sdk"},
-    "cli": {"common", "connectors", "planner", "jobmanager", "taskmanager"},
+    "state": {"common"},
+    "operators": {"common", "connectors", "expr", "sdk", "state"},
+    "taskmanager": {"common", "connectors", "operators", "state"},
+    "cli": {"common", "connectors", "planner", "jobmanager", "state", "operators", "taskmanager"},
 }
 
 

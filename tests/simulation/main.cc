@@ -19,8 +19,8 @@
 #include "common/base/check.h"
 #include "common/base/log.h"
 #include "common/testing/scratch_folder.h"
-#include "taskmanager/state/database.h"
-#include "taskmanager/state/memory_budget.h"
+#include "state/memory_budget.h"
+#include "state/store/database.h"
 #include "tests/simulation/schedule.h"
 #include "tests/simulation/tally.h"
 

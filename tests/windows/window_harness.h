@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/testing/rows.h"
-#include "taskmanager/testing/operator_harness.h"
+#include "operators/testing/operator_harness.h"
 
 namespace weir {
 

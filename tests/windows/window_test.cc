@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "common/testing/status.h"
-#include "taskmanager/inspect.h"
+#include "operators/inspect.h"
 #include "tests/windows/window_harness.h"
 
 namespace weir {

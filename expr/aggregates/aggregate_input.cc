@@ -1,0 +1,133 @@
+#include "expr/aggregates/aggregate_input.h"
+
+#include <map>
+#include <utility>
+
+#include "common/data/key.h"
+#include "common/expr/determinism.h"
+#include "common/expr/type_rules.h"
+#include "common/graph/moments.h"
+
+namespace weir {
+namespace {
+
+using Spec = proto::Aggregate;
+
+// The rows that `filter` rejects get a null.
+absl::StatusOr<ColumnPtr> EvaluateWhere(const Column& filter, const Evaluator& evaluator,
+                                        const Type& type, const Batch& batch) {
+  RowList taken;
+  for (uint32_t row = 0; row < batch.rows; ++row) {
+    if (filter.Int(row) != 0) taken.push_back(row);
+  }
+  ColumnPtr values;
+  if (!taken.empty()) {
+    WEIR_ASSIGN_OR_RETURN(values, evaluator.Evaluate(batch.Take(taken)));
+  }
+  Column spread(type);
+  for (size_t row = 0, next = 0; row < batch.rows; ++row) {
+    if (filter.Int(row) != 0) {
+      spread.AppendFrom(*values, next++);
+    } else {
+      spread.AppendNull();
+    }
+  }
+  return Share(std::move(spread));
+}
+
+bool TellsDoublesApart(const Spec& aggregate) {
+  if (aggregate.arguments().empty()) return false;
+  const Type type = FromProto(aggregate.arguments(0).type());
+  return (aggregate.distinct() || aggregate.function() == Spec::COLLECT ||
+          aggregate.function() == Spec::APPROX_COUNT_DISTINCT) &&
+         (Involves(type, Type::kDouble) || Involves(type, Type::kFloat));
+}
+
+proto::Expression NoRow() {
+  proto::Expression never;
+  *never.mutable_type() = ToProto(Type(Type::kBoolean));
+  never.mutable_literal()->set_integer(0);
+  return never;
+}
+
+}  // namespace
+
+std::vector<AggregateArgument> ArgumentsOf(const Spec& aggregate) {
+  std::vector<AggregateArgument> arguments;
+  const auto add = [&](int index, ColumnPtr AggregateInput::* target) {
+    if (index < aggregate.arguments_size())
+      arguments.push_back({&aggregate.arguments(index), target});
+  };
+  add(0, &AggregateInput::value);
+  if (aggregate.function() == Spec::MIN_BY || aggregate.function() == Spec::MAX_BY) {
+    add(1, &AggregateInput::rank);
+  }
+  if (aggregate.function() == Spec::LAG) add(2, &AggregateInput::fallback);
+  return arguments;
+}
+
+absl::StatusOr<AggregateInputs> AggregateInputs::Compile(const AggregateSpecs& specs) {
+  AggregateInputs inputs;
+  std::map<std::string, size_t> steps_by_text;
+  const auto add = [&](const proto::Expression& expression, ColumnPtr AggregateInput::* target) {
+    const size_t aggregate = inputs.blank_.size();
+    const size_t index = inputs.steps_.size();
+    Step& step = inputs.steps_.emplace_back(
+        Step{aggregate, target, nullptr, FromProto(expression.type()), expression.has_call()});
+    const bool for_all_rows =
+        target == &AggregateInput::filter || !specs[static_cast<int>(aggregate)].has_filter();
+    if (for_all_rows && IsDeterministic(expression)) {
+      const auto [known, is_new] = steps_by_text.emplace(expression.SerializeAsString(), index);
+      if (!is_new) step.twin = known->second;
+    }
+    if (!step.twin) {
+      WEIR_ASSIGN_OR_RETURN(step.evaluator, Evaluator::Compile(expression));
+    }
+    return absl::OkStatus();
+  };
+  for (const Spec& aggregate : specs) {
+    const Spec::Function function = aggregate.function();
+    if (GivesMoments(aggregate)) {
+      // Its x * x could overflow. The aggregate that takes x keeps the exact squares.
+      WEIR_RETURN_IF_ERROR(add(NoRow(), &AggregateInput::filter));
+      inputs.blank_.emplace_back();
+      continue;
+    }
+    if (aggregate.has_filter()) {
+      WEIR_RETURN_IF_ERROR(add(aggregate.filter(), &AggregateInput::filter));
+    }
+    for (const auto& [expression, target] : ArgumentsOf(aggregate)) {
+      WEIR_RETURN_IF_ERROR(add(*expression, target));
+    }
+    if (TellsDoublesApart(aggregate)) inputs.canonical_.push_back(inputs.blank_.size());
+    inputs.blank_.push_back(
+        {.takes_null = function == Spec::LAG || function == Spec::SINGLE_VALUE});
+  }
+  return inputs;
+}
+
+absl::StatusOr<std::vector<AggregateInput>> AggregateInputs::Evaluate(const Batch& batch) const {
+  std::vector<AggregateInput> inputs = blank_;
+  for (const Step& step : steps_) {
+    AggregateInput& input = inputs[step.aggregate];
+    if (step.twin) {
+      const Step& twin = steps_[*step.twin];
+      input.*step.target = inputs[twin.aggregate].*twin.target;
+      continue;
+    }
+    WEIR_ASSIGN_OR_RETURN(input.*step.target,
+                          input.filter && step.can_fail
+                              ? EvaluateWhere(*input.filter, *step.evaluator, step.type, batch)
+                              : step.evaluator->Evaluate(batch));
+  }
+  for (const size_t aggregate : canonical_) {
+    inputs[aggregate].value = AsKeys(inputs[aggregate].value);
+  }
+  return inputs;
+}
+
+std::string SeparatorOf(const proto::Aggregate& aggregate) {
+  return aggregate.arguments_size() > 1 ? aggregate.arguments(1).literal().text() : ",";
+}
+
+}  // namespace weir

@@ -1,0 +1,13 @@
+// GROUP BY, OVER, and the local aggregation before an exchange.
+// The messages in proto/graph.proto specify the behavior.
+#pragma once
+
+#include "operators/core/operator.h"
+
+namespace weir {
+
+OpenedOperator OpenGroupAggregate(const OperatorContext& context);
+OpenedOperator OpenOver(const OperatorContext& context);
+OpenedOperator OpenPreAggregate(const OperatorContext& context);
+
+}  // namespace weir

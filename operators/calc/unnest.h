@@ -1,0 +1,11 @@
+// UNNEST.
+// The messages in proto/graph.proto specify the behavior.
+#pragma once
+
+#include "operators/core/operator.h"
+
+namespace weir {
+
+OpenedOperator OpenUnnest(const OperatorContext& context);
+
+}  // namespace weir

@@ -1,0 +1,12 @@
+// Flink's ChangelogNormalize and SinkUpsertMaterializer.
+// The messages in proto/graph.proto specify the behavior.
+#pragma once
+
+#include "operators/core/operator.h"
+
+namespace weir {
+
+OpenedOperator OpenNormalize(const OperatorContext& context);
+OpenedOperator OpenMaterialize(const OperatorContext& context);
+
+}  // namespace weir

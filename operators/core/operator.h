@@ -1,0 +1,123 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/base/ids.h"
+#include "common/base/status.h"
+#include "common/data/batch.h"
+#include "common/storage/storage.h"
+#include "common/time/clock.h"
+#include "operators/core/control_events.h"
+#include "proto/checkpoint.pb.h"
+#include "proto/report.pb.h"
+#include "state/memory_budget.h"
+
+namespace weir {
+
+class FileShelf;
+
+// Where an operator's results go: to the operators chained after it, and to other tasks.
+// A call may wait for a slow receiver, and fails if one fails or the task is stopping.
+class Output {
+ public:
+  virtual ~Output() = default;
+
+  virtual absl::Status Emit(const Batch& batch) = 0;
+
+  // Late or bad rows.
+  virtual absl::Status EmitAside(const Batch& batch) = 0;
+  virtual bool reads_aside() const = 0;
+
+  // Rows on which an expression failed.
+  virtual absl::Status EmitFailed(const Batch& batch) = 0;
+
+  // Holds the task up for a while, as a rate limit must.
+  virtual absl::Status Sleep(int64_t span_us) = 0;
+};
+
+// What all the operators of one deployment share. It outlives them.
+struct JobContext {
+  JobId id;
+  Attempt attempt;
+  proto::JobGraph graph;
+  CheckpointId restored_from;
+  std::vector<proto::SubtaskState> restored;  // Of every node and subtask.
+  std::shared_ptr<Storage> job_folder;
+  std::shared_ptr<FileShelf> shelf;
+  std::string work_folder;
+  MemoryBudget* memory = nullptr;
+  const Clock* clock = nullptr;
+  std::atomic<bool> stopping = false;
+};
+
+struct OperatorContext {
+  const proto::Node& node() const { return job->graph.nodes(node_index); }
+  Schema input_schema() const;
+
+  // What the node's subtasks saved, at whatever parallelism it had then.
+  std::vector<const proto::SubtaskState*> restored() const;
+
+  // This subtask's part of their totals.
+  proto::RowCounts restored_counts() const;
+
+  const JobContext* job = nullptr;
+  int node_index = 0;
+  Subtask subtask;
+  Output* output = nullptr;
+};
+
+// An operator's state at a barrier. The slow steps run later, on another thread, while rows flow.
+struct PendingState {
+  proto::SubtaskState state;
+  // If set, always runs. Its failure fails the task.
+  std::function<absl::Status()> make_durable;
+  // If set, writes to storage, completes `state` and returns the bytes it copied. Its failure fails
+  // only the checkpoint.
+  std::function<absl::StatusOr<int64_t>(proto::SubtaskState&)> upload;
+};
+
+// One subtask of one node. Only its task's thread calls it, and any failure ends the task.
+class Operator {
+ public:
+  virtual ~Operator() = default;
+
+  // Emits all that follows from `batch`, its rises included, before it returns.
+  virtual absl::Status Process(const Batch& batch) = 0;
+
+  // The time of day at which the operator wants OnClock.
+  virtual int64_t next_alarm_ms() const { return kMaxTime; }
+  virtual absl::Status OnClock() { return absl::OkStatus(); }
+
+  // No more rows will come. Checkpoints still may.
+  virtual absl::Status Finish() { return absl::OkStatus(); }
+
+  // The last chance to emit rows that the checkpoint is to cover. Snapshot follows.
+  virtual absl::Status BeforeBarrier() { return absl::OkStatus(); }
+
+  // Empty for an operator without state.
+  virtual absl::StatusOr<std::optional<PendingState>> Snapshot(Barrier /*barrier*/) {
+    return std::nullopt;
+  }
+  virtual absl::Status OnCheckpointComplete(CheckpointId /*id*/) { return absl::OkStatus(); }
+
+  // For an operator that works in the background: whether all that OnCheckpointComplete(id) set off
+  // is done, and what has gone wrong for good.
+  virtual bool HasCommitted(CheckpointId /*id*/) const { return true; }
+  virtual absl::Status failure() const { return absl::OkStatus(); }
+
+  // The most rows that it can take at once without holding a barrier up for long.
+  virtual size_t appetite_rows() const { return SIZE_MAX; }
+
+  // May be called from within the operator's own call to its Output.
+  virtual void Report(proto::NodeReport& /*report*/) const {}
+};
+
+using OpenedOperator = absl::StatusOr<std::unique_ptr<Operator>>;
+
+}  // namespace weir

@@ -1,0 +1,14 @@
+// The four kinds of join.
+// The messages in proto/graph.proto specify the behavior.
+#pragma once
+
+#include "operators/core/operator.h"
+
+namespace weir {
+
+OpenedOperator OpenRegularJoin(const OperatorContext& context);
+OpenedOperator OpenIntervalJoin(const OperatorContext& context);
+OpenedOperator OpenWindowJoin(const OperatorContext& context);
+OpenedOperator OpenTemporalJoin(const OperatorContext& context);
+
+}  // namespace weir

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "operators/core/operator.h"
+
+namespace weir {
+
+// Runs a plug-in's keyed process function. sdk/weir/process.h says what it means.
+absl::StatusOr<std::unique_ptr<Operator>> OpenProcessOperator(const OperatorContext& context);
+
+}  // namespace weir

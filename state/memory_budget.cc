@@ -1,0 +1,18 @@
+#include "state/memory_budget.h"
+
+#include <algorithm>
+
+#include <rocksdb/cache.h>
+
+#include "state/memory_limit.h"
+
+namespace weir {
+
+int64_t DefaultMemoryBytes() { return std::min(ProcessMemoryLimitBytes() / 2, int64_t{4} << 30); }
+
+MemoryBudget::MemoryBudget(size_t total_bytes, int slots)
+    : total_bytes_(total_bytes),
+      slots_(slots),
+      block_cache_(rocksdb::NewLRUCache(total_bytes / 8, /*num_shard_bits=*/2)) {}
+
+}  // namespace weir

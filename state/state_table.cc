@@ -1,0 +1,165 @@
+#include "state/state_table.h"
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <optional>
+#include <string>
+
+namespace weir {
+namespace {
+
+constexpr size_t kMostInlineBytes = 4096;
+constexpr size_t kMostRecordBytes = size_t{1} << 31;
+constexpr size_t kAllocatorBytes = 16;
+
+size_t WholeWords(size_t bytes) { return (bytes + 7) / 8 * 8; }
+
+}  // namespace
+
+StateTable::StateTable(StateStore& store, size_t limit_bytes)
+    : store_(store), limit_bytes_(limit_bytes), has_all_(store.untouched()) {}
+
+StateTable::~StateTable() {
+  cells_.Retain([&](Cell* cell) {
+    Free(cell);
+    return false;
+  });
+}
+
+size_t StateTable::BytesOf(const Cell& cell) {
+  const size_t apart = cell.capacity > cell.inline_bytes ? cell.capacity + kAllocatorBytes : 0;
+  return sizeof cell + cell.inline_bytes + cell.key_size + kAllocatorBytes + apart;
+}
+
+void StateTable::SetLimit(size_t limit_bytes) {
+  limit_bytes_ = limit_bytes;
+  SpillIfFull();
+}
+
+std::string_view StateTable::StoreKeyOf(std::string_view key, int group, RecordId id) {
+  store_key_.Clear();
+  AppendStatePrefix(group, StateTag::kRecords, store_key_);
+  store_key_.Append(key);
+  store_key_.AppendFixed(__builtin_bswap16(id.space));
+  store_key_.AppendFixed(__builtin_bswap32(id.page));
+  return store_key_.view();
+}
+
+StateTable::Cell* StateTable::Load(const StateKey& key, RecordId id, size_t expected_bytes) {
+  SpillIfFull();
+  std::optional<std::string> stored;
+  if (!has_all_ && status_.ok()) {
+    absl::StatusOr<std::optional<std::string>> read =
+        store_.Get(StoreKeyOf(key.bytes, key.group, id));
+    Fail(read.status());
+    if (read.ok()) stored = *std::move(read);
+  }
+  if (stored) expected_bytes = stored->size();
+  const size_t room = expected_bytes <= kMostInlineBytes ? WholeWords(expected_bytes) : 0;
+  const size_t key_room = WholeWords(key.bytes.size());
+  auto* const cell = new (::operator new(sizeof(Cell) + key_room + room))
+      Cell{.hash = HashOf(key, id),
+           .capacity = static_cast<uint32_t>(room),
+           .key_size = static_cast<uint32_t>(key.bytes.size()),
+           .dirty_index = kClean,
+           .page = id.page,
+           .space = id.space,
+           .group = static_cast<uint16_t>(key.group),
+           .inline_bytes = static_cast<uint16_t>(room),
+           .stored = stored.has_value()};
+  auto* const after = reinterpret_cast<char*>(cell + 1);
+  CopyBytes(key.bytes, after);
+  cell->data = after + key_room;
+  cell_bytes_ += BytesOf(*cell);
+  if (stored) {
+    if (stored->size() > room) Grow(cell, stored->size());
+    cell->size = static_cast<uint32_t>(stored->copy(cell->data, stored->size()));
+  }
+  cells_.Insert(cell);
+  return cell;
+}
+
+void StateTable::MarkDirty(Cell* cell) {
+  cell->dirty_index = static_cast<uint32_t>(dirty_.size());
+  dirty_.push_back(cell);
+}
+
+void StateTable::Grow(Cell* cell, size_t size) {
+  if (size > kMostRecordBytes) Fail(Unmet("a row of more than 2 GiB cannot be kept in state"));
+  const size_t capacity = WholeWords(std::max<size_t>(size, cell->capacity / 2 * 3));
+  auto* const data = static_cast<char*>(::operator new(capacity));
+  std::memcpy(data, cell->data, cell->size);
+  cell_bytes_ -= BytesOf(*cell);
+  if (cell->capacity > cell->inline_bytes) ::operator delete(cell->data);
+  cell->data = data;
+  cell->capacity = static_cast<uint32_t>(capacity);
+  cell_bytes_ += BytesOf(*cell);
+}
+
+// An empty record stays while the store has to hear of it, or would have to be asked for it.
+void StateTable::Release(Cell* cell) {
+  if (cell->stored || (!has_all_ && cell->dirty_index == kClean)) return;
+  if (cell->dirty_index != kClean) {
+    dirty_[cell->dirty_index] = dirty_.back();
+    dirty_.back()->dirty_index = cell->dirty_index;
+    dirty_.pop_back();
+  }
+  cells_.Erase(cell);
+  Free(cell);
+}
+
+void StateTable::Free(Cell* cell) {
+  cell_bytes_ -= BytesOf(*cell);
+  if (cell->capacity > cell->inline_bytes) ::operator delete(cell->data);
+  ::operator delete(cell);
+}
+
+void StateTable::WriteBack(ChangeSet changes) {
+  constexpr size_t kAhead = 8;
+  const std::vector<Cell*> dirty = std::exchange(dirty_, {});
+  changes.Reserve(dirty.size(), cell_bytes_ / (cells_.size() + 1) * dirty.size());
+  for (size_t i = 0; i < dirty.size(); ++i) {
+    if (i + kAhead < dirty.size()) PointerIndex<Cell>::PrefetchObject(dirty[i + kAhead]);
+    Cell* const cell = dirty[i];
+    if (cell->holders > 0) {
+      MarkDirty(cell);  // Its holder may go on writing to it.
+      continue;
+    }
+    const std::string_view key = StoreKeyOf(cell->key(), cell->group, {cell->space, cell->page});
+    if (cell->size > 0) {
+      changes.Put(key, {cell->data, cell->size});
+      cell->dirty_index = kClean;
+      cell->stored = true;
+    } else {
+      changes.Delete(key);
+      cells_.Erase(cell);
+      Free(cell);
+    }
+  }
+  cells_.Trim();
+  if (status_.ok()) Fail(store_.Write(std::move(changes)));
+}
+
+// Forgets the records that were used only once, then halves the rest at random until there is room.
+void StateTable::SpillIfFull() {
+  if (memory_bytes() <= std::max(limit_bytes_, 2 * unspillable_bytes_)) return;
+  WriteBack();
+  constexpr int kMostRounds = 8;
+  for (int round = 0; round < kMostRounds && memory_bytes() > limit_bytes_ / 3 * 2; ++round) {
+    // Not a bit of the hash as it is, which would empty whole stretches of the index.
+    const uint32_t coin = (++spills_ * 0x9e3779b1U) | 1;
+    cells_.Retain([&](Cell* cell) {
+      const bool stays = round == 0 ? cell->reused : cell->hash * coin >> 31 != 0;
+      cell->reused = false;
+      if (stays || cell->holders > 0) return true;
+      has_all_ = false;
+      Free(cell);
+      return false;
+    });
+    if (memory_bytes() > limit_bytes_ / 3 * 2) cells_.Trim();
+  }
+  unspillable_bytes_ = memory_bytes() > limit_bytes_ / 3 * 2 ? memory_bytes() : 0;
+}
+
+}  // namespace weir
