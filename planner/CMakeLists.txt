@@ -1,69 +1,69 @@
 weir_library(weir_planner
   SOURCES
-    describe.cc
-    describe_connectors.cc
-    describe_plugins.cc
-    describe_relational.cc
-    diagnostics.cc
-    failed_rows.cc
-    job_file/aggregation.cc
-    job_file/connectors.cc
-    job_file/document.cc
-    job_file/graph_builder.cc
-    job_file/job.cc
-    job_file/nodes.cc
-    job_file/operators.cc
-    job_file/plugins.cc
-    job_file/setting.cc
-    job_file/sql_operator.cc
-    job_file/window.cc
-    job_graph.cc
-    paths.cc
+    binder/aggregates.cc
+    binder/calls.cc
+    binder/expression_binder.cc
+    binder/from_binder.cc
+    binder/grouping.cc
+    binder/over_calls.cc
+    binder/plugin_calls.cc
+    binder/query_binder.cc
+    binder/select_binder.cc
+    binder/select_scope.cc
+    binder/subqueries.cc
+    binder/table_definition.cc
+    catalog/catalog.cc
+    catalog/datagen_table.cc
+    catalog/filesystem_table.cc
+    catalog/kafka_properties.cc
+    catalog/kafka_table.cc
+    catalog/options.cc
+    catalog/paths.cc
+    catalog/plugin_catalog.cc
+    catalog/settings.cc
+    catalog/table_connectors.cc
+    catalog/table_formats.cc
+    diagnostics/diagnostics.cc
+    explain/describe.cc
+    explain/describe_connectors.cc
+    explain/describe_plugins.cc
+    explain/describe_relational.cc
+    optimizer/column_pruning.cc
+    optimizer/joins.cc
+    optimizer/rewriter.cc
+    optimizer/top_n.cc
+    optimizer/windows.cc
+    parser/from_parser.cc
+    parser/group_by_parser.cc
+    parser/parser.cc
+    parser/phrases.cc
+    parser/query_parser.cc
+    parser/special_forms.cc
+    parser/statement.cc
+    parser/tokens.cc
+    parser/type_parser.cc
+    parser/variables.cc
+    physical/failed_rows.cc
+    physical/graph_generator.cc
+    physical/job_graph.cc
+    physical/pre_aggregation.cc
+    plan/expressions.cc
+    plan/literals.cc
+    plan/relation.cc
+    plan/spelling.cc
     planner.cc
-    plugin_catalog.cc
-    relational/aggregation.cc
-    relational/algebra.cc
-    relational/expressions.cc
-    relational/from_binder.cc
-    relational/grouping.cc
-    relational/joins.cc
-    relational/lowering.cc
-    relational/needs.cc
-    relational/over_calls.cc
-    relational/pre_aggregation.cc
-    relational/query_binder.cc
-    relational/ranking.cc
-    relational/relation.cc
-    relational/select_binder.cc
-    relational/select_scope.cc
-    relational/subqueries.cc
-    script/catalog.cc
-    script/datagen_table.cc
-    script/filesystem_table.cc
-    script/kafka_properties.cc
-    script/kafka_table.cc
-    script/options.cc
     script/script.cc
-    script/settings.cc
-    script/statement.cc
-    script/table_connectors.cc
-    script/table_definition.cc
-    script/table_formats.cc
-    sql/aggregates.cc
-    sql/binder.cc
-    sql/calls.cc
-    sql/from_parser.cc
-    sql/group_by_parser.cc
-    sql/literals.cc
-    sql/parser.cc
-    sql/phrases.cc
-    sql/plugin_calls.cc
-    sql/query_parser.cc
-    sql/special_forms.cc
-    sql/spelling.cc
-    sql/tokens.cc
-    sql/type_parser.cc
-    variables.cc
+    yaml/aggregation.cc
+    yaml/connectors.cc
+    yaml/document.cc
+    yaml/graph_builder.cc
+    yaml/job.cc
+    yaml/nodes.cc
+    yaml/operators.cc
+    yaml/plugins.cc
+    yaml/setting.cc
+    yaml/sql_operator.cc
+    yaml/window.cc
   PUBLIC weir_common
   PRIVATE weir_connectors weir_expr yaml-cpp re2::re2)
 
@@ -71,12 +71,12 @@ weir_library(weir_planner
 target_compile_options(weir_planner PRIVATE -Og)
 
 weir_test(planner_test
-  SOURCES planner_test.cc script/script_test.cc sql/expression_test.cc
+  SOURCES planner_test.cc script/script_test.cc binder/expression_test.cc
   LIBRARIES weir_planner weir_expr)
 if(WEIR_TESTS)
   target_compile_definitions(planner_test PRIVATE WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 endif()
 
 weir_test(table_connectors_test
-  SOURCES script/table_connectors_test.cc
+  SOURCES catalog/table_connectors_test.cc
   LIBRARIES weir_planner weir_connectors)

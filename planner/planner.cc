@@ -2,10 +2,10 @@
 
 #include "common/base/text.h"
 #include "common/storage/posix_file.h"
-#include "planner/job_file/job.h"
-#include "planner/job_graph.h"
-#include "planner/plugin_catalog.h"
+#include "planner/catalog/plugin_catalog.h"
+#include "planner/physical/job_graph.h"
 #include "planner/script/script.h"
+#include "planner/yaml/job.h"
 
 namespace weir {
 namespace {

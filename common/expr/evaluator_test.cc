@@ -1,4 +1,4 @@
-// What SQL's functions mean is tested from their text, in planner/sql/expression_test.cc.
+// What SQL's functions mean is tested from their text, in planner/binder/expression_test.cc.
 #include "common/expr/evaluator.h"
 
 #include "common/expr/kernel.h"

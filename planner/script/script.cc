@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "common/graph/parallelism.h"
-#include "planner/job_graph.h"
-#include "planner/plugin_catalog.h"
-#include "planner/script/catalog.h"
-#include "planner/script/table_definition.h"
+#include "planner/binder/table_definition.h"
+#include "planner/catalog/catalog.h"
+#include "planner/catalog/plugin_catalog.h"
+#include "planner/physical/job_graph.h"
 
 namespace weir {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "planner/diagnostics.h"
+#include "planner/diagnostics/diagnostics.h"
+#include "planner/parser/variables.h"
 #include "planner/planner.h"
-#include "planner/variables.h"
 
 namespace weir {
 

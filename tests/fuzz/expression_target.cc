@@ -4,8 +4,8 @@
 
 #include "common/expr/evaluator.h"
 #include "common/expr/function.h"
-#include "planner/sql/binder.h"
-#include "planner/sql/spelling.h"
+#include "planner/binder/expression_binder.h"
+#include "planner/plan/spelling.h"
 #include "tests/fuzz/mutations.h"
 #include "tests/fuzz/promises.h"
 #include "tests/fuzz/samples.h"
@@ -82,7 +82,7 @@ std::string ColumnFor(Type::Kind kind, size_t turn) {
 // The table of expected results, every overload over columns, and every cast.
 Inputs ExpressionSeeds() {
   Inputs seeds;
-  std::istringstream table(ReadProjectFile("planner/sql/expression_cases.txt"));
+  std::istringstream table(ReadProjectFile("planner/binder/expression_cases.txt"));
   for (std::string line; std::getline(table, line);) {
     if (!line.empty() && !line.starts_with('#')) seeds.push_back(line.substr(0, line.find("  =>")));
   }

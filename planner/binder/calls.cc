@@ -1,0 +1,250 @@
+#include "planner/binder/calls.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/graph/plugins.h"
+#include "planner/plan/literals.h"
+
+namespace weir {
+namespace {
+
+using proto::Expression;
+
+// A literal, or an array, map or row of such. The planner cannot call a plug-in.
+bool IsConstant(const Expression& expression) {
+  return expression.has_literal() ||
+         (expression.has_call() && TypeOf(expression).is_nested() &&
+          !PluginFunctionOf(expression.call().function()) &&
+          std::ranges::all_of(expression.call().arguments(), IsConstant) &&
+          IsDeterministic(expression));
+}
+
+bool IsOrdering(std::string_view name) {
+  return name == "<" || name == "<=" || name == ">" || name == ">=";
+}
+
+bool IsComparison(std::string_view name) {
+  return IsOrdering(name) || name == "=" || name == "<>" || name == "in" ||
+         name == "is distinct from";
+}
+
+bool NeedsZone(const Overload& overload) {
+  if (overload.function->zoning != Function::Zoning::kForInstants) {
+    return overload.function->zoning == Function::Zoning::kAlways;
+  }
+  // A cast applies an offset that it finds in text.
+  if (Involves(overload.parameters[0], Type::kString) &&
+      (Involves(overload.result, Type::kLocalTimestamp) ||
+       Involves(overload.result, Type::kDate)) &&
+      overload.function->result == kOwnType) {
+    return true;
+  }
+  const auto has_instant = [](const Type& type) { return Involves(type, Type::kTimestamp); };
+  return has_instant(overload.result) || std::ranges::any_of(overload.parameters, has_instant);
+}
+
+// Only the units that are months go by a calendar, and so by the zone. The others are elapsed time.
+bool CountsElapsedTime(std::string_view function, const std::vector<Expression>& arguments) {
+  return (function == "timestampadd" || function == "timestampdiff") &&
+         FindTimeUnit(arguments[0].literal().text()).value_or(TimeUnit()).months == 0;
+}
+
+std::vector<Argument> ArgumentsOf(const auto& expressions) {
+  std::vector<Argument> arguments;
+  arguments.reserve(expressions.size());
+  for (const Expression& expression : expressions) arguments.push_back(ArgumentOf(expression));
+  return arguments;
+}
+
+}  // namespace
+
+int DepthOf(const Expression& expression) {
+  int below = 0;
+  for (const Expression& argument : expression.call().arguments()) {
+    below = std::max(below, DepthOf(argument));
+  }
+  return below + 1;
+}
+
+Expression CallBinder::Call(std::string_view name, std::vector<Expression> arguments,
+                            const std::optional<Type>& result) const {
+  if (!diagnostics_.ok()) return NullLiteral(Type::kNull);
+  if (name == "sign" && arguments.size() == 1) {
+    // Its result has its argument's type, which has to hold a 1.
+    if (const Type type = TypeOf(arguments[0]); type.kind() == Type::kDecimal &&
+                                                type.precision() == type.scale() &&
+                                                type.precision() < Type::kMaxDecimalDigits) {
+      arguments[0] = Cast(arguments[0], Type::Decimal(type.precision() + 1, type.scale()));
+    }
+  }
+  if (script()) {
+    if (std::optional<Expression> call = CallAsInFlink(name, arguments)) return *std::move(call);
+  }
+  const std::vector<Argument> given = ArgumentsOf(arguments);
+  std::optional<Overload> overload = Resolve(name, given, result);
+  if (!overload && result && Resolve(name, given, Type::kString)) {
+    return Refuse(fmt::format("{} cannot return {}", name, scope_.Spell(*result)));
+  }
+  if (!overload && !result) overload = ResolveReadingStrings(name, given);
+  if (!overload) return Refuse(Mismatch(name, given));
+  Expression call = Make(*overload, std::move(arguments));
+  // In Flink the remainder of integers has the divisor's type.
+  if (script() && (name == "%" || name == "mod") && IsExact(given[0].type) &&
+      given[0].type.scale() == 0 && given[1].type.is_integer()) {
+    return Cast(std::move(call), given[1].type);
+  }
+  return call;
+}
+
+// The calls that mean more in a script than their function does.
+std::optional<Expression> CallBinder::CallAsInFlink(
+    std::string_view name, const std::vector<Expression>& arguments) const {
+  if (arguments.size() != 2) return std::nullopt;
+  const Expression& first = arguments[0];
+  const Expression& second = arguments[1];
+  if (name == "nullif" && TypeOf(first) != TypeOf(second)) {
+    diagnostics_.Spend(place_, first.ByteSizeLong());
+    return Call("case", {Call("=", arguments), NullLiteral(Type::kNull), first});
+  }
+  if (name == "like" && second.literal().text().find("\\_") != std::string::npos) {
+    return Call(name, {first, second, TextLiteral("\\")});
+  }
+  return std::nullopt;
+}
+
+// Beside a date or a time, a string in quotes is one too: ts > '2026-01-01'. As in Flink, a script
+// compares any string with such a value, and with a number by order or by IN.
+std::optional<Overload> CallBinder::ResolveReadingStrings(std::string_view name,
+                                                          std::vector<Argument> arguments) const {
+  constexpr int kDigitsOfText = 18;  // After the point.
+  const bool compares = script() && IsComparison(name);
+  const auto other = std::ranges::find_if(arguments, [&](const Argument& argument) {
+    return IsTemporal(argument.type) ||
+           (compares && (IsOrdering(name) || name == "in") && argument.type.is_numeric());
+  });
+  if (other == arguments.end()) return std::nullopt;
+  const Type type = other->type;
+  for (Argument& argument : arguments) {
+    if (!argument.text && !(compares && argument.type == Type::kString)) continue;
+    // The number's own type would cut the text's fraction.
+    const bool is_whole = argument.text && argument.text->find_first_of(".eE") == std::string::npos;
+    const bool widens = IsExact(type) && !is_whole && type.scale() < kDigitsOfText;
+    argument = {widens ? Type::Decimal(Type::kMaxDecimalDigits, kDigitsOfText) : type};
+  }
+  return Resolve(name, arguments);
+}
+
+Expression CallBinder::Cast(Expression value, const Type& type, std::string_view name) const {
+  Type from = TypeOf(value);
+  if (from == type) return value;
+  if (from == Type::kNull || !diagnostics_.ok()) return NullLiteral(type);
+  if (!IsCastable(from, type)) {
+    std::string_view advice;
+    if (from.is_timestamp()) advice = "; extract(EPOCH FROM x) gives its seconds";
+    if (type.is_timestamp()) advice = "; to_timestamp_ltz(x, 3) reads milliseconds";
+    return Refuse(
+        fmt::format("cannot cast {} to {}{}", scope_.Spell(from), scope_.Spell(type), advice));
+  }
+  // State signatures spell this cast of a script as two. The evaluator makes one of them.
+  if (script() && from == Type::kString && type.kind() == Type::kTimestamp &&
+      !value.has_literal()) {
+    const Type local = Type::WithPrecision(Type::kLocalTimestamp, type.precision());
+    return Cast(Cast(std::move(value), local, name), type, name);
+  }
+  if (value.call().function() == "row" && type.kind() == Type::kRow && name == "cast") {
+    std::vector<Expression> fields;
+    fields.reserve(type.fields().size());
+    for (int i = 0; i < value.call().arguments_size(); ++i) {
+      fields.push_back(Cast(value.call().arguments(i), type.fields()[i].type));
+    }
+    return Call("row", std::move(fields), type);
+  }
+  std::vector<Expression> arguments;
+  arguments.push_back(std::move(value));
+  return Call(name, std::move(arguments), type);
+}
+
+Expression CallBinder::Make(const Overload& overload, std::vector<Expression> arguments) const {
+  const Function& function = *overload.function;
+  Expression call;
+  *call.mutable_type() = ToProto(overload.result);
+  call.mutable_call()->set_function(function.name);
+  if (scope_.timezone != "UTC" && NeedsZone(overload) &&
+      !CountsElapsedTime(function.name, arguments)) {
+    call.mutable_call()->set_timezone(scope_.timezone);
+  }
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    *call.mutable_call()->add_arguments() = Cast(std::move(arguments[i]), overload.parameters[i]);
+  }
+  if (DepthOf(call) > kMaxExpressionDepth) {
+    return Refuse(
+        fmt::format("expressions nest at most {} deep, conversions included", kMaxExpressionDepth));
+  }
+  if (NestingOf(overload.result) > kMaxTypeDepth) {
+    return Refuse(fmt::format("arrays, maps and rows nest at most {} deep", kMaxTypeDepth));
+  }
+  if (function.check != nullptr) {
+    const absl::Status status = function.check(ArgumentsOf(call.call().arguments()));
+    if (!status.ok()) return Refuse(MessageOf(status));
+  }
+  if (!function.deterministic || !std::ranges::all_of(call.call().arguments(), IsConstant)) {
+    return call;
+  }
+  absl::StatusOr<Expression> folded = FoldCall(call);
+  if (folded.ok()) return *std::move(folded);
+  // Any other failure may lie in a branch that no row takes.
+  const bool misspelled = function.name == "cast" && overload.parameters[0] == Type::kString;
+  return misspelled ? Refuse(MessageOf(folded.status())) : call;
+}
+
+std::string CallBinder::Mismatch(std::string_view name,
+                                 const std::vector<Argument>& arguments) const {
+  std::vector<std::string> given;
+  given.reserve(arguments.size());
+  for (const Argument& argument : arguments) given.push_back(scope_.Spell(argument.type));
+  const auto count = [&](auto test) {
+    return std::ranges::count_if(arguments, test, &Argument::type);
+  };
+  const std::string start = fmt::format("'{}' cannot take ({})", name, Joined(given));
+  if (name == "case") return start + ": conditions are boolean, and results of one type";
+  if (name == "map") return start + ": keys of one type and values of one type come in turn";
+  if (name == "-" && count(IsTemporal) == 2) {
+    return start + "; use timestampdiff(SECOND, earlier, later)";
+  }
+  if (name == "+" || name == "-" || name == "*" || name == "/") {
+    return start + "; it takes numbers, or an interval with a time or a whole number";
+  }
+  if (IsComparison(name)) {
+    const bool maps = count([](const Type& type) { return Involves(type, Type::kMap); }) > 0;
+    return start +
+           (maps ? "; comparing maps is not supported" : "; CAST one side to the other's type");
+  }
+  return start + "; it takes " + Signatures(name);
+}
+
+// "(int, int), (double, double)".
+std::string CallBinder::Signatures(std::string_view name) const {
+  std::vector<std::string> signatures;
+  for (const Function* function : OverloadsOf(name)) {
+    std::vector<std::string> parameters;
+    for (const Type::Kind kind : function->parameters) {
+      if (kind == kAnyType || kind == kOwnType) {
+        parameters.emplace_back(kind == kAnyType ? "T" : "any");
+      } else {
+        const std::string type = scope_.Spell(kind);
+        parameters.push_back(type.substr(0, type.find('(')));
+      }
+    }
+    if (function->variadic) parameters.emplace_back("...");
+    signatures.push_back("(" + Joined(parameters) + ")");
+  }
+  return Joined(signatures);
+}
+
+Expression CallBinder::Refuse(std::string_view message) const {
+  diagnostics_.Refuse(place_, "{}", message);
+  return NullLiteral(Type::kNull);
+}
+
+}  // namespace weir

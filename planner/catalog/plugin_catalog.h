@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "planner/diagnostics/diagnostics.h"
+#include "planner/planner.h"
+#include "proto/plugin.pb.h"
+
+namespace weir {
+
+// The libraries of one job, and the names that it has for their functions. It runs none of their
+// code, and learns of them through PlanOptions::ask_plugin.
+class PluginCatalog {
+ public:
+  using Kind = proto::PluginFunction::Kind;
+
+  // Relative paths start from `folder`. The references outlive it.
+  PluginCatalog(std::string folder, const PlanOptions& options, Diagnostics& diagnostics);
+
+  // Adds the library at `path` to the job. Returns its functions, without options or inputs.
+  std::vector<proto::PluginUse> Open(const std::string& path, size_t place);
+
+  // From now on `name`, which is in lower case, stands for `function`. It hides a built-in one, so
+  // that a job goes on meaning the same when a later release adds one of that name.
+  void Name(const std::string& name, size_t place, proto::PluginUse function);
+  bool Forget(const std::string& name) { return names_.erase(name) > 0; }
+
+  // Null if there is none.
+  const proto::PluginUse* Find(std::string_view name) const;
+  const proto::PluginUse* Find(std::string_view name, Kind kind) const;
+
+  std::vector<std::string> NamesOf(Kind kind) const;
+
+  // Has the function of `use` set itself up with the options there.
+  absl::StatusOr<proto::PluginAnswer> SetUp(const proto::PluginUse& use) const;
+
+  // Hands the libraries over.
+  void AddTo(Plan& plan) &&;
+
+ private:
+  struct Library {
+    proto::Plugin plugin;
+    std::string contents;
+    proto::PluginAnswer answer;
+  };
+
+  absl::StatusOr<const Library*> Read(const std::string& path);
+  const Library* WithHash(const std::string& sha256) const;
+
+  const std::string folder_;
+  const PlanOptions& options_;
+  Diagnostics& diagnostics_;
+  std::vector<Library> libraries_;
+  std::map<std::string, proto::PluginUse, std::less<>> names_;
+};
+
+// "a trigger", "an aggregate".
+std::string_view SpellKind(proto::PluginFunction::Kind kind);
+
+}  // namespace weir

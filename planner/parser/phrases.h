@@ -1,0 +1,43 @@
+// The small phrases that statements and queries share: names, lists, options and hints.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "planner/parser/tokens.h"
+
+namespace weir {
+
+struct Identifier {
+  std::string text;
+  size_t place = 0;
+};
+
+// `'key' = 'value'`, in WITH, SET or a hint.
+struct Option {
+  Identifier key;
+  Identifier value;
+};
+
+// Calls `item` for each of one or more that have commas between them.
+void ParseList(TokenStream& tokens, const std::function<void()>& item);
+
+// Whether a name, with or without quotes, is that many tokens ahead.
+bool AtIdentifier(const TokenStream& tokens, size_t ahead = 0);
+
+// `what` is as in "a table's name".
+Identifier ParseIdentifier(TokenStream& tokens, std::string_view what);
+std::vector<Identifier> ParsePath(TokenStream& tokens, std::string_view what);
+std::vector<Identifier> ParseColumnList(TokenStream& tokens);
+Identifier ParseString(TokenStream& tokens, std::string_view what);
+std::vector<Option> ParseOptions(TokenStream& tokens);
+
+// Adds `newer` to `options`, in place of any with the same keys.
+void Override(const std::vector<Option>& newer, std::vector<Option>& options);
+
+// The options of the hint `name`, if that is among those before the next token.
+std::vector<Option> ParseHint(const TokenStream& tokens, std::string_view name);
+
+}  // namespace weir

@@ -1,0 +1,88 @@
+// The statements of a script as they were written, and their parser.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "planner/parser/query.h"
+#include "planner/parser/table.h"
+
+namespace weir {
+
+using TablePath = std::vector<Identifier>;
+
+struct SetStatement {
+  Option option;
+};
+
+struct ResetStatement {
+  std::optional<Identifier> key;  // Absent: all.
+};
+
+struct CreateTable {
+  // LIKE, and which parts of the other table it leaves out: "options", "watermarks" and so on.
+  struct Like {
+    TablePath path;
+    std::vector<std::string> excluded;
+  };
+
+  TablePath path;
+  bool if_not_exists = false;
+  Table table;  // Without its keys, which are here by name.
+  std::vector<Identifier> primary_key;
+  std::vector<Identifier> partition_keys;
+  std::optional<Like> like;
+  std::shared_ptr<const Query> query;  // Of CREATE TABLE ... AS.
+};
+
+struct CreateView {
+  TablePath path;
+  bool if_not_exists = false;
+  NamedQuery view;
+};
+
+struct DropStatement {
+  TablePath path;
+  bool view = false;
+  bool if_exists = false;
+};
+
+// CREATE FUNCTION name AS 'registered' USING LIBRARY 'library'.
+struct CreateFunction {
+  Identifier name;
+  bool if_not_exists = false;
+  Identifier registered;
+  Identifier library;
+};
+
+struct DropFunction {
+  Identifier name;
+  bool if_exists = false;
+};
+
+// With no path, a bare SELECT.
+struct Insert {
+  TablePath path;
+  std::vector<Option> options;
+  std::vector<SelectItem> partition;  // Each value has its column for an alias.
+  std::vector<Identifier> columns;
+  std::shared_ptr<const Query> query;
+  std::string words;  // Those of the statement, without its spacing and comments.
+};
+
+// One INSERT or query, or a statement set.
+struct Execute {
+  std::vector<Insert> inserts;
+  bool explain = false;
+};
+
+using Statement = std::variant<SetStatement, ResetStatement, CreateTable, CreateView, DropStatement,
+                               CreateFunction, DropFunction, Execute>;
+
+// Takes a statement with its semicolon. Empty for one that has no effect here, which gets a notice.
+std::optional<Statement> ParseStatement(TokenStream& tokens);
+
+}  // namespace weir

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "planner/diagnostics/diagnostics.h"
+
+namespace weir {
+
+struct Token {
+  enum class Kind {
+    kWord,        // A keyword or a name.
+    kQuotedName,  // `order`
+    kNumber,
+    kString,
+    kSymbol,
+    kEnd,
+  };
+
+  Kind kind = Kind::kEnd;
+  std::string text;  // Without quotes.
+  size_t place = 0;
+  // What a comment /*+ ... */ just before it holds.
+  std::string hints;
+  size_t hints_place = 0;
+};
+
+// In a job file `timestamp` is an instant and 1.5 is a double. docs/expressions.md has the few
+// other differences.
+enum class Language { kJobFile, kScript };
+
+// SQL text as tokens, and a position among them. After any mistake it stands at the end, which ends
+// every loop of a parser.
+class TokenStream {
+ public:
+  // `place_of` turns an offset into `sql` into a place in the job's text.
+  TokenStream(std::string_view sql, const std::function<size_t(size_t)>& place_of,
+              Diagnostics& diagnostics, Language language = Language::kJobFile);
+
+  Diagnostics& diagnostics() const { return diagnostics_; }
+  Language language() const { return language_; }
+
+  // How deep the parsers of expressions and queries are within each other.
+  int& nesting() { return nesting_; }
+
+  const Token& Peek(size_t ahead = 0) const;
+  const Token& Take();
+
+  // `word` is a symbol, or a keyword in lower case.
+  bool At(std::string_view word, size_t ahead = 0) const;
+  bool Accept(std::string_view word);
+  void Expect(std::string_view word);
+  void ExpectEnd();
+
+  // Refuses the next token: "expected `what`, found ...".
+  void RefuseNext(std::string_view what);
+
+ private:
+  Diagnostics& diagnostics_;
+  Language language_;
+  int nesting_ = 0;
+  std::vector<Token> tokens_;  // The last is kEnd.
+  size_t next_ = 0;
+};
+
+std::string Lowercase(std::string_view word);
+
+}  // namespace weir

@@ -1,0 +1,101 @@
+#include "planner/physical/job_graph.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+#include <vector>
+
+#include "common/base/text.h"
+#include "common/graph/topology.h"
+#include "common/time/calendar.h"
+#include "planner/explain/describe.h"
+#include "planner/explain/describe_relational.h"
+#include "planner/physical/failed_rows.h"
+
+namespace weir {
+namespace {
+
+constexpr int kDefaultKeyGroups = 128;
+constexpr int kDefaultBatchRows = 4096;
+constexpr int kMostBatchRows = 1 << 20;
+constexpr int64_t kDefaultIntervalMs = 10'000;
+constexpr int64_t kDefaultTimeoutMs = 600'000;
+constexpr int kDefaultKept = 3;
+constexpr size_t kLongestName = 128;
+
+void AssignPaceGroups(proto::JobGraph& graph) {
+  std::vector<std::set<int>> sources(graph.nodes_size());  // Upstream of each node.
+  std::vector<int> groups(graph.nodes_size());
+  int count = 0;
+  for (int index = 0; index < graph.nodes_size(); ++index) {
+    const proto::Node& node = graph.nodes(index);
+    if (node.source().time().kind() != proto::SourceTime::NONE) sources[index].insert(index);
+    for (const proto::Input& input : node.inputs()) {
+      sources[index].insert(sources[input.node()].begin(), sources[input.node()].end());
+    }
+    if (!GoesByEventTime(node)) continue;
+    ++count;
+    for (const int source : sources[index]) {
+      if (const int joined = groups[source]; joined != 0)
+        std::ranges::replace(groups, joined, count);
+      groups[source] = count;
+    }
+  }
+  for (int index = 0; index < graph.nodes_size(); ++index) {
+    if (groups[index] != 0)
+      graph.mutable_nodes(index)->mutable_source()->set_pace_group(groups[index]);
+  }
+}
+
+// A job that sets a limit of its own vouches for the rows within it. Generated times have no
+// outliers, and may well run ahead of the clock.
+void DistrustFutureRows(proto::Source& source) {
+  if (source.time().kind() == proto::SourceTime::EVENT && !source.time().has_max_ahead_ms() &&
+      !source.has_generator()) {
+    source.mutable_time()->set_trusted_ahead_ms(kDayMs);
+  }
+}
+
+}  // namespace
+
+proto::JobGraph NewJobGraph(const std::string& path, const PlanOptions& options,
+                            Diagnostics& diagnostics) {
+  proto::JobGraph graph;
+  graph.set_name(options.name.value_or(Printable(std::filesystem::path(path).stem().string())));
+  graph.set_min_parallelism(1);
+  graph.set_key_groups(kDefaultKeyGroups);
+  graph.set_batch_rows(options.batch_rows.value_or(kDefaultBatchRows));
+  if (graph.batch_rows() < 1 || graph.batch_rows() > kMostBatchRows) {
+    diagnostics.Refuse(0, "the batch size goes from 1 to {}, not {}", kMostBatchRows,
+                       graph.batch_rows());
+  }
+  graph.mutable_checkpoint()->set_interval_ms(kDefaultIntervalMs);
+  graph.mutable_checkpoint()->set_timeout_ms(kDefaultTimeoutMs);
+  graph.mutable_checkpoint()->set_keep(kDefaultKept);
+  return graph;
+}
+
+void CompleteJobGraph(proto::JobGraph& graph) {
+  AssignPaceGroups(graph);
+  for (proto::Node& node : *graph.mutable_nodes()) {
+    if (node.has_source()) DistrustFutureRows(*node.mutable_source());
+    SignAggregates(graph, node);
+    node.set_state_signature(StateSignature(graph, node));
+  }
+  RouteFailedRows(graph);
+}
+
+std::string FolderOf(const std::string& path, const PlanOptions& options) {
+  if (options.foreign && !path.starts_with('/')) return "";
+  std::error_code error;
+  const std::filesystem::path folder = std::filesystem::absolute(path, error).parent_path();
+  // With links resolved, ".." in a job's paths means what it would to a shell.
+  const std::filesystem::path resolved = std::filesystem::weakly_canonical(folder, error);
+  return error ? folder : resolved;
+}
+
+bool IsFitName(const std::string& name) {
+  return name.size() <= kLongestName && Printable(name) == name;
+}
+
+}  // namespace weir

@@ -1,0 +1,11 @@
+// Turns a job file's sources, operators and sinks into nodes.
+#pragma once
+
+#include "planner/yaml/connectors.h"
+
+namespace weir {
+
+// `graph` has the job's own settings already.
+void BuildGraph(const Setting& job, const JobFacts& facts, proto::JobGraph& graph);
+
+}  // namespace weir

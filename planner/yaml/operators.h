@@ -1,0 +1,12 @@
+// The operators of a job file that are not queries: calculations, windows and process functions.
+#pragma once
+
+#include "planner/yaml/nodes.h"
+
+namespace weir {
+
+// Adds the nodes that do the work of `op`, and returns its outputs. After a mistake there may be
+// none.
+Streams AddOperatorNodes(const Setting& op, Union input, NodeList& nodes);
+
+}  // namespace weir
