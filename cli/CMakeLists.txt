@@ -34,8 +34,8 @@ target_compile_options(weir_cli PRIVATE -O1)
 target_compile_options(weir PRIVATE ${WEIR_WARNINGS} -O0)
 
 # Of a template's instances the linker keeps the first that it meets. Those must be the optimised ones.
-set(fast_libraries weir_taskmanager weir_operators weir_state weir_connectors weir_aggregates
-                   weir_expr weir_common)
+set(fast_libraries weir_taskmanager weir_operators weir_state weir_connectors weir_formats
+                   weir_aggregates weir_expr weir_common)
 list(TRANSFORM fast_libraries REPLACE "(.+)" "$<TARGET_FILE:\\1>")
 target_link_options(weir PRIVATE LINKER:--whole-archive ${fast_libraries} LINKER:--no-whole-archive)
 

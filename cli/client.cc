@@ -4,8 +4,8 @@
 #include <optional>
 #include <utility>
 
-#include "common/rpc/leader_search.h"
-#include "common/rpc/transport.h"
+#include "common/net/leader_search.h"
+#include "common/net/transport.h"
 #include "jobmanager/base/summaries.h"
 #include "jobmanager/dispatcher/jobmanager.h"
 #include "jobmanager/server.h"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/base/status.h"
-#include "common/rpc/security.h"
+#include "common/net/security.h"
 #include "proto/client.pb.h"
 
 namespace weir {

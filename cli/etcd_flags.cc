@@ -5,7 +5,7 @@
 #include "cli/security_flags.h"
 #include "common/base/text.h"
 #include "common/graph/redaction.h"
-#include "common/http/http_client.h"
+#include "common/net/http_client.h"
 
 namespace weir {
 namespace {

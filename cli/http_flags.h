@@ -3,7 +3,7 @@
 #include <string>
 
 #include "cli/flags.h"
-#include "common/http/http_server.h"
+#include "common/net/http_server.h"
 
 namespace weir {
 

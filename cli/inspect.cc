@@ -79,7 +79,7 @@ std::string Spell(const Column& column, size_t row, Notation notation) {
       return JsonNumber(column.Double(row));
     case Type::kString:
       return quoted(column.String(row));
-    case Type::kTimestamp:
+    case Type::kTimestampLtz:
       return quoted(FormatTimestamp(column.Int(row) / column.type().ticks_per_ms()));
     case Type::kArray: {
       std::vector<std::string> elements;

@@ -8,7 +8,7 @@
 
 #include "common/base/secrets.h"
 #include "common/base/text.h"
-#include "common/rpc/tls.h"
+#include "common/net/tls.h"
 #include "common/storage/posix_file.h"
 
 namespace weir {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/flags.h"
-#include "common/rpc/security.h"
+#include "common/net/security.h"
 
 namespace weir {
 

@@ -24,10 +24,11 @@ weir_library(weir_common
     graph/row_counts.cc
     graph/slicing.cc
     graph/topology.cc
-    http/hedged_client.cc
-    http/http_client.cc
-    rpc/peer_user.cc
-    rpc/security.cc
+    net/hedged_client.cc
+    net/http_client.cc
+    net/peer_user.cc
+    net/security.cc
+    options/diagnostics.cc
     storage/job_layout.cc
     storage/local_storage.cc
     storage/posix_file.cc
@@ -48,47 +49,19 @@ weir_library(weir_common
          fmt::fmt PkgConfig::xxhash Threads::Threads
   PRIVATE CURL::libcurl OpenSSL::Crypto simdjson::simdjson spdlog::spdlog)
 
-weir_library(weir_expr
-  SOURCES
-    expr/big_number.cc
-    expr/cast_functions.cc
-    expr/collection_functions.cc
-    expr/determinism.cc
-    expr/encoding_functions.cc
-    expr/evaluator.cc
-    expr/function.cc
-    expr/json_document.cc
-    expr/json_functions.cc
-    expr/kernel.cc
-    expr/logic_functions.cc
-    expr/math_functions.cc
-    expr/numbers.cc
-    expr/planner_functions.cc
-    expr/regex.cc
-    expr/regex_functions.cc
-    expr/row_errors.cc
-    expr/spread.cc
-    expr/string_functions.cc
-    expr/time_functions.cc
-    expr/time_text_functions.cc
-    expr/type_rules.cc
-    expr/written_time.cc
-  PUBLIC weir_common
-  PRIVATE OpenSSL::Crypto PkgConfig::pcre2 simdjson::simdjson)
-
 weir_library(weir_rpc
-  SOURCES rpc/leader_search.cc rpc/tls.cc rpc/transport.cc
+  SOURCES net/leader_search.cc net/tls.cc net/transport.cc
   PUBLIC weir_common weir_services
   PRIVATE OpenSSL::SSL)
 target_compile_options(weir_rpc PRIVATE -O1)
 
 weir_library(weir_http_server
   SOURCES
-    http/guard.cc
-    http/http_server.cc
-    http/route.cc
-    http/socket_deadlines.cc
-    metrics/exposition.cc
+    net/http_guard.cc
+    net/http_server.cc
+    net/http_route.cc
+    net/socket_deadlines.cc
+    net/exposition.cc
   PUBLIC weir_common
   PRIVATE PkgConfig::microhttpd)
 target_compile_definitions(weir_http_server PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
@@ -104,11 +77,10 @@ weir_test(common_test
     base/text_test.cc
     data/batch_test.cc
     data/value_text_test.cc
-    expr/evaluator_test.cc
     graph/redaction_test.cc
     graph/topology_test.cc
-    rpc/peer_user_test.cc
+    net/peer_user_test.cc
     storage/storage_test.cc
     time/duration_test.cc
     time/timestamp_test.cc
-  LIBRARIES weir_common weir_expr)
+  LIBRARIES weir_common)

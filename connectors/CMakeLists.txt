@@ -17,35 +17,6 @@ weir_library(weir_connectors
     file/skipped_files.cc
     file/text_cursor.cc
     file/watched_files.cc
-    format/connect_envelope.cc
-    format/connect_schema.cc
-    format/connect_values.cc
-    format/csv.cc
-    format/debezium.cc
-    format/detect.cc
-    format/encoder.cc
-    format/event_time.cc
-    format/framing.cc
-    format/json_fields.cc
-    format/json_parser.cc
-    format/json_shapes.cc
-    format/json_walker.cc
-    format/message_decoder.cc
-    format/metadata.cc
-    format/numbers.cc
-    format/payload_decoder.cc
-    format/raw.cc
-    format/record_decoder.cc
-    format/row_builder.cc
-    format/table_decoder.cc
-    format/table_messages.cc
-    format/table_values.cc
-    format/unavailable_value.cc
-    format/unread_fields.cc
-    format/utf8.cc
-    format/value_fit.cc
-    format/value_parser.cc
-    format/value_writer.cc
     generator/datagen.cc
     generator/generator_source.cc
     kafka/admin.cc
@@ -69,7 +40,7 @@ weir_library(weir_connectors
     stdout/printer.cc
     stdout/stdout_sink.cc
   SEAMS kafka/sink_broker.cc
-  PUBLIC weir_common weir_expr
+  PUBLIC weir_formats
   PRIVATE simdjson::simdjson ZLIB::ZLIB)
 target_link_libraries(weir_connectors PRIVATE weir_rdkafka re2::re2)
 
@@ -85,10 +56,9 @@ weir_test(kafka_test
 
 weir_test(connectors_test
   SOURCES
+    file/codec_test.cc
     file/file_source_test.cc
-    format/codec_test.cc
-    format/format_test.cc
-    format/json_shapes_test.cc
+    file/format_test.cc
     generator/generator_source_test.cc
     sink_test.cc
     source_harness.cc

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "common/base/status.h"
-#include "common/http/http_server.h"
-#include "common/rpc/security.h"
+#include "common/net/http_server.h"
+#include "common/net/security.h"
 #include "jobmanager/base/environment.h"
 #include "jobmanager/ha/leadership.h"
 #include "jobmanager/web/job_planner.h"

@@ -25,7 +25,7 @@ using Lines = std::vector<std::string>;
 using ::testing::ContainerEq;
 
 const Schema kInput = {
-    {"k", Type::kBigint}, {"v", Type::kInt}, {"s", Type::kString}, {"ts", Type::kTimestamp}};
+    {"k", Type::kBigint}, {"v", Type::kInt}, {"s", Type::kString}, {"ts", Type::kTimestampLtz}};
 constexpr int64_t kWindowMs = 40;
 
 std::string Text(std::optional<int64_t> value) { return value ? std::to_string(*value) : "null"; }

@@ -400,7 +400,7 @@ TEST(PreAggregate, OnlyProjectsWhileCombiningDoesNotPay) {
 
 TEST(PreAggregate, FeedsWindowsThatAddItsCounts) {
   const Schema bounds = {
-      kPairs[0], {"start", Type::kLocalTimestamp}, {"end", Type::kLocalTimestamp}};
+      kPairs[0], {"start", Type::kTimestamp}, {"end", Type::kTimestamp}};
   const std::string count = AggregateText("COUNT", kPairs, 1, Type::kBigint, "merges: true");
   for (const bool sliced : {false, true}) {
     const std::string hop = fmt::format(

@@ -23,7 +23,6 @@ weir_library(weir_planner
     catalog/settings.cc
     catalog/table_connectors.cc
     catalog/table_formats.cc
-    diagnostics/diagnostics.cc
     explain/describe.cc
     explain/describe_connectors.cc
     explain/describe_plugins.cc

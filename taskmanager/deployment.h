@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "common/graph/topology.h"
-#include "common/rpc/security.h"
+#include "common/net/security.h"
 #include "proto/control.pb.h"
 #include "taskmanager/exchange/link.h"
 #include "taskmanager/task/task.h"

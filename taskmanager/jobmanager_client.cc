@@ -9,9 +9,9 @@
 
 #include "common/base/log.h"
 #include "common/base/worker.h"
-#include "common/rpc/leader_search.h"
-#include "common/rpc/outbox.h"
-#include "common/rpc/transport.h"
+#include "common/net/leader_search.h"
+#include "common/net/outbox.h"
+#include "common/net/transport.h"
 #include "common/time/duration.h"
 #include "proto/control_service.grpc.pb.h"
 

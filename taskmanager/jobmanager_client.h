@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/rpc/security.h"
+#include "common/net/security.h"
 #include "taskmanager/taskmanager.h"
 
 namespace weir {

@@ -1,7 +1,7 @@
 #include "taskmanager/monitoring.h"
 
 #include "common/graph/topology.h"
-#include "common/metrics/exposition.h"
+#include "common/net/exposition.h"
 
 namespace weir {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "common/http/route.h"
+#include "common/net/http_route.h"
 #include "taskmanager/taskmanager.h"
 
 namespace weir {

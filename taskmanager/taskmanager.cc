@@ -13,7 +13,7 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/base/worker.h"
-#include "common/rpc/tls.h"
+#include "common/net/tls.h"
 #include "operators/plugin/job_plugins.h"
 #include "state/store/work_folder.h"
 #include "taskmanager/deployment.h"

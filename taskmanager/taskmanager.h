@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/base/status.h"
-#include "common/rpc/security.h"
+#include "common/net/security.h"
 #include "proto/control.pb.h"
 
 namespace weir {

@@ -52,7 +52,7 @@ absl::StatusOr<Batch> DecodeBatch(const Schema& schema, std::string_view bytes) 
     }
     const uint64_t place = in.ReadVarint();
     if (place == kOwnTimes) {
-      batch.times = Share(Column::Decode(Type::kTimestamp, batch.rows, in));
+      batch.times = Share(Column::Decode(Type::kTimestampLtz, batch.rows, in));
     } else if (place != kNoTimes) {
       const uint64_t column = place - kTimesInFirstColumn;
       if (column < schema.size() && schema[column].type.layout() == Layout::kWord) {

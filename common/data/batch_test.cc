@@ -13,7 +13,7 @@ namespace {
 
 using ::testing::ElementsAre;
 
-const Schema kSchema = {{"k", Type::kString}, {"v", Type::kDouble}, {"ts", Type::kTimestamp}};
+const Schema kSchema = {{"k", Type::kString}, {"v", Type::kDouble}, {"ts", Type::kTimestampLtz}};
 
 Batch Sample() {
   Batch batch = MakeBatch(kSchema, {{"a", 1.5, 10}, {kNull, 2.5, 20}, {"", kNull, 30}});

@@ -36,7 +36,7 @@ class Type {
     kBigint,
     kDouble,
     kString,     // UTF-8.
-    kTimestamp,  // An instant, in ticks since the epoch: SQL's TIMESTAMP_LTZ.
+    kTimestampLtz,  // An instant, in ticks since the epoch: SQL's TIMESTAMP_LTZ.
     kArray,
     kTinyint,
     kSmallint,
@@ -45,7 +45,7 @@ class Type {
     kBytes,
     kDate,            // Days since 1970-01-01.
     kTime,            // Milliseconds since midnight.
-    kLocalTimestamp,  // What a wall clock shows, in ticks as if it were in UTC: SQL's TIMESTAMP.
+    kTimestamp,  // What a wall clock shows, in ticks as if it were in UTC: SQL's TIMESTAMP.
     kInterval,        // Milliseconds.
     kMonths,          // An interval of years and months.
     kRow,
@@ -84,7 +84,7 @@ class Type {
   }
   bool is_floating() const { return kind_ == kDouble || kind_ == kFloat; }
   bool is_numeric() const { return is_integer() || is_floating() || kind_ == kDecimal; }
-  bool is_timestamp() const { return kind_ == kTimestamp || kind_ == kLocalTimestamp; }
+  bool is_timestamp() const { return kind_ == kTimestampLtz || kind_ == kTimestamp; }
   bool is_nested() const { return layout_ == Layout::kList || layout_ == Layout::kFields; }
 
   // As a job file spells it: "bigint", "array<string>". State signatures hold this text.

@@ -222,7 +222,7 @@ void AppendJavaTime(int64_t ticks, const Type& type, ByteBuffer& out) {
   } else {
     AppendDateTime(ticks, type, TimeSpelling::kIso, digits, out);
   }
-  if (type.kind() == Type::kTimestamp) {
+  if (type.kind() == Type::kTimestampLtz) {
     out.AppendByte('Z');
   } else if (ticks % (per_ms * 60'000) == 0) {
     out.Truncate(out.size() - 3);
@@ -257,8 +257,8 @@ class ValueWriter {
       case Type::kDate:
         return AppendDate(column.Int(row), out_);
       case Type::kTime:
+      case Type::kTimestampLtz:
       case Type::kTimestamp:
-      case Type::kLocalTimestamp:
         return WriteTime(column.Int(row), type);
       case Type::kInterval:
       case Type::kMonths:
@@ -299,7 +299,7 @@ class ValueWriter {
   void WriteTime(int64_t ticks, const Type& type) {
     if (printed_) return AppendJavaTime(ticks, type, out_);
     if (type.kind() == Type::kTime) return AppendTime(ticks, type.precision(), out_);
-    if (type.kind() == Type::kTimestamp) {
+    if (type.kind() == Type::kTimestampLtz) {
       const int64_t per_second = type.ticks_per_ms() * 1000;
       const absl::Time time = absl::FromUnixSeconds(FloorDiv(ticks, per_second));
       ticks = SaturatingAdd(ticks, zone_->At(time).offset * per_second);

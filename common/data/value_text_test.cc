@@ -35,7 +35,7 @@ TEST(ValueTextTest, RoundsDecimalsHalfUp) {
 }
 
 TEST(ValueTextTest, ReadsEachSpellingOfTimestampsAndPrintsAsJava) {
-  const Type micros = Type::WithPrecision(Type::kLocalTimestamp, 5);
+  const Type micros = Type::WithPrecision(Type::kTimestamp, 5);
   const auto read = [&](std::string_view text, TimeSpelling spelling) {
     return Printed(micros, ParseDateTime(text, micros, spelling));
   };
@@ -45,7 +45,7 @@ TEST(ValueTextTest, ReadsEachSpellingOfTimestampsAndPrintsAsJava) {
   EXPECT_EQ(read("2026-01-31T10:00:00", TimeSpelling::kSql), "bad");
   EXPECT_EQ(read("2026-02-30 10:00:00", TimeSpelling::kSql), "bad");
   EXPECT_EQ(read("2026-02-30 10:00:00", TimeSpelling::kLenient), "bad");
-  EXPECT_EQ(Printed(Type::kTimestamp, 0), "1970-01-01T00:00:00Z");
+  EXPECT_EQ(Printed(Type::kTimestampLtz, 0), "1970-01-01T00:00:00Z");
   EXPECT_EQ(Printed(Type::kInterval, 93'600'500), "PT26H0.5S");
   EXPECT_EQ(Printed(Type::Decimal(10, 8), 0), "0E-8");
 }

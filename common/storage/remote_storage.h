@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/http/http_client.h"
+#include "common/net/http_client.h"
 #include "common/storage/posix_file.h"
 #include "common/storage/storage.h"
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/http/http_client.h"
+#include "common/net/http_client.h"
 #include "common/storage/s3_credentials.h"
 
 namespace weir {

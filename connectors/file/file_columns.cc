@@ -3,7 +3,7 @@
 #include "common/base/text.h"
 #include "connectors/file/listing.h"
 #include "connectors/file/partition_path.h"
-#include "connectors/format/metadata.h"
+#include "formats/metadata.h"
 
 namespace weir {
 namespace {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/base/status.h"
-#include "connectors/format/table_decoder.h"
+#include "formats/table_decoder.h"
 
 namespace weir {
 

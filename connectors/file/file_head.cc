@@ -6,8 +6,8 @@
 
 #include "common/base/text.h"
 #include "common/storage/remote_storage.h"
-#include "connectors/format/detect.h"
-#include "connectors/format/framing.h"
+#include "formats/detect.h"
+#include "formats/framing.h"
 
 namespace weir {
 namespace {

@@ -8,8 +8,8 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "connectors/file/file_columns.h"
-#include "connectors/format/detect.h"
-#include "connectors/format/framing.h"
+#include "formats/detect.h"
+#include "formats/framing.h"
 
 namespace weir {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "connectors/file/listing.h"
 #include "connectors/file/text_cursor.h"
-#include "connectors/format/record_decoder.h"
-#include "connectors/format/table_decoder.h"
+#include "formats/record_decoder.h"
+#include "formats/table_decoder.h"
 #include "connectors/source.h"
 
 namespace weir {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "connectors/file/sink_folder.h"
-#include "connectors/format/encoder.h"
+#include "formats/encoder.h"
 #include "connectors/sink.h"
 
 namespace weir {

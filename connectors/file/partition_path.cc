@@ -4,8 +4,8 @@
 
 #include "common/base/text.h"
 #include "common/data/value_text.h"
-#include "connectors/format/table_values.h"
-#include "connectors/format/utf8.h"
+#include "formats/table_values.h"
+#include "formats/utf8.h"
 
 namespace weir {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "common/data/value_text.h"
-#include "connectors/format/metadata.h"
+#include "formats/metadata.h"
 #include "connectors/generator/draws.h"
 
 namespace weir {
@@ -71,8 +71,8 @@ void AppendRandom(const Spec& spec, uint64_t draw, const DatagenRow& row, Column
     case Type::kString:
     case Type::kBytes:
       return AppendRandomText(spec, draw, out);
+    case Type::kTimestampLtz:
     case Type::kTimestamp:
-    case Type::kLocalTimestamp:
       return AppendInstant(row.now_ms - DrawInteger(draw, 0, spec.max_past_ms()),
                            absl::UTCTimeZone(), out);
     case Type::kDate:

@@ -10,9 +10,9 @@
 
 #include "common/time/calendar.h"
 #include "common/time/zone.h"
-#include "connectors/format/event_time.h"
-#include "connectors/format/metadata.h"
-#include "connectors/format/row_builder.h"
+#include "formats/event_time.h"
+#include "formats/metadata.h"
+#include "formats/row_builder.h"
 #include "connectors/generator/datagen.h"
 #include "connectors/generator/draws.h"
 
@@ -56,8 +56,8 @@ class ValueMaker {
       case Type::kString:
       case Type::kBytes:
         return out.AppendString(values_.empty() ? Text(draw) : values_[draw % values_.size()]);
+      case Type::kTimestampLtz:
       case Type::kTimestamp:
-      case Type::kLocalTimestamp:
       case Type::kDate:
       case Type::kTime:
         return AppendInstant(time_ms, utc_, out);

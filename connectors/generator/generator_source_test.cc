@@ -17,7 +17,7 @@ class GeneratorTest : public testing::Test {
 };
 
 TEST_F(GeneratorTest, FollowsTheSettingsOfItsColumns) {
-  source_.schema = {{"n", Type::kInt}, {"user", Type::kString}, {"ts", Type::kTimestamp}};
+  source_.schema = {{"n", Type::kInt}, {"user", Type::kString}, {"ts", Type::kTimestampLtz}};
   spec().set_rows(4);
   proto::GeneratorSource::Column& n = *spec().add_columns();
   n.set_sequence(true);
@@ -42,7 +42,7 @@ TEST_F(GeneratorTest, DrawsEveryAllowedValueAndNoOther) {
 
 TEST_F(GeneratorTest, RowsDependOnTheSeedAndNotOnParallelismOrRestores) {
   source_.schema = {
-      {"d", Type::kDouble}, {"a", Type::ArrayOf(Type::kInt)}, {"ts", Type::kTimestamp}};
+      {"d", Type::kDouble}, {"a", Type::ArrayOf(Type::kInt)}, {"ts", Type::kTimestampLtz}};
   spec().set_rows(50);
   const Lines expected = source_.ReadAll();
   ASSERT_EQ(expected.size(), 50);

@@ -4,7 +4,7 @@
 #include <deque>
 #include <utility>
 
-#include "connectors/format/message_decoder.h"
+#include "formats/message_decoder.h"
 #include "connectors/kafka/client.h"
 #include "connectors/kafka/monitor.h"
 #include "connectors/kafka/partition_reader.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "connectors/format/message_decoder.h"
+#include "formats/message_decoder.h"
 #include "connectors/kafka/monitor.h"
 #include "connectors/source.h"
 

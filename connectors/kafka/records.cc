@@ -9,7 +9,7 @@
 #include "common/base/text.h"
 #include "common/time/duration.h"
 #include "common/time/timestamp.h"
-#include "connectors/format/metadata.h"
+#include "formats/metadata.h"
 
 namespace weir::kafka {
 namespace {

@@ -16,7 +16,7 @@
 #include <absl/time/time.h>
 
 #include "common/time/clock.h"
-#include "connectors/format/encoder.h"
+#include "formats/encoder.h"
 #include "connectors/sink.h"
 
 namespace weir::kafka {

@@ -33,8 +33,8 @@ size_t UsualWidth(const Type& type) {
       return 10;
     case Type::kTime:
       return type.precision() == 0 ? 8 : type.precision() + 9;
+    case Type::kTimestampLtz:
     case Type::kTimestamp:
-    case Type::kLocalTimestamp:
       return type.precision() == 0 ? 19 : 20 + (type.precision() + 2) / 3 * 3;
     default:
       return 30;

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "common/time/zone.h"
-#include "connectors/format/encoder.h"
+#include "formats/encoder.h"
 #include "connectors/stdout/printer.h"
 
 namespace weir {

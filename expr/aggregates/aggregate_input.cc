@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "common/data/key.h"
-#include "common/expr/determinism.h"
-#include "common/expr/type_rules.h"
+#include "expr/determinism.h"
+#include "expr/type_rules.h"
 #include "common/graph/moments.h"
 
 namespace weir {

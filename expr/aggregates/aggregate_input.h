@@ -8,7 +8,7 @@
 
 #include "common/base/status.h"
 #include "common/data/batch.h"
-#include "common/expr/evaluator.h"
+#include "expr/evaluator.h"
 #include "proto/graph.pb.h"
 
 namespace weir {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "common/expr/numbers.h"
+#include "expr/numbers.h"
 
 namespace weir {
 

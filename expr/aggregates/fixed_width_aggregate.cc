@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "common/data/value_text.h"
-#include "common/expr/numbers.h"
-#include "common/expr/spread.h"
+#include "expr/numbers.h"
+#include "expr/spread.h"
 #include "common/graph/moments.h"
 
 namespace weir {

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "common/data/column.h"
-#include "common/expr/big_number.h"
+#include "expr/big_number.h"
 #include "expr/aggregates/words.h"
 
 namespace weir {

@@ -85,7 +85,7 @@ absl::StatusOr<Types> WindowColumns(const proto::Window& window, const Types& in
     return Invalid("a trigger is of a kind that this JobManager does not know");
   }
   if (window.sliced() && !CanSlice(window)) return Invalid("it cannot be sliced");
-  if (window.shape() != proto::Window::GLOBAL) results.insert(results.end(), 2, Type::kTimestamp);
+  if (window.shape() != proto::Window::GLOBAL) results.insert(results.end(), 2, Type::kTimestampLtz);
   return results;
 }
 

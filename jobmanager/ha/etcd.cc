@@ -15,7 +15,7 @@
 #include "common/base/json.h"
 #include "common/base/secrets.h"
 #include "common/base/text.h"
-#include "common/http/hedged_client.h"
+#include "common/net/hedged_client.h"
 #include "jobmanager/base/summaries.h"
 
 namespace weir {

@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/graph/redaction.h"
-#include "common/metrics/exposition.h"
+#include "common/net/exposition.h"
 #include "common/time/clock.h"
 #include "jobmanager/base/summaries.h"
 #include "jobmanager/web/job_views.h"

@@ -12,7 +12,7 @@
 
 #include "common/base/text.h"
 #include "common/graph/topology.h"
-#include "common/metrics/exposition.h"
+#include "common/net/exposition.h"
 #include "common/time/clock.h"
 #include "jobmanager/base/summaries.h"
 #include "jobmanager/web/flink_checkpoints.h"

@@ -6,7 +6,7 @@
 #include <map>
 #include <ranges>
 
-#include "common/metrics/exposition.h"
+#include "common/net/exposition.h"
 #include "common/time/clock.h"
 #include "jobmanager/base/summaries.h"
 #include "jobmanager/status/diagnosis.h"

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "common/http/route.h"
+#include "common/net/http_route.h"
 #include "jobmanager/dispatcher/jobmanager.h"
 #include "jobmanager/ha/leadership.h"
 #include "jobmanager/web/job_planner.h"

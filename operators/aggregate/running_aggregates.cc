@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "common/data/value_codec.h"
-#include "common/expr/determinism.h"
+#include "expr/determinism.h"
 #include "state/sorted_map.h"
 
 namespace weir {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "common/expr/evaluator.h"
+#include "expr/evaluator.h"
 #include "common/graph/topology.h"
 #include "operators/core/failed_rows.h"
 #include "operators/core/wall_clock.h"

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "common/expr/evaluator.h"
+#include "expr/evaluator.h"
 #include "operators/core/result_rows.h"
 
 namespace weir {

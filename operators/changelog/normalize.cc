@@ -9,7 +9,7 @@
 #include "common/base/text.h"
 #include "common/data/value_codec.h"
 #include "common/graph/topology.h"
-#include "connectors/format/unavailable_value.h"
+#include "formats/unavailable_value.h"
 #include "operators/changelog/changelog_operators.h"
 #include "operators/core/failed_rows.h"
 #include "operators/core/row_operator.h"

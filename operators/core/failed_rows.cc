@@ -5,7 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/graph/topology.h"
-#include "connectors/format/encoder.h"
+#include "formats/encoder.h"
 #include "connectors/sink.h"
 
 namespace weir {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/expr/row_errors.h"
+#include "expr/row_errors.h"
 #include "operators/core/operator.h"
 
 namespace weir {

@@ -55,7 +55,7 @@ class ResultRows {
     for (size_t i = 0; i < columns_.size(); ++i) {
       columns_[i].Reserve(batch.rows + batch.rows / 8, batch.columns[i]->memory_bytes() / 8 * 9);
     }
-    if (!times_.empty()) batch.times = Share(Column(Type::kTimestamp, std::exchange(times_, {})));
+    if (!times_.empty()) batch.times = Share(Column(Type::kTimestampLtz, std::exchange(times_, {})));
     return batch;
   }
 

@@ -6,7 +6,7 @@
 
 #include "common/data/value_codec.h"
 #include "common/graph/topology.h"
-#include "connectors/format/encoder.h"
+#include "formats/encoder.h"
 
 namespace weir {
 namespace {

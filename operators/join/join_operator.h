@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/expr/evaluator.h"
+#include "expr/evaluator.h"
 #include "operators/core/failed_rows.h"
 #include "operators/core/row_operator.h"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/data/batch.h"
-#include "common/expr/evaluator.h"
+#include "expr/evaluator.h"
 #include "operators/plugin/host.h"
 #include "operators/plugin/values.h"
 #include "proto/plugin.pb.h"

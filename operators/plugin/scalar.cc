@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "common/expr/function.h"
+#include "expr/function.h"
 #include "common/graph/plugins.h"
 #include "operators/plugin/instance.h"
 

@@ -9,7 +9,7 @@
 #include <simdjson.h>
 
 #include "common/base/text.h"
-#include "common/expr/kernel.h"
+#include "expr/kernel.h"
 #include "common/time/duration.h"
 #include "common/time/timestamp.h"
 
@@ -25,7 +25,7 @@ constexpr auto kPluginTypes = std::to_array<std::pair<std::string_view, Type::Ki
     {"double", Type::kDouble},
     {"string", Type::kString},
     {"bytes", Type::kBytes},
-    {"timestamp", Type::kTimestamp},
+    {"timestamp", Type::kTimestampLtz},
 });
 
 absl::StatusOr<int64_t> ParseWholeOption(std::string_view text, std::string_view type) {
@@ -101,7 +101,7 @@ absl::Status AppendPluginValue(const WeirValue& value, Column& column) {
     column.AppendDouble(value.as.real);
   } else {
     const int64_t word = value.as.integer;
-    if (type.kind() == Type::kTimestamp && (word < kEarliestTimestamp || word > kLatestTimestamp)) {
+    if (type.kind() == Type::kTimestampLtz && (word < kEarliestTimestamp || word > kLatestTimestamp)) {
       return Invalid("it gave a timestamp outside the years 0000 to 9999: {} ms", word);
     }
     if (type.kind() == Type::kInt && !std::in_range<int32_t>(word)) {

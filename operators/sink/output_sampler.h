@@ -5,7 +5,7 @@
 
 #include "common/data/batch.h"
 #include "common/time/clock.h"
-#include "connectors/format/encoder.h"
+#include "formats/encoder.h"
 #include "proto/report.pb.h"
 
 namespace weir {

@@ -28,7 +28,7 @@ class ScriptedSplit final : public SplitReader {
       rows.push_back({times.front()});
       read.positions.push_back(next_++);
     }
-    read.batch = MakeBatch({{"ts", Type::kTimestamp}}, rows);
+    read.batch = MakeBatch({{"ts", Type::kTimestampLtz}}, rows);
     return read;
   }
 

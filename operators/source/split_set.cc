@@ -176,7 +176,7 @@ int64_t SplitSet::Stamp(Split& split, SplitRead& read) {
   if (batch.rows == 0) return 0;
   split.last_row_ms = clock_.SteadyMs();
   if (time_.kind() == proto::SourceTime::INGESTION) {
-    batch.times = Share(Column(Type::kTimestamp, std::vector(batch.rows, ingestion_ms_)));
+    batch.times = Share(Column(Type::kTimestampLtz, std::vector(batch.rows, ingestion_ms_)));
   }
   if (time_.kind() != proto::SourceTime::EVENT) return 0;
 

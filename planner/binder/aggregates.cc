@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "common/base/check.h"
-#include "common/expr/numbers.h"
+#include "expr/numbers.h"
 #include "planner/binder/calls.h"
 #include "planner/binder/plugin_calls.h"
 #include "planner/plan/literals.h"

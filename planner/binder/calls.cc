@@ -35,12 +35,12 @@ bool NeedsZone(const Overload& overload) {
   }
   // A cast applies an offset that it finds in text.
   if (Involves(overload.parameters[0], Type::kString) &&
-      (Involves(overload.result, Type::kLocalTimestamp) ||
+      (Involves(overload.result, Type::kTimestamp) ||
        Involves(overload.result, Type::kDate)) &&
       overload.function->result == kOwnType) {
     return true;
   }
-  const auto has_instant = [](const Type& type) { return Involves(type, Type::kTimestamp); };
+  const auto has_instant = [](const Type& type) { return Involves(type, Type::kTimestampLtz); };
   return has_instant(overload.result) || std::ranges::any_of(overload.parameters, has_instant);
 }
 
@@ -147,9 +147,9 @@ Expression CallBinder::Cast(Expression value, const Type& type, std::string_view
         fmt::format("cannot cast {} to {}{}", scope_.Spell(from), scope_.Spell(type), advice));
   }
   // State signatures spell this cast of a script as two. The evaluator makes one of them.
-  if (script() && from == Type::kString && type.kind() == Type::kTimestamp &&
+  if (script() && from == Type::kString && type.kind() == Type::kTimestampLtz &&
       !value.has_literal()) {
-    const Type local = Type::WithPrecision(Type::kLocalTimestamp, type.precision());
+    const Type local = Type::WithPrecision(Type::kTimestamp, type.precision());
     return Cast(Cast(std::move(value), local, name), type, name);
   }
   if (value.call().function() == "row" && type.kind() == Type::kRow && name == "cast") {

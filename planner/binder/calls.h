@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/expr/function.h"
+#include "expr/function.h"
 #include "planner/binder/expression_binder.h"
 
 namespace weir {

@@ -9,7 +9,7 @@
 #include <absl/strings/ascii.h>
 
 #include "common/base/text.h"
-#include "common/expr/function.h"
+#include "expr/function.h"
 #include "common/graph/plugins.h"
 #include "planner/binder/aggregates.h"
 #include "planner/binder/calls.h"

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "common/data/type.h"
-#include "common/expr/determinism.h"
-#include "common/expr/type_rules.h"
-#include "planner/diagnostics/diagnostics.h"
+#include "expr/determinism.h"
+#include "expr/type_rules.h"
+#include "common/options/diagnostics.h"
 #include "planner/parser/parser.h"
 #include "proto/expression.pb.h"
 

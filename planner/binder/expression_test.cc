@@ -4,7 +4,7 @@
 #include <set>
 
 #include "common/data/value_text.h"
-#include "common/expr/evaluator.h"
+#include "expr/evaluator.h"
 #include "common/testing/rows.h"
 #include "common/testing/status.h"
 #include "common/time/zone.h"
@@ -19,7 +19,7 @@ const Schema kSchema = {{"n", Type::kInt},
                         {"d", Type::kInt},
                         {"x", Type::kDouble},
                         {"s", Type::kString},
-                        {"ts", Type::kTimestamp},
+                        {"ts", Type::kTimestampLtz},
                         {"a b", Type::kBigint},
                         {"tags", Type::ArrayOf(Type::kInt)}};
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "common/base/text.h"
-#include "common/expr/determinism.h"
+#include "expr/determinism.h"
 
 namespace weir {
 namespace {

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "planner/diagnostics/diagnostics.h"
+#include "common/options/diagnostics.h"
 #include "planner/parser/table.h"
 
 namespace weir {

@@ -5,7 +5,7 @@
 
 #include "common/base/text.h"
 #include "common/storage/remote_storage.h"
-#include "planner/diagnostics/diagnostics.h"
+#include "common/options/diagnostics.h"
 
 namespace weir {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "planner/diagnostics/diagnostics.h"
+#include "common/options/diagnostics.h"
 #include "planner/planner.h"
 #include "proto/plugin.pb.h"
 

@@ -15,7 +15,7 @@
 #include "common/data/value_text.h"
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
-#include "connectors/format/message_decoder.h"
+#include "formats/message_decoder.h"
 #include "connectors/kafka/records.h"
 
 namespace weir {
@@ -147,7 +147,7 @@ TEST(TableFormats, JsonTakesWhatFitsAndWritesAsFlinkDoes) {
   KafkaTable table({{"n", Type::kInt},
                     {"m", Type::Decimal(6, 2)},
                     {"s", Type::kString},
-                    {"ts", Type::kLocalTimestamp},
+                    {"ts", Type::kTimestamp},
                     {"r", Type::RowOf({{"a", Type::kBoolean}, {"b", Type::kBytes}})},
                     {"map", Type::MapOf(Type::kString, Type::kDouble)}},
                    {{"format", "json"}});
@@ -289,7 +289,7 @@ TEST(FileTables, ATimeThatIsNullOrFailsMakesABadRow) {
                                             {"csv.null-literal", "-"},
                                             {"weir.header", "true"}})
                              .Source();
-  schema.push_back({"ts", Type::kLocalTimestamp});
+  schema.push_back({"ts", Type::kTimestamp});
   source.mutable_time()->set_kind(proto::SourceTime::EVENT);
   source.mutable_time()->set_column(2);
   proto::Expression& cast = *source.mutable_time()->mutable_expression();

@@ -5,8 +5,8 @@
 #include <charconv>
 #include <utility>
 
-#include "connectors/format/metadata.h"
-#include "connectors/format/raw.h"
+#include "formats/metadata.h"
+#include "formats/raw/raw.h"
 #include "planner/catalog/connector_plan.h"
 
 namespace weir {

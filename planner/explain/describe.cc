@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "common/graph/topology.h"
 #include "common/time/duration.h"
-#include "planner/diagnostics/diagnostics.h"
+#include "common/options/diagnostics.h"
 #include "planner/explain/describe_connectors.h"
 #include "planner/explain/describe_plugins.h"
 #include "planner/explain/describe_relational.h"

@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/time/duration.h"
-#include "planner/diagnostics/diagnostics.h"
+#include "common/options/diagnostics.h"
 #include "planner/plan/spelling.h"
 
 namespace weir {

@@ -5,7 +5,7 @@
 #include "common/base/text.h"
 #include "common/graph/redaction.h"
 #include "common/time/duration.h"
-#include "planner/diagnostics/diagnostics.h"
+#include "common/options/diagnostics.h"
 #include "planner/explain/describe_relational.h"
 #include "planner/plan/spelling.h"
 

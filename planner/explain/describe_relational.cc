@@ -5,7 +5,7 @@
 #include "common/graph/moments.h"
 #include "common/graph/topology.h"
 #include "common/time/duration.h"
-#include "planner/diagnostics/diagnostics.h"
+#include "common/options/diagnostics.h"
 #include "planner/parser/tokens.h"
 #include "planner/plan/spelling.h"
 

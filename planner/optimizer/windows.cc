@@ -84,10 +84,10 @@ RelationPtr Algebra::WithBounds(const RelationPtr& input, Expressions values,
   const Type last = time.type.kind();
   values.push_back(Cast(LastMoment(values.back(), *this), last));
   for (Expression& bound : std::span(values).last(3).first(2)) {
-    bound = Cast(bound, Type::kLocalTimestamp);
+    bound = Cast(bound, Type::kTimestamp);
   }
-  columns.push_back({"window_start", Type::kLocalTimestamp, {}, Bound::kStart, shape});
-  columns.push_back({"window_end", Type::kLocalTimestamp, {}, Bound::kEnd, shape});
+  columns.push_back({"window_start", Type::kTimestamp, {}, Bound::kStart, shape});
+  columns.push_back({"window_end", Type::kTimestamp, {}, Bound::kEnd, shape});
   columns.push_back({"window_time", last, time.time, Bound::kLast, shape});
   return Calculate(input, {.select = std::move(values)}, std::move(columns));
 }
@@ -105,15 +105,15 @@ RelationPtr Algebra::AssignWindows(const RelationPtr& input, int time_column, Wi
     Refuse("windows over rows that are updated, here by {}, are not supported", input->updated_by);
   }
   shape.by_clock = time.time == Attribute::Time::kProcessing;
-  if (time.type.kind() == Type::kTimestamp) shape.timezone = settings_.timezone;
+  if (time.type.kind() == Type::kTimestampLtz) shape.timezone = settings_.timezone;
   const Relation::Windows windows{input, time_column, shape, partition, table};
 
   RelationPtr rows = input;
   Expressions values = input->all_columns();
-  const Expression local = Cast(input->column(time_column), Type::kLocalTimestamp);
+  const Expression local = Cast(input->column(time_column), Type::kTimestamp);
   const Expression size = Milliseconds(shape.size_ms);
   const Expression offset = Milliseconds(shape.offset_ms);
-  Expression start = CallOf("window start", Type::kLocalTimestamp, {local, size, offset});
+  Expression start = CallOf("window start", Type::kTimestamp, {local, size, offset});
   Expression end = Call("+", {start, size});
   proto::Unnest spread;
   if (shape.shape == proto::Window::SESSION && diagnostics_->ok()) {
@@ -133,11 +133,11 @@ RelationPtr Algebra::AssignWindows(const RelationPtr& input, int time_column, Wi
     const bool cumulative = shape.shape == proto::Window::CUMULATIVE;
     const Expression slide = Milliseconds(shape.slide_ms);
     *spread.mutable_collection() =
-        CallOf(cumulative ? "cumulate ends" : "hop ends", Type::ArrayOf(Type::kLocalTimestamp),
+        CallOf(cumulative ? "cumulate ends" : "hop ends", Type::ArrayOf(Type::kTimestamp),
                {local, size, slide, offset});
     rows = Unnest(input, spread);
     end = rows->column(input->width());
-    start = cumulative ? CallOf("window start", Type::kLocalTimestamp,
+    start = cumulative ? CallOf("window start", Type::kTimestamp,
                                 {LastMoment(end, *this), size, offset})
                        : Call("-", {end, size});
   }
@@ -165,7 +165,7 @@ RelationPtr Algebra::Aggregation(const RelationPtr& input, Relation::Step step,
     window.mutable_aggregates()->Add(aggregates.begin(), aggregates.end());
     window.set_sliced(CanSlice(window));
     const bool local = window.time() == proto::Window::EVENT && window.session_timezone().empty();
-    const Type bound = local ? Type::kLocalTimestamp : Type::kTimestamp;
+    const Type bound = local ? Type::kTimestamp : Type::kTimestampLtz;
     relation.columns.insert(relation.columns.end(),
                             {{"window_start", bound}, {"window_end", bound}});
     relation.key.reset();
@@ -206,7 +206,7 @@ RelationPtr Algebra::WindowAggregation(const RelationPtr& input, const Relation:
     const bool elapses = windows.shape.shape == proto::Window::SESSION;
     *(elapses ? step.spec.mutable_window()->mutable_session_timezone() : &step.timezone) =
         windows.shape.timezone;
-    step.sides[0].time = step.timezone.empty() ? time : Cast(time, Type::kLocalTimestamp);
+    step.sides[0].time = step.timezone.empty() ? time : Cast(time, Type::kTimestamp);
   }
   const RelationPtr result = Aggregation(input, std::move(step), aggregates);
   Expressions values = result->all_columns();

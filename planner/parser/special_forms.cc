@@ -7,8 +7,8 @@
 
 #include <absl/strings/ascii.h>
 
-#include "common/expr/function.h"
-#include "common/expr/written_time.h"
+#include "expr/function.h"
+#include "expr/written_time.h"
 #include "common/time/calendar.h"
 #include "planner/parser/expression_parser.h"
 #include "planner/parser/query.h"

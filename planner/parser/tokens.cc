@@ -6,8 +6,8 @@
 
 #include <absl/strings/ascii.h>
 
-#include "common/expr/utf8.h"
-#include "connectors/format/utf8.h"
+#include "expr/utf8.h"
+#include "formats/utf8.h"
 
 namespace weir {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "planner/diagnostics/diagnostics.h"
+#include "common/options/diagnostics.h"
 
 namespace weir {
 

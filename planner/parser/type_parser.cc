@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "common/expr/type_rules.h"
+#include "expr/type_rules.h"
 #include "planner/parser/parser.h"
 
 namespace weir {
@@ -16,9 +16,9 @@ constexpr std::array<std::pair<std::string_view, Type::Kind>, 28> kTypeNames = {
     {"bigint", Type::kBigint},
     {"double", Type::kDouble},
     {"boolean", Type::kBoolean},
-    {"timestamp", Type::kLocalTimestamp},
-    {"timestamp_ltz", Type::kTimestamp},
-    {"timestamp_ntz", Type::kLocalTimestamp},
+    {"timestamp", Type::kTimestamp},
+    {"timestamp_ltz", Type::kTimestampLtz},
+    {"timestamp_ntz", Type::kTimestamp},
     {"date", Type::kDate},
     {"time", Type::kTime},
     {"decimal", Type::kDecimal},
@@ -75,8 +75,8 @@ class TypeParser {
       case Type::kDecimal:
         return Decimal();
       case Type::kTime:
+      case Type::kTimestampLtz:
       case Type::kTimestamp:
-      case Type::kLocalTimestamp:
         return Time(kind, word);
       case Type::kArray:
       case Type::kMap:
@@ -125,7 +125,7 @@ class TypeParser {
                               .value_or(kind == Type::kTime ? 0
                                         : script            ? 6
                                                             : 3);
-    if (word == "timestamp" && !script) kind = Type::kTimestamp;
+    if (word == "timestamp" && !script) kind = Type::kTimestampLtz;
     if (tokens_.At("with") && tokens_.At("time", 1)) {
       diagnostics().Refuse(tokens_.Peek().place,
                            "WITH TIME ZONE is not supported; write WITH LOCAL TIME ZONE");
@@ -135,7 +135,7 @@ class TypeParser {
       if (local) tokens_.Expect("local");
       tokens_.Expect("time");
       tokens_.Expect("zone");
-      if (kind != Type::kTime) kind = local ? Type::kTimestamp : Type::kLocalTimestamp;
+      if (kind != Type::kTime) kind = local ? Type::kTimestampLtz : Type::kTimestamp;
     }
     return Type::WithPrecision(kind, precision);
   }

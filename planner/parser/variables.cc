@@ -7,7 +7,7 @@
 
 #include "common/base/secrets.h"
 #include "common/base/text.h"
-#include "connectors/format/utf8.h"
+#include "formats/utf8.h"
 
 namespace weir {
 namespace {

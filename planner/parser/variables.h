@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "planner/diagnostics/diagnostics.h"
+#include "common/options/diagnostics.h"
 #include "planner/planner.h"
 
 namespace weir {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "planner/diagnostics/diagnostics.h"
+#include "common/options/diagnostics.h"
 #include "planner/plan/relation.h"
 
 namespace weir {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "planner/diagnostics/diagnostics.h"
+#include "common/options/diagnostics.h"
 #include "planner/planner.h"
 
 namespace weir {

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "common/data/value_text.h"
-#include "common/expr/evaluator.h"
-#include "planner/diagnostics/diagnostics.h"
+#include "expr/evaluator.h"
+#include "common/options/diagnostics.h"
 
 namespace weir {
 namespace {

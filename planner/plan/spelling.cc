@@ -39,7 +39,7 @@ std::string SpellLiteral(const Expression::Literal& literal, const Type& type) {
   if (!literal.has_integer() && !literal.has_data()) return "null";
   if (type == Type::kBytes) return "x'" + absl::BytesToHexString(literal.data()) + "'";
   if (type == Type::kBoolean) return literal.integer() != 0 ? "true" : "false";
-  if (type == Type::kTimestamp) return "timestamp '" + FormatTimestamp(literal.integer()) + "'";
+  if (type == Type::kTimestampLtz) return "timestamp '" + FormatTimestamp(literal.integer()) + "'";
 
   if (type.layout() != (literal.has_data() ? Layout::kBytes : Layout::kWord)) return kMalformed;
   Column value(type);
@@ -66,8 +66,8 @@ bool IsZonedForOffsets(const Expression& call) {
                                                         "to_date", "date_format"};
   if (arguments.empty() || std::ranges::count(kReaders, call.call().function()) == 0) return false;
   const Type from = TypeOf(arguments[0]);
-  return Involves(from, Type::kString) && !Involves(from, Type::kTimestamp) &&
-         !Involves(TypeOf(call), Type::kTimestamp);
+  return Involves(from, Type::kString) && !Involves(from, Type::kTimestampLtz) &&
+         !Involves(TypeOf(call), Type::kTimestampLtz);
 }
 
 std::string SpellCall(const Expression& call, const ColumnNames& columns) {

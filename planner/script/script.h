@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "planner/diagnostics/diagnostics.h"
+#include "common/options/diagnostics.h"
 #include "planner/parser/variables.h"
 #include "planner/planner.h"
 

@@ -70,7 +70,7 @@ class AggregationReader {
               "window's own; rename the key in an earlier `select`",
               bound);
         }
-        schema.push_back({bound, Type::kTimestamp});
+        schema.push_back({bound, Type::kTimestampLtz});
       }
     }
     output_.AddColumns(schema);

@@ -92,7 +92,7 @@ void ReadMetadata(const Setting& column, const Type& type, ColumnOrigin& origin)
   Type wanted = Type::kString;
   if (origin.metadata() == ColumnOrigin::PARTITION) wanted = type.is_integer() ? type : Type::kInt;
   if (origin.metadata() == ColumnOrigin::OFFSET) wanted = Type::kBigint;
-  if (origin.metadata() == ColumnOrigin::TIMESTAMP) wanted = Type::kTimestamp;
+  if (origin.metadata() == ColumnOrigin::TIMESTAMP) wanted = Type::kTimestampLtz;
   if (type != wanted) {
     column["type"].Refuse("a message's {} is of type {}", metadata.Text(), wanted.ToString());
   }
@@ -186,7 +186,7 @@ proto::SourceTime ReadTime(const Setting& setting, const Schema& schema) {
   const Setting column = setting.Require("column", "event time", "ts");
   time.set_kind(proto::SourceTime::EVENT);
   time.set_column(ColumnNamed(column, schema));
-  if (setting.diagnostics().ok() && schema[time.column()].type != Type::kTimestamp) {
+  if (setting.diagnostics().ok() && schema[time.column()].type != Type::kTimestampLtz) {
     column.Refuse(
         "event time is a timestamp, and {} is {}; a timestamp column reads epoch numbers too",
         Quoted(column.Text()), schema[time.column()].type.ToString());

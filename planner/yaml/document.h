@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "planner/diagnostics/diagnostics.h"
+#include "common/options/diagnostics.h"
 #include "planner/parser/variables.h"
 
 namespace weir {

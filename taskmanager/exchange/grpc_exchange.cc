@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "common/base/log.h"
-#include "common/rpc/transport.h"
+#include "common/net/transport.h"
 #include "proto/exchange_service.grpc.pb.h"
 
 namespace weir {

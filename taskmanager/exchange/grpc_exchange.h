@@ -6,7 +6,7 @@
 #include <string>
 
 #include "common/base/status.h"
-#include "common/rpc/security.h"
+#include "common/net/security.h"
 #include "taskmanager/exchange/link.h"
 
 namespace weir {

@@ -5,7 +5,7 @@
 #include "common/data/batch_codec.h"
 #include "common/data/key.h"
 #include "common/data/value_codec.h"
-#include "connectors/format/encoder.h"
+#include "formats/encoder.h"
 #include "operators/window/general/window_state.h"
 #include "operators/window/sliced/pane.h"
 #include "tests/fuzz/promises.h"
@@ -38,7 +38,7 @@ Inputs BatchSeeds() {
   for (size_t choice = 0; choice < EdgeSchema().size(); ++choice) {
     Batch batch = ChooseColumns(EdgeRows(), ColumnsChosenBy(choice)).Take(RowList{2, 3, 5});
     batch.Raise(1, 1000);
-    if (choice % 2 == 0) batch.times = Share(Column(Type::kTimestamp, {1, 2, 3}));
+    if (choice % 2 == 0) batch.times = Share(Column(Type::kTimestampLtz, {1, 2, 3}));
     if (choice % 3 == 0) batch.kinds.assign(batch.rows, RowKind::kDelete);
     ByteBuffer bytes;
     bytes.AppendByte(choice);

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "common/expr/evaluator.h"
-#include "common/expr/function.h"
+#include "expr/evaluator.h"
+#include "expr/function.h"
 #include "planner/binder/expression_binder.h"
 #include "planner/plan/spelling.h"
 #include "tests/fuzz/mutations.h"

@@ -3,7 +3,7 @@
 #include <xxhash.h>
 
 #include "common/base/text.h"
-#include "common/expr/evaluator.h"
+#include "expr/evaluator.h"
 #include "common/graph/parallelism.h"
 #include "common/graph/redaction.h"
 #include "common/graph/row_counts.h"

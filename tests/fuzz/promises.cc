@@ -11,8 +11,8 @@
 #include "common/data/batch_codec.h"
 #include "common/data/value_codec.h"
 #include "common/data/value_text.h"
-#include "connectors/format/encoder.h"
-#include "connectors/format/utf8.h"
+#include "formats/encoder.h"
+#include "formats/utf8.h"
 
 namespace weir::fuzz {
 namespace {

@@ -5,11 +5,11 @@
 #include <optional>
 #include <set>
 
-#include "connectors/format/detect.h"
-#include "connectors/format/encoder.h"
-#include "connectors/format/framing.h"
-#include "connectors/format/table_decoder.h"
-#include "connectors/format/utf8.h"
+#include "formats/detect.h"
+#include "formats/encoder.h"
+#include "formats/framing.h"
+#include "formats/table_decoder.h"
+#include "formats/utf8.h"
 #include "tests/fuzz/mutations.h"
 #include "tests/fuzz/promises.h"
 #include "tests/fuzz/samples.h"

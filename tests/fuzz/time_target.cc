@@ -51,7 +51,7 @@ void ReadAsSqlTime(std::string_view text, TimeSpelling spelling) {
       text, [&](Text time) { return ParseTime(time, spelling); },
       [](int64_t ms, ByteBuffer& out) { AppendTime(ms, kFewestDigits, out); }, "a time reads back");
   for (const int precision : {0, 3, 6, 9}) {
-    const Type type = Type::WithPrecision(Type::kLocalTimestamp, precision);
+    const Type type = Type::WithPrecision(Type::kTimestamp, precision);
     RequireRoundTrip(
         text, [&](Text time) { return ParseDateTime(time, type, spelling); },
         [&](int64_t ticks, ByteBuffer& out) {

@@ -41,7 +41,7 @@ class KitOperator : public OperatorHarness {
 
   void Add(const std::string& key, const std::string& op, int64_t v, int64_t time = 0) {
     Batch batch = MakeBatch(
-        {{"k", Type::kString}, {"op", Type::kString}, {"v", Type::kInt}, {"ts", Type::kTimestamp}},
+        {{"k", Type::kString}, {"op", Type::kString}, {"v", Type::kInt}, {"ts", Type::kTimestampLtz}},
         {{key, op, v, time}});
     batch.times = batch.columns.back();
     Send(batch);

@@ -51,7 +51,7 @@ const Schema& WindowHarness::InputSchema() {
                                 {"u", Type::kString},
                                 {"v", Type::kInt},
                                 {"d", Type::kDouble},
-                                {"ts", Type::kTimestamp}};
+                                {"ts", Type::kTimestampLtz}};
   return schema;
 }
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <utility>
 
-#include "common/expr/evaluator.h"
+#include "expr/evaluator.h"
 #include "proto/graph.pb.h"
 
 namespace weir {

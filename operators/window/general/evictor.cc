@@ -15,7 +15,7 @@ Batch DecodeKeptRows(const Schema& input, const std::vector<KeptRow>& rows) {
   if (rows.empty() || rows.front().time == kNoRowTime) return batch;
   std::vector<int64_t> times(rows.size());
   std::ranges::transform(rows, times.begin(), &KeptRow::time);
-  batch.times = Share(Column(Type::kTimestamp, std::move(times)));
+  batch.times = Share(Column(Type::kTimestampLtz, std::move(times)));
   return batch;
 }
 

@@ -1,9 +1,0 @@
-#include "connectors/format/utf8.h"
-
-#include <simdjson.h>
-
-namespace weir {
-
-bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text.data(), text.size()); }
-
-}  // namespace weir

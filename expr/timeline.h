@@ -1,0 +1,103 @@
+#pragma once
+
+#include <algorithm>
+#include <compare>
+#include <cstdint>
+#include <optional>
+
+#include "common/data/type.h"
+#include "expr/kernel.h"
+#include "common/time/calendar.h"
+#include "common/time/timestamp.h"
+#include "common/time/zone.h"
+
+namespace weir {
+
+// No computed time is further than this from 1970, some 800,000 years, so that the calendar's
+// arithmetic cannot overflow.
+inline constexpr int64_t kFurthestMs = 100 * kLatestTimestamp;
+
+// What a wall clock shows. A date is at midnight, and a time on 1970-01-01.
+struct WallTime {
+  int64_t days() const { return FloorDiv(ms, kDayMs); }
+  int64_t ms_of_day() const { return FloorMod(ms, kDayMs); }
+  int64_t nanos_of_second() const { return FloorMod(ms, 1000) * 1'000'000 + nanos; }
+
+  bool is_in_calendar() const { return ms >= -kFurthestMs && ms <= kFurthestMs; }
+  bool has_four_digit_year() const { return ms >= kEarliestTimestamp && ms <= kLatestTimestamp; }
+
+  friend auto operator<=>(const WallTime&, const WallTime&) = default;
+
+  int64_t ms = 0;
+  int64_t nanos = 0;  // Within the millisecond.
+};
+
+// For the rule of a function whose result is kOwnType: a timestamp of `kind` with `digits`, and at
+// least 3. A plan's own choice stands, since a column may have become a literal after it was made.
+inline bool GivesTimestamp(Type::Kind kind, int64_t digits, Overload& overload) {
+  if (overload.result == Type::kNull) {
+    overload.result =
+        Type::WithPrecision(kind, static_cast<int>(std::clamp<int64_t>(digits, 3, 9)));
+  }
+  return overload.result.kind() == kind;
+}
+
+// Reads and makes the values of a date, time or timestamp type, so that one kernel serves them all.
+class Timeline {
+ public:
+  // Instants are shown in `zone`.
+  explicit Timeline(const Type& type, absl::TimeZone zone = absl::UTCTimeZone())
+      : kind_(type.kind()),
+        ticks_per_ms_(type.is_timestamp() ? type.ticks_per_ms() : 1),
+        zone_(zone),
+        zoned_(kind_ == Type::kTimestampLtz && zone != absl::UTCTimeZone()) {
+    for (int digits = type.precision(); digits < 9; ++digits) finest_nanos_ *= 10;
+  }
+
+  WallTime Read(int64_t value) const {
+    constexpr int64_t kMostDays = kMaxTime / kDayMs;
+    if (kind_ == Type::kDate) return {std::clamp(value, -kMostDays, kMostDays) * kDayMs};
+    WallTime time{value};
+    if (ticks_per_ms_ != 1) {
+      time = {FloorDiv(value, ticks_per_ms_),
+              FloorMod(value, ticks_per_ms_) * (1'000'000 / ticks_per_ms_)};
+    }
+    if (zoned_) time.ms = ToWallClock(time.ms, zone_);
+    return time;
+  }
+
+  // Without the digits that the type's precision lacks.
+  WallTime Truncate(WallTime time) const {
+    if (finest_nanos_ <= 1'000'000) return {time.ms, time.nanos - time.nanos % finest_nanos_};
+    return {SaturatingAdd(time.ms, -FloorMod(time.ms, finest_nanos_ / 1'000'000))};
+  }
+
+  // Returns nullopt for a time that the type does not reach.
+  std::optional<int64_t> TryMake(WallTime time) const {
+    if (kind_ == Type::kDate) return time.days();
+    if (kind_ == Type::kTime) return time.ms_of_day();
+    if (zoned_) time.ms = FromWallClock(time.ms, zone_);
+    if (ticks_per_ms_ == 1) return time.ms;
+    int64_t ticks = 0;
+    if (__builtin_mul_overflow(time.ms, ticks_per_ms_, &ticks) ||
+        __builtin_add_overflow(ticks, time.nanos * ticks_per_ms_ / 1'000'000, &ticks)) {
+      return std::nullopt;
+    }
+    return ticks;
+  }
+
+  // For a kernel, which fails where the type does not reach the time.
+  Checked<int64_t> Make(WallTime time) const {
+    const std::optional<int64_t> value = TryMake(time);
+    return {value.value_or(0), value.has_value()};
+  }
+
+ private:
+  Type::Kind kind_;
+  int64_t ticks_per_ms_;
+  int64_t finest_nanos_ = 1;
+  absl::TimeZone zone_;
+  bool zoned_;
+};
+
+}  // namespace weir

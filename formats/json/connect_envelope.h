@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "common/data/type.h"
+#include "formats/json/json_fields.h"
+
+namespace weir {
+
+// Takes JSON records out of the envelope that Kafka Connect puts around keys and values:
+//
+//   {"schema": {"type": "struct", "fields": [...]}, "payload": {"id": 1, "price": "BNI="}}
+//
+// The payload comes out as plain JSON, {"id": 1, "price": 12.34}: where the schema says that a
+// field is a decimal or a time, and its column is one too, the value is respelled as any reader
+// takes it.
+//
+// A source that declares `schema` or `payload` means the envelope's own fields. Its records are
+// left as they are, unless the schema lists one of its other fields. Not thread-safe.
+class ConnectEnvelope {
+ public:
+  // `targets` is parallel to `schema`.
+  ConnectEnvelope(std::span<const JsonTarget> targets, const Schema& schema,
+                  const JsonNaming& naming);
+  ~ConnectEnvelope();
+
+  // Whether the record starts as an envelope does. This is much cheaper than Open.
+  static bool MayBeOne(std::string_view record);
+
+  // Whether this is how Connect writes a null key or value.
+  static bool HoldsNull(std::string_view record);
+
+  // False while envelopes need not be looked for: there has been none, and the parser would refuse
+  // one for having no declared field.
+  bool expected() const { return expected_; }
+
+  // The payload, which lasts until the next call. Absent unless `record` is an envelope.
+  std::optional<std::string_view> Open(std::string_view record);
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+  bool expected_;
+};
+
+}  // namespace weir

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/data/column.h"
+#include "formats/json/json_fields.h"
+#include "formats/value_parser.h"
+
+namespace weir {
+
+// A shortcut past JsonParser. A record's shape is its text without its scalars:
+//
+//   {"page":"home","user":{"id":7}}   has the shape   {"page":_,"user":{"id":_}}
+//
+// Records that one program wrote have few shapes. Once the parser has accepted a record, another of
+// its shape needs only its scalars checked, and what to do with each is known: no name is looked up
+// and no bracket matched. That is about four times as fast.
+//
+// The shortcut gives the parser's row or nothing. It never judges a record, so all errors, and
+// whatever is unusual, are left to the parser.
+class JsonShapes {
+ public:
+  // `values` is parallel to `targets` and `schema`, and outlives this.
+  JsonShapes(std::span<const JsonTarget> targets, const Schema& schema,
+             std::span<ValueParser> values);
+
+  // The columns that Append fills from now on.
+  void Bind(std::span<Column> columns);
+
+  // Appends `record` as row number `row`. False, with nothing appended, unless its shape is known
+  // and its values fit their columns.
+  [[gnu::flatten]] bool Append(std::string_view record, size_t row);
+
+  // `record` is one that the parser has accepted. Its shape is not learnt if a column reads a list
+  // or a map from it, or if a name is repeated or escaped.
+  void Learn(std::string_view record);
+
+ private:
+  class Outline;
+  static constexpr int kNone = -1;
+
+  // A column, or a field of a column of rows. The fields of a row are neighbours.
+  struct Slot {
+    Type type;
+    int column = 0;  // That it is, or is a part of.
+    int first_field = kNone;
+    Column* out = nullptr;
+  };
+
+  // Some fixed text, and then a scalar or the end. Shapes that begin alike share their first steps.
+  struct Step {
+    std::string text;
+    int slot = kNone;             // Where the scalar goes, if anywhere.
+    int next = kNone;             // The first step that may follow it. None at the end.
+    int other = kNone;            // The step to try if `text` is not there. Its own is no longer.
+    std::vector<int> null_slots;  // At the end: what the shape has no value for.
+  };
+
+  bool AppendScalar(std::string_view& rest, int slot);
+  [[gnu::noinline]] bool AppendAtom(std::string_view& rest, int slot);
+  [[gnu::noinline]] bool TakeUnusualString(std::string_view& rest, std::string_view& text);
+  [[gnu::noinline]] bool Undo(size_t row);
+
+  const JsonField root_;
+  const std::span<ValueParser> values_;
+  std::vector<int> payload_columns_;
+  std::vector<Slot> slots_;  // The columns come first.
+  std::vector<Step> steps_;
+  int first_step_ = kNone;
+  std::string unescaped_;
+};
+
+}  // namespace weir
