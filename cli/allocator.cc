@@ -23,7 +23,7 @@
 //   makes before it reads this.
 const char* malloc_conf = "narenas:8,oversize_threshold:0,max_background_threads:1";
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 template <typename Value>
@@ -82,7 +82,7 @@ void TuneAllocator(int64_t memory_bytes) {
   constexpr int64_t kBudgetBytesPerMs = 2 << 20;
   constexpr int64_t kLongestDecayMs = 2000;
   if (&mallctl == nullptr) return;
-  if (memory_bytes == 0) memory_bytes = DefaultMemoryBytes();
+  if (memory_bytes == 0) memory_bytes = state::DefaultMemoryBytes();
   if (memory_bytes < kAmpleBytes) {
     DisableHugePages();
   } else {
@@ -104,4 +104,4 @@ void MakeAllocatorFrugal() {
   SetDecayTime(0);
 }
 
-}  // namespace weir
+}  // namespace weir::cli

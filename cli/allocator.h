@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace weir {
+namespace weir::cli {
 
 // Fits the allocator to the memory budget of this process's TaskManager; zero is the default one.
 // Where that is ample, a little memory is traded for fewer page faults and TLB misses.
@@ -12,4 +12,4 @@ void TuneAllocator(int64_t memory_bytes);
 // little, and whose many threads would each keep the most that they ever needed.
 void MakeAllocatorFrugal();
 
-}  // namespace weir
+}  // namespace weir::cli

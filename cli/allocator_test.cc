@@ -8,7 +8,7 @@
 
 #include <gtest/gtest.h>
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 // As librdkafka's threads do. A std::thread will not serve, since it frees memory of its own.
@@ -32,4 +32,4 @@ TEST(Allocator, AThreadMayBeginByFreeingABlockBetweenFreeOnes) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::cli

@@ -11,7 +11,7 @@
 #include "jobmanager/server.h"
 #include "proto/client_service.grpc.pb.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 using Stub = proto::ClientService::Stub;
@@ -47,16 +47,16 @@ class GrpcClient final : public Client {
     return Call(&Stub::TakeSavepoint, request, std::nullopt);
   }
   absl::StatusOr<proto::JobStatus> GetJob(const std::string& job, int64_t wait_ms) override {
-    return Call(&Stub::GetJob, RequestFor(job, wait_ms), wait_ms);
+    return Call(&Stub::GetJob, jobmanager::RequestFor(job, wait_ms), wait_ms);
   }
   absl::StatusOr<proto::JobStatus> Cancel(const std::string& job, int64_t wait_ms) override {
-    return Call(&Stub::Cancel, RequestFor(job, wait_ms), wait_ms);
+    return Call(&Stub::Cancel, jobmanager::RequestFor(job, wait_ms), wait_ms);
   }
   absl::StatusOr<proto::CheckpointSummary> TriggerCheckpoint(const std::string& job) override {
-    return Call(&Stub::TriggerCheckpoint, RequestFor(job), std::nullopt);
+    return Call(&Stub::TriggerCheckpoint, jobmanager::RequestFor(job), std::nullopt);
   }
   absl::StatusOr<proto::CheckpointList> ListCheckpoints(const std::string& job) override {
-    return Call(&Stub::ListCheckpoints, RequestFor(job), 0);
+    return Call(&Stub::ListCheckpoints, jobmanager::RequestFor(job), 0);
   }
   absl::StatusOr<proto::JobList> ListJobs() override { return Call(&Stub::ListJobs, {}, 0); }
   absl::StatusOr<proto::TaskManagerList> ListTaskManagers() override {
@@ -76,7 +76,8 @@ class GrpcClient final : public Client {
     Response response;
     const grpc::Status outcome = (stub_.*method)(&context, request, &response);
     if (outcome.ok()) return response;
-    if (context.GetServerTrailingMetadata().contains(kRefusalTrailer)) return FromGrpc(outcome);
+    if (context.GetServerTrailingMetadata().contains(jobmanager::kRefusalTrailer))
+      return FromGrpc(outcome);
     return Unavailable("the JobManager at {} did not answer: {}", address_,
                        outcome.error_message());
   }
@@ -109,7 +110,7 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Connect(const std::vector<std::s
   return Unavailable(
       "cannot reach a JobManager at {}; start one with `weir jobmanager`, or name another with "
       "--jobmanager",
-      ListOf(addresses));
+      jobmanager::ListOf(addresses));
 }
 
-}  // namespace weir
+}  // namespace weir::cli

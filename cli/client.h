@@ -8,7 +8,7 @@
 #include "common/net/security.h"
 #include "proto/client.pb.h"
 
-namespace weir {
+namespace weir::cli {
 
 // A connection to a cluster's JobManager; jobmanager/dispatcher/jobmanager.h says what the requests
 // mean. Calls block. One that cannot be answered fails with Unavailable within seconds, and names
@@ -35,4 +35,4 @@ class Client {
   virtual absl::StatusOr<proto::TaskManagerList> ListTaskManagers() = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -7,7 +7,7 @@
 #include "cli/flags.h"
 #include "common/base/status.h"
 
-namespace weir {
+namespace weir::cli {
 
 class Command {
  public:
@@ -37,4 +37,4 @@ std::unique_ptr<Command> MakeUpdateCommand();
 std::unique_ptr<Command> MakeRescaleCommand();
 std::unique_ptr<Command> MakeDemoCommand();
 
-}  // namespace weir
+}  // namespace weir::cli

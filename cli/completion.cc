@@ -7,7 +7,7 @@
 
 #include "common/base/text.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 using Flag = Flags::Flag;
@@ -170,4 +170,4 @@ absl::StatusOr<std::string> CompletionScript(const std::string& shell,
   return Invalid("there is no completion for '{}'; choose from bash, zsh, fish", Excerpt(shell));
 }
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -7,7 +7,7 @@
 #include "cli/flags.h"
 #include "common/base/status.h"
 
-namespace weir {
+namespace weir::cli {
 
 struct CommandOutline {
   std::string name;
@@ -19,4 +19,4 @@ struct CommandOutline {
 absl::StatusOr<std::string> CompletionScript(const std::string& shell,
                                              std::span<const CommandOutline> commands);
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -25,7 +25,7 @@
 #include "taskmanager/monitoring.h"
 #include "taskmanager/taskmanager.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 absl::StatusOr<int64_t> ParseHeartbeatTimeout(const std::string& text) {
@@ -87,13 +87,14 @@ int DefaultSlots() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? std::max(CPU_COUNT(&cores), 2) : 2;
 }
 
-absl::StatusOr<JobPlanner::Output> PlanForeignJob(const JobPlanner::Input& input) {
-  const PlanOptions options = {.parallelism = input.parallelism,
-                               .defines = input.defines,
-                               .name = input.name,
-                               .foreign = true};
-  WEIR_ASSIGN_OR_RETURN(Plan plan, PlanJobText(input.text, input.file, options));
-  return JobPlanner::Output{std::move(plan.graph), std::move(plan.notices)};
+absl::StatusOr<jobmanager::JobPlanner::Output> PlanForeignJob(
+    const jobmanager::JobPlanner::Input& input) {
+  const planner::PlanOptions options = {.parallelism = input.parallelism,
+                                        .defines = input.defines,
+                                        .name = input.name,
+                                        .foreign = true};
+  WEIR_ASSIGN_OR_RETURN(planner::Plan plan, planner::PlanJobText(input.text, input.file, options));
+  return jobmanager::JobPlanner::Output{std::move(plan.graph), std::move(plan.notices)};
 }
 
 // Within the time that Kubernetes allows by default.
@@ -175,7 +176,7 @@ class JobManagerCommand final : public Daemon {
 
  private:
   void DeclareElection(Flags& flags) {
-    ElectionOptions& election = options_.election;
+    jobmanager::ElectionOptions& election = options_.election;
     etcd_.Declare(flags);
     flags
         .Option("--cluster", "NAME", election.cluster, ParseName,
@@ -199,7 +200,7 @@ class JobManagerCommand final : public Daemon {
     if (options_.advertise.empty() && IsWildcard(options_.listen)) options_.advertise = HostName();
     options_.http.host_names.push_back(HostName());
     MakeAllocatorFrugal();
-    WEIR_ASSIGN_OR_RETURN(const auto server, JobManagerServer::Start(options_));
+    WEIR_ASSIGN_OR_RETURN(const auto server, jobmanager::JobManagerServer::Start(options_));
     WaitForStopSignal();
     log::Info("The JobManager is stopping; the next one on this storage resumes its jobs");
     WarnUnlessDrained(server->Drain(kDrainMs));
@@ -207,10 +208,11 @@ class JobManagerCommand final : public Daemon {
   }
 
   EtcdFlags etcd_;
-  JobManagerOptions options_ = {.listen = kDefaultJobManager,
-                                .storage_url = "weir-storage",
-                                .http = {.listen = "127.0.0.1:8081", .any_port = true},
-                                .planner = {PlanForeignJob, ExplainPlan, ExplainOperator}};
+  jobmanager::JobManagerOptions options_ = {
+      .listen = kDefaultJobManager,
+      .storage_url = "weir-storage",
+      .http = {.listen = "127.0.0.1:8081", .any_port = true},
+      .planner = {PlanForeignJob, planner::ExplainPlan, planner::ExplainOperator}};
 };
 
 class TaskManagerCommand final : public Daemon {
@@ -248,9 +250,9 @@ class TaskManagerCommand final : public Daemon {
       options_.advertise_host = HostName();
     }
     TuneAllocator(options_.memory_bytes);
-    WEIR_ASSIGN_OR_RETURN(const auto taskmanager, TaskManager::Start(options_));
+    WEIR_ASSIGN_OR_RETURN(const auto taskmanager, taskmanager::TaskManager::Start(options_));
     WEIR_ASSIGN_OR_RETURN(const auto monitoring, ServeHttp(security, *taskmanager));
-    const JobManagerClient session(jobmanagers_, security, *taskmanager);
+    const taskmanager::JobManagerClient session(jobmanagers_, security, *taskmanager);
     WaitForStopSignal();
     log::Info("TaskManager {} is stopping", options_.id);
     WarnUnlessDrained(taskmanager->Drain(kDrainMs));
@@ -258,20 +260,21 @@ class TaskManagerCommand final : public Daemon {
   }
 
   // Null if no HTTP is wanted.
-  absl::StatusOr<std::unique_ptr<HttpServer>> ServeHttp(const Security& security,
-                                                        const TaskManager& taskmanager) {
+  absl::StatusOr<std::unique_ptr<HttpServer>> ServeHttp(
+      const Security& security, const taskmanager::TaskManager& taskmanager) {
     if (http_.listen.empty()) return nullptr;
     const std::string host = options_.advertise_host.empty() ? HostName() : options_.advertise_host;
     http_.host_names.insert(http_.host_names.end(), {host, HostName()});
-    WEIR_ASSIGN_OR_RETURN(auto server,
-                          HttpServer::Start(http_, security, TaskManagerRoutes(taskmanager)));
+    WEIR_ASSIGN_OR_RETURN(
+        auto server,
+        HttpServer::Start(http_, security, taskmanager::TaskManagerRoutes(taskmanager)));
     log::Info("Metrics are at {}/metrics", server->Url(host));
     return server;
   }
 
   HttpOptions http_;
   std::vector<std::string> jobmanagers_ = {kDefaultJobManager};
-  TaskManagerOptions options_ = {
+  taskmanager::TaskManagerOptions options_ = {
       .id = DefaultTaskManagerId(), .slots = DefaultSlots(), .listen = "127.0.0.1:0"};
 };
 
@@ -280,4 +283,4 @@ class TaskManagerCommand final : public Daemon {
 std::unique_ptr<Command> MakeJobManagerCommand() { return std::make_unique<JobManagerCommand>(); }
 std::unique_ptr<Command> MakeTaskManagerCommand() { return std::make_unique<TaskManagerCommand>(); }
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -20,7 +20,7 @@
 #include "connectors/kafka/demo_producer.h"
 #include "planner/planner.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 constexpr int kViews = 60'000;
@@ -67,8 +67,8 @@ class Demo {
   }
 
   absl::Status StartKafka(const std::string& brokers) {
-    WEIR_ASSIGN_OR_RETURN(kafka_, brokers.empty() ? kafka::Producer::WithMockBroker()
-                                                  : kafka::Producer::Connect(brokers));
+    WEIR_ASSIGN_OR_RETURN(kafka_, brokers.empty() ? connectors::kafka::Producer::WithMockBroker()
+                                                  : connectors::kafka::Producer::Connect(brokers));
     const std::string topic = "weir-demo-" + RandomHex(6);
     WEIR_RETURN_IF_ERROR(kafka_->CreateTopic(topic, kPartitions));
     topic_ = topic;
@@ -108,9 +108,9 @@ class Demo {
 
   absl::Status SubmitJob() {
     WEIR_ASSIGN_OR_RETURN(
-        const Plan plan,
-        PlanJobText(std::string(DemoJobText()), stage_.folder() + "/page-uv.yaml",
-                    {.defines = {{"BROKERS", kafka_->brokers()}, {"TOPIC", topic_}}}));
+        const planner::Plan plan,
+        planner::PlanJobText(std::string(DemoJobText()), stage_.folder() + "/page-uv.yaml",
+                             {.defines = {{"BROKERS", kafka_->brokers()}, {"TOPIC", topic_}}}));
     proto::SubmitRequest request;
     *request.mutable_graph() = plan.graph;
     WEIR_ASSIGN_OR_RETURN(job_, client_->Submit(request));
@@ -222,7 +222,7 @@ class Demo {
   DemoStage& stage_;
   const int64_t began_ms_ = NowMs();
   const std::vector<PageView> views_ = MakePageViews(kViews);
-  std::unique_ptr<kafka::Producer> kafka_;
+  std::unique_ptr<connectors::kafka::Producer> kafka_;
   std::string topic_;  // Empty until it exists.
   std::string dashboard_;
   std::unique_ptr<Client> client_;
@@ -264,4 +264,4 @@ class DemoCommand final : public Command {
 
 std::unique_ptr<Command> MakeDemoCommand() { return std::make_unique<DemoCommand>(); }
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -15,7 +15,7 @@
 #include <iterator>
 #include <string_view>
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 // Without the WEIR_* variables, which would point a daemon at the user's own cluster.
@@ -112,4 +112,4 @@ absl::StatusOr<std::string> FreeLoopbackAddress() {
   return fmt::format("127.0.0.1:{}", ntohs(address.sin_port));
 }
 
-}  // namespace weir
+}  // namespace weir::cli

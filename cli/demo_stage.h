@@ -9,7 +9,7 @@
 
 #include "common/base/status.h"
 
-namespace weir {
+namespace weir::cli {
 
 // A temporary folder, and the daemons that the demo runs in it: further processes of this very
 // binary. Destroying the stage kills them and removes the folder. Not thread-safe.
@@ -45,4 +45,4 @@ class DemoStage {
 // A loopback HOST:PORT on which nothing listens right now.
 absl::StatusOr<std::string> FreeLoopbackAddress();
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -9,7 +9,7 @@
 
 #include "common/time/timestamp.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 constexpr int64_t kStartMs = 1'767'261'600'000;  // 2026-01-01T10:00:00Z.
@@ -109,4 +109,4 @@ absl::StatusOr<std::vector<std::string>> ReadCommittedLines(const std::string& f
   return lines;
 }
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -9,7 +9,7 @@
 
 #include "common/base/status.h"
 
-namespace weir {
+namespace weir::cli {
 
 // It takes the variables BROKERS and TOPIC, and writes to the folder `out` beside it.
 std::string_view DemoJobText();
@@ -34,4 +34,4 @@ std::vector<std::string> CountNaively(std::span<const PageView> views);
 // The lines that a file sink has committed in `folder`, sorted.
 absl::StatusOr<std::vector<std::string>> ReadCommittedLines(const std::string& folder);
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -7,7 +7,7 @@
 #include "common/graph/redaction.h"
 #include "common/net/http_client.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 absl::StatusOr<std::vector<std::string>> ParseEtcdUrls(const std::string& text) {
@@ -67,4 +67,4 @@ absl::StatusOr<std::vector<std::string>> EtcdFlags::Urls() const {
   return urls;
 }
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -5,7 +5,7 @@
 
 #include "cli/flags.h"
 
-namespace weir {
+namespace weir::cli {
 
 // --etcd, and the user and the password to sign in with.
 class EtcdFlags {
@@ -21,4 +21,4 @@ class EtcdFlags {
   std::string password_;
 };
 
-}  // namespace weir
+}  // namespace weir::cli

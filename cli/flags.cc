@@ -10,7 +10,7 @@
 
 #include "common/base/text.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 std::optional<int> WholeNumber(std::string_view text) {
@@ -96,4 +96,4 @@ absl::StatusOr<std::vector<std::string>> ParseAddresses(const std::string& text)
   return addresses;
 }
 
-}  // namespace weir
+}  // namespace weir::cli

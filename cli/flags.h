@@ -9,7 +9,7 @@
 
 #include "common/base/status.h"
 
-namespace weir {
+namespace weir::cli {
 
 // A command's arguments, as plain data. Only main.cc knows the parser, which is slow to compile.
 //
@@ -64,4 +64,4 @@ absl::StatusOr<int64_t> ParseSize(const std::string& text);
 absl::StatusOr<std::string> ParseAddress(const std::string& text);
 absl::StatusOr<std::vector<std::string>> ParseAddresses(const std::string& text);
 
-}  // namespace weir
+}  // namespace weir::cli

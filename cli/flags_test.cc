@@ -2,7 +2,7 @@
 
 #include "common/testing/status.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 TEST(FlagsTest, ReadsSizesAsPeopleWriteThem) {
@@ -30,4 +30,4 @@ TEST(FlagsTest, AnAddressHasAHostAndAPort) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::cli

@@ -4,7 +4,7 @@
 
 #include "common/base/text.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 absl::StatusOr<std::vector<std::string>> ParseHostNames(const std::string& text) {
@@ -40,4 +40,4 @@ void DeclareHttp(Flags& flags, HttpOptions& options, const std::string& purpose)
       .from_environment();
 }
 
-}  // namespace weir
+}  // namespace weir::cli

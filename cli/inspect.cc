@@ -20,7 +20,7 @@
 #include "jobmanager/compatibility/validation.h"
 #include "jobmanager/store/savepoint.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 // What a checkpoint holds for one node, over all of its subtasks.
@@ -32,12 +32,12 @@ struct NodeState {
   int64_t pending_rows = 0;  // For Kafka.
   int64_t watermark = kMaxTime;
   int64_t state_bytes = 0;
-  WindowContents window;
+  operators::WindowContents window;
 };
 
-absl::StatusOr<std::vector<NodeState>> ReadNodes(const RestorePoint& point, int limit) {
+absl::StatusOr<std::vector<NodeState>> ReadNodes(const jobmanager::RestorePoint& point, int limit) {
   const proto::JobGraph& graph = point.contents.graph();
-  if (const absl::Status sound = ValidateGraph(graph); !sound.ok()) {
+  if (const absl::Status sound = jobmanager::ValidateGraph(graph); !sound.ok()) {
     return Damaged("{} is damaged: {}", point.url, MessageOf(sound));
   }
   std::vector<NodeState> nodes;
@@ -55,11 +55,12 @@ absl::StatusOr<std::vector<NodeState>> ReadNodes(const RestorePoint& point, int 
         for (const proto::KafkaChunk& chunk : lane.pending()) sum.pending_rows += chunk.rows();
       }
       if (state.has_keyed()) sum.watermark = std::min(sum.watermark, state.keyed().watermark());
-      sum.state_bytes += StateBytes(state);
+      sum.state_bytes += jobmanager::StateBytes(state);
     }
     std::ranges::sort(sum.splits, {}, [](const auto* entry) { return entry->split().ordinal(); });
     if (!node.has_window()) continue;
-    WEIR_ASSIGN_OR_RETURN(sum.window, InspectWindow(point.contents, index, point.files, limit));
+    WEIR_ASSIGN_OR_RETURN(sum.window,
+                          operators::InspectWindow(point.contents, index, point.files, limit));
   }
   return nodes;
 }
@@ -99,8 +100,8 @@ std::string Spell(const Column& column, size_t row, Notation notation) {
 std::string SourceText(const NodeState& source) {
   TextTable table({"PARTITION", "RESUMES AT", "WATERMARK"});
   for (const proto::SourceState::Entry* entry : source.splits) {
-    table.Add({entry->split().name(), PositionOf(entry->split()),
-               entry->has_watermark() ? FormatWatermark(entry->watermark()) : "-"});
+    table.Add({entry->split().name(), jobmanager::PositionOf(entry->split()),
+               entry->has_watermark() ? jobmanager::FormatWatermark(entry->watermark()) : "-"});
   }
   return fmt::format("Source {}: {} read\n{}", Printable(source.node->name()),
                      Counted(source.counts.read(), "row"), table.ToString("  "));
@@ -108,11 +109,11 @@ std::string SourceText(const NodeState& source) {
 
 std::string WindowText(const NodeState& state) {
   constexpr size_t kWidestCellBytes = 200;
-  const WindowContents& window = state.window;
+  const operators::WindowContents& window = state.window;
   std::string text =
       fmt::format("Window {}: {} in {}; the watermark is at {}\n", Printable(state.node->name()),
                   Counted(window.total_rows, window.sliced ? "slice" : "window"),
-                  FormatBytes(state.state_bytes), FormatWatermark(state.watermark));
+                  FormatBytes(state.state_bytes), jobmanager::FormatWatermark(state.watermark));
   if (window.rows.rows == 0) return text;
   std::vector<std::string> cells;
   for (const Field& field : window.schema) cells.push_back(field.name);
@@ -135,7 +136,8 @@ std::string OperatorText(const NodeState& state) {
   const proto::Node& node = *state.node;
   std::string text = fmt::format("Operator {}: {} of {} state", Printable(node.name()),
                                  FormatBytes(state.state_bytes), KindOf(node));
-  if (GoesByEventTime(node)) text += "; the watermark is at " + FormatWatermark(state.watermark);
+  if (GoesByEventTime(node))
+    text += "; the watermark is at " + jobmanager::FormatWatermark(state.watermark);
   return text + "\n";
 }
 
@@ -149,7 +151,7 @@ std::string SinkText(const NodeState& sink) {
   return text;
 }
 
-std::string AsText(const RestorePoint& point, const std::vector<NodeState>& nodes) {
+std::string AsText(const jobmanager::RestorePoint& point, const std::vector<NodeState>& nodes) {
   const proto::Checkpoint& checkpoint = point.contents;
   std::string text =
       fmt::format("{} {} of job {} ({}), triggered at {}\n{}\n",
@@ -167,7 +169,7 @@ std::string AsText(const RestorePoint& point, const std::vector<NodeState>& node
     if (state.node->has_window()) text += WindowText(state);
     if (IsOtherOperator(*state.node)) text += OperatorText(state);
     if (state.node->has_sink()) text += SinkText(state);
-    const std::string set_aside = SetAside(state.counts);
+    const std::string set_aside = jobmanager::SetAside(state.counts);
     if (!set_aside.empty()) text += fmt::format("  Set aside: {}\n", set_aside);
   }
   return text;
@@ -186,14 +188,14 @@ std::string SplitJson(const proto::SourceState::Entry& entry) {
     members.emplace_back("path", JsonString(split.file().path()));
     members.emplace_back("byte", std::to_string(split.file().next_byte()));
   }
-  members.emplace_back("position", JsonString(PositionOf(split)));
+  members.emplace_back("position", JsonString(jobmanager::PositionOf(split)));
   members.emplace_back("finished", split.finished() ? "true" : "false");
   members.emplace_back("watermark",
                        entry.has_watermark() ? std::to_string(entry.watermark()) : "null");
   return JsonObject(members);
 }
 
-std::string RowsJson(const WindowContents& window) {
+std::string RowsJson(const operators::WindowContents& window) {
   std::vector<std::string> rows;
   for (size_t row = 0; row < window.rows.rows; ++row) {
     Members members;
@@ -233,7 +235,7 @@ std::string NodeJson(const NodeState& state) {
   return JsonObject(members);
 }
 
-std::string AsJson(const RestorePoint& point, const std::vector<NodeState>& nodes) {
+std::string AsJson(const jobmanager::RestorePoint& point, const std::vector<NodeState>& nodes) {
   const auto of_kind = [&](const auto& is_of_kind) {
     std::vector<std::string> values;
     for (const NodeState& state : nodes) {
@@ -266,7 +268,8 @@ class InspectCommand final : public Command {
   }
 
   absl::Status Run() override {
-    WEIR_ASSIGN_OR_RETURN(const RestorePoint point, OpenRestorePoint(path_));
+    WEIR_ASSIGN_OR_RETURN(const jobmanager::RestorePoint point,
+                          jobmanager::OpenRestorePoint(path_));
     WEIR_ASSIGN_OR_RETURN(const std::vector<NodeState> nodes, ReadNodes(point, limit_));
     return Print(json_ ? AsJson(point, nodes) + "\n" : AsText(point, nodes));
   }
@@ -281,4 +284,4 @@ class InspectCommand final : public Command {
 
 std::unique_ptr<Command> MakeInspectCommand() { return std::make_unique<InspectCommand>(); }
 
-}  // namespace weir
+}  // namespace weir::cli

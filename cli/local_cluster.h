@@ -7,7 +7,7 @@
 #include "jobmanager/dispatcher/jobmanager.h"
 #include "taskmanager/taskmanager.h"
 
-namespace weir {
+namespace weir::cli {
 
 // The real JobManager and one real TaskManager in this process, joined by function calls. No port
 // is opened.
@@ -30,13 +30,14 @@ class LocalCluster {
   static absl::StatusOr<std::unique_ptr<LocalCluster>> Start(const Options& options);
   ~LocalCluster();
 
-  JobManager& jobmanager() { return *jobmanager_; }
+  jobmanager::JobManager& jobmanager() { return *jobmanager_; }
 
  private:
-  LocalCluster(std::unique_ptr<JobManager> jobmanager, std::unique_ptr<TaskManager> taskmanager);
+  LocalCluster(std::unique_ptr<jobmanager::JobManager> jobmanager,
+               std::unique_ptr<taskmanager::TaskManager> taskmanager);
 
-  const std::unique_ptr<JobManager> jobmanager_;
-  const std::unique_ptr<TaskManager> taskmanager_;
+  const std::unique_ptr<jobmanager::JobManager> jobmanager_;
+  const std::unique_ptr<taskmanager::TaskManager> taskmanager_;
 };
 
-}  // namespace weir
+}  // namespace weir::cli

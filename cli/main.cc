@@ -21,7 +21,7 @@
 #include "common/base/text.h"
 #include "common/graph/redaction.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 struct Entry {
@@ -194,14 +194,14 @@ std::vector<std::string> TakeArguments(std::span<char*> argv) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::cli
 
 int main(int argc, char** argv) {
   // A closed pipe or socket is then an error like any other, for whoever wrote to it.
   std::signal(SIGPIPE, SIG_IGN);
   absl::Status outcome;
   try {
-    outcome = weir::Dispatch(weir::TakeArguments({argv + 1, argv + argc}));
+    outcome = weir::cli::Dispatch(weir::cli::TakeArguments({argv + 1, argv + argc}));
   } catch (const std::exception& error) {
     outcome = absl::InternalError(error.what());
   }
@@ -209,7 +209,7 @@ int main(int argc, char** argv) {
   if (weir::log::UsesJson()) {
     weir::log::Error("{}", weir::MessageOf(outcome));
   } else {
-    weir::TellError(outcome);
+    weir::cli::TellError(outcome);
   }
   return absl::IsInvalidArgument(outcome) ? 2 : 1;
 }

@@ -21,7 +21,7 @@
 #include "operators/plugin/instance.h"
 #include "operators/plugin/library.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 constexpr unsigned kProbePatienceS = 20;
@@ -83,13 +83,13 @@ std::string DescribeEnding(int ending) {
 
 proto::PluginAnswer AnswerHere(const proto::Plugin& plugin, std::string_view contents,
                                const proto::PluginQuestion& question) {
-  if (const absl::Status loaded = LoadLibrary(plugin, contents); !loaded.ok()) {
+  if (const absl::Status loaded = operators::LoadLibrary(plugin, contents); !loaded.ok()) {
     proto::PluginAnswer answer;
     answer.set_refusal(MessageOf(loaded));
     return answer;
   }
-  return question.function().empty() ? ListPluginFunctions(plugin.sha256())
-                                     : PluginInstance::Answer(plugin.sha256(), question);
+  return question.function().empty() ? operators::ListPluginFunctions(plugin.sha256())
+                                     : operators::PluginInstance::Answer(plugin.sha256(), question);
 }
 
 }  // namespace
@@ -130,4 +130,4 @@ absl::Status RunPluginProbe(std::string_view file) {
   _exit(0);  // A thread that the plug-in has started may still be running.
 }
 
-}  // namespace weir
+}  // namespace weir::cli

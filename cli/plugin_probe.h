@@ -7,7 +7,7 @@
 #include "common/base/status.h"
 #include "proto/plugin.pb.h"
 
-namespace weir {
+namespace weir::cli {
 
 // With this for its first argument, and the library's name for its second, `weir` is that process.
 inline constexpr std::string_view kProbeArgument = "--probe-plugin";
@@ -20,4 +20,4 @@ absl::StatusOr<proto::PluginAnswer> AskPlugin(const proto::Plugin& plugin,
 // Returns only if the question cannot be read, or the answer not written.
 absl::Status RunPluginProbe(std::string_view file);
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -14,7 +14,7 @@
 #include "common/time/timestamp.h"
 #include "jobmanager/base/summaries.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 // How long `submit --wait` holds on for a JobManager that is being restarted.
@@ -101,7 +101,7 @@ class SubmitCommand final : public Request {
     if (!json()) WEIR_RETURN_IF_ERROR(Print(status.id() + "\n"));
     if (const auto& slots = status.slots(); slots.free() < slots.needed()) {
       Tell(fmt::format("note: the job {}; it runs on fewer if {} allows, or waits\n",
-                       DescribeShortage(slots.needed(), slots.free()),
+                       jobmanager::DescribeShortage(slots.needed(), slots.free()),
                        MinParallelismSetting(request_.graph())));
     } else if (!wait_) {
       AwaitStart(status);
@@ -131,7 +131,7 @@ class SubmitCommand final : public Request {
     const ProgressLine progress(/*wanted=*/true);
     while (true) {
       WEIR_ASSIGN_OR_RETURN(proto::JobStatus status, Poll(id, 250));
-      if (HasEnded(status.state())) return status;
+      if (jobmanager::HasEnded(status.state())) return status;
       progress.Show(ProgressText(status));
     }
   }
@@ -183,7 +183,7 @@ class StatusCommand final : public Request {
     WEIR_ASSIGN_OR_RETURN(proto::JobStatus status, client().GetJob(job_, 0));
     while (true) {
       WEIR_RETURN_IF_ERROR(Print(Render(status)));
-      if (!watch_ || HasEnded(status.state())) return absl::OkStatus();
+      if (!watch_ || jobmanager::HasEnded(status.state())) return absl::OkStatus();
       WEIR_ASSIGN_OR_RETURN(status, Poll(status.id(), 1'000));
     }
   }
@@ -241,7 +241,7 @@ class CancelCommand final : public Request {
  private:
   absl::Status Ask() override {
     WEIR_ASSIGN_OR_RETURN(const proto::JobStatus status, client().Cancel(job_, kEndPatienceMs));
-    if (!HasEnded(status.state())) {
+    if (!jobmanager::HasEnded(status.state())) {
       return Unavailable("job {} has yet to end. {}", status.name(), status.why());
     }
     if (status.state() != proto::CANCELED) {
@@ -347,4 +347,4 @@ std::unique_ptr<Command> MakeStopCommand() {
 std::unique_ptr<Command> MakeUpdateCommand() { return std::make_unique<UpdateCommand>(); }
 std::unique_ptr<Command> MakeRescaleCommand() { return std::make_unique<RescaleCommand>(); }
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -27,7 +27,7 @@
 #include "jobmanager/job/admission.h"
 #include "jobmanager/store/stored_job.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 constexpr int64_t kRefreshMs = 100;
@@ -60,16 +60,16 @@ bool PrintsRowsOnTerminal(const proto::JobGraph& graph) {
 }
 
 // Returns the job's last status. A stop signal suspends it.
-absl::StatusOr<proto::JobStatus> Follow(JobManager& jobmanager, const std::string& id,
+absl::StatusOr<proto::JobStatus> Follow(jobmanager::JobManager& jobmanager, const std::string& id,
                                         bool show_progress) {
   const ProgressLine progress(show_progress);
-  const proto::JobRequest request = RequestFor(id, kRefreshMs);
+  const proto::JobRequest request = jobmanager::RequestFor(id, kRefreshMs);
   std::set<std::string> warned;
   while (true) {
     const bool stopping = StopWasSignalled();
     WEIR_ASSIGN_OR_RETURN(proto::JobStatus status,
                           stopping ? jobmanager.Suspend(request) : jobmanager.GetJob(request));
-    if (HasEnded(status.state())) return status;
+    if (jobmanager::HasEnded(status.state())) return status;
     for (const std::string& warning : status.warnings()) {
       // A warning is not new just because a count in it has moved on.
       std::string gist = warning;
@@ -160,15 +160,16 @@ class CheckCommand final : public Command {
     const proto::JobGraph& graph = request.graph();
     if (graph.nodes().empty()) return absl::OkStatus();
     if (request.from().empty()) {
-      return json_ ? Invalid("--json needs --from") : Print(ExplainPlan(graph));
+      return json_ ? Invalid("--json needs --from") : Print(planner::ExplainPlan(graph));
     }
-    WEIR_ASSIGN_OR_RETURN(const RestorePoint point, OpenRestorePoint(request.from()));
-    WEIR_ASSIGN_OR_RETURN(const proto::StateMatch match, MatchState(point, graph));
-    WEIR_RETURN_IF_ERROR(VerifyState(point, graph));
-    WEIR_RETURN_IF_ERROR(
-        Print(json_ ? ToJson(match) + "\n" : ExplainPlan(graph) + "\n" + StateMatchText(match)));
-    for (const absl::Status& refusal :
-         {CheckConsent(match, request), CheckNothingRepeats(point, graph, nullptr)}) {
+    WEIR_ASSIGN_OR_RETURN(const jobmanager::RestorePoint point,
+                          jobmanager::OpenRestorePoint(request.from()));
+    WEIR_ASSIGN_OR_RETURN(const proto::StateMatch match, jobmanager::MatchState(point, graph));
+    WEIR_RETURN_IF_ERROR(jobmanager::VerifyState(point, graph));
+    WEIR_RETURN_IF_ERROR(Print(json_ ? ToJson(match) + "\n"
+                                     : planner::ExplainPlan(graph) + "\n" + StateMatchText(match)));
+    for (const absl::Status& refusal : {jobmanager::CheckConsent(match, request),
+                                        jobmanager::CheckNothingRepeats(point, graph, nullptr)}) {
       if (!refusal.ok()) Tell(fmt::format("warning: {}\n", Printable(MessageOf(refusal))));
     }
     return absl::OkStatus();
@@ -184,4 +185,4 @@ class CheckCommand final : public Command {
 std::unique_ptr<Command> MakeRunCommand() { return std::make_unique<RunCommand>(); }
 std::unique_ptr<Command> MakeCheckCommand() { return std::make_unique<CheckCommand>(); }
 
-}  // namespace weir
+}  // namespace weir::cli

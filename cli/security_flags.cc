@@ -11,7 +11,7 @@
 #include "common/net/tls.h"
 #include "common/storage/posix_file.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 // Where deploy/compose.yaml leaves the token that it makes.
@@ -123,4 +123,4 @@ absl::Status SecurityFlags::Check() const {
   return CheckCertificates(security_);
 }
 
-}  // namespace weir
+}  // namespace weir::cli

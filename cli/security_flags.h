@@ -6,7 +6,7 @@
 #include "cli/flags.h"
 #include "common/net/security.h"
 
-namespace weir {
+namespace weir::cli {
 
 // The contents of a file that holds a credential. Refuses one that is empty or over 1 MiB.
 absl::StatusOr<std::string> ReadSmallFile(const std::string& path);
@@ -32,4 +32,4 @@ class SecurityFlags {
   Security security_;
 };
 
-}  // namespace weir
+}  // namespace weir::cli

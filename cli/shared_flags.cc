@@ -7,7 +7,7 @@
 #include "cli/terminal.h"
 #include "common/base/text.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 absl::StatusOr<int64_t> ParseMemory(const std::string& text) {
@@ -50,10 +50,10 @@ void JobFileFlags::DeclareFrom(Flags& flags) {
 
 absl::StatusOr<proto::SubmitRequest> JobFileFlags::ReadRequest(
     std::optional<std::string> name) const {
-  PlanOptions options = options_;
+  planner::PlanOptions options = options_;
   options.name = std::move(name);
   options.ask_plugin = AskPlugin;
-  absl::StatusOr<Plan> plan = PlanJobFile(path_, options);
+  absl::StatusOr<planner::Plan> plan = planner::PlanJobFile(path_, options);
   // A job file that cannot be read is a mistake in the command, too.
   if (!plan.ok()) return Invalid("{}", MessageOf(plan.status()));
   for (const std::string& notice : plan->notices) Tell(fmt::format("note: {}\n", notice));
@@ -112,4 +112,4 @@ Flags::Flag& DeclareWorkDir(Flags& flags, std::string& work_dir) {
                     "Where working copies of state go; default: the temporary folder");
 }
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -11,7 +11,7 @@
 #include "cli/security_flags.h"
 #include "planner/planner.h"
 
-namespace weir {
+namespace weir::cli {
 
 inline constexpr const char* kDefaultJobManager = "127.0.0.1:6123";
 
@@ -26,7 +26,7 @@ class JobFileFlags {
 
  private:
   std::string path_;
-  PlanOptions options_;
+  planner::PlanOptions options_;
   std::string from_;
   bool allow_dropped_state_ = false;
   bool allow_duplicates_ = false;
@@ -53,4 +53,4 @@ void DeclareJson(Flags& flags, bool& json);
 Flags::Flag& DeclareMemory(Flags& flags, int64_t& memory_bytes);
 Flags::Flag& DeclareWorkDir(Flags& flags, std::string& work_dir);
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -9,7 +9,7 @@
 #include <ctime>
 #include <initializer_list>
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 // A program such as `timeout` signals its child and then its whole group, and means it once.
@@ -45,4 +45,4 @@ void WaitForStopSignal() {
   while (!StopWasSignalled()) sem_wait(&wakeup);
 }
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -1,7 +1,7 @@
 // Stopping cleanly on SIGINT and SIGTERM.
 #pragma once
 
-namespace weir {
+namespace weir::cli {
 
 // From now on the first such signal is only noted. A second one ends the process at once.
 void CatchStopSignals();
@@ -9,4 +9,4 @@ void CatchStopSignals();
 bool StopWasSignalled();
 void WaitForStopSignal();
 
-}  // namespace weir
+}  // namespace weir::cli

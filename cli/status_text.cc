@@ -11,7 +11,7 @@
 #include "common/time/timestamp.h"
 #include "jobmanager/base/summaries.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 std::string Rate(double per_second) {
@@ -23,7 +23,7 @@ std::string Percent(double share) { return fmt::format("{:.0f}%", share * 100); 
 
 template <typename Report>
 std::string WatermarkText(const Report& report) {
-  return report.has_watermark() ? FormatWatermark(report.watermark()) : "-";
+  return report.has_watermark() ? jobmanager::FormatWatermark(report.watermark()) : "-";
 }
 
 template <typename Report>
@@ -34,7 +34,8 @@ std::string LagText(const Report& report) {
 std::string RowsText(const proto::RowCounts& counts) {
   std::string text =
       fmt::format("{} read, {} written", Counted(counts.read(), "row"), Grouped(counts.written()));
-  if (const std::string set_aside = SetAside(counts); !set_aside.empty()) text += "; " + set_aside;
+  if (const std::string set_aside = jobmanager::SetAside(counts); !set_aside.empty())
+    text += "; " + set_aside;
   if (counts.future() > 0) text += "; " + Counted(counts.future(), "row") + " from the future";
   if (counts.nulled() > 0) text += "; " + Counted(counts.nulled(), "bad field") + " read as NULL";
   return text;
@@ -198,4 +199,4 @@ std::string StateMatchText(const proto::StateMatch& match) {
   return table.ToString();
 }
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -6,7 +6,7 @@
 #include "common/base/status.h"
 #include "proto/client.pb.h"
 
-namespace weir {
+namespace weir::cli {
 
 // The page that `weir status` prints.
 std::string StatusPage(const proto::JobStatus& status);
@@ -29,4 +29,4 @@ std::string ParallelismText(const proto::JobStatus& status);
 // A table of what is kept, new or unusable, by operator and column.
 std::string StateMatchText(const proto::StateMatch& match);
 
-}  // namespace weir
+}  // namespace weir::cli

@@ -10,7 +10,7 @@
 
 #include "common/base/text.h"
 
-namespace weir {
+namespace weir::cli {
 namespace {
 
 // In characters, which is right for all but wide and combining ones.
@@ -85,4 +85,4 @@ std::string Grouped(int64_t number) {
   return counted.substr(0, counted.find(' '));
 }
 
-}  // namespace weir
+}  // namespace weir::cli

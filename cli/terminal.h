@@ -7,7 +7,7 @@
 
 #include "common/base/status.h"
 
-namespace weir {
+namespace weir::cli {
 
 // Writes a result. It fails if standard output is closed or full.
 absl::Status Print(std::string_view text);
@@ -48,4 +48,4 @@ class TextTable {
 // "12,000".
 std::string Grouped(int64_t number);
 
-}  // namespace weir
+}  // namespace weir::cli

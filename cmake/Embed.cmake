@@ -3,7 +3,7 @@
 #   cmake -DOUTPUT=assets.cc "-DFILES=a.js;b.css" -P Embed.cmake
 
 set(code "#include \"jobmanager/web/assets.h\"\n\nusing namespace std::string_view_literals;\n\n")
-string(APPEND code "std::span<const weir::DashboardAsset> weir::DashboardAssets() {\n")
+string(APPEND code "std::span<const weir::jobmanager::DashboardAsset> weir::jobmanager::DashboardAssets() {\n")
 string(APPEND code "static constexpr DashboardAsset kAssets[] = {\n")
 foreach(file IN LISTS FILES)
   cmake_path(GET file FILENAME name)

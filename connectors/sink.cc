@@ -8,7 +8,7 @@
 #include "connectors/kafka/kafka_sink.h"
 #include "connectors/stdout/stdout_sink.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 class BlackholeWriter final : public SinkWriter {
@@ -51,4 +51,4 @@ absl::StatusOr<std::unique_ptr<SinkWriter>> OpenSink(SinkContext context) {
   return Invalid("this build does not have the sink's connector");
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -12,12 +12,11 @@
 #include "common/base/ids.h"
 #include "common/base/status.h"
 #include "common/data/batch.h"
+#include "common/storage/storage.h"
 #include "proto/checkpoint.pb.h"
 #include "proto/connector.pb.h"
 
-namespace weir {
-
-class Storage;
+namespace weir::connectors {
 
 // Takes a row that a sink cannot write, and why. The sink goes on without it unless this fails.
 using RejectRow = std::function<absl::Status(const Batch&, uint32_t row, std::string_view error)>;
@@ -102,4 +101,4 @@ absl::Status SettleSink(const SinkContext& context);
 
 absl::StatusOr<std::unique_ptr<SinkWriter>> OpenSink(SinkContext context);
 
-}  // namespace weir
+}  // namespace weir::connectors

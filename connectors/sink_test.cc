@@ -12,7 +12,7 @@
 #include "common/testing/status.h"
 #include "connectors/stdout/stdout_sink.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 using ::testing::ElementsAre;
@@ -173,4 +173,4 @@ TEST(StdoutSinkTest, PrintsAtOnceUnderOneHeaderUntilTheReaderGoes) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::connectors

@@ -4,7 +4,7 @@
 #include "connectors/generator/generator_source.h"
 #include "connectors/kafka/kafka_source.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 absl::Status UnknownConnector() {
@@ -28,4 +28,4 @@ absl::StatusOr<std::unique_ptr<SourceReader>> OpenSource(const SourceContext& co
   return UnknownConnector();
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -19,7 +19,7 @@
 #include "formats/split_read.h"
 #include "proto/connector.pb.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // Reads one split in order. Only the task's thread calls it, and no call waits for the network.
 class SplitReader {
@@ -41,7 +41,7 @@ class SplitReader {
 
   // Takes what is at hand, up to `limits` and about a mebibyte. It may turn out to be nothing.
   // A record at fault is a bad row; a failure is of something else.
-  virtual absl::StatusOr<SplitRead> Read(const ReadLimits& limits) = 0;
+  virtual absl::StatusOr<formats::SplitRead> Read(const formats::ReadLimits& limits) = 0;
 
   // Where to resume so as to get exactly the records that Read has not yet returned.
   virtual proto::Split Snapshot() const = 0;
@@ -108,4 +108,4 @@ absl::StatusOr<std::vector<proto::Split>> PlanSplits(const proto::Source& spec, 
 // Returns at once: connecting happens in the background. Destroying a reader is quick, too.
 absl::StatusOr<std::unique_ptr<SourceReader>> OpenSource(const SourceContext& context);
 
-}  // namespace weir
+}  // namespace weir::connectors

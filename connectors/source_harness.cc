@@ -8,13 +8,13 @@
 #include "common/base/check.h"
 #include "common/testing/rows.h"
 
-namespace weir {
+namespace weir::connectors {
 
-Lines SpellRead(const SplitRead& read) {
+Lines SpellRead(const formats::SplitRead& read) {
   WEIR_CHECK(read.positions.size() == read.batch.rows);
   for (const ColumnPtr& column : read.batch.columns) WEIR_CHECK(column->size() == read.batch.rows);
   Lines lines = Spell(read.batch);
-  for (const BadRow& bad : read.bad_rows) {
+  for (const formats::BadRow& bad : read.bad_rows) {
     lines.push_back(fmt::format("! {}: {}", bad.position, bad.error));
   }
   return lines;
@@ -75,7 +75,7 @@ absl::StatusOr<Lines> SourceHarness::ReadRound(size_t rows) {
   Lines lines;
   for (SplitReader* split : splits_) {
     if (split->supply() != SplitReader::Supply::kReady) continue;
-    WEIR_ASSIGN_OR_RETURN(const SplitRead read, split->Read({rows}));
+    WEIR_ASSIGN_OR_RETURN(const formats::SplitRead read, split->Read({rows}));
     WEIR_CHECK(read.batch.rows + read.bad_rows.size() <= rows);
     std::ranges::move(SpellRead(read), std::back_inserter(lines));
   }
@@ -97,4 +97,4 @@ Lines SourceHarness::ReadAll(size_t rows) {
   return lines.ok() ? *lines : Lines{"!! " + MessageOf(lines.status())};
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

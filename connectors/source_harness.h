@@ -8,12 +8,12 @@
 
 #include "connectors/source.h"
 
-namespace weir {
+namespace weir::connectors {
 
 using Lines = std::vector<std::string>;
 
 // A row as Spell gives it, "a|1", or a bad row as "! POSITION: ERROR". Bad rows come last.
-Lines SpellRead(const SplitRead& read);
+Lines SpellRead(const formats::SplitRead& read);
 
 // One gzip member.
 std::string Gzip(std::string_view text);
@@ -55,4 +55,4 @@ class SourceHarness {
   std::vector<SplitReader*> splits_;
 };
 
-}  // namespace weir
+}  // namespace weir::connectors

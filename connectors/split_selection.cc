@@ -15,7 +15,7 @@
 #include "common/base/text.h"
 #include "connectors/file/listing.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 // Paths and their patterns mean what they do to ListFiles.
@@ -126,4 +126,4 @@ bool SplitSelection::operator==(const SplitSelection& other) const {
          std::ranges::is_permutation(spec_.kafka().topics(), other.spec_.kafka().topics());
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -10,7 +10,7 @@ namespace re2 {
 class RE2;
 }
 
-namespace weir {
+namespace weir::connectors {
 
 // Which splits a source's topics or path stand for. It goes by names alone, so it also knows of
 // files that are gone, and never waits for the network. A generator selects nothing.
@@ -36,4 +36,4 @@ class SplitSelection {
   std::unique_ptr<const re2::RE2> pattern_;  // Of topics, or of whole paths. Null if there is none.
 };
 
-}  // namespace weir
+}  // namespace weir::connectors

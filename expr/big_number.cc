@@ -8,10 +8,10 @@
 #include <fmt/core.h>
 
 #include "common/data/value_text.h"
-#include "expr/numbers.h"
 #include "common/time/calendar.h"
+#include "expr/numbers.h"
 
-namespace weir {
+namespace weir::expr {
 
 static_assert(std::numeric_limits<long double>::digits >= 64 &&
               std::numeric_limits<long double>::max_exponent >= 4096);
@@ -171,4 +171,4 @@ BigNumber BigNumber::Decode(ByteReader& in) {
   return number;
 }
 
-}  // namespace weir
+}  // namespace weir::expr

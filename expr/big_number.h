@@ -10,7 +10,7 @@
 #include "common/base/bytes.h"
 #include "common/data/type.h"
 
-namespace weir {
+namespace weir::expr {
 
 // A binary number of any size and any precision: every integer and every finite double is one, and
 // so are their sums and products. Aggregates work out their results in these, so that nothing
@@ -75,4 +75,4 @@ class BigNumber {
   bool negative_ = false;
 };
 
-}  // namespace weir
+}  // namespace weir::expr

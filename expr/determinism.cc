@@ -1,10 +1,10 @@
 #include "expr/determinism.h"
 
-#include "expr/function.h"
 #include "common/graph/plugins.h"
+#include "expr/function.h"
 #include "proto/expression.pb.h"
 
-namespace weir {
+namespace weir::expr {
 
 bool IsDeterministic(const proto::Expression& expression) {
   if (!expression.has_call()) return true;
@@ -23,4 +23,4 @@ bool GiveSameValues(const proto::Expression& left, const proto::Expression& righ
   return left.SerializeAsString() == right.SerializeAsString() && IsDeterministic(left);
 }
 
-}  // namespace weir
+}  // namespace weir::expr

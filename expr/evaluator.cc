@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "common/base/text.h"
-#include "expr/kernel.h"
 #include "common/time/zone.h"
+#include "expr/kernel.h"
 #include "proto/expression.pb.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 struct Values {
@@ -356,4 +356,4 @@ RowList TrueRows(const Column& truths) {
   return rows;
 }
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -5,11 +5,11 @@
 #include "common/base/status.h"
 #include "common/data/batch.h"
 
-namespace weir {
-
-namespace proto {
+namespace weir::proto {
 class Expression;
-}  // namespace proto
+}  // namespace weir::proto
+
+namespace weir::expr {
 
 // Computes a checked expression for a whole batch at a time, with Flink SQL's meaning.
 // One thread at a time may use it.
@@ -29,4 +29,4 @@ class Evaluator {
 // The rows of a boolean column that are true, in order.
 RowList TrueRows(const Column& truths);
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -1,12 +1,12 @@
 // What SQL's functions mean is tested from their text, in planner/binder/expression_test.cc.
 #include "expr/evaluator.h"
 
-#include "expr/kernel.h"
 #include "common/testing/rows.h"
 #include "common/testing/status.h"
+#include "expr/kernel.h"
 #include "proto/expression.pb.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 proto::Expression ColumnOf(int index, Type::Kind kind) {
@@ -61,4 +61,4 @@ TEST(Evaluator, CallsAFunctionThatWasRegisteredLater) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::expr

@@ -9,7 +9,7 @@
 #include "expr/kernel.h"
 #include "expr/type_rules.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 struct Registry {
@@ -138,4 +138,4 @@ std::optional<Overload> Resolve(std::string_view name, std::span<const Argument>
   return std::nullopt;
 }
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -16,11 +16,11 @@
 #include "common/base/status.h"
 #include "common/data/column.h"
 
-namespace weir {
-
-namespace proto {
+namespace weir::proto {
 class Expression;
-}  // namespace proto
+}  // namespace weir::proto
+
+namespace weir::expr {
 
 // One argument of a call, for a run of rows. A constant is a column of one row that stands for all.
 class Operand {
@@ -160,4 +160,4 @@ struct TimeUnit {
 
 std::optional<TimeUnit> FindTimeUnit(std::string_view name);
 
-}  // namespace weir
+}  // namespace weir::expr

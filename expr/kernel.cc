@@ -9,7 +9,7 @@
 #include "common/data/value_text.h"
 #include "expr/numbers.h"
 
-namespace weir {
+namespace weir::expr {
 
 Function& AddFunction(FunctionTable& table, std::string_view name,
                       std::initializer_list<Type::Kind> parameters, Type::Kind result,
@@ -132,4 +132,4 @@ absl::StatusOr<Column> ResultWriter::Finish() {
   return column;
 }
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -17,7 +17,7 @@
 
 #include "expr/function.h"
 
-namespace weir {
+namespace weir::expr {
 
 using FunctionTable = std::vector<Function>;
 
@@ -296,4 +296,4 @@ absl::Status CheckCompiles(std::span<const Argument> arguments) {
   return T::Compile(*arguments[kIndex].text).status();
 }
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -6,7 +6,7 @@
 #include "common/data/decimal_digits.h"
 #include "common/data/value_text.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 constexpr int kMaxDigits = Type::kMaxDecimalDigits;
@@ -184,4 +184,4 @@ Type DecimalOfAtMost(int precision, int scale) {
                        std::max(kMaxDigits - (precision - scale), std::min(scale, kLeastScale)));
 }
 
-}  // namespace weir
+}  // namespace weir::expr

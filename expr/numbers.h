@@ -13,7 +13,7 @@
 #include "common/data/type.h"
 #include "common/data/value_text.h"
 
-namespace weir {
+namespace weir::expr {
 
 __extension__ using Unsigned128 = unsigned __int128;
 
@@ -94,4 +94,4 @@ inline int AverageScale(int scale) { return std::max(scale, 6); }
 // keeps six of them.
 Type DecimalOfAtMost(int precision, int scale);
 
-}  // namespace weir
+}  // namespace weir::expr

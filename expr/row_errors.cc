@@ -4,7 +4,7 @@
 
 #include "expr/kernel.h"
 
-namespace weir {
+namespace weir::expr {
 
 absl::StatusOr<ColumnPtr> EvaluateOrNull(const Evaluator& evaluator, const Type& type,
                                          const Batch& batch, bool skipped, RowErrors& errors) {
@@ -30,4 +30,4 @@ absl::StatusOr<ColumnPtr> EvaluateOrNull(const Evaluator& evaluator, const Type&
   return Share(std::move(values));
 }
 
-}  // namespace weir
+}  // namespace weir::expr

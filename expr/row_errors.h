@@ -6,7 +6,7 @@
 
 #include "expr/evaluator.h"
 
-namespace weir {
+namespace weir::expr {
 
 // Why an expression failed, by row.
 using RowErrors = std::map<uint32_t, std::string>;
@@ -17,4 +17,4 @@ using RowErrors = std::map<uint32_t, std::string>;
 absl::StatusOr<ColumnPtr> EvaluateOrNull(const Evaluator& evaluator, const Type& type,
                                          const Batch& batch, bool skipped, RowErrors& errors);
 
-}  // namespace weir
+}  // namespace weir::expr

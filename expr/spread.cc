@@ -8,7 +8,7 @@
 #include "expr/kernel.h"
 #include "expr/numbers.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 // Of the whole numbers r with (2r - 1)^2 <= `fourfold`, or if not `rounded` with (2r)^2 <=
@@ -168,4 +168,4 @@ void AddSpreadFunctions(FunctionTable& table) {
   };
 }
 
-}  // namespace weir
+}  // namespace weir::expr

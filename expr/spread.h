@@ -6,7 +6,7 @@
 #include "common/base/bytes.h"
 #include "expr/big_number.h"
 
-namespace weir {
+namespace weir::expr {
 
 struct Moments {
   void Encode(ByteBuffer& out) const;
@@ -21,4 +21,4 @@ struct Moments {
   bool as_in_format_one = false;
 };
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -6,12 +6,12 @@
 #include <optional>
 
 #include "common/data/type.h"
-#include "expr/kernel.h"
 #include "common/time/calendar.h"
 #include "common/time/timestamp.h"
 #include "common/time/zone.h"
+#include "expr/kernel.h"
 
-namespace weir {
+namespace weir::expr {
 
 // No computed time is further than this from 1970, some 800,000 years, so that the calendar's
 // arithmetic cannot overflow.
@@ -100,4 +100,4 @@ class Timeline {
   bool zoned_;
 };
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 using enum Type::Kind;
@@ -110,4 +110,4 @@ int NestingOf(const Type& type) {
   return below + 1;
 }
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -6,7 +6,7 @@
 
 #include "common/data/type.h"
 
-namespace weir {
+namespace weir::expr {
 
 // True if `from` is `to`, or a function takes it for `to` unasked: NULL for any type, and a number
 // for a wider integer, FLOAT or DOUBLE.
@@ -39,4 +39,4 @@ bool Involves(const Type& type, Type::Kind kind);
 // How many arrays, maps and rows lie within each other.
 int NestingOf(const Type& type);
 
-}  // namespace weir
+}  // namespace weir::expr

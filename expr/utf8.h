@@ -7,7 +7,7 @@
 
 #include "common/base/bytes.h"
 
-namespace weir::utf8 {
+namespace weir::expr::utf8 {
 
 inline bool StartsCharacter(char byte) { return (byte & 0xc0) != 0x80; }
 
@@ -85,4 +85,4 @@ inline std::string_view Trimmed(std::string_view text) {
   return text;
 }
 
-}  // namespace weir::utf8
+}  // namespace weir::expr::utf8

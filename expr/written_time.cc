@@ -7,7 +7,7 @@
 #include "common/data/value_text.h"
 #include "expr/utf8.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 std::string_view FractionIn(std::string_view text) {
@@ -67,4 +67,4 @@ int FractionDigitsIn(std::string_view text) {
   return static_cast<int>(std::min<size_t>(FractionIn(text).size(), 9));
 }
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -8,7 +8,7 @@
 
 #include "expr/timeline.h"
 
-namespace weir {
+namespace weir::expr {
 
 struct WrittenTime {
   // Reads "2026-01-31", perhaps with a time after a space or a T, and after that perhaps an offset:
@@ -32,4 +32,4 @@ struct WrittenTime {
 // The number of digits after the seconds' point in `text`, up to 9.
 int FractionDigitsIn(std::string_view text);
 
-}  // namespace weir
+}  // namespace weir::expr

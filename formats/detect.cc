@@ -13,7 +13,7 @@
 #include "formats/record_decoder.h"
 #include "formats/utf8.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 constexpr std::string_view kSpace = " \t\r\n";
@@ -318,4 +318,4 @@ absl::StatusOr<Dialect> DetectDialect(Sample sample, const proto::Format& format
   return dialect;
 }
 
-}  // namespace weir
+}  // namespace weir::formats

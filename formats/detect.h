@@ -8,7 +8,7 @@
 #include "formats/record.h"
 #include "proto/connector.pb.h"
 
-namespace weir {
+namespace weir::formats {
 
 class RecordDecoder;
 
@@ -31,4 +31,4 @@ struct Sample {
 absl::StatusOr<Dialect> DetectDialect(Sample sample, const proto::Format& format,
                                       RecordDecoder& decoder);
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "formats/raw/raw.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 // Outside a string column, "" reads as null too.
@@ -264,4 +264,4 @@ Batch ChooseColumns(const Batch& batch, std::span<const int> columns) {
   return chosen;
 }
 
-}  // namespace weir
+}  // namespace weir::formats

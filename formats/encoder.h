@@ -12,7 +12,7 @@
 #include "formats/value_writer.h"
 #include "proto/connector.pb.h"
 
-namespace weir {
+namespace weir::formats {
 
 // Writes rows as records of a format, which a source reads back as the same values.
 //
@@ -67,4 +67,4 @@ class Encoder {
 Schema ChooseFields(const Schema& schema, std::span<const int> columns);
 Batch ChooseColumns(const Batch& batch, std::span<const int> columns);
 
-}  // namespace weir
+}  // namespace weir::formats

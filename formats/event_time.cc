@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 
-namespace weir {
+namespace weir::formats {
 
 absl::StatusOr<EventTimeStep> EventTimeStep::Create(const proto::Source& spec,
                                                     const Schema& schema) {
@@ -17,7 +17,7 @@ absl::StatusOr<EventTimeStep> EventTimeStep::Create(const proto::Source& spec,
   step.field_ = schema[step.column_];
   step.keyed_ = spec.upserts() || !spec.key_columns().empty();
   if (spec.time().has_expression()) {
-    WEIR_ASSIGN_OR_RETURN(step.expression_, Evaluator::Compile(spec.time().expression()));
+    WEIR_ASSIGN_OR_RETURN(step.expression_, expr::Evaluator::Compile(spec.time().expression()));
     step.input_.pop_back();
   }
   return step;
@@ -26,12 +26,12 @@ absl::StatusOr<EventTimeStep> EventTimeStep::Create(const proto::Source& spec,
 absl::StatusOr<SplitRead> EventTimeStep::Finish(SplitRead read, std::span<const Record> records,
                                                 int64_t latest_time_ms,
                                                 const RowBuilder::Locator& locate) const {
-  RowErrors failures;
+  expr::RowErrors failures;
   if (expression_) {
     ColumnPtr times = Share(Column(field_.type));
     if (read.batch.rows > 0) {
-      WEIR_ASSIGN_OR_RETURN(
-          times, EvaluateOrNull(*expression_, field_.type, read.batch, /*skipped=*/true, failures));
+      WEIR_ASSIGN_OR_RETURN(times, expr::EvaluateOrNull(*expression_, field_.type, read.batch,
+                                                        /*skipped=*/true, failures));
     }
     read.batch.columns.push_back(std::move(times));
   }
@@ -40,7 +40,7 @@ absl::StatusOr<SplitRead> EventTimeStep::Finish(SplitRead read, std::span<const 
   return read;
 }
 
-void EventTimeStep::Check(SplitRead& read, const RowErrors& failures,
+void EventTimeStep::Check(SplitRead& read, const expr::RowErrors& failures,
                           std::span<const Record> records, int64_t latest_time_ms,
                           const RowBuilder::Locator& locate) const {
   const Column& times = *read.batch.columns[column_];
@@ -78,4 +78,4 @@ void EventTimeStep::Check(SplitRead& read, const RowErrors& failures,
   read.batch = read.batch.Take(kept);
 }
 
-}  // namespace weir
+}  // namespace weir::formats

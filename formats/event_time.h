@@ -8,7 +8,7 @@
 #include "expr/row_errors.h"
 #include "formats/row_builder.h"
 
-namespace weir {
+namespace weir::formats {
 
 // The last step in reading a SQL table. It computes the event time if that is an expression, and
 // makes a bad row of each row whose time is null, cannot be computed, or is too far ahead.
@@ -29,14 +29,14 @@ class EventTimeStep {
  private:
   EventTimeStep() = default;
 
-  void Check(SplitRead& read, const RowErrors& failures, std::span<const Record> records,
+  void Check(SplitRead& read, const expr::RowErrors& failures, std::span<const Record> records,
              int64_t latest_time_ms, const RowBuilder::Locator& locate) const;
 
   Schema input_;
   int column_ = -1;  // Negative without event time.
   Field field_;
   bool keyed_ = false;  // A retraction needs only its key.
-  std::unique_ptr<Evaluator> expression_;
+  std::unique_ptr<expr::Evaluator> expression_;
 };
 
-}  // namespace weir
+}  // namespace weir::formats

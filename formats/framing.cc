@@ -5,7 +5,7 @@
 
 #include "formats/csv/csv.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 constexpr std::string_view kJsonSpace = " \t\r\n";
@@ -208,4 +208,4 @@ absl::StatusOr<Frames> FrameRecords(std::string_view text, bool is_last, const D
   return Frames{text.size() - framer.rest().size(), framer.finished()};
 }
 
-}  // namespace weir
+}  // namespace weir::formats

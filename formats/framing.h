@@ -9,7 +9,7 @@
 #include "common/base/status.h"
 #include "formats/record.h"
 
-namespace weir {
+namespace weir::formats {
 
 inline constexpr const char* kRecordTooLong = "the record is longer than the limit of 8 MiB";
 static_assert(kMaxRecordBytes == 8 << 20);
@@ -34,4 +34,4 @@ absl::StatusOr<Frames> FrameRecords(std::string_view text, bool is_last, const D
                                     size_t most_records, FramePosition& position,
                                     std::vector<Record>& records);
 
-}  // namespace weir
+}  // namespace weir::formats

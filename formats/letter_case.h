@@ -7,7 +7,7 @@
 
 #include <absl/strings/match.h>
 
-namespace weir {
+namespace weir::formats {
 
 inline bool SameButForCase(std::string_view left, std::string_view right) {
   return left.size() == right.size() &&
@@ -19,4 +19,4 @@ inline bool IsAnyWord(std::string_view text, std::initializer_list<std::string_v
                              [&](std::string_view word) { return SameButForCase(text, word); });
 }
 
-}  // namespace weir
+}  // namespace weir::formats

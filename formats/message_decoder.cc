@@ -9,7 +9,7 @@
 #include "formats/table_messages.h"
 #include "formats/utf8.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 constexpr size_t kMostReservedRows = 256;
@@ -120,4 +120,4 @@ absl::StatusOr<std::unique_ptr<MessageDecoder>> MessageDecoder::Create(const pro
   return std::make_unique<Decoder>(spec, std::move(records));
 }
 
-}  // namespace weir
+}  // namespace weir::formats

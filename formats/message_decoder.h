@@ -12,7 +12,7 @@
 #include "formats/split_read.h"
 #include "proto/connector.pb.h"
 
-namespace weir {
+namespace weir::formats {
 
 // One record of a log such as Kafka. Its bytes need no padding, and are not kept.
 struct Message {
@@ -70,4 +70,4 @@ class MessageDecoder {
   virtual std::vector<std::string> Warnings() const = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -10,7 +10,7 @@
 #include "formats/utf8.h"
 #include "formats/value_fit.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 using proto::ColumnOrigin;
@@ -123,4 +123,4 @@ int64_t InstantOf(const Column& timestamps, size_t row, const absl::TimeZone& zo
   return timestamps.type().kind() == Type::kTimestampLtz ? ms : FromWallClock(ms, zone);
 }
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -10,7 +10,7 @@
 #include "common/data/column.h"
 #include "proto/connector.pb.h"
 
-namespace weir {
+namespace weir::formats {
 
 // The type that the metadata has. kNull for what is a field, and has its column's type.
 Type MetadataType(const proto::ColumnOrigin& origin);
@@ -28,4 +28,4 @@ void AppendInstant(int64_t time_ms, const absl::TimeZone& zone, Column& out);
 // The instant that a timestamp stands for.
 int64_t InstantOf(const Column& timestamps, size_t row, const absl::TimeZone& zone);
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -7,7 +7,7 @@
 
 #include <absl/strings/ascii.h>
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 bool Take(std::string_view& text, std::string_view prefix) {
@@ -115,4 +115,4 @@ std::optional<ScaledNumber> ScaleNumber(std::string_view plain, int shift) {
   return ScaledNumber{static_cast<int64_t>(floor), is_whole};
 }
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -11,7 +11,7 @@
 
 #include "common/base/bytes.h"
 
-namespace weir {
+namespace weir::formats {
 
 // The fast way to read most integers. Returns the length of the one that `text` starts with, or
 // zero unless that is in JSON's grammar and has at most 18 digits.
@@ -64,4 +64,4 @@ struct ScaledNumber {
 // beyond 64 bits.
 std::optional<ScaledNumber> ScaleNumber(std::string_view plain, int shift);
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -7,7 +7,7 @@
 #include "formats/framing.h"
 #include "formats/raw/raw.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 // Where the record's opening bracket is, if it is an array.
@@ -104,4 +104,4 @@ SplitRead PayloadDecoder::DecodeRaw(std::span<const Record> records,
   return builder.Finish();
 }
 
-}  // namespace weir
+}  // namespace weir::formats

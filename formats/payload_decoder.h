@@ -9,7 +9,7 @@
 #include "formats/debezium/debezium.h"
 #include "formats/record_decoder.h"
 
-namespace weir {
+namespace weir::formats {
 
 // Reads the records of a SQL table in one of its formats. A record gives any number of rows: a JSON
 // array one for each element, and an update from Debezium two. Not thread-safe.
@@ -42,4 +42,4 @@ class PayloadDecoder {
   std::vector<Record> elements_;
 };
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -13,7 +13,7 @@
 
 #include "common/time/timestamp.h"
 
-namespace weir {
+namespace weir::formats {
 
 inline constexpr size_t kNowhere = std::string_view::npos;
 
@@ -65,4 +65,4 @@ struct Dialect {
   std::vector<std::string> header_names;
 };
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -7,7 +7,7 @@
 #include "common/time/zone.h"
 #include "formats/utf8.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 // A run of JSON is small enough to stay in the processor's cache with its index.
@@ -449,4 +449,4 @@ std::vector<std::string> RecordDecoder::Warnings() const {
   return warnings;
 }
 
-}  // namespace weir
+}  // namespace weir::formats

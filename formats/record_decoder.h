@@ -6,18 +6,18 @@
 #include <string>
 #include <vector>
 
-#include "formats/json/connect_envelope.h"
+#include "common/base/status.h"
 #include "formats/csv/csv.h"
+#include "formats/json/connect_envelope.h"
 #include "formats/json/json_parser.h"
 #include "formats/json/json_shapes.h"
 #include "formats/record.h"
 #include "formats/row_builder.h"
-#include "formats/value_parser.h"
-#include "common/base/status.h"
 #include "formats/split_read.h"
+#include "formats/value_parser.h"
 #include "proto/connector.pb.h"
 
-namespace weir {
+namespace weir::formats {
 
 // Turns a source's records into rows and bad rows. What becomes of a record depends on its text and
 // its dialect alone, so one decoder can serve many splits in turn. Not thread-safe.
@@ -94,4 +94,4 @@ class RecordDecoder {
   std::string scratch_;
 };
 
-}  // namespace weir
+}  // namespace weir::formats

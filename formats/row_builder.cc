@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "formats/utf8.h"
 
-namespace weir {
+namespace weir::formats {
 
 std::string RawText(std::string_view text) {
   constexpr size_t kKeptOfLongRecord = 1024;
@@ -78,4 +78,4 @@ SplitRead RowBuilder::Finish() {
   return std::exchange(read_, {});
 }
 
-}  // namespace weir
+}  // namespace weir::formats

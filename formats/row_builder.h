@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "formats/record.h"
 #include "common/base/status.h"
+#include "formats/record.h"
 #include "formats/split_read.h"
 #include "proto/connector.pb.h"
 
-namespace weir {
+namespace weir::formats {
 
 // A record's text as BadRow::raw has it.
 std::string RawText(std::string_view text);
@@ -69,4 +69,4 @@ class RowBuilder {
   int64_t nulled_in_last_row_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::formats

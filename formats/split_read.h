@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "common/data/batch.h"
+#include "common/time/clock.h"
 
-namespace weir {
+namespace weir::formats {
 
 // A record that did not become a row. Its strings are valid UTF-8.
 struct BadRow {
@@ -34,4 +35,4 @@ struct SplitRead {
   std::string first_nulled;  // If there are any: the position of the first, and its error.
 };
 
-}  // namespace weir
+}  // namespace weir::formats

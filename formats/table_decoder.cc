@@ -5,7 +5,7 @@
 #include "common/time/zone.h"
 #include "formats/metadata.h"
 
-namespace weir {
+namespace weir::formats {
 
 absl::StatusOr<std::unique_ptr<TableDecoder>> TableDecoder::Create(const proto::Source& spec,
                                                                    const Schema& schema) {
@@ -55,4 +55,4 @@ absl::StatusOr<SplitRead> TableDecoder::Complete(SplitRead read, const Supplier&
   return time_.Finish(std::move(read), records, latest_time_ms, locate);
 }
 
-}  // namespace weir
+}  // namespace weir::formats

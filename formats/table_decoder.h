@@ -10,7 +10,7 @@
 #include "formats/event_time.h"
 #include "formats/payload_decoder.h"
 
-namespace weir {
+namespace weir::formats {
 
 // Puts the rows of a SQL table together: from what its format reads, what its connector knows
 // besides, and its event time. Not thread-safe.
@@ -51,4 +51,4 @@ class TableDecoder {
   std::unique_ptr<PayloadDecoder> payload_;
 };
 
-}  // namespace weir
+}  // namespace weir::formats

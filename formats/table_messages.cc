@@ -10,7 +10,7 @@
 #include "formats/table_decoder.h"
 #include "formats/utf8.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 using proto::ColumnOrigin;
@@ -263,4 +263,4 @@ absl::StatusOr<std::unique_ptr<MessageDecoder>> MakeTableMessageDecoder(const pr
   return messages;
 }
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -12,7 +12,7 @@
 #include "formats/unavailable_value.h"
 #include "formats/value_fit.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 constexpr size_t kDateBytes = 10;
@@ -187,4 +187,4 @@ absl::Status TableValues::FitTimeCount(std::string_view number, Column& out) con
   return FitText(SpellTimeCount(*count, unit, out.type()), out);
 }
 
-}  // namespace weir
+}  // namespace weir::formats

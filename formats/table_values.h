@@ -10,7 +10,7 @@
 #include "common/data/column.h"
 #include "proto/connector.pb.h"
 
-namespace weir {
+namespace weir::formats {
 
 // Turns the values of a SQL table into their column's type. A failure appends nothing. Where the
 // format ignores parse errors, a null is appended instead of failing.
@@ -51,4 +51,4 @@ class TableValues {
   bool requires_fields_;
 };
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -12,7 +12,7 @@
 #include "common/data/value_text.h"
 #include "common/time/calendar.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 // An array of integers or of dates holds the codes of the placeholder's characters.
@@ -68,4 +68,4 @@ bool IsUnavailableValue(const Column& column, size_t row) {
          });
 }
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -7,7 +7,7 @@
 
 #include "common/data/column.h"
 
-namespace weir {
+namespace weir::formats {
 
 inline constexpr std::string_view kUnavailableText = "__debezium_unavailable_value";
 
@@ -18,4 +18,4 @@ bool IsUnavailableValue(const Column& column, size_t row);
 // The same for a JSON string, or for the text of a JSON array or object.
 bool IsUnavailableText(std::string_view text);
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -2,8 +2,8 @@
 
 #include <simdjson.h>
 
-namespace weir {
+namespace weir::formats {
 
 bool IsUtf8(std::string_view text) { return simdjson::validate_utf8(text.data(), text.size()); }
 
-}  // namespace weir
+}  // namespace weir::formats

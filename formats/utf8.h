@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-namespace weir {
+namespace weir::formats {
 
 bool IsUtf8(std::string_view text);
 
@@ -10,4 +10,4 @@ inline constexpr std::string_view kByteOrderMark = "\ufeff";
 
 inline constexpr std::string_view kNotUtf8 = "the text is not UTF-8";
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -11,13 +11,13 @@
 
 #include "common/base/text.h"
 #include "common/data/value_text.h"
-#include "expr/numbers.h"
 #include "common/time/calendar.h"
 #include "common/time/zone.h"
+#include "expr/numbers.h"
 #include "formats/letter_case.h"
 #include "formats/numbers.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 std::string SpellType(const Type& type, TypeNames names) {
@@ -87,7 +87,7 @@ std::optional<TimestampParts> ReadTimeOfDay(std::string_view text) {
 }  // namespace
 
 bool FitsInteger(int64_t value, Type::Kind kind) {
-  return IntegerRange(kind == Type::kMonths ? Type::kInt : kind).Holds(value);
+  return expr::IntegerRange(kind == Type::kMonths ? Type::kInt : kind).Holds(value);
 }
 
 absl::Status FitNumber(std::string_view plain, TypeNames names, Column& out) {
@@ -161,4 +161,4 @@ bool TryAppendBase64(std::string_view text, Column& out) {
   return true;
 }
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -11,7 +11,7 @@
 #include "common/data/column.h"
 #include "common/time/timestamp.h"
 
-namespace weir {
+namespace weir::formats {
 
 // How an error spells types.
 enum class TypeNames { kJobFile, kSql };
@@ -41,4 +41,4 @@ absl::Status FitTimestamp(const TimestampParts& time, const absl::TimeZone& zone
 // Appends the bytes that `text` spells in Base64. False if it does not.
 bool TryAppendBase64(std::string_view text, Column& out);
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -15,7 +15,7 @@
 #include "formats/numbers.h"
 #include "formats/value_fit.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 constexpr int64_t kStartOf1971 = 31'536'000'000;
@@ -247,4 +247,4 @@ void ValueParser::Weigh(std::string_view text, Type::Kind kind) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -11,7 +11,7 @@
 #include "formats/record.h"
 #include "formats/table_values.h"
 
-namespace weir {
+namespace weir::formats {
 
 // Counts the values that can be read in only one way, and so tell how their file spells the rest.
 struct Evidence {
@@ -79,4 +79,4 @@ class ValueParser {
   std::optional<int64_t> epoch_in_1970_;
 };
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -11,7 +11,7 @@
 #include "common/time/timestamp.h"
 #include "formats/json/json_text.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 // Returns what std::to_chars wrote.
@@ -238,4 +238,4 @@ void ValueWriter::AppendAnyTimestamp(int64_t ticks, const Type& type, ByteBuffer
   if (is_instant) out.AppendByte('Z');
 }
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -6,7 +6,7 @@
 #include "common/data/column.h"
 #include "proto/connector.pb.h"
 
-namespace weir {
+namespace weir::formats {
 
 enum class JsonEscapes {
   kControls,      // Also DEL and the C1 controls, which a terminal would obey.
@@ -51,4 +51,4 @@ class ValueWriter {
   bool met_null_key_ = false;
 };
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -20,7 +20,7 @@
 #include "proto/control_service.grpc.pb.h"
 #include "proto/leader_service.grpc.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 // How long a TaskManager gets to read a refusal and hang up, before its stream is cut.
@@ -297,4 +297,4 @@ absl::StatusOr<std::unique_ptr<JobManagerServer>> JobManagerServer::Start(
   return server;
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -10,7 +10,7 @@
 #include "jobmanager/ha/leadership.h"
 #include "jobmanager/web/job_planner.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // A trailer on every refusal, which tells it from a failure of the connection with the same code.
 inline constexpr const char* kRefusalTrailer = "weir-refusal";
@@ -39,4 +39,4 @@ class JobManagerServer {
   virtual bool Drain(int64_t patience_ms) = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

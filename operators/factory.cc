@@ -11,7 +11,7 @@
 #include "operators/window/general/general_operator.h"
 #include "operators/window/sliced/sliced_operator.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 OpenedOperator OpenJoin(const OperatorContext& context) {
@@ -57,4 +57,4 @@ absl::StatusOr<std::unique_ptr<Operator>> OpenDownstreamOperator(const OperatorC
   }
 }
 
-}  // namespace weir
+}  // namespace weir::operators

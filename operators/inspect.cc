@@ -14,7 +14,7 @@
 #include "state/memory_budget.h"
 #include "state/store/work_folder.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 bool ShowsValues(const proto::Aggregate& aggregate) {
@@ -101,7 +101,7 @@ class Inspector {
         max_rows_(max_rows),
         rows_(spec_, ContentsSchema(node)) {}
 
-  absl::Status Read(StateStore& store) {
+  absl::Status Read(state::StateStore& store) {
     return spec_.sliced() ? ReadSlices(store) : ReadWindows(store);
   }
 
@@ -120,7 +120,7 @@ class Inspector {
   // Counts a row, and tells whether there is room to show it.
   bool Admit() { return std::cmp_less(total_rows_++, max_rows_); }
 
-  absl::Status ReadSlices(StateStore& store) {
+  absl::Status ReadSlices(state::StateStore& store) {
     const CellLayout layout(spec_);
     SliceStore slices(layout, store);
     WEIR_RETURN_IF_ERROR(slices.Open());
@@ -152,7 +152,7 @@ class Inspector {
     }
   }
 
-  absl::Status ReadWindows(StateStore& store) {
+  absl::Status ReadWindows(state::StateStore& store) {
     WEIR_ASSIGN_OR_RETURN(WindowFunction function, WindowFunction::Create(spec_, input_));
     const auto visit = [&](std::string_view key, std::string_view value) -> absl::StatusOr<bool> {
       ByteReader in(value);
@@ -168,7 +168,7 @@ class Inspector {
       return true;
     };
     for (int group = store.key_groups().first; group < store.key_groups().end; ++group) {
-      WEIR_RETURN_IF_ERROR(store.Scan(group, StateTag::kWindows, {}, visit));
+      WEIR_RETURN_IF_ERROR(store.Scan(group, state::StateTag::kWindows, {}, visit));
     }
     return absl::OkStatus();
   }
@@ -198,8 +198,9 @@ class Inspector {
 absl::StatusOr<WindowContents> InspectWindow(const proto::Checkpoint& checkpoint, int node,
                                              const std::shared_ptr<Storage>& job_folder,
                                              size_t max_rows) {
-  WEIR_ASSIGN_OR_RETURN(const std::unique_ptr<WorkFolder> work, WorkFolder::Create(""));
-  const MemoryBudget memory(256 << 20, 1);
+  WEIR_ASSIGN_OR_RETURN(const std::unique_ptr<state::WorkFolder> work,
+                        state::WorkFolder::Create(""));
+  const state::MemoryBudget memory(256 << 20, 1);
   const std::atomic<bool> stopping = false;
   const proto::Node window = WithoutPlugins(checkpoint.graph().nodes(node));
   Inspector inspector(checkpoint.graph(), window, max_rows);
@@ -207,16 +208,17 @@ absl::StatusOr<WindowContents> InspectWindow(const proto::Checkpoint& checkpoint
     if (state.state_name() != window.state_name()) continue;
     const proto::KeyedState& keyed = state.keyed();
     WEIR_ASSIGN_OR_RETURN(
-        const std::unique_ptr<StateStore> store,
-        StateStore::Open({.folder = work->path() + "/state",
-                          .key_groups = {keyed.first_key_group(), keyed.end_key_group()},
-                          .cache = memory.block_cache(),
-                          .shelf = std::make_shared<FileShelf>(work->path() + "/shelf", job_folder),
-                          .stopping = &stopping},
-                         {keyed}, CheckpointId(checkpoint.id())));
+        const std::unique_ptr<state::StateStore> store,
+        state::StateStore::Open(
+            {.folder = work->path() + "/state",
+             .key_groups = {keyed.first_key_group(), keyed.end_key_group()},
+             .cache = memory.block_cache(),
+             .shelf = std::make_shared<state::FileShelf>(work->path() + "/shelf", job_folder),
+             .stopping = &stopping},
+            {keyed}, CheckpointId(checkpoint.id())));
     WEIR_RETURN_IF_ERROR(inspector.Read(*store));
   }
   return inspector.Finish();
 }
 
-}  // namespace weir
+}  // namespace weir::operators

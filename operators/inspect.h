@@ -9,7 +9,7 @@
 #include "common/storage/storage.h"
 #include "proto/checkpoint.pb.h"
 
-namespace weir {
+namespace weir::operators {
 
 // What a window node holds, as a table with a row for each key and slice or window: the key
 // columns, `start` and `end` unless the window is global, then each aggregate so far. A distinct
@@ -27,4 +27,4 @@ absl::StatusOr<WindowContents> InspectWindow(const proto::Checkpoint& checkpoint
                                              const std::shared_ptr<Storage>& job_folder,
                                              size_t max_rows);
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -18,7 +18,7 @@
 #include "operators/testing/operator_harness.h"
 #include "operators/testing/plans.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 using Lines = std::vector<std::string>;
@@ -526,4 +526,4 @@ TEST(RelationalModel, TemporalJoin) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::operators

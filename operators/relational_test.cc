@@ -22,7 +22,7 @@
 #include "operators/testing/plans.h"
 #include "state/sorted_map.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 using ::testing::ElementsAre;
@@ -37,34 +37,34 @@ std::vector<TestRow> Sequence(int64_t from, int64_t to, bool one_key) {
   return rows;
 }
 
-std::unique_ptr<StateStore> ScratchStore(TestJob& job) {
-  return StateStore::Open({.folder = job.folder() / "state",
-                           .key_groups = {0, 1},
-                           .cache = job.context().memory->block_cache(),
-                           .stopping = &job.context().stopping},
-                          {}, CheckpointId())
+std::unique_ptr<state::StateStore> ScratchStore(TestJob& job) {
+  return state::StateStore::Open({.folder = job.folder() / "state",
+                                  .key_groups = {0, 1},
+                                  .cache = job.context().memory->block_cache(),
+                                  .stopping = &job.context().stopping},
+                                 {}, CheckpointId())
       .value();
 }
 
 TEST(SortedMap, AgreesWithAModelBeyondMemory) {
   TestJob job({});
-  const std::unique_ptr<StateStore> store = ScratchStore(job);
-  StateTable table(*store, 200'000);
+  const std::unique_ptr<state::StateStore> store = ScratchStore(job);
+  state::StateTable table(*store, 200'000);
   Chance chance(1);
   std::map<std::string, std::string> model;
-  const auto same = [&](const SortedMap::Cursor& cursor, auto entry) {
+  const auto same = [&](const state::SortedMap::Cursor& cursor, auto entry) {
     return entry == model.end()
                ? !cursor
                : cursor && cursor.key() == entry->first && cursor.value() == entry->second;
   };
   for (int step = 0; step < 12'000; ++step) {
-    SortedMap map(table, {}, 0);
+    state::SortedMap map(table, {}, 0);
     const std::string key =
         std::to_string(chance.Between(0, 4000)) + std::string(chance.Between(0, 1) * 200, 'k');
     const auto from = model.lower_bound(key);
     ASSERT_TRUE(same(map.Before(key), from == model.begin() ? model.end() : std::prev(from)))
         << step;
-    SortedMap::Cursor cursor = map.From(key);
+    state::SortedMap::Cursor cursor = map.From(key);
     ASSERT_TRUE(same(cursor, from)) << step;
     if (chance.Between(0, 12'000) > step) {
       map.Put(key,
@@ -75,7 +75,7 @@ TEST(SortedMap, AgreesWithAModelBeyondMemory) {
     }
     ASSERT_LT(table.memory_bytes(), 250'000);
   }
-  SortedMap map(table, {}, 0);
+  state::SortedMap map(table, {}, 0);
   auto entry = model.begin();
   for (auto cursor = map.First(); cursor; cursor.Erase()) ASSERT_TRUE(same(cursor, entry++));
   EXPECT_TRUE(entry == model.end() && map.empty());
@@ -86,13 +86,13 @@ TEST(SortedMap, AgreesWithAModelBeyondMemory) {
 TEST(WordAggregate, OnlyItsResultCanOverflow) {
   const auto of = [](proto::Aggregate::Function function, const Type& input, const Type& output,
                      const std::vector<Int128>& values) {
-    AggregateSpecs specs;
+    expr::AggregateSpecs specs;
     proto::Aggregate& spec = *specs.Add();
     spec.set_function(function);
     *spec.add_arguments()->mutable_type() = ToProto(input);
     *spec.mutable_type() = ToProto(output);
-    const WordAggregate::Layout layout(specs, WordAggregate::Use::kWindows);
-    const WordAggregate& aggregate = *layout.slots[0].aggregate;
+    const expr::WordAggregate::Layout layout(specs, expr::WordAggregate::Use::kWindows);
+    const expr::WordAggregate& aggregate = *layout.slots[0].aggregate;
     std::vector<int64_t> state(layout.words);
     Column column(input);
     for (const Int128 value : values) {
@@ -399,8 +399,7 @@ TEST(PreAggregate, OnlyProjectsWhileCombiningDoesNotPay) {
 }
 
 TEST(PreAggregate, FeedsWindowsThatAddItsCounts) {
-  const Schema bounds = {
-      kPairs[0], {"start", Type::kTimestamp}, {"end", Type::kTimestamp}};
+  const Schema bounds = {kPairs[0], {"start", Type::kTimestamp}, {"end", Type::kTimestamp}};
   const std::string count = AggregateText("COUNT", kPairs, 1, Type::kBigint, "merges: true");
   for (const bool sliced : {false, true}) {
     const std::string hop = fmt::format(
@@ -450,4 +449,4 @@ TEST(Unnest, NumbersElementsAndPadsEmptyLists) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::operators

@@ -5,7 +5,7 @@
 
 #include "operators/testing/pairs.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 using ::testing::ElementsAre;
@@ -81,4 +81,4 @@ TEST(TemporalJoin, RetractsWhatItSentAlthoughALateVersionCame) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::operators

@@ -7,7 +7,7 @@
 #include "planner/script/script.h"
 #include "planner/yaml/job.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 // Well within what one message between the daemons may hold.
@@ -73,4 +73,4 @@ absl::StatusOr<Plan> PlanJobText(const std::string& text, const std::string& pat
   return plan;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

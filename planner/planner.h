@@ -10,7 +10,7 @@
 #include "common/base/status.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 struct PlanOptions {
   std::optional<int> parallelism;              // -p: replaces the job's own.
@@ -49,4 +49,4 @@ std::string ExplainPlan(const proto::JobGraph& graph);
 // The lines that ExplainPlan puts under one node of `graph`.
 std::vector<std::string> ExplainOperator(const proto::JobGraph& graph, const proto::Node& node);
 
-}  // namespace weir
+}  // namespace weir::planner

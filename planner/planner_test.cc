@@ -6,7 +6,7 @@
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Input;
@@ -394,4 +394,4 @@ TEST(Planner, ADamagedFileIsPlannedOrRefusedWithAPlace) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::planner

@@ -6,7 +6,7 @@
 
 #include "state/memory_limit.h"
 
-namespace weir {
+namespace weir::state {
 
 int64_t DefaultMemoryBytes() { return std::min(ProcessMemoryLimitBytes() / 2, int64_t{4} << 30); }
 
@@ -15,4 +15,4 @@ MemoryBudget::MemoryBudget(size_t total_bytes, int slots)
       slots_(slots),
       block_cache_(rocksdb::NewLRUCache(total_bytes / 8, /*num_shard_bits=*/2)) {}
 
-}  // namespace weir
+}  // namespace weir::state

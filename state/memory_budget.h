@@ -9,7 +9,7 @@ namespace rocksdb {
 class Cache;
 }  // namespace rocksdb
 
-namespace weir {
+namespace weir::state {
 
 // Half of what this process can have; at most 4 GiB.
 int64_t DefaultMemoryBytes();
@@ -50,4 +50,4 @@ class MemoryBudget {
   std::atomic<size_t> shares_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::state

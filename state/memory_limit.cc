@@ -15,7 +15,7 @@
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
 
-namespace weir {
+namespace weir::state {
 namespace {
 
 constexpr int64_t kNoMemoryLimit = std::numeric_limits<int64_t>::max();
@@ -100,4 +100,4 @@ int64_t ProcessMemoryLimitBytes() {
   return least;
 }
 
-}  // namespace weir
+}  // namespace weir::state

@@ -16,7 +16,7 @@
 #include "state/pointer_index.h"
 #include "state/state_store.h"
 
-namespace weir {
+namespace weir::state {
 namespace {
 
 using StateModel = std::map<std::string, std::optional<std::string>>;
@@ -128,4 +128,4 @@ TEST(Mirror, AnswersAsTheDatabaseWhileItGrowsAndMerges) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::state

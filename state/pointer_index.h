@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace weir {
+namespace weir::state {
 
 // Finds objects that live elsewhere by their member `hash`, of 32 bits. Each slot has that hash
 // beside the pointer, so growing and erasing never touch an object, and a search only the one that
@@ -114,4 +114,4 @@ class PointerIndex {
   size_t turn_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::state

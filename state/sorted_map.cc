@@ -5,7 +5,7 @@
 
 #include <absl/container/inlined_vector.h>
 
-namespace weir {
+namespace weir::state {
 namespace {
 
 // A page is stored as this header, its entries in order, and four bytes for where each starts. An
@@ -370,4 +370,4 @@ void SortedMap::ClearUnder(StateRecord& page) {
 
 void SortedMap::Clear() { ClearUnder(root_); }
 
-}  // namespace weir
+}  // namespace weir::state

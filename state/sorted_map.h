@@ -7,7 +7,7 @@
 
 #include "state/state_table.h"
 
-namespace weir {
+namespace weir::state {
 
 // A map from bytes to bytes, in order, that belongs to one key. It is a B-tree whose pages are
 // records of a StateTable: a small map is one record, and a large one need not fit in memory.
@@ -122,4 +122,4 @@ class SortableNumber {
   uint64_t bytes_;
 };
 
-}  // namespace weir
+}  // namespace weir::state

@@ -14,7 +14,7 @@
 #include "state/state_store.h"
 #include "state/store/change_set.h"
 
-namespace weir {
+namespace weir::state {
 
 // A default-constructed value is empty, and an empty one is not stored.
 template <typename Value>
@@ -159,4 +159,4 @@ class StateCache {
   bool has_all_;  // A key that is not here is not in the store either.
 };
 
-}  // namespace weir
+}  // namespace weir::state

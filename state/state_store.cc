@@ -7,7 +7,7 @@
 
 #include "state/store/work_folder.h"
 
-namespace weir {
+namespace weir::state {
 namespace {
 
 // Below every tag in use.
@@ -206,4 +206,4 @@ absl::StatusOr<int64_t> StateStore::UploadFiles(const Database::Frozen& frozen, 
   return copied_bytes;
 }
 
-}  // namespace weir
+}  // namespace weir::state

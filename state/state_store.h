@@ -18,7 +18,7 @@
 #include "state/store/database.h"
 #include "state/store/mirror.h"
 
-namespace weir {
+namespace weir::state {
 
 // The stored state of one subtask of one operator: an ordered map of bytes that can be
 // checkpointed. Operators work on their own structures in memory, and write what changed here at a
@@ -115,4 +115,4 @@ class StateStore {
   std::unique_ptr<Worker> writer_;
 };
 
-}  // namespace weir
+}  // namespace weir::state

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-namespace weir {
+namespace weir::state {
 namespace {
 
 constexpr size_t kMostInlineBytes = 4096;
@@ -162,4 +162,4 @@ void StateTable::SpillIfFull() {
   unspillable_bytes_ = memory_bytes() > limit_bytes_ / 3 * 2 ? memory_bytes() : 0;
 }
 
-}  // namespace weir
+}  // namespace weir::state

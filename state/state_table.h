@@ -10,7 +10,7 @@
 #include "state/pointer_index.h"
 #include "state/state_store.h"
 
-namespace weir {
+namespace weir::state {
 
 // Whose state something is: an encoded key, its hash and its key group. The hash is HashBytes, or
 // for records that only one piece of code names, whatever that always uses.
@@ -200,4 +200,4 @@ class StateTable {
 
 using StateRecord = StateTable::Record;
 
-}  // namespace weir
+}  // namespace weir::state

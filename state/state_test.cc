@@ -12,7 +12,7 @@
 #include "state/store/work_folder.h"
 #include "state/timer_queue.h"
 
-namespace weir {
+namespace weir::state {
 namespace {
 
 std::string Key(int group, std::string_view name) {
@@ -238,4 +238,4 @@ TEST(WorkFolder, RemovesAbandonedOnesAndNothingElse) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::state

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <string>
 
-namespace weir {
+namespace weir::state {
 
 void TimerBucket::Add(QueuedTimer timer, bool written) {
   uint64_t lead = 0;
@@ -83,4 +83,4 @@ TimerBucket TimerBucket::TakeEarliest(size_t bytes) {
   return taken;
 }
 
-}  // namespace weir
+}  // namespace weir::state

@@ -8,7 +8,7 @@
 
 #include "common/base/bytes.h"
 
-namespace weir {
+namespace weir::state {
 
 struct QueuedTimer {
   int64_t time = 0;
@@ -88,4 +88,4 @@ class TimerBucket {
   bool has_unwritten_ = false;
 };
 
-}  // namespace weir
+}  // namespace weir::state

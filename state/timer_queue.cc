@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <queue>
 
-namespace weir {
+namespace weir::state {
 namespace {
 
 // A bucket holds about a second.
@@ -124,4 +124,4 @@ absl::Status TimerQueue::Refill() {
   return absl::OkStatus();
 }
 
-}  // namespace weir
+}  // namespace weir::state

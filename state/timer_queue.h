@@ -14,7 +14,7 @@
 #include "state/store/change_set.h"
 #include "state/timer_bucket.h"
 
-namespace weir {
+namespace weir::state {
 
 // Timers in order of time, as many as the disk holds. Only the earliest need be in memory, and one
 // that fires before the next write-back never reaches the store. Timers of one time are ordered by
@@ -75,4 +75,4 @@ class TimerQueue {
   ByteBuffer key_;
 };
 
-}  // namespace weir
+}  // namespace weir::state

@@ -6,7 +6,7 @@
 #include "common/data/key.h"
 #include "state/sorted_map.h"
 
-namespace weir {
+namespace weir::state {
 
 // Finds an entry of a SortedMap by its value, as a retraction must. It is a second map, from a
 // value's hash and a rising number to the entry's key.
@@ -39,4 +39,4 @@ class ValueIndex {
   SortedMap index_;
 };
 
-}  // namespace weir
+}  // namespace weir::state

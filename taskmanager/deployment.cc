@@ -7,7 +7,7 @@
 #include "state/snapshot/local_recovery_cache.h"
 #include "taskmanager/exchange/grpc_exchange.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 Deployment::Deployment(proto::Execution execution, Environment environment)
     : execution_(std::move(execution)), environment_(std::move(environment)) {}
@@ -20,7 +20,7 @@ absl::StatusOr<std::shared_ptr<Deployment>> Deployment::Start(proto::Execution e
   }
   std::shared_ptr<Deployment> deployment(
       new Deployment(std::move(execution), std::move(environment)));
-  JobContext& job = deployment->job_;
+  operators::JobContext& job = deployment->job_;
   WEIR_ASSIGN_OR_RETURN(job.job_folder, OpenStorage(deploy.job_url()));
   job.id = JobId(deployment->execution_.job_id());
   job.attempt = Attempt(deployment->execution_.attempt());
@@ -30,7 +30,7 @@ absl::StatusOr<std::shared_ptr<Deployment>> Deployment::Start(proto::Execution e
   job.shelf = deployment->environment_.shelf;
   // One in a work folder that has been replaced is of no more use.
   if (!job.shelf || !job.shelf->folder().starts_with(deployment->environment_.work_folder)) {
-    job.shelf = std::make_shared<FileShelf>(
+    job.shelf = std::make_shared<state::FileShelf>(
         fmt::format("{}/{}-{}-shelf", deployment->environment_.work_folder, job.id, job.attempt),
         job.job_folder);
   }
@@ -208,4 +208,4 @@ void Deployment::Join() {
   for (const std::unique_ptr<Task>& task : tasks_) task->Join();
 }
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -16,7 +16,7 @@
 #include "taskmanager/exchange/link.h"
 #include "taskmanager/task/task.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // This TaskManager's part of one execution of a job: its tasks, the channels between them, and the
 // links to the other TaskManagers. It runs from Start to Stop, and is joined before it is
@@ -26,8 +26,9 @@ class Deployment {
   struct Environment {
     std::string taskmanager;  // This one's id.
     std::string work_folder;
-    std::shared_ptr<FileShelf> shelf;  // That of the job's last attempt here, if there was one.
-    MemoryBudget* memory = nullptr;
+    std::shared_ptr<state::FileShelf>
+        shelf;  // That of the job's last attempt here, if there was one.
+    state::MemoryBudget* memory = nullptr;
     const Clock* clock = nullptr;
     Security security;
     Task::Send send;
@@ -41,7 +42,7 @@ class Deployment {
   const proto::Execution& execution() const { return execution_; }
   const proto::JobGraph& graph() const { return job_.graph; }
 
-  const std::shared_ptr<FileShelf>& shelf() const { return job_.shelf; }
+  const std::shared_ptr<state::FileShelf>& shelf() const { return job_.shelf; }
 
   // Passes a checkpoint notice or a word on pace to the tasks.
   void OnMessage(const proto::ToTaskManager& message);
@@ -73,7 +74,7 @@ class Deployment {
 
   const proto::Execution execution_;
   const Environment environment_;
-  JobContext job_;
+  operators::JobContext job_;
   std::vector<proto::ToTaskManager::Deploy::Slot> slots_;
 
   // None of these changes after Start.
@@ -86,4 +87,4 @@ class Deployment {
   std::map<CheckpointId, std::set<std::string>> acknowledged_files_ ABSL_GUARDED_BY(mutex_);
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

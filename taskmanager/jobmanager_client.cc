@@ -15,7 +15,7 @@
 #include "common/time/duration.h"
 #include "proto/control_service.grpc.pb.h"
 
-namespace weir {
+namespace weir::taskmanager {
 namespace {
 
 using ControlStream = grpc::ClientReaderWriter<proto::ToJobManager, proto::ToTaskManager>;
@@ -144,4 +144,4 @@ JobManagerClient::JobManagerClient(std::vector<std::string> addresses, Security 
 
 JobManagerClient::~JobManagerClient() = default;
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -7,7 +7,7 @@
 #include "common/net/security.h"
 #include "taskmanager/taskmanager.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // Keeps a TaskManager in session with a JobManager over gRPC, from construction to destruction.
 // It seeks the leader among `addresses` for as long as it takes, and logs what it is waiting for.
@@ -22,4 +22,4 @@ class JobManagerClient {
   std::unique_ptr<Loop> loop_;
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

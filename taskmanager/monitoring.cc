@@ -3,7 +3,7 @@
 #include "common/graph/topology.h"
 #include "common/net/exposition.h"
 
-namespace weir {
+namespace weir::taskmanager {
 namespace {
 
 void AddTask(const proto::JobGraph& graph, const Chain& chain, const proto::TaskReport& report,
@@ -58,4 +58,4 @@ std::vector<HttpRoute> TaskManagerRoutes(const TaskManager& taskmanager) {
           {"GET", "/metrics", [&](const HttpCall&) { return Scrape(taskmanager.vitals()); }}};
 }
 
-}  // namespace weir
+}  // namespace weir::taskmanager

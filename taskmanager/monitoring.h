@@ -5,9 +5,9 @@
 #include "common/net/http_route.h"
 #include "taskmanager/taskmanager.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // Health and metrics, for as long as `taskmanager` lives. docs/monitoring.md describes them.
 std::vector<HttpRoute> TaskManagerRoutes(const TaskManager& taskmanager);
 
-}  // namespace weir
+}  // namespace weir::taskmanager

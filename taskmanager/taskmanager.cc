@@ -19,7 +19,7 @@
 #include "taskmanager/deployment.h"
 #include "taskmanager/exchange/grpc_exchange.h"
 
-namespace weir {
+namespace weir::taskmanager {
 namespace {
 
 // How long a peer's stream waits for the deployment that it belongs to.
@@ -32,7 +32,7 @@ constexpr std::chrono::seconds kHangUpWait(3);
 constexpr int64_t kKeepShelfMs = 30'000;
 
 struct SpareShelf {
-  std::shared_ptr<FileShelf> shelf;
+  std::shared_ptr<state::FileShelf> shelf;
   int64_t since_ms = 0;
 };
 
@@ -75,7 +75,7 @@ void LogTrouble(const std::string& job, const proto::ToJobManager& message) {
 
 class RunningTaskManager final : public TaskManager {
  public:
-  RunningTaskManager(TaskManagerOptions options, std::unique_ptr<WorkFolder> work_folder)
+  RunningTaskManager(TaskManagerOptions options, std::unique_ptr<state::WorkFolder> work_folder)
       : options_(std::move(options)),
         work_folder_(std::move(work_folder)),
         memory_(options_.memory_bytes, options_.slots) {}
@@ -227,7 +227,8 @@ class RunningTaskManager final : public TaskManager {
 
   // If that fails, tasks with state fail and restart, and their next deployment tries again.
   void ReplaceWorkFolder() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    absl::StatusOr<std::unique_ptr<WorkFolder>> folder = WorkFolder::Create(options_.work_dir);
+    absl::StatusOr<std::unique_ptr<state::WorkFolder>> folder =
+        state::WorkFolder::Create(options_.work_dir);
     log::Warning("The work folder {} has been removed; {}", work_folder_->path(),
                  folder.ok() ? (*folder)->path() + " takes its place" : MessageOf(folder.status()));
     if (folder.ok()) work_folder_ = *std::move(folder);
@@ -281,14 +282,14 @@ class RunningTaskManager final : public TaskManager {
     if (deployment) deployment->Accept(hello.taskmanager(), stream);
   }
 
-  void ReportCrash(const Crash& crash) {
+  void ReportCrash(const operators::Crash& crash) {
     std::unique_lock lock(mutex_);
     if (!session_) return;
-    RunningJobs jobs;
+    operators::RunningJobs jobs;
     for (const auto& [job, each] : deployments_)
       jobs.emplace_back(each->execution(), &each->graph());
     proto::ToJobManager message;
-    *message.mutable_crashed() = FindSuspects(crash, jobs);
+    *message.mutable_crashed() = operators::FindSuspects(crash, jobs);
     session_->Send(std::move(message));
     changed_.wait_for(lock, kHangUpWait, [this, told = session_] { return session_ != told; });
   }
@@ -323,9 +324,9 @@ class RunningTaskManager final : public TaskManager {
   }
 
   const TaskManagerOptions options_;
-  std::unique_ptr<WorkFolder> work_folder_ ABSL_GUARDED_BY(mutex_);
+  std::unique_ptr<state::WorkFolder> work_folder_ ABSL_GUARDED_BY(mutex_);
   const uint64_t incarnation_ = RandomBits();
-  MemoryBudget memory_;
+  state::MemoryBudget memory_;
   std::unique_ptr<ExchangeServer> server_;
   std::string data_address_;
 
@@ -340,18 +341,20 @@ class RunningTaskManager final : public TaskManager {
 
   Worker reaper_{"reaper"};  // For whatever may block.
   std::thread heart_{[this] { Beat(); }};
-  const CrashWatch crash_watch_{[this](const Crash& crash) { ReportCrash(crash); }};
+  const operators::CrashWatch crash_watch_{
+      [this](const operators::Crash& crash) { ReportCrash(crash); }};
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<TaskManager>> TaskManager::Start(TaskManagerOptions options) {
-  if (options.memory_bytes == 0) options.memory_bytes = DefaultMemoryBytes();
+  if (options.memory_bytes == 0) options.memory_bytes = state::DefaultMemoryBytes();
   if (options.slots < 1) return Invalid("a TaskManager needs at least one slot");
-  WEIR_ASSIGN_OR_RETURN(std::unique_ptr<WorkFolder> folder, WorkFolder::Create(options.work_dir));
+  WEIR_ASSIGN_OR_RETURN(std::unique_ptr<state::WorkFolder> folder,
+                        state::WorkFolder::Create(options.work_dir));
   auto taskmanager = std::make_unique<RunningTaskManager>(std::move(options), std::move(folder));
   WEIR_RETURN_IF_ERROR(taskmanager->Listen());
   return taskmanager;
 }
 
-}  // namespace weir
+}  // namespace weir::taskmanager

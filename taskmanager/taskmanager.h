@@ -11,7 +11,7 @@
 #include "common/net/security.h"
 #include "proto/control.pb.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 struct TaskManagerOptions {
   std::string id;
@@ -63,4 +63,4 @@ class TaskManager {
   virtual Vitals vitals() const = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

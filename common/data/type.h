@@ -35,7 +35,7 @@ class Type {
     kInt,  // 32 bits.
     kBigint,
     kDouble,
-    kString,     // UTF-8.
+    kString,        // UTF-8.
     kTimestampLtz,  // An instant, in ticks since the epoch: SQL's TIMESTAMP_LTZ.
     kArray,
     kTinyint,
@@ -43,11 +43,11 @@ class Type {
     kFloat,    // Kept as the double that equals it.
     kDecimal,  // Kept without its point: 1.50 as 150.
     kBytes,
-    kDate,            // Days since 1970-01-01.
-    kTime,            // Milliseconds since midnight.
+    kDate,       // Days since 1970-01-01.
+    kTime,       // Milliseconds since midnight.
     kTimestamp,  // What a wall clock shows, in ticks as if it were in UTC: SQL's TIMESTAMP.
-    kInterval,        // Milliseconds.
-    kMonths,          // An interval of years and months.
+    kInterval,   // Milliseconds.
+    kMonths,     // An interval of years and months.
     kRow,
     kMap,  // A list of rows of a key and a value.
   };

@@ -20,8 +20,8 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/net/http_guard.h"
-#include "common/net/socket_deadlines.h"
 #include "common/net/peer_user.h"
+#include "common/net/socket_deadlines.h"
 
 namespace weir {
 namespace {

@@ -10,7 +10,9 @@
 
 namespace weir {
 
+namespace planner {
 class PluginCatalog;
+}  // namespace planner
 
 // The text of a job, and what is wrong with it. A place is an offset into the text.
 //
@@ -43,8 +45,8 @@ class Diagnostics {
 
   // The functions that the job has brought along, which may stand wherever a mistake may. Null
   // for a text that is no whole job.
-  PluginCatalog* plugins() const { return plugins_; }
-  void set_plugins(PluginCatalog* plugins) { plugins_ = plugins; }
+  planner::PluginCatalog* plugins() const { return plugins_; }
+  void set_plugins(planner::PluginCatalog* plugins) { plugins_ = plugins; }
 
  private:
   size_t LineStart(size_t place) const;
@@ -56,7 +58,7 @@ class Diagnostics {
   absl::Status status_;
   std::vector<std::string> notices_;
   size_t spent_bytes_ = 0;
-  PluginCatalog* plugins_ = nullptr;
+  planner::PluginCatalog* plugins_ = nullptr;
 };
 
 // A user's word, cut to a fair length and in quotes.

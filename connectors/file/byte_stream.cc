@@ -18,7 +18,7 @@
 #include "common/storage/remote_storage.h"
 #include "connectors/file/listing.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 using namespace std::string_view_literals;  // NOLINT(google-build-using-namespace)
@@ -322,4 +322,4 @@ absl::Status CheckEncoding(const std::string& encoding) {
   return IsUtf8Name(encoding) ? absl::OkStatus() : OpenConverter(encoding).status();
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -9,7 +9,7 @@
 
 #include "common/base/status.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // Holds no descriptor between calls, so any number of streams can be open at once.
 class ByteStream {
@@ -42,4 +42,4 @@ absl::StatusOr<std::unique_ptr<ByteStream>> OpenText(const std::string& path, co
 // Fails unless this machine can read text in `encoding`. Empty stands for UTF-8.
 absl::Status CheckEncoding(const std::string& encoding);
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -7,18 +7,18 @@
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
 #include "common/time/timestamp.h"
+#include "connectors/source_harness.h"
 #include "formats/encoder.h"
 #include "formats/message_decoder.h"
-#include "connectors/source_harness.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 using ::testing::ElementsAre;
 using ::testing::StartsWith;
 
 std::string Encode(const proto::Format& format, const Schema& schema, const Batch& batch) {
-  Encoder encoder(format, schema);
+  formats::Encoder encoder(format, schema);
   ByteBuffer text;
   encoder.Append(batch, text);
   return encoder.header() + std::string(text.view());
@@ -72,8 +72,8 @@ void AppendAnyValue(std::mt19937_64& random, Column& out) {
 TEST(EncoderTest, WhatItWritesIsReadBackAsTheSameValues) {
   const ScratchFolder folder;
   SourceHarness source;
-  source.schema = {{"s", Type::kString},    {"b", Type::kBoolean},
-                   {"n", Type::kBigint},    {"d", Type::kDouble},
+  source.schema = {{"s", Type::kString},       {"b", Type::kBoolean},
+                   {"n", Type::kBigint},       {"d", Type::kDouble},
                    {"t", Type::kTimestampLtz}, {"a", Type::ArrayOf(Type::kString)}};
   std::mt19937_64 random(3);
   constexpr size_t kRows = 3000;
@@ -106,12 +106,13 @@ class MessageDecoderTest : public testing::Test {
     }
   }
 
-  SplitRead Decode(const std::vector<std::optional<std::string_view>>& values) {
+  formats::SplitRead Decode(const std::vector<std::optional<std::string_view>>& values) {
     const Schema schema = {{"offset", Type::kBigint},
                            {"key", Type::kString},
                            {"ts", Type::kTimestampLtz},
                            {"s", Type::kString}};
-    const std::unique_ptr<MessageDecoder> decoder = MessageDecoder::Create(spec_, schema).value();
+    const std::unique_ptr<formats::MessageDecoder> decoder =
+        formats::MessageDecoder::Create(spec_, schema).value();
     decoder->Begin({values.size(), /*latest_time_ms=*/100});
     int64_t offset = 10;
     for (const std::optional<std::string_view>& value : values) {
@@ -127,7 +128,7 @@ class MessageDecoderTest : public testing::Test {
 };
 
 TEST_F(MessageDecoderTest, SetsPoisonAsideAndKeepsTheRowsAroundIt) {
-  const SplitRead read =
+  const formats::SplitRead read =
       Decode({R"({"ts": 1, "s": "a", "offset": 0})", R"({"s": "b", "ts": 12x)", "\xff\xfe",
               R"({"ts": null})", std::nullopt, "", R"({"ts": 101})", "{\n \"ts\": 100\n}\n"});
   EXPECT_THAT(SpellRead(read),
@@ -153,4 +154,4 @@ TEST_F(MessageDecoderTest, ACsvMessageIsOneRecordOfThePayloadColumns) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::connectors

@@ -4,7 +4,7 @@
 
 #include "common/storage/job_layout.h"
 
-namespace weir {
+namespace weir::connectors {
 
 std::string IntentPath(std::string_view name) { return fmt::format("{}/{}", kIntentsFolder, name); }
 
@@ -25,4 +25,4 @@ absl::Status CommitIntent::Remove() {
   return job_folder_->RemoveFile(path_);
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -20,7 +20,7 @@
 
 #include "common/storage/storage.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // Within the job's folder.
 std::string IntentPath(std::string_view name);
@@ -42,4 +42,4 @@ class CommitIntent {
   bool to_write_ = true;
 };
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -5,7 +5,7 @@
 #include "connectors/file/partition_path.h"
 #include "formats/metadata.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 using proto::ColumnOrigin;
@@ -20,13 +20,13 @@ absl::StatusOr<FileStamp> StampOf(const std::string& path) {
 
 absl::StatusOr<std::vector<Column>> FileColumns(const std::string& path,
                                                 const proto::FileSource& spec,
-                                                const TableDecoder& table) {
+                                                const formats::TableDecoder& table) {
   std::vector<Column> columns;
   for (int i = 0; i < std::ssize(table.schema()); ++i) {
     const ColumnOrigin& origin = table.origin(i);
     const ColumnOrigin::Metadata kind = origin.metadata();
-    Column& out = columns.emplace_back(kind == ColumnOrigin::FOLDER ? table.schema()[i].type
-                                                                    : MetadataType(origin));
+    Column& out = columns.emplace_back(
+        kind == ColumnOrigin::FOLDER ? table.schema()[i].type : formats::MetadataType(origin));
     if (kind == ColumnOrigin::FOLDER) {
       WEIR_RETURN_IF_ERROR(
           AppendPartitionValue(path, origin.path(0), spec.default_partition(), table.zone(), out));
@@ -44,4 +44,4 @@ absl::StatusOr<std::vector<Column>> FileColumns(const std::string& path,
   return columns;
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

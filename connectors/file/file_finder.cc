@@ -6,7 +6,7 @@
 
 #include <absl/strings/ascii.h>
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 // The most time that may lie between a copy's last write and its original's.
@@ -155,4 +155,4 @@ absl::StatusOr<std::optional<FileFinder::Found>> FileFinder::Copy(const KnownFil
   return shorter;
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

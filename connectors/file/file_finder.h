@@ -12,7 +12,7 @@
 
 #include "connectors/file/file_head.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // What is known of a file that has to be found again.
 struct KnownFile {
@@ -73,4 +73,4 @@ bool IsRotatedName(std::string_view path, std::string_view original);
 // Whether its name suggests that `file` is a copy of `original`, or that file compressed.
 bool SeemsMadeFrom(const ListedFile& file, const ListedFile& original);
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -9,7 +9,7 @@
 #include "formats/detect.h"
 #include "formats/framing.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 constexpr size_t kFirstLookBytes = 4 << 10;
@@ -39,25 +39,27 @@ absl::StatusOr<Answer> OrNo(const ListedFile& file, const absl::StatusOr<Answer>
 // Looks for the head in what `cursor` has fetched, and moves the cursor there if it is found.
 absl::StatusOr<FileHead> FindHead(TextCursor& cursor, const FileCommons& commons, bool ends_here) {
   const std::string_view text = cursor.unread();
-  const Sample sample = {text.substr(0, kSampleBytes), text.size() > kSampleBytes
-                                                           ? Sample::Extent::kStart
-                                                           : Sample::Extent::kSoFar};
-  const absl::StatusOr<Dialect> dialect =
-      DetectDialect(sample, commons.spec.format(), commons.decoder());
+  const formats::Sample sample = {text.substr(0, formats::kSampleBytes),
+                                  text.size() > formats::kSampleBytes
+                                      ? formats::Sample::Extent::kStart
+                                      : formats::Sample::Extent::kSoFar};
+  const absl::StatusOr<formats::Dialect> dialect =
+      formats::DetectDialect(sample, commons.spec.format(), commons.decoder());
   if (absl::IsUnavailable(dialect.status())) return FileHead{{}, MessageOf(dialect.status())};
   WEIR_RETURN_IF_ERROR(dialect.status());
 
   const std::string_view preamble = text.substr(0, dialect->start_byte);
   const std::string_view body = text.substr(preamble.size());
-  FramePosition position = {1 + std::ranges::count(preamble, dialect->newline)};
-  std::vector<Record> records;
-  const bool is_last =
-      ends_here && cursor.at_end() && cursor.stream().unfinished().empty() &&
-      (dialect->shape == Dialect::Shape::kCsv || dialect->shape == Dialect::Shape::kLines);
-  const absl::StatusOr<Frames> frames = FrameRecords(body, is_last, *dialect, 1, position, records);
+  formats::FramePosition position = {1 + std::ranges::count(preamble, dialect->newline)};
+  std::vector<formats::Record> records;
+  const bool is_last = ends_here && cursor.at_end() && cursor.stream().unfinished().empty() &&
+                       (dialect->shape == formats::Dialect::Shape::kCsv ||
+                        dialect->shape == formats::Dialect::Shape::kLines);
+  const absl::StatusOr<formats::Frames> frames =
+      formats::FrameRecords(body, is_last, *dialect, 1, position, records);
   WEIR_RETURN_IF_ERROR(Annotate(frames.status(), fmt::format("line {}", position.line)));
   if (records.empty()) {
-    if (body.find_first_not_of(" \t\r\n]", frames->bytes) == kNowhere) return FileHead();
+    if (body.find_first_not_of(" \t\r\n]", frames->bytes) == formats::kNowhere) return FileHead();
     return FileHead{{}, fmt::format("the record on line {} has no end yet", position.line)};
   }
   // How much there is of a record that is too long depends on how much has been fetched.
@@ -75,7 +77,7 @@ absl::StatusOr<FileHead> ReadHeadAsListed(const ListedFile& file, const FileComm
     if (head.ok() && head->end) return head;
     const size_t fetched = cursor.unread().size();
     // Only a whole sample shows that a file is at fault.
-    if (!head.ok() && (cursor.at_end() || fetched > kSampleBytes)) {
+    if (!head.ok() && (cursor.at_end() || fetched > formats::kSampleBytes)) {
       return Annotate(head.status(), Printable(file.name));
     }
     if (!cursor.at_end()) continue;
@@ -137,4 +139,4 @@ absl::StatusOr<bool> LooksLikeCopy(const ListedFile& file, const ListedFile& ori
   return part && whole && whole->starts_with(*part);
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -7,7 +7,7 @@
 
 #include "connectors/file/file_split.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // A file's head is its text up to the end of its first record. It does not change as the file
 // grows, is renamed, copied or compressed, and it is there before anything is read.
@@ -32,4 +32,4 @@ absl::StatusOr<std::optional<TextMark>> EndBefore(const ListedFile& file,
 absl::StatusOr<bool> LooksLikeCopy(const ListedFile& file, const ListedFile& original,
                                    const FileCommons& commons);
 
-}  // namespace weir
+}  // namespace weir::connectors

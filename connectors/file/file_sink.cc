@@ -20,7 +20,7 @@
 #include "connectors/file/partition_files.h"
 #include "connectors/file/sink_folder.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 namespace fs = std::filesystem;
@@ -293,4 +293,4 @@ absl::StatusOr<std::unique_ptr<SinkWriter>> OpenFileSink(SinkContext context) {
   return std::make_unique<FileSinkWriter>(std::move(context), std::move(folder), zone);
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -18,7 +18,7 @@
 
 #include "connectors/sink.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // Leaves no file behind.
 absl::Status CheckFileSink(const proto::FileSink& spec);
@@ -27,4 +27,4 @@ absl::Status SettleFileSink(const SinkContext& context);
 
 absl::StatusOr<std::unique_ptr<SinkWriter>> OpenFileSink(SinkContext context);
 
-}  // namespace weir
+}  // namespace weir::connectors

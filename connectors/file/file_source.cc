@@ -12,7 +12,7 @@
 #include "connectors/file/skipped_files.h"
 #include "connectors/file/watched_files.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 constexpr int64_t kLeastScanIntervalMs = 200;
@@ -140,11 +140,13 @@ absl::StatusOr<std::vector<proto::Split>> PlanFileSplits(const proto::Source& sp
 absl::StatusOr<std::unique_ptr<SourceReader>> OpenFileSource(const SourceContext& context) {
   FileCommons commons{.spec = context.spec, .buffer_bytes = context.buffer_bytes};
   if (context.spec.format().has_table()) {
-    WEIR_ASSIGN_OR_RETURN(commons.table, TableDecoder::Create(context.spec, context.schema));
+    WEIR_ASSIGN_OR_RETURN(commons.table,
+                          formats::TableDecoder::Create(context.spec, context.schema));
   } else {
-    WEIR_ASSIGN_OR_RETURN(commons.plain, RecordDecoder::Create(context.spec, context.schema));
+    WEIR_ASSIGN_OR_RETURN(commons.plain,
+                          formats::RecordDecoder::Create(context.spec, context.schema));
   }
   return std::make_unique<FileSource>(context, std::move(commons));
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

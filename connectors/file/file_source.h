@@ -6,11 +6,11 @@
 
 #include "connectors/source.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // Fails if there is no file, unless the source watches for them.
 absl::StatusOr<std::vector<proto::Split>> PlanFileSplits(const proto::Source& spec);
 
 absl::StatusOr<std::unique_ptr<SourceReader>> OpenFileSource(const SourceContext& context);
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -7,7 +7,7 @@
 #include "common/testing/status.h"
 #include "connectors/source_harness.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 using ::testing::ElementsAre;
@@ -312,4 +312,4 @@ TEST_F(WatchTest, AFileThatIsOverwrittenIsNotReadFromItsMiddle) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::connectors

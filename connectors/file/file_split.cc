@@ -11,7 +11,7 @@
 #include "formats/detect.h"
 #include "formats/framing.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 constexpr size_t kChunkBytes = 256 << 10;
@@ -21,7 +21,7 @@ constexpr size_t kLeastChunkBytes = 16 << 10;
 // for the end of a file that may grow, and not for wherever a chunk happens to stop.
 std::string_view TextToFrame(const TextCursor& cursor) {
   const std::string_view text = cursor.unread();
-  if (cursor.at_end() || text.size() > kMaxRecordBytes) return text;
+  if (cursor.at_end() || text.size() > formats::kMaxRecordBytes) return text;
   return text.substr(0, text.find_last_not_of('}') + 1);
 }
 
@@ -52,13 +52,13 @@ bool FileSplit::crowded() const {
   return commons_.open_files > std::max<size_t>(commons_.buffer_bytes / (2 * kChunkBytes), 1);
 }
 
-absl::StatusOr<SplitRead> FileSplit::Read(const ReadLimits& limits) {
+absl::StatusOr<formats::SplitRead> FileSplit::Read(const formats::ReadLimits& limits) {
   commons_.records.clear();
   if (supply_ == Supply::kReady && trouble_.ok()) {
     WEIR_RETURN_IF_ERROR(UnlessMoved(Advance(limits.rows)));
   }
 
-  WEIR_ASSIGN_OR_RETURN(SplitRead read, Decode(limits));
+  WEIR_ASSIGN_OR_RETURN(formats::SplitRead read, Decode(limits));
 
   // Files are read in turn, so the one just read is the last to be needed again. One that cannot
   // seek stays open, because it would have to be decoded again from its start.
@@ -73,27 +73,29 @@ absl::StatusOr<SplitRead> FileSplit::Read(const ReadLimits& limits) {
   return read;
 }
 
-absl::StatusOr<SplitRead> FileSplit::Decode(const ReadLimits& limits) {
-  const std::vector<Record>& records = commons_.records;
+absl::StatusOr<formats::SplitRead> FileSplit::Decode(const formats::ReadLimits& limits) {
+  const std::vector<formats::Record>& records = commons_.records;
   const auto locate = [this](int64_t line) {
     return fmt::format("{} line {}", split_.name(), line);
   };
   if (!commons_.table) {
-    RecordDecoder& decoder = *commons_.plain;
+    formats::RecordDecoder& decoder = *commons_.plain;
     decoder.Begin(dialect_ ? *dialect_ : decoder.declared_dialect(), limits.latest_time_ms,
                   records.size(), locate);
     decoder.Decode(records);
     return decoder.Finish();
   }
-  if (records.empty()) return SplitRead();
+  if (records.empty()) return formats::SplitRead();
   commons_.numbered = records;
   for (int64_t i = 0; i < std::ssize(records); ++i) commons_.numbered[i].position = i;
-  const RowBuilder::Locator locate_index = [&](int64_t i) { return locate(records[i].position); };
-  const auto repeat = [this](int column, const SplitRead& read) {
+  const formats::RowBuilder::Locator locate_index = [&](int64_t i) {
+    return locate(records[i].position);
+  };
+  const auto repeat = [this](int column, const formats::SplitRead& read) {
     return Share(own_columns_[column].Take(RowList(read.batch.rows, 0)));
   };
-  TableDecoder& table = *commons_.table;
-  WEIR_ASSIGN_OR_RETURN(SplitRead read,
+  formats::TableDecoder& table = *commons_.table;
+  WEIR_ASSIGN_OR_RETURN(formats::SplitRead read,
                         table.payload().Decode(*dialect_, commons_.numbered, locate_index));
   return table.Complete(std::move(read), repeat, records, limits.latest_time_ms, locate_index);
 }
@@ -102,12 +104,12 @@ absl::Status FileSplit::Advance(size_t most_records) {
   if (!cursor_) WEIR_RETURN_IF_ERROR(Open());
   if (!cursor_) return absl::OkStatus();
   proto::Split::File& file = *split_.mutable_file();
-  FramePosition position{file.next_line(), file.in_long_line()};
-  Frames frames;
+  formats::FramePosition position{file.next_line(), file.in_long_line()};
+  formats::Frames frames;
   for (bool filled = false;; filled = true) {
-    const absl::StatusOr<Frames> framed =
-        FrameRecords(TextToFrame(*cursor_), cursor_->at_end() && (!watched() || ends_here_),
-                     *dialect_, most_records, position, commons_.records);
+    const absl::StatusOr<formats::Frames> framed = formats::FrameRecords(
+        TextToFrame(*cursor_), cursor_->at_end() && (!watched() || ends_here_), *dialect_,
+        most_records, position, commons_.records);
     if (!framed.ok()) {
       return Annotate(framed.status(), fmt::format("{} line {}", split_.name(), position.line));
     }
@@ -145,8 +147,8 @@ size_t FileSplit::ChunkBytes(size_t records) const {
     chunk = std::clamp(wanted * kUsualRecordBytes, kLeastChunkBytes, kChunkBytes);
   }
   // Doubling keeps the search for the end of a long record linear.
-  const size_t held = std::min(cursor_->unread().size(), kMaxRecordBytes);
-  return std::max(chunk, std::min(held, kMaxRecordBytes + 1 - held));
+  const size_t held = std::min(cursor_->unread().size(), formats::kMaxRecordBytes);
+  return std::max(chunk, std::min(held, formats::kMaxRecordBytes + 1 - held));
 }
 
 absl::Status FileSplit::Fill(TextCursor& cursor, size_t bytes) const {
@@ -214,19 +216,21 @@ absl::Status FileSplit::Detect() {
     return absl::OkStatus();
   }
   WEIR_ASSIGN_OR_RETURN(const std::unique_ptr<TextCursor> start, OpenAtStart());
-  WEIR_RETURN_IF_ERROR(Fill(*start, kSampleBytes));
-  Sample sample{start->unread().substr(0, kSampleBytes), Sample::Extent::kStart};
-  if (start->at_end()) sample.extent = watched() ? Sample::Extent::kSoFar : Sample::Extent::kWhole;
+  WEIR_RETURN_IF_ERROR(Fill(*start, formats::kSampleBytes));
+  formats::Sample sample{start->unread().substr(0, formats::kSampleBytes),
+                         formats::Sample::Extent::kStart};
+  if (start->at_end())
+    sample.extent = watched() ? formats::Sample::Extent::kSoFar : formats::Sample::Extent::kWhole;
 
-  absl::StatusOr<Dialect> dialect =
-      DetectDialect(sample, commons_.spec.format(), commons_.decoder());
+  absl::StatusOr<formats::Dialect> dialect =
+      formats::DetectDialect(sample, commons_.spec.format(), commons_.decoder());
   if (const proto::Split::File& file = split_.file(); file.has_head_bytes() && !position()) {
     // Text that has taken the place of the file's own may be another subtask's to read.
     WEIR_RETURN_IF_ERROR(start->SkipTo(file.head_bytes()));
     if (start->Fingerprint() != file.head_fingerprint()) return Changed(/*shrunk=*/false);
   }
   if (dialect.ok()) {
-    dialect_ = std::make_unique<Dialect>(*std::move(dialect));
+    dialect_ = std::make_unique<formats::Dialect>(*std::move(dialect));
   } else if (absl::IsUnavailable(dialect.status())) {
     CatchUp(MessageOf(dialect.status()));
   } else {
@@ -260,8 +264,8 @@ void FileSplit::NoteUnfinishedEnd() {
   if (!unfinished.empty()) return CatchUp(fmt::format("it ends in the middle of {}", unfinished));
   const bool blank = rest.find_first_not_of(" \t\r\n]") == std::string_view::npos;
   CatchUp(blank ? "" : fmt::format("the record on {} has no end yet", DescribeNext()));
-  lacks_line_end_ = !blank && (dialect_->shape == Dialect::Shape::kCsv ||
-                               dialect_->shape == Dialect::Shape::kLines);
+  lacks_line_end_ = !blank && (dialect_->shape == formats::Dialect::Shape::kCsv ||
+                               dialect_->shape == formats::Dialect::Shape::kLines);
 }
 
 void FileSplit::CatchUp(std::string waiting_for) {
@@ -344,4 +348,4 @@ void FileSplit::Observe(const FileStamp& stamp, int64_t now_ms) {
   if (!commons_.spec.time().has_idle_after_ms()) supply_ = Supply::kDormant;
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

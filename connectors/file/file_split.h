@@ -7,30 +7,30 @@
 
 #include "connectors/file/listing.h"
 #include "connectors/file/text_cursor.h"
+#include "connectors/source.h"
 #include "formats/record_decoder.h"
 #include "formats/table_decoder.h"
-#include "connectors/source.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // A watched file that has not changed for this long is taken to be complete, until it does.
 inline constexpr int64_t kStillAfterMs = 2000;
 
 // What the files of one subtask share.
 struct FileCommons {
-  RecordDecoder& decoder() const { return table ? table->payload().records() : *plain; }
+  formats::RecordDecoder& decoder() const { return table ? table->payload().records() : *plain; }
 
   // Whether a watched file's last line is read, though it has no end, once the file lies still.
   bool takes_unended_lines() const { return table && !spec.file().await_line_end(); }
 
   proto::Source spec;
-  std::unique_ptr<RecordDecoder> plain;  // For a job file. For a SQL table, the next.
-  std::unique_ptr<TableDecoder> table;
+  std::unique_ptr<formats::RecordDecoder> plain;  // For a job file. For a SQL table, the next.
+  std::unique_ptr<formats::TableDecoder> table;
   size_t buffer_bytes = 0;
   size_t open_files = 0;
-  bool scan_now = false;        // A watched file was not as its split expected.
-  std::vector<Record> records;  // Scratch space for one read, as is the next.
-  std::vector<Record> numbered;
+  bool scan_now = false;                 // A watched file was not as its split expected.
+  std::vector<formats::Record> records;  // Scratch space for one read, as is the next.
+  std::vector<formats::Record> numbered;
 };
 
 // The split of a file that has not been read.
@@ -44,7 +44,7 @@ class FileSplit final : public SplitReader {
   FileSplit(proto::Split split, FileCommons& commons);
 
   Supply supply() override { return supply_; }
-  absl::StatusOr<SplitRead> Read(const ReadLimits& limits) override;
+  absl::StatusOr<formats::SplitRead> Read(const formats::ReadLimits& limits) override;
   proto::Split Snapshot() const override { return split_; }
   std::string Describe(int64_t position) const override;
   std::string DescribeNext() const override;
@@ -96,7 +96,7 @@ class FileSplit final : public SplitReader {
   absl::StatusOr<std::unique_ptr<TextCursor>> Resume() const;
   void Close();
 
-  absl::StatusOr<SplitRead> Decode(const ReadLimits& limits);
+  absl::StatusOr<formats::SplitRead> Decode(const formats::ReadLimits& limits);
 
   // Leaves the next records in `commons_.records`, and moves past them.
   absl::Status Advance(size_t most_records);
@@ -111,7 +111,7 @@ class FileSplit final : public SplitReader {
   proto::Split split_;
   FileCommons& commons_;
   Supply supply_;
-  std::unique_ptr<Dialect> dialect_;
+  std::unique_ptr<formats::Dialect> dialect_;
   std::unique_ptr<TextCursor> cursor_;
   std::vector<Column> own_columns_;  // See file_columns.h.
 
@@ -125,4 +125,4 @@ class FileSplit final : public SplitReader {
   std::string waiting_for_;
 };
 
-}  // namespace weir
+}  // namespace weir::connectors

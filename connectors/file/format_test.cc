@@ -3,10 +3,10 @@
 
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
-#include "formats/record.h"
 #include "connectors/source_harness.h"
+#include "formats/record.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 using ::testing::AllOf;
@@ -267,15 +267,17 @@ TEST_F(JsonTest, RefusesWhatIsBeyondTheLimits) {
   const auto nested = [](size_t depth) {
     return "{\"n\":null,\"x\":" + std::string(depth - 1, '[') + std::string(depth - 1, ']') + "}\n";
   };
-  EXPECT_THAT(Read(nested(kMaxNesting) + nested(kMaxNesting + 1) + nested(100'000)),
-              ElementsAre("null", Bad(2, "limit of 128"), Bad(3, "limit of 128")));
+  EXPECT_THAT(
+      Read(nested(formats::kMaxNesting) + nested(formats::kMaxNesting + 1) + nested(100'000)),
+      ElementsAre("null", Bad(2, "limit of 128"), Bad(3, "limit of 128")));
 
   const auto sized = [](size_t bytes) {
     return "{\"n\":null,\"x\":\"" + std::string(bytes - 17, 'x') + "\"}\n";
   };
-  EXPECT_THAT(Read(sized(kMaxRecordBytes) + sized(kMaxRecordBytes + (1 << 20)) + "{\"n\":1}\n!"),
+  EXPECT_THAT(Read(sized(formats::kMaxRecordBytes) + sized(formats::kMaxRecordBytes + (1 << 20)) +
+                   "{\"n\":1}\n!"),
               ElementsAre("null", Bad(2, "limit of 8 MiB"), "1", Bad(4, "")));
-  EXPECT_THAT(Read("[\n" + sized(kMaxRecordBytes + 1) + "]"),
+  EXPECT_THAT(Read("[\n" + sized(formats::kMaxRecordBytes + 1) + "]"),
               ElementsAre(StartsWith("!! in line 2: the record is longer than the limit")));
 }
 
@@ -375,4 +377,4 @@ TEST_F(CsvTest, AnotherEncodingIsRefusedUntilItIsNamed) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::connectors

@@ -19,7 +19,7 @@
 #include "common/base/text.h"
 #include "common/storage/remote_storage.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 using Steps = std::span<const std::string>;
@@ -323,4 +323,4 @@ std::string_view PathPart(std::string_view path) {
   return path.substr(std::min(path.find('/', path.find("//") + 2), path.size()));
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

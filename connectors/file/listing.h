@@ -9,7 +9,7 @@
 #include "common/base/status.h"
 #include "common/storage/posix_file.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // Changes whenever a file's contents do.
 struct FileStamp {
@@ -59,4 +59,4 @@ absl::StatusOr<ListedFile> StatOpenFile(const PosixFile& file);
 // A listed file's path, without the scheme and the host if it is a URL.
 std::string_view PathPart(std::string_view path);
 
-}  // namespace weir
+}  // namespace weir::connectors

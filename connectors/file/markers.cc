@@ -7,7 +7,7 @@
 #include "common/time/timestamp.h"
 #include "connectors/file/partition_path.h"
 
-namespace weir {
+namespace weir::connectors {
 
 MarkerSchedule::MarkerSchedule(proto::FileSink::Marker spec, absl::TimeZone zone,
                                const std::vector<proto::SinkState>& restored)
@@ -75,4 +75,4 @@ std::vector<std::string> MarkerSchedule::TakeDue(CheckpointId id) {
   return folders;
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -12,7 +12,7 @@
 #include "common/time/clock.h"
 #include "proto/connector.pb.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // Decides when a partition gets its marker file, which is Flink's success file: with the first
 // checkpoint after it is due. A row that comes later makes it due again.
@@ -43,4 +43,4 @@ class MarkerSchedule {
   std::multimap<CheckpointId, std::string> due_;
 };
 
-}  // namespace weir
+}  // namespace weir::connectors

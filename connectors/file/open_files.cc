@@ -10,7 +10,7 @@
 
 #include "common/storage/remote_storage.h"
 
-namespace weir {
+namespace weir::connectors {
 
 void OpenFiles::Hold(const ListedFile& file) {
   constexpr size_t kMostFiles = 32;
@@ -50,4 +50,4 @@ std::optional<OpenFiles::Removal> OpenFiles::RemovalOf(const ListedFile& file) c
   return Removal{absl::ToUnixNanos(absl::TimeFromTimespec(status.st_ctim)), status.st_size};
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

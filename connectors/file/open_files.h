@@ -7,7 +7,7 @@
 
 #include "connectors/file/listing.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // Holds the few local files open that were written last. A descriptor tells what has become of its
 // file, even one that has been moved far away or removed. Files are told apart by their ids.
@@ -35,4 +35,4 @@ class OpenFiles {
   std::map<std::string, Held> files_;
 };
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "connectors/file/partition_path.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 constexpr size_t kFlushBytes = 256 << 10;
@@ -47,10 +47,10 @@ PartitionFiles::PartitionFiles(const SinkContext& context, std::shared_ptr<SinkF
       folder_(std::move(folder)),
       pending_prefix_(std::move(pending_prefix)),
       on_first_row_(std::move(on_first_row)),
-      encoder_(context.spec.format(), ChooseFields(schema_, file_columns_)) {}
+      encoder_(context.spec.format(), formats::ChooseFields(schema_, file_columns_)) {}
 
 absl::Status PartitionFiles::Write(const Batch& batch) {
-  const Batch values = ChooseColumns(batch, file_columns_);
+  const Batch values = formats::ChooseColumns(batch, file_columns_);
   const auto follows = [&](size_t row) {
     return std::ranges::all_of(spec_.partition_columns(), [&](int column) {
       return SameAsRowBefore(*batch.columns[column], row);
@@ -167,4 +167,4 @@ absl::StatusOr<std::vector<PartitionFiles::Sealed>> PartitionFiles::SealAll(Chec
   return files;
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "connectors/file/sink_folder.h"
-#include "formats/encoder.h"
 #include "connectors/sink.h"
+#include "formats/encoder.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // The files that one subtask of a file sink writes between two checkpoints: one for each partition
 // that has rows. A sink without partitions has one partition, whose folder is empty.
@@ -62,7 +62,7 @@ class PartitionFiles {
   const std::shared_ptr<SinkFolder> folder_;
   const std::string pending_prefix_;
   const std::function<absl::Status(const std::string&)> on_first_row_;
-  Encoder encoder_;
+  formats::Encoder encoder_;
 
   std::map<std::string, Partition> partitions_;
   std::vector<Sealed> ended_early_;
@@ -72,4 +72,4 @@ class PartitionFiles {
   size_t held_bytes_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::connectors

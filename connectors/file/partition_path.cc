@@ -7,7 +7,7 @@
 #include "formats/table_values.h"
 #include "formats/utf8.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 std::string Escape(std::string_view text) {
@@ -69,11 +69,11 @@ absl::Status AppendPartitionValue(std::string_view path, std::string_view name,
     out.AppendNull();
     return absl::OkStatus();
   }
-  if (!IsUtf8(*text)) return Invalid("the path {} is not UTF-8", Printable(path));
+  if (!formats::IsUtf8(*text)) return Invalid("the path {} is not UTF-8", Printable(path));
   proto::Format format;
   format.set_kind(proto::Format::CSV);
-  return Annotate(TableValues(format, zone).AppendText(*text, out),
+  return Annotate(formats::TableValues(format, zone).AppendText(*text, out),
                   fmt::format("the partition {} of {}", Printable(name), Printable(path)));
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

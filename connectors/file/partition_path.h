@@ -12,7 +12,7 @@
 #include "common/base/status.h"
 #include "common/data/column.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // The folder for the value in `row` of the column `name`. A null, or an empty string, is spelled
 // `default_partition`.
@@ -27,4 +27,4 @@ absl::Status AppendPartitionValue(std::string_view path, std::string_view name,
                                   std::string_view default_partition, const absl::TimeZone& zone,
                                   Column& out);
 
-}  // namespace weir
+}  // namespace weir::connectors

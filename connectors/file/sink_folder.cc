@@ -13,7 +13,7 @@
 #include "common/storage/probe_file.h"
 #include "common/storage/remote_storage.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 namespace fs = std::filesystem;
@@ -224,4 +224,4 @@ absl::StatusOr<std::unique_ptr<SinkFolder>> SinkFolder::Open(const std::string& 
   return std::make_unique<LocalFolder>(location, std::move(storage));
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

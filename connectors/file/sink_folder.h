@@ -8,7 +8,7 @@
 
 #include "common/base/status.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // What the file sink needs of the place that it writes to: a folder on this machine, in S3 or in
 // HDFS. The methods take the names of files in it. Any thread may call WriteWhole.
@@ -66,4 +66,4 @@ class SinkFolder {
   virtual absl::Status Remove(const std::string& name) = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::connectors

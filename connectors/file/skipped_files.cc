@@ -8,7 +8,7 @@
 
 #include "common/base/text.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 // False for what is empty, and for what Weir, Flink, Hadoop and desktops keep beside data.
@@ -69,4 +69,4 @@ void SkippedFiles::Note(const Listing& listing, int64_t now_ms) {
              ". To read such files, rename them, or start a name in the path with that character.";
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -7,7 +7,7 @@
 
 #include "connectors/file/listing.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // Counts what a source passes over for the . or _ of its name, and notices if that may be a
 // mistake. A folder counts as one.
@@ -37,4 +37,4 @@ class SkippedFiles {
 // "2 names that start with . or _ are skipped, such as _a.json". `listing` has skipped something.
 std::string DescribeSkipped(const Listing& listing);
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -5,7 +5,7 @@
 
 #include <xxhash.h>
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 constexpr size_t kFingerprintBytes = 1024;
@@ -68,4 +68,4 @@ uint64_t TextCursor::Fingerprint() const {
                               XXH3_64bits(head_.data(), head_.size()));
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

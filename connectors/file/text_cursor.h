@@ -8,7 +8,7 @@
 #include "common/base/bytes.h"
 #include "connectors/file/byte_stream.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // A place in a file's text, and the fingerprint of what is before it.
 struct TextMark {
@@ -58,4 +58,4 @@ class TextCursor {
   std::string head_;
 };
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -9,7 +9,7 @@
 #include "common/base/text.h"
 #include "common/storage/remote_storage.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 constexpr int64_t kNsPerS = 1'000'000'000;
@@ -452,4 +452,4 @@ std::vector<std::string> WatchedFiles::Warnings() const {
   return warnings;
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -19,7 +19,7 @@
 #include "connectors/file/file_finder.h"
 #include "connectors/file/open_files.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // The files at `spec`'s path that its pattern for paths lets through.
 absl::StatusOr<Listing> ListSourceFiles(const proto::FileSource& spec);
@@ -111,4 +111,4 @@ class WatchedFiles {
   int64_t listing_ms_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -5,10 +5,10 @@
 #include <string>
 
 #include "common/data/value_text.h"
-#include "formats/metadata.h"
 #include "connectors/generator/draws.h"
+#include "formats/metadata.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 using Spec = proto::GeneratorSource::Column;
@@ -73,11 +73,11 @@ void AppendRandom(const Spec& spec, uint64_t draw, const DatagenRow& row, Column
       return AppendRandomText(spec, draw, out);
     case Type::kTimestampLtz:
     case Type::kTimestamp:
-      return AppendInstant(row.now_ms - DrawInteger(draw, 0, spec.max_past_ms()),
-                           absl::UTCTimeZone(), out);
+      return formats::AppendInstant(row.now_ms - DrawInteger(draw, 0, spec.max_past_ms()),
+                                    absl::UTCTimeZone(), out);
     case Type::kDate:
     case Type::kTime:
-      return AppendInstant(row.now_ms, row.zone, out);
+      return formats::AppendInstant(row.now_ms, row.zone, out);
     case Type::kArray:
     case Type::kMap:
       return AppendRandomList(spec, draw, row, out);
@@ -114,4 +114,4 @@ int64_t GreatestOf(Type::Kind kind) {
   return kind == Type::kInt || kind == Type::kMonths ? INT32_MAX : INT64_MAX;
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

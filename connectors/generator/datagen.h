@@ -8,7 +8,7 @@
 #include "common/data/column.h"
 #include "proto/connector.pb.h"
 
-namespace weir {
+namespace weir::connectors {
 
 struct DatagenRow {
   uint64_t seed = 0;
@@ -27,4 +27,4 @@ void AppendApproximately(double value, Column& out);
 // The greatest value of an integer type.
 int64_t GreatestOf(Type::Kind kind);
 
-}  // namespace weir
+}  // namespace weir::connectors

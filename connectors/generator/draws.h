@@ -3,7 +3,7 @@
 #include <cmath>
 #include <cstdint>
 
-namespace weir {
+namespace weir::connectors {
 
 // SplitMix64. Checkpoints count on it never changing.
 inline uint64_t MixBits(uint64_t bits) {
@@ -23,4 +23,4 @@ inline double DrawReal(uint64_t draw, double low, double high) {
   return std::lerp(low, high, static_cast<double>(draw >> 11) * 0x1p-53);
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -10,13 +10,13 @@
 
 #include "common/time/calendar.h"
 #include "common/time/zone.h"
+#include "connectors/generator/datagen.h"
+#include "connectors/generator/draws.h"
 #include "formats/event_time.h"
 #include "formats/metadata.h"
 #include "formats/row_builder.h"
-#include "connectors/generator/datagen.h"
-#include "connectors/generator/draws.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 constexpr int64_t kDefaultSpan = 999;
@@ -60,7 +60,7 @@ class ValueMaker {
       case Type::kTimestamp:
       case Type::kDate:
       case Type::kTime:
-        return AppendInstant(time_ms, utc_, out);
+        return formats::AppendInstant(time_ms, utc_, out);
       case Type::kRow:
         for (Column& field : out.mutable_fields()) {
           AppendDrawn(draw, time_ms, field);
@@ -115,7 +115,7 @@ double StepUs(const proto::Source& spec) {
 // What the splits of a datagen table share.
 struct Datagen {
   proto::GeneratorSource spec;
-  EventTimeStep time;
+  formats::EventTimeStep time;
   absl::TimeZone zone;
   const Clock* clock;
 };
@@ -128,8 +128,9 @@ class GeneratorSplit final : public SplitReader {
         datagen_(datagen),
         end_row_(context.spec.generator().has_rows() ? context.spec.generator().rows() : kMaxTime),
         step_us_(StepUs(context.spec)),
-        builder_(datagen != nullptr ? RowBuilder(datagen->time.input(), proto::SourceTime())
-                                    : RowBuilder(context.schema, context.spec.time())) {
+        builder_(datagen != nullptr
+                     ? formats::RowBuilder(datagen->time.input(), proto::SourceTime())
+                     : formats::RowBuilder(context.schema, context.spec.time())) {
     const proto::GeneratorSource& spec = context.spec.generator();
     for (int i = 0; datagen == nullptr && i < std::ssize(context.schema); ++i) {
       makers_.emplace_back(
@@ -141,7 +142,7 @@ class GeneratorSplit final : public SplitReader {
 
   Supply supply() override { return split_.finished() ? Supply::kFinished : Supply::kReady; }
 
-  absl::StatusOr<SplitRead> Read(const ReadLimits& limits) override {
+  absl::StatusOr<formats::SplitRead> Read(const formats::ReadLimits& limits) override {
     const size_t most = std::min(limits.rows, kMostRowsPerRead);
     builder_.Begin(limits.latest_time_ms, most,
                    [this](int64_t row) { return fmt::format("{} row {}", split_.name(), row); });
@@ -171,9 +172,9 @@ class GeneratorSplit final : public SplitReader {
     split_.set_finished(row >= end_row_);
   }
 
-  absl::StatusOr<SplitRead> ReadDatagen(size_t most_rows, int64_t latest_time_ms) {
+  absl::StatusOr<formats::SplitRead> ReadDatagen(size_t most_rows, int64_t latest_time_ms) {
     DatagenRow row{datagen_->spec.seed(), next_row(), datagen_->clock->NowMs(), datagen_->zone};
-    std::vector<Record> records;
+    std::vector<formats::Record> records;
     while (records.size() < most_rows && row.number < end_row_) {
       for (int i = 0; i < datagen_->spec.columns_size(); ++i) {
         AppendDatagenValue(datagen_->spec.columns(i), row, builder_.columns()[i]);
@@ -200,7 +201,7 @@ class GeneratorSplit final : public SplitReader {
   const int64_t end_row_;
   const double step_us_;
   std::vector<ValueMaker> makers_;
-  RowBuilder builder_;
+  formats::RowBuilder builder_;
 };
 
 class GeneratorSource final : public SourceReader {
@@ -247,10 +248,11 @@ std::vector<proto::Split> PlanGeneratorSplits(const proto::GeneratorSource& spec
 absl::StatusOr<std::unique_ptr<SourceReader>> OpenGeneratorSource(const SourceContext& context) {
   const proto::GeneratorSource& spec = context.spec.generator();
   if (!spec.datagen()) return std::make_unique<GeneratorSource>(context, std::nullopt);
-  WEIR_ASSIGN_OR_RETURN(EventTimeStep time, EventTimeStep::Create(context.spec, context.schema));
+  WEIR_ASSIGN_OR_RETURN(formats::EventTimeStep time,
+                        formats::EventTimeStep::Create(context.spec, context.schema));
   WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone, LoadZone(context.spec.format().timezone()));
   return std::make_unique<GeneratorSource>(context,
                                            Datagen{spec, std::move(time), zone, context.clock});
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -7,11 +7,11 @@
 
 #include "connectors/source.h"
 
-namespace weir {
+namespace weir::connectors {
 
 std::vector<proto::Split> PlanGeneratorSplits(const proto::GeneratorSource& spec, int parallelism,
                                               const Clock& clock);
 
 absl::StatusOr<std::unique_ptr<SourceReader>> OpenGeneratorSource(const SourceContext& context);
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -3,7 +3,7 @@
 #include "common/testing/status.h"
 #include "connectors/source_harness.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 using ::testing::ElementsAre;
@@ -64,4 +64,4 @@ TEST_F(GeneratorTest, RowsDependOnTheSeedAndNotOnParallelismOrRestores) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::connectors

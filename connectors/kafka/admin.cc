@@ -8,7 +8,7 @@
 #include "common/base/text.h"
 #include "connectors/kafka/handles.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 constexpr int kNewTopicSlices = 20;
@@ -132,4 +132,4 @@ absl::StatusOr<Catalog> AwaitTopic(Client& client, const std::string& topic) {
   }
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

@@ -7,7 +7,7 @@
 #include "common/base/status.h"
 #include "connectors/kafka/client.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 // Tells a topic from another of the same name. Either part is empty if the brokers do not say.
 struct TopicIdentity {
@@ -37,4 +37,4 @@ absl::Status CreateTopic(Client& client, const NewTopic& topic, const Patience& 
 // ListTopic for one that may have been made a moment ago. Fails if it does not show soon.
 absl::StatusOr<Catalog> AwaitTopic(Client& client, const std::string& topic);
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

@@ -11,7 +11,7 @@
 #include "common/base/text.h"
 #include "connectors/kafka/handles.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 constexpr int64_t kLogQuietMs = 60'000;
@@ -377,4 +377,4 @@ void Client::Log(int level, const std::string& facility, std::string_view text) 
   log::Warning("{}", line);
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

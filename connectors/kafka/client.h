@@ -22,7 +22,7 @@
 
 struct rd_kafka_s;
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 struct Partition {
   std::string topic;
@@ -172,4 +172,4 @@ class Client {
   std::map<std::string, int64_t> quiet_until_ms_ ABSL_GUARDED_BY(log_mutex_);  // By facility.
 };
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

@@ -12,7 +12,7 @@
 #include "common/base/text.h"
 #include "common/base/worker.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 constexpr std::chrono::milliseconds kFirstPause{20};
@@ -114,4 +114,4 @@ void Courier::Run() {
   }
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

@@ -9,7 +9,7 @@
 
 #include "common/base/status.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 // A thread that does a sink's waiting for it. It repeats a step for as long as there is work, and
 // tries a failed one again without end, unless the failure IsPermanent or is Aborted. Thread-safe.
@@ -55,4 +55,4 @@ class Courier {
   std::thread thread_;
 };
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

@@ -10,7 +10,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 constexpr int kAdminTimeoutMs = 5000;
@@ -142,4 +142,4 @@ absl::Status Producer::Flush() {
                      rd_kafka_err2str(error));
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

@@ -11,7 +11,7 @@
 struct rd_kafka_s;
 struct rd_kafka_mock_cluster_s;
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 // Puts messages into Kafka, for the demo and for tests. It takes no part in checkpoints.
 // Not thread-safe.
@@ -51,4 +51,4 @@ class Producer {
   int delivery_error_ = 0;
 };
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

@@ -5,7 +5,7 @@
 
 #include <librdkafka/rdkafka.h>
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 template <auto destroy>
 struct Destroyer {
@@ -19,4 +19,4 @@ using OwnedConf = Owned<rd_kafka_conf_t, rd_kafka_conf_destroy>;
 using OwnedError = Owned<rd_kafka_error_t, rd_kafka_error_destroy>;
 using OwnedMessage = Owned<rd_kafka_message_t, rd_kafka_message_destroy>;
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

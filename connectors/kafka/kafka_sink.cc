@@ -17,7 +17,7 @@
 #include "connectors/kafka/courier.h"
 #include "connectors/kafka/lanes.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace kafka {
 namespace {
 
@@ -389,4 +389,4 @@ absl::StatusOr<std::unique_ptr<SinkWriter>> OpenKafkaSink(SinkContext context) {
   return std::make_unique<kafka::AtLeastOnceWriter>(std::move(context), zone);
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

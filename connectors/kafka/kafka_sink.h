@@ -6,7 +6,7 @@
 
 #include "connectors/sink.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // Makes the progress topic if it is missing.
 absl::Status CheckKafkaSink(const proto::KafkaSink& spec);
@@ -16,4 +16,4 @@ absl::Status SettleKafkaSink(const SinkContext& context);
 
 absl::StatusOr<std::unique_ptr<SinkWriter>> OpenKafkaSink(SinkContext context);
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -4,13 +4,13 @@
 #include <deque>
 #include <utility>
 
-#include "formats/message_decoder.h"
 #include "connectors/kafka/client.h"
 #include "connectors/kafka/monitor.h"
 #include "connectors/kafka/partition_reader.h"
 #include "connectors/kafka/topics.h"
+#include "formats/message_decoder.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 constexpr int64_t kKiB = 1024;
@@ -53,7 +53,7 @@ Properties TuningFor(const SourceContext& context, int64_t partitions) {
 class KafkaReader final : public SourceReader {
  public:
   KafkaReader(const SourceContext& context, std::unique_ptr<Client> client,
-              std::unique_ptr<MessageDecoder> decoder)
+              std::unique_ptr<formats::MessageDecoder> decoder)
       : bounded_(context.spec.kafka().has_end()),
         monitor_(std::make_shared<Monitor>(std::move(client), context)),
         decoder_(std::move(decoder)),
@@ -117,7 +117,7 @@ class KafkaReader final : public SourceReader {
 
   const bool bounded_;
   const std::shared_ptr<Monitor> monitor_;
-  const std::unique_ptr<MessageDecoder> decoder_;
+  const std::unique_ptr<formats::MessageDecoder> decoder_;
   PartitionReader::Shared shared_;
   std::deque<PartitionReader> partitions_;
   std::vector<SplitReader*> unannounced_;
@@ -132,11 +132,12 @@ absl::StatusOr<std::unique_ptr<SourceReader>> OpenSource(const SourceContext& co
   }
   const Properties tuning = TuningFor(context, std::max<int64_t>(std::ssize(own), 1));
 
-  WEIR_ASSIGN_OR_RETURN(auto decoder, MessageDecoder::Create(context.spec, context.schema));
+  WEIR_ASSIGN_OR_RETURN(auto decoder,
+                        formats::MessageDecoder::Create(context.spec, context.schema));
   WEIR_ASSIGN_OR_RETURN(auto client, Client::Create(context.spec.kafka(), tuning));
   auto reader = std::make_unique<KafkaReader>(context, std::move(client), std::move(decoder));
   WEIR_RETURN_IF_ERROR(reader->Start(own));
   return reader;
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

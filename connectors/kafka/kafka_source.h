@@ -6,10 +6,10 @@
 
 #include "connectors/source.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 absl::StatusOr<std::vector<proto::Split>> PlanSplits(const proto::KafkaSource& source);
 
 absl::StatusOr<std::unique_ptr<SourceReader>> OpenSource(const SourceContext& context);
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

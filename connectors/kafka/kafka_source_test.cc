@@ -17,7 +17,7 @@
 #include "connectors/kafka/demo_producer.h"
 #include "connectors/kafka/properties.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 using ::testing::ElementsAre;
@@ -231,4 +231,4 @@ TEST(KafkaSettingsTest, SecretsComeFromAVariableOrAFileAndAreConcealed) {
 }
 
 }  // namespace
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

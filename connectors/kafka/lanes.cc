@@ -8,7 +8,7 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 using proto::KafkaChunk;
@@ -297,4 +297,4 @@ absl::Status SettleLanes(const SinkContext& context, SinkBroker& broker, LaneSen
   return absl::OkStatus();
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

@@ -17,7 +17,7 @@
 #include "connectors/kafka/sink_broker.h"
 #include "connectors/sink.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 // Which chunks one subtask holds, and which of them may be sent. Not thread-safe.
 //
@@ -125,4 +125,4 @@ bool HasPending(const std::vector<proto::KafkaLane>& lanes);
 // transaction.
 absl::Status SettleLanes(const SinkContext& context, SinkBroker& broker, LaneSender::Load load);
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

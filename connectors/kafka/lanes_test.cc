@@ -12,7 +12,7 @@
 
 #include "common/testing/status.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 using ::testing::ElementsAre;
@@ -371,4 +371,4 @@ TEST_F(LanesOfAJob, AreSettledWithNoTransactionLeftOpen) {
 }
 
 }  // namespace
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

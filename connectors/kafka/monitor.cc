@@ -12,7 +12,7 @@
 #include "common/base/worker.h"
 #include "connectors/kafka/topics.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 constexpr auto kTick = std::chrono::milliseconds(50);
@@ -281,4 +281,4 @@ void Monitor::Wake() {
   if (wake_) wake_();
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

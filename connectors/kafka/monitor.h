@@ -18,7 +18,7 @@
 #include "connectors/kafka/client.h"
 #include "connectors/source.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 // What the monitor has lately learnt about one partition.
 struct Extent {
@@ -115,4 +115,4 @@ class Monitor : public std::enable_shared_from_this<Monitor> {
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

@@ -9,7 +9,7 @@
 #include "connectors/kafka/handles.h"
 #include "connectors/kafka/topics.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 std::optional<std::string_view> Bytes(const void* data, size_t size) {
@@ -17,7 +17,7 @@ std::optional<std::string_view> Bytes(const void* data, size_t size) {
   return std::string_view(static_cast<const char*>(data), size);
 }
 
-void ListHeaders(const rd_kafka_message_t& record, std::vector<Message::Header>& list) {
+void ListHeaders(const rd_kafka_message_t& record, std::vector<formats::Message::Header>& list) {
   list.clear();
   rd_kafka_headers_t* headers = nullptr;
   if (rd_kafka_message_headers(&record, &headers)) return;
@@ -79,13 +79,13 @@ SplitReader::Supply PartitionReader::supply() {
   return caught_up ? Supply::kCaughtUp : Supply::kFetching;
 }
 
-absl::StatusOr<SplitRead> PartitionReader::Read(const ReadLimits& limits) {
+absl::StatusOr<formats::SplitRead> PartitionReader::Read(const formats::ReadLimits& limits) {
   int64_t missing = 0;
   if (state_ == State::kInquiring && !extent_->inquiring) {
     WEIR_ASSIGN_OR_RETURN(missing, SettleDoubt());
   }
 
-  MessageDecoder& decoder = *shared_.decoder;
+  formats::MessageDecoder& decoder = *shared_.decoder;
   decoder.Begin(limits);
   queued_ = false;
   bool emptied = false;
@@ -102,7 +102,7 @@ absl::StatusOr<SplitRead> PartitionReader::Read(const ReadLimits& limits) {
   }
   if (!emptied) queued_ = true;
 
-  WEIR_ASSIGN_OR_RETURN(SplitRead read, decoder.Finish());
+  WEIR_ASSIGN_OR_RETURN(formats::SplitRead read, decoder.Finish());
   read.missing = missing;
   return read;
 }
@@ -272,4 +272,4 @@ std::optional<int64_t> PartitionReader::lag() const {
   return std::max<int64_t>(std::min(end, end_offset_) - next_.offset, 0);
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

@@ -7,14 +7,14 @@
 #include <string>
 #include <vector>
 
-#include "formats/message_decoder.h"
 #include "connectors/kafka/monitor.h"
 #include "connectors/source.h"
+#include "formats/message_decoder.h"
 
 struct rd_kafka_queue_s;
 struct rd_kafka_message_s;
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 // Reads one partition from its own librdkafka queue. A partition that is not read fills its queue
 // and is then no longer fetched, so pausing takes no call, and no offset can get lost in one.
@@ -23,7 +23,7 @@ class PartitionReader final : public SplitReader {
   // What a subtask's partitions share. It outlives them.
   struct Shared {
     Monitor* monitor = nullptr;
-    MessageDecoder* decoder = nullptr;
+    formats::MessageDecoder* decoder = nullptr;
     bool skip_missing_offsets = false;
     bool is_table = false;
     std::function<void()> wake;
@@ -36,7 +36,7 @@ class PartitionReader final : public SplitReader {
   absl::Status Open();
 
   Supply supply() override;
-  absl::StatusOr<SplitRead> Read(const ReadLimits& limits) override;
+  absl::StatusOr<formats::SplitRead> Read(const formats::ReadLimits& limits) override;
   proto::Split Snapshot() const override;
   std::string Describe(int64_t position) const override;
   std::string DescribeNext() const override { return Describe(next_.offset); }
@@ -83,9 +83,9 @@ class PartitionReader final : public SplitReader {
   TopicIdentity identity_;  // Of the topic that `next_` belongs to.
   State state_;
   Doubt doubt_;
-  int64_t fetched_end_ = -1;              // As of the last time that it was at its end.
-  int64_t refetched_at_ = -1;             // The offset of the last damaged batch.
-  std::vector<Message::Header> headers_;  // Scratch space.
+  int64_t fetched_end_ = -1;                       // As of the last time that it was at its end.
+  int64_t refetched_at_ = -1;                      // The offset of the last damaged batch.
+  std::vector<formats::Message::Header> headers_;  // Scratch space.
 
   // The queue may hold something. Asking it would take a lock, for each split before each read.
   std::atomic<bool> queued_ = false;
@@ -95,4 +95,4 @@ class PartitionReader final : public SplitReader {
   Extent* extent_ = nullptr;
 };
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

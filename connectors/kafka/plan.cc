@@ -10,7 +10,7 @@
 #include "connectors/kafka/kafka_source.h"
 #include "connectors/kafka/topics.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 using Bound = proto::KafkaSource::Position;
@@ -112,4 +112,4 @@ absl::StatusOr<std::vector<proto::Split>> PlanSplits(const proto::KafkaSource& s
   }
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

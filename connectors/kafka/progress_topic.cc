@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "connectors/kafka/handles.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 absl::StatusOr<std::unique_ptr<Client>> ProgressTopic::Connect(const std::string& isolation) const {
   proto::KafkaSource place = place_;
@@ -111,4 +111,4 @@ absl::StatusOr<std::vector<proto::KafkaMarker>> ProgressTopic::ReadRange(Client&
   return markers;
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

@@ -9,7 +9,7 @@
 #include "connectors/kafka/admin.h"
 #include "proto/connector.pb.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 class ProgressTopic {
  public:
@@ -35,4 +35,4 @@ class ProgressTopic {
   const std::atomic<bool>& stopping_;
 };
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

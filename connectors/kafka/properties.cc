@@ -16,7 +16,7 @@
 #include "common/base/text.h"
 #include "connectors/kafka/handles.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 // Those that neither run a command, load a library nor write a file. One that ends in a dot stands
@@ -265,4 +265,4 @@ std::optional<IdleProperty> FindIdleProperty(const Properties& properties) {
   return std::nullopt;
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

@@ -7,7 +7,7 @@
 
 #include "common/base/status.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 // librdkafka's settings, by its own names.
 using Properties = std::map<std::string, std::string>;
@@ -33,4 +33,4 @@ struct IdleProperty {
 };
 std::optional<IdleProperty> FindIdleProperty(const Properties& properties);
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

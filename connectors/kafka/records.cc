@@ -11,7 +11,7 @@
 #include "common/time/timestamp.h"
 #include "formats/metadata.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 constexpr int32_t kAbsent = -1;
@@ -140,14 +140,14 @@ RecordEncoder::RecordEncoder(const SinkContext& context, absl::TimeZone zone)
       value_columns_(ValueColumns(context)),
       raw_values_(context.spec.format().kind() == proto::Format::RAW),
       zone_(zone),
-      keys_(spec_.key_format(), ChooseFields(context.schema, key_columns_)),
-      values_(context.spec.format(), ChooseFields(context.schema, value_columns_)),
+      keys_(spec_.key_format(), formats::ChooseFields(context.schema, key_columns_)),
+      values_(context.spec.format(), formats::ChooseFields(context.schema, value_columns_)),
       slot_(context.subtask.index) {}
 
 absl::StatusOr<int64_t> RecordEncoder::Append(const Batch& batch, const RecordLimits& limits,
                                               ByteBuffer& out) {
-  const Batch keys = ChooseColumns(batch, key_columns_);
-  const Batch values = ChooseColumns(batch, value_columns_);
+  const Batch keys = formats::ChooseColumns(batch, key_columns_);
+  const Batch values = formats::ChooseColumns(batch, value_columns_);
   const bool has_extras = spec_.partitioner() != proto::KafkaSink::BY_KEY ||
                           spec_.has_timestamp_column() || spec_.has_headers_column();
   const int64_t now_ms = SystemClock().NowMs();
@@ -182,7 +182,7 @@ void RecordEncoder::AppendExtras(const Batch& batch, size_t row, ByteBuffer& out
 
   int64_t timestamp_ms = 0;
   if (spec_.has_timestamp_column() && !batch.columns[spec_.timestamp_column()]->IsNull(row)) {
-    timestamp_ms = InstantOf(*batch.columns[spec_.timestamp_column()], row, zone_);
+    timestamp_ms = formats::InstantOf(*batch.columns[spec_.timestamp_column()], row, zone_);
     if (timestamp_ms == 0) timestamp_ms = -1;  // librdkafka would take zero for none.
   }
   out.AppendFixed(timestamp_ms);
@@ -211,4 +211,4 @@ void RecordEncoder::AppendValue(const Batch& values, size_t row, ByteBuffer& out
   AppendField(out, [&] { values_.AppendRow(values, row, out); });
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

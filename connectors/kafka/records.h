@@ -16,10 +16,10 @@
 #include <absl/time/time.h>
 
 #include "common/time/clock.h"
-#include "formats/encoder.h"
 #include "connectors/sink.h"
+#include "formats/encoder.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 struct Record {
   std::optional<std::string_view> key;
@@ -83,10 +83,10 @@ class RecordEncoder {
   const std::vector<int> value_columns_;
   const bool raw_values_;
   const absl::TimeZone zone_;
-  Encoder keys_;
-  Encoder values_;
-  ValueWriter plain_{proto::Format()};
+  formats::Encoder keys_;
+  formats::Encoder values_;
+  formats::ValueWriter plain_{proto::Format()};
   uint32_t slot_;
 };
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

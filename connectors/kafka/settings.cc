@@ -4,7 +4,7 @@
 
 #include "common/base/text.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 absl::Status CheckTopicPattern(const std::string& pattern) {
   const RE2 expression(pattern, RE2::Quiet);
@@ -12,4 +12,4 @@ absl::Status CheckTopicPattern(const std::string& pattern) {
   return Invalid("`topic_pattern` is not a regular expression: {}", Printable(expression.error()));
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

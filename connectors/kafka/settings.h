@@ -6,11 +6,11 @@
 
 #include "common/base/status.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 inline constexpr std::string_view kDefaultProgressTopic = "_weir_progress";
 
 // Refuses what RE2 cannot read.
 absl::Status CheckTopicPattern(const std::string& pattern);
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

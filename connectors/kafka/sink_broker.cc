@@ -13,7 +13,7 @@
 #include "connectors/kafka/handles.h"
 #include "connectors/kafka/progress_topic.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 constexpr const char* kBatchBytesKey = "message.max.bytes";
@@ -316,4 +316,4 @@ absl::Status CheckSinkBroker(const proto::KafkaSink& sink) {
                  sink.value_columns().empty() ? "a `key`" : "'key.format' and 'key.fields'");
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

@@ -12,7 +12,7 @@
 #include "connectors/kafka/records.h"
 #include "proto/connector.pb.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 // Whether a Flush has only run out of patience, because of a quota or for no known cause.
 inline bool IsStillQueued(const absl::Status& status) {
@@ -67,4 +67,4 @@ std::unique_ptr<SinkBroker> MakeSinkBroker(const proto::KafkaSink& sink,
 // Examine, for a job that is being submitted: a missing topic or a wrong password is final.
 absl::Status CheckSinkBroker(const proto::KafkaSink& sink);
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

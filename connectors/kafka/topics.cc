@@ -7,7 +7,7 @@
 #include "common/data/key.h"
 #include "connectors/kafka/settings.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 bool IsInternal(const std::string& topic) {
@@ -77,4 +77,4 @@ Partition PartitionOf(const proto::Split& split) {
   return {split.kafka().topic(), split.kafka().partition()};
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

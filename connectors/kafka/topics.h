@@ -12,7 +12,7 @@
 #include "connectors/kafka/client.h"
 #include "proto/connector.pb.h"
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 // The partitions of the source's `topics`, or of the topics whose whole name matches its pattern.
 // Kafka's internal topics match no pattern. Waits for the network.
@@ -36,4 +36,4 @@ proto::Split MakeSplit(const Partition& partition, const TopicIdentity& identity
                        int64_t next_offset);
 Partition PartitionOf(const proto::Split& split);
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

@@ -7,7 +7,7 @@
 #include "common/base/text.h"
 #include "common/data/value_text.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 constexpr std::string_view kNullCell = "<NULL>";
@@ -144,4 +144,4 @@ void RowPrinter::AppendCell(std::string_view text, size_t column, ByteBuffer& ou
   out.Append(" |");
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

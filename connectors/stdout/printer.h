@@ -8,7 +8,7 @@
 #include "common/base/bytes.h"
 #include "connectors/sink.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // Rows as Flink shows them to people, in the style of its print connector or of its SQL client.
 // A value that is wider than its column is shown whole.
@@ -38,4 +38,4 @@ class RowPrinter {
   ByteBuffer scratch_;
 };
 
-}  // namespace weir
+}  // namespace weir::connectors

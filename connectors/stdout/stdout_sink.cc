@@ -10,10 +10,10 @@
 #include <utility>
 
 #include "common/time/zone.h"
-#include "formats/encoder.h"
 #include "connectors/stdout/printer.h"
+#include "formats/encoder.h"
 
-namespace weir {
+namespace weir::connectors {
 namespace {
 
 using SinkId = std::pair<JobId, int>;
@@ -99,7 +99,7 @@ class StdoutWriter final : public SinkWriter {
   const Attempt attempt_;
   const int subtasks_;
   const int descriptor_;
-  std::optional<Encoder> encoder_;  // This or the next.
+  std::optional<formats::Encoder> encoder_;  // This or the next.
   std::optional<RowPrinter> printer_;
   std::string header_;
   ByteBuffer lines_;
@@ -113,4 +113,4 @@ absl::StatusOr<std::unique_ptr<SinkWriter>> OpenStdoutSink(const SinkContext& co
   return std::make_unique<StdoutWriter>(context, zone, descriptor);
 }
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -4,7 +4,7 @@
 
 #include "connectors/sink.h"
 
-namespace weir {
+namespace weir::connectors {
 
 // Prints rows as they come, so a restart may print some again. Lines from the subtasks of one
 // process never mix, and a header comes once. A tableau is closed if all its subtasks are in this
@@ -14,4 +14,4 @@ namespace weir {
 absl::StatusOr<std::unique_ptr<SinkWriter>> OpenStdoutSink(const SinkContext& context,
                                                            int descriptor);
 
-}  // namespace weir
+}  // namespace weir::connectors

@@ -4,11 +4,11 @@
 #include <utility>
 
 #include "common/data/key.h"
+#include "common/graph/moments.h"
 #include "expr/determinism.h"
 #include "expr/type_rules.h"
-#include "common/graph/moments.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 using Spec = proto::Aggregate;
@@ -130,4 +130,4 @@ std::string SeparatorOf(const proto::Aggregate& aggregate) {
   return aggregate.arguments_size() > 1 ? aggregate.arguments(1).literal().text() : ",";
 }
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -11,7 +11,7 @@
 #include "expr/evaluator.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::expr {
 
 using AggregateSpecs = google::protobuf::RepeatedPtrField<proto::Aggregate>;
 
@@ -70,4 +70,4 @@ inline std::string_view TextOfEncoded(std::string_view value) {
   return in.rest();
 }
 
-}  // namespace weir
+}  // namespace weir::expr

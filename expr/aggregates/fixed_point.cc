@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace weir {
+namespace weir::expr {
 
 void AddShifted(std::span<int64_t> sum, Unsigned128 size, int bit, bool subtract) {
   const int shift = bit % 64;
@@ -27,4 +27,4 @@ void AddWords(std::span<int64_t> sum, const int64_t* other) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::expr

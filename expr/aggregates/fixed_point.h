@@ -8,7 +8,7 @@
 
 #include "expr/numbers.h"
 
-namespace weir {
+namespace weir::expr {
 
 // Adds `size` * 2^`bit`, or subtracts it.
 void AddShifted(std::span<int64_t> sum, Unsigned128 size, int bit, bool subtract);
@@ -16,4 +16,4 @@ void AddShifted(std::span<int64_t> sum, Unsigned128 size, int bit, bool subtract
 // `other` is as long as `sum`.
 void AddWords(std::span<int64_t> sum, const int64_t* other);
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -4,11 +4,11 @@
 #include <cmath>
 
 #include "common/data/value_text.h"
+#include "common/graph/moments.h"
 #include "expr/numbers.h"
 #include "expr/spread.h"
-#include "common/graph/moments.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 using Spec = proto::Aggregate;
@@ -211,4 +211,4 @@ void WordAggregate::AppendMoments(ConstWords state, ConstWords source, Column& r
   results.AppendString(bytes.view());
 }
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -11,7 +11,7 @@
 #include "expr/aggregates/aggregate_input.h"
 #include "expr/aggregates/sum.h"
 
-namespace weir {
+namespace weir::expr {
 
 // COUNT, SUM or AVG, MIN or MAX over fixed-width values, or the moments of a variance. Its state is
 // a fixed number of Words, of which the first counts the values. Every operator that aggregates
@@ -154,4 +154,4 @@ struct WordAggregate::Layout::Slot {
   size_t word;  // Where its base starts.
 };
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -6,7 +6,7 @@
 
 #include "expr/aggregates/fixed_point.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 // The least double is 2^-1074. Above the point, 2^64 of the greatest and a sign take 1089 bits, and
@@ -172,4 +172,4 @@ BigNumber SumOfSquares::Total(ConstWords state) const {
                             floating_ ? -2 * kFractionWords : 0);
 }
 
-}  // namespace weir
+}  // namespace weir::expr

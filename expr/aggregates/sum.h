@@ -7,10 +7,10 @@
 #include <optional>
 
 #include "common/data/column.h"
-#include "expr/big_number.h"
 #include "expr/aggregates/words.h"
+#include "expr/big_number.h"
 
-namespace weir {
+namespace weir::expr {
 
 // The count and the sum of some numbers. No sum overflows: whether it fits a type is asked only of
 // the result.
@@ -171,4 +171,4 @@ class SumOfSquares {
   size_t at_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace weir {
+namespace weir::expr {
 
 // Where the state of aggregates lies. All of it is zero at first.
 //
@@ -27,4 +27,4 @@ struct BasicWords {
 using Words = BasicWords<int64_t>;
 using ConstWords = BasicWords<const int64_t>;
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -7,15 +7,15 @@
 
 #include "common/base/text.h"
 #include "common/data/value_text.h"
+#include "common/time/timestamp.h"
 #include "expr/kernel.h"
 #include "expr/numbers.h"
 #include "expr/timeline.h"
 #include "expr/type_rules.h"
 #include "expr/utf8.h"
 #include "expr/written_time.h"
-#include "common/time/timestamp.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 using Text = std::string_view;
@@ -310,4 +310,4 @@ void AddCastFunctions(FunctionTable& table) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -5,7 +5,7 @@
 #include "expr/kernel.h"
 #include "expr/type_rules.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 using enum Type::Kind;
@@ -417,4 +417,4 @@ void AddCollectionFunctions(FunctionTable& table) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -14,7 +14,7 @@
 #include "expr/kernel.h"
 #include "expr/utf8.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 using enum Type::Kind;
@@ -331,4 +331,4 @@ void AddEncodingFunctions(FunctionTable& table) {
             [](Text url, Text part, Text key) { return UrlParameter(url, part, key); });
 }
 
-}  // namespace weir
+}  // namespace weir::expr

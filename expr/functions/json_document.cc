@@ -11,7 +11,7 @@
 #include "common/data/value_text.h"
 #include "expr/utf8.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 namespace json = simdjson::ondemand;
@@ -229,4 +229,4 @@ bool JsonPath::FindFrom(size_t step, const JsonNode& node,
   return (!key && !index) || (chosen != nullptr && FindFrom(step + 1, *chosen, found));
 }
 
-}  // namespace weir
+}  // namespace weir::expr

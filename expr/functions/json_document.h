@@ -11,7 +11,7 @@
 #include "common/base/bytes.h"
 #include "common/base/status.h"
 
-namespace weir {
+namespace weir::expr {
 
 // A value in a document. What it contains comes right after it, in one array.
 struct JsonNode {
@@ -79,4 +79,4 @@ class JsonPath {
   std::vector<Step> steps_;
 };
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -13,7 +13,7 @@
 #include "expr/type_rules.h"
 #include "expr/utf8.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 using enum Type::Kind;
@@ -390,4 +390,4 @@ void AddJsonFunctions(FunctionTable& table) {
   AddFunction(table, "json_unquote", {kString}, kString, Unquote);
 }
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -7,7 +7,7 @@
 #include "expr/numbers.h"
 #include "expr/type_rules.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 using Text = std::string_view;
@@ -215,4 +215,4 @@ void AddLogicFunctions(FunctionTable& table) {
   AddFunction(table, "is false", {Type::kBoolean}, Type::kBoolean, Is<False>);
 }
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -13,7 +13,7 @@
 #include "expr/kernel.h"
 #include "expr/numbers.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 using enum Type::Kind;
@@ -416,4 +416,4 @@ void AddMathFunctions(FunctionTable& table) {
   AddAlias(table, "ceiling", "ceil");
 }
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -1,9 +1,9 @@
 // Functions that only the planner calls. Their names have a space, so no query can.
 
-#include "expr/kernel.h"
 #include "common/time/clock.h"
+#include "expr/kernel.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 int64_t WindowStart(int64_t time, int64_t size, int64_t offset) {
@@ -54,4 +54,4 @@ void AddPlannerFunctions(FunctionTable& table) {
               [](const Call& call) { return MapRows<bool, std::string_view>(call, Required); });
 }
 
-}  // namespace weir
+}  // namespace weir::expr

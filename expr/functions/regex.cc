@@ -12,7 +12,7 @@
 #include "common/base/text.h"
 #include "expr/utf8.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 using Text = std::string_view;
@@ -220,4 +220,4 @@ absl::Status JavaRegex::status() const {
                  Excerpt(state_->text));
 }
 
-}  // namespace weir
+}  // namespace weir::expr

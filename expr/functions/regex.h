@@ -7,7 +7,7 @@
 
 #include "common/base/status.h"
 
-namespace weir {
+namespace weir::expr {
 
 // A regular expression in Java's syntax, and its latest match. One thread at a time may use it.
 class JavaRegex {
@@ -40,4 +40,4 @@ class JavaRegex {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace weir
+}  // namespace weir::expr

@@ -4,11 +4,11 @@
 
 #include <absl/strings/ascii.h>
 
-#include "expr/kernel.h"
 #include "expr/functions/regex.h"
+#include "expr/kernel.h"
 #include "expr/utf8.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 using enum Type::Kind;
@@ -247,4 +247,4 @@ void AddRegexFunctions(FunctionTable& table) {
   AddShorter(table);
 }
 
-}  // namespace weir
+}  // namespace weir::expr

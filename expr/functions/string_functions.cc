@@ -13,7 +13,7 @@
 #include "expr/kernel.h"
 #include "expr/utf8.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 using Text = std::string_view;
@@ -467,4 +467,4 @@ void AddStringFunctions(FunctionTable& table) {
               ConcatWithSeparator);
 }
 
-}  // namespace weir
+}  // namespace weir::expr

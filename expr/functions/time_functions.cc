@@ -6,12 +6,12 @@
 
 #include "common/base/text.h"
 #include "common/data/value_text.h"
+#include "common/time/timestamp.h"
 #include "expr/kernel.h"
 #include "expr/numbers.h"
 #include "expr/timeline.h"
-#include "common/time/timestamp.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 using enum Type::Kind;
@@ -372,4 +372,4 @@ void AddTimeFunctions(FunctionTable& table) {
   AddClocks(table);
 }
 
-}  // namespace weir
+}  // namespace weir::expr

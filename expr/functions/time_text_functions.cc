@@ -3,14 +3,14 @@
 
 #include "common/base/text.h"
 #include "common/data/value_text.h"
+#include "common/time/date_pattern.h"
+#include "common/time/timestamp.h"
 #include "expr/kernel.h"
 #include "expr/timeline.h"
 #include "expr/utf8.h"
 #include "expr/written_time.h"
-#include "common/time/date_pattern.h"
-#include "common/time/timestamp.h"
 
-namespace weir {
+namespace weir::expr {
 namespace {
 
 using enum Type::Kind;
@@ -266,4 +266,4 @@ void AddTimeTextFunctions(FunctionTable& table) {
       };
 }
 
-}  // namespace weir
+}  // namespace weir::expr

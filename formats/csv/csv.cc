@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 size_t FindClosingQuote(std::string_view text, size_t from, const Dialect& dialect) {
@@ -74,4 +74,4 @@ CsvScan ScanCsv(std::string_view text, const Dialect& dialect, std::vector<CsvFi
   }
 }
 
-}  // namespace weir
+}  // namespace weir::formats

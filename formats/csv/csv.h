@@ -8,7 +8,7 @@
 
 #include "formats/record.h"
 
-namespace weir {
+namespace weir::formats {
 
 struct CsvField {
   std::string_view text;  // Without its enclosing quotes; those inside are still escaped.
@@ -28,4 +28,4 @@ struct CsvScan {
 // Puts the fields of the record that `text` starts with in `fields`, up to `dialect.most_fields`.
 CsvScan ScanCsv(std::string_view text, const Dialect& dialect, std::vector<CsvField>& fields);
 
-}  // namespace weir
+}  // namespace weir::formats

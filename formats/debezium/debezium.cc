@@ -8,7 +8,7 @@
 #include "common/base/text.h"
 #include "formats/unavailable_value.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 // The first columns that an event is read into. Its wanted parts follow.
@@ -171,4 +171,4 @@ std::string DebeziumEvents::AppendChange(const Batch& events, size_t row, int im
   return "";
 }
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -6,12 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/row_builder.h"
 #include "common/base/status.h"
+#include "formats/row_builder.h"
 #include "formats/split_read.h"
 #include "proto/connector.pb.h"
 
-namespace weir {
+namespace weir::formats {
 
 // A column of a table to read: the field with its name or, if it has a path, a part of Debezium's
 // event.
@@ -64,4 +64,4 @@ class DebeziumEvents {
   bool keyed_;
 };
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -9,7 +9,7 @@
 #include "formats/json/connect_schema.h"
 #include "formats/json/json_walker.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 // A topic has a schema for each table and each of its versions, and few are in use at once.
@@ -195,4 +195,4 @@ std::optional<std::string_view> ConnectEnvelope::Open(std::string_view record) {
   return payload;
 }
 
-}  // namespace weir
+}  // namespace weir::formats

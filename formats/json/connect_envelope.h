@@ -8,7 +8,7 @@
 #include "common/data/type.h"
 #include "formats/json/json_fields.h"
 
-namespace weir {
+namespace weir::formats {
 
 // Takes JSON records out of the envelope that Kafka Connect puts around keys and values:
 //
@@ -46,4 +46,4 @@ class ConnectEnvelope {
   bool expected_;
 };
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -9,7 +9,7 @@
 #include "formats/numbers.h"
 #include "formats/value_fit.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 // Looking inside one that is absent gives another that is absent.
@@ -133,4 +133,4 @@ std::optional<ConnectSchema> ReadConnectSchema(std::string_view json, const Json
   return schema;
 }
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -11,7 +11,7 @@
 #include "formats/json/connect_values.h"
 #include "formats/json/json_fields.h"
 
-namespace weir {
+namespace weir::formats {
 
 // How to respell a value, or the values inside it, so that its column reads what the schema means.
 struct Respelling {
@@ -46,4 +46,4 @@ struct ConnectSchema {
 std::optional<ConnectSchema> ReadConnectSchema(std::string_view json, const JsonField& root,
                                                const Schema& columns);
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -12,7 +12,7 @@
 #include "common/time/calendar.h"
 #include "common/time/timestamp.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 // Enough for PostgreSQL's 1,000 digits. It bounds the division below, which takes quadratic time.
@@ -176,4 +176,4 @@ bool MayBeBase64Decimal(std::string_view text, const Type& column) {
          FitsDecimal(ParseDecimal(*unscaled, 0).value_or(0), column.precision());
 }
 
-}  // namespace weir
+}  // namespace weir::formats

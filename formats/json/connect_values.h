@@ -10,7 +10,7 @@
 #include "common/base/status.h"
 #include "common/data/type.h"
 
-namespace weir {
+namespace weir::formats {
 
 // The plain number whose digits, without the point, are in `base64` as a big-endian integer in
 // two's complement. Absent if that is not Base64, or is far longer than any column's numbers.
@@ -43,4 +43,4 @@ bool MayBeBase64Decimal(std::string_view text, const Type& column);
 inline constexpr std::string_view kSendSchemas =
     "let Kafka Connect send the schema, with value.converter.schemas.enable=true";
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 JsonField& ChildNamed(JsonField& parent, const std::string& name) {
@@ -34,4 +34,4 @@ JsonField JsonField::RootOf(std::span<const JsonTarget> targets) {
   return root;
 }
 
-}  // namespace weir
+}  // namespace weir::formats

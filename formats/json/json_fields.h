@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace weir {
+namespace weir::formats {
 
 inline constexpr int kNoColumn = -1;
 
@@ -40,4 +40,4 @@ struct JsonField {
   int sole_column = kNoColumn;  // Set if the field is one column's value and nothing more.
 };
 
-}  // namespace weir
+}  // namespace weir::formats

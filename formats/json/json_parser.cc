@@ -6,11 +6,11 @@
 
 #include "common/base/text.h"
 #include "formats/json/json_walker.h"
+#include "formats/json/unread_fields.h"
 #include "formats/letter_case.h"
 #include "formats/numbers.h"
-#include "formats/json/unread_fields.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 // Tries `expected` first, because records nearly always have their fields in one order.
@@ -473,4 +473,4 @@ std::optional<std::string> JsonParser::NearMiss(int column) const {
 
 bool JsonParser::changed_case() const { return impl_->changed_case(); }
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -12,7 +12,7 @@
 #include "formats/record.h"
 #include "formats/value_parser.h"
 
-namespace weir {
+namespace weir::formats {
 
 // `text` with the control characters in its strings escaped, which Flink does not insist on.
 std::string EscapeControlsInStrings(std::string_view text);
@@ -53,4 +53,4 @@ class JsonParser {
   std::unique_ptr<Impl> impl_;
 };
 
-}  // namespace weir
+}  // namespace weir::formats

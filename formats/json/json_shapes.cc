@@ -11,7 +11,7 @@
 #include "formats/numbers.h"
 #include "formats/utf8.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 // Beyond this, all is forgotten and learnt afresh.
@@ -303,4 +303,4 @@ bool JsonShapes::TakeUnusualString(std::string_view& rest, std::string_view& tex
   return true;
 }
 
-}  // namespace weir
+}  // namespace weir::formats

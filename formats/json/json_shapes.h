@@ -10,7 +10,7 @@
 #include "formats/json/json_fields.h"
 #include "formats/value_parser.h"
 
-namespace weir {
+namespace weir::formats {
 
 // A shortcut past JsonParser. A record's shape is its text without its scalars:
 //
@@ -74,4 +74,4 @@ class JsonShapes {
   std::string unescaped_;
 };
 
-}  // namespace weir
+}  // namespace weir::formats

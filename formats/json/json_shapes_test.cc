@@ -7,7 +7,7 @@
 #include "common/data/value_text.h"
 #include "formats/json/json_parser.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 // Gives each record to the parser and to the shortcut, which learns from all that the parser
@@ -119,4 +119,4 @@ TEST_P(JsonShapesTest, NeverDiffersFromTheParserOnDamagedRecords) {
 INSTANTIATE_TEST_SUITE_P(JobFileOrTable, JsonShapesTest, testing::Bool());
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::formats

@@ -8,7 +8,7 @@
 
 #include "common/base/bytes.h"
 
-namespace weir {
+namespace weir::formats {
 
 // The compiler turns work on these into instructions that every processor of its target has.
 using SixteenBytes = uint8_t __attribute__((vector_size(16)));
@@ -53,4 +53,4 @@ inline size_t PlainJsonLength(std::string_view text) {
   return at;
 }
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -7,7 +7,7 @@
 #include "formats/utf8.h"
 #include "formats/value_writer.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 // Puts a comma after each record. Lines that follow each other are copied in one piece.
@@ -142,4 +142,4 @@ bool JsonWalker::Fail(simdjson::error_code code) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::formats

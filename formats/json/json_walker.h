@@ -10,7 +10,7 @@
 #include "common/base/bytes.h"
 #include "formats/record.h"
 
-namespace weir {
+namespace weir::formats {
 
 // Walks the JSON of a run of records, and knows nothing of columns. Each value has to be taken
 // once, in order, by one of the calls below. Every call returns false once the text proves not to
@@ -137,4 +137,4 @@ inline bool JsonWalker::ReadString(Value value, std::string_view token, std::str
                                : value.get_raw_json_string().error());
 }
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -5,7 +5,7 @@
 
 #include "common/base/text.h"
 
-namespace weir {
+namespace weir::formats {
 
 void UnreadFields::Look(const JsonField& parent, std::string_view name) {
   constexpr size_t kMostNames = 256;
@@ -28,4 +28,4 @@ std::optional<std::string> UnreadFields::NearestTo(const JsonTarget& target) con
   return std::nullopt;
 }
 
-}  // namespace weir
+}  // namespace weir::formats

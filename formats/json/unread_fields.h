@@ -7,7 +7,7 @@
 
 #include "formats/json/json_fields.h"
 
-namespace weir {
+namespace weir::formats {
 
 // The fields that JSON records have had and no column reads, for telling that a column is misspelt.
 // Only the first few thousand are looked at, which bounds what a column that never appears can
@@ -28,4 +28,4 @@ class UnreadFields {
   size_t looks_left_ = 10'000;
 };
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "formats/utf8.h"
 
-namespace weir {
+namespace weir::formats {
 namespace {
 
 // Zero for a type of no fixed width.
@@ -75,4 +75,4 @@ void WriteRaw(const Column& column, size_t row, bool little_endian, ByteBuffer& 
   }
 }
 
-}  // namespace weir
+}  // namespace weir::formats

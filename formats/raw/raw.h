@@ -7,7 +7,7 @@
 #include "common/base/status.h"
 #include "common/data/column.h"
 
-namespace weir {
+namespace weir::formats {
 
 bool SuitsRaw(const Type& type);
 
@@ -17,4 +17,4 @@ absl::Status ReadRaw(std::string_view record, bool little_endian, Column& out);
 // The value is not null.
 void WriteRaw(const Column& column, size_t row, bool little_endian, ByteBuffer& out);
 
-}  // namespace weir
+}  // namespace weir::formats

@@ -16,7 +16,7 @@
 #include "connectors/sink.h"
 #include "proto/connector.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Receives the answer to a request: once, and perhaps later.
 template <typename T>
@@ -46,7 +46,7 @@ struct Connectors {
   std::function<absl::StatusOr<std::vector<proto::Split>>(const proto::Source&, int parallelism)>
       plan_splits;
   std::function<absl::Status(const proto::Sink&)> check_sink;
-  std::function<absl::Status(const SinkContext&)> settle_sink;
+  std::function<absl::Status(const connectors::SinkContext&)> settle_sink;
 };
 
 struct Policy {
@@ -109,4 +109,4 @@ class Retries {
   int64_t due_ms_ = kMinTime;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <utility>
 
-namespace weir {
+namespace weir::jobmanager {
 
 void EventLoop::Start(std::function<int64_t()> advance) {
   thread_ = std::thread([this, advance = std::move(advance)] {
@@ -56,4 +56,4 @@ void EventLoop::Loop(const std::function<int64_t()>& advance) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

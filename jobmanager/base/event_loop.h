@@ -13,7 +13,7 @@
 #include "common/base/worker.h"
 #include "jobmanager/base/environment.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // The real threads behind the JobManager's state machines: one for events, and one for each lane
 // that has background work.
@@ -50,4 +50,4 @@ class EventLoop final : public Background {
   std::thread thread_;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -10,7 +10,7 @@
 #include "common/time/clock.h"
 #include "common/time/timestamp.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 bool HasEnded(proto::JobState state) {
   return state != proto::CREATED && state != proto::RUNNING && state != proto::RESTARTING;
@@ -66,4 +66,4 @@ std::string FormatWatermark(int64_t watermark) {
   return watermark == kMaxTime ? "the end of time" : FormatTimestamp(watermark);
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

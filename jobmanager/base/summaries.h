@@ -8,7 +8,7 @@
 #include "proto/checkpoint.pb.h"
 #include "proto/job.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // True unless the job runs, or is on its way there.
 bool HasEnded(proto::JobState state);
@@ -31,4 +31,4 @@ std::string SetAside(const proto::RowCounts& counts);
 // A timestamp, or "the end of time".
 std::string FormatWatermark(int64_t watermark);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -10,7 +10,7 @@
 #include "common/time/duration.h"
 #include "jobmanager/base/summaries.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr size_t kHistoryLength = 100;
@@ -302,4 +302,4 @@ proto::CheckpointList CheckpointCoordinator::History() const {
   return list;
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

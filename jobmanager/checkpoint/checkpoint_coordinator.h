@@ -10,7 +10,7 @@
 #include "jobmanager/store/journal.h"
 #include "proto/client.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Takes one job's checkpoints, one at a time:
 //
@@ -100,4 +100,4 @@ class CheckpointCoordinator {
   std::string last_failure_;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

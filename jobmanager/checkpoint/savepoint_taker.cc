@@ -6,7 +6,7 @@
 #include "common/base/log.h"
 #include "jobmanager/store/savepoint.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 SavepointTaker::SavepointTaker(Environment& environment, Journal& journal,
                                CheckpointCoordinator& checkpoints,
@@ -60,4 +60,4 @@ absl::StatusOr<proto::Savepoint> SavepointTaker::Stop(CheckpointId id,
   return copied;
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -7,7 +7,7 @@
 #include "jobmanager/store/journal.h"
 #include "proto/client.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Takes one job's savepoints:
 //
@@ -33,4 +33,4 @@ class SavepointTaker {
   const std::function<void(const proto::Savepoint&)> stop_;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -10,7 +10,7 @@
 #include "common/graph/topology.h"
 #include "jobmanager/compatibility/expression_hash.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 using proto::Node;
@@ -209,4 +209,4 @@ std::map<std::string, std::string> StateOfEditedChangelogs(const proto::JobGraph
   return reasons;
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -14,7 +14,7 @@
 
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Those of `fitting`, the state names that `next` could otherwise take from `stored`, whose state
 // no longer matches the changes that it will get, each with the reason. For a sink, that is what it
@@ -23,4 +23,4 @@ std::map<std::string, std::string> StateOfEditedChangelogs(const proto::JobGraph
                                                            const proto::JobGraph& next,
                                                            const std::set<std::string>& fitting);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -9,7 +9,7 @@
 #include "common/data/type.h"
 #include "proto/expression.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // An edit elsewhere may change the positions of columns, so each counts as its hash in `columns`.
 inline size_t HashOf(const proto::Expression& expression, std::span<const size_t> columns) {
@@ -34,4 +34,4 @@ inline std::vector<size_t> HashesOfNames(const Schema& schema) {
   return hashes;
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

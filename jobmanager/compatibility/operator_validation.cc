@@ -7,7 +7,7 @@
 #include "common/graph/slicing.h"
 #include "common/graph/topology.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 using Aggregate = proto::Aggregate;
@@ -85,7 +85,8 @@ absl::StatusOr<Types> WindowColumns(const proto::Window& window, const Types& in
     return Invalid("a trigger is of a kind that this JobManager does not know");
   }
   if (window.sliced() && !CanSlice(window)) return Invalid("it cannot be sliced");
-  if (window.shape() != proto::Window::GLOBAL) results.insert(results.end(), 2, Type::kTimestampLtz);
+  if (window.shape() != proto::Window::GLOBAL)
+    results.insert(results.end(), 2, Type::kTimestampLtz);
   return results;
 }
 
@@ -178,4 +179,4 @@ absl::Status ValidateOperator(const proto::JobGraph& graph, const proto::Node& n
   return Invalid("its schema is not that of the rows that it puts out");
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

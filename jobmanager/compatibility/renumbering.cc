@@ -8,7 +8,7 @@
 #include "common/graph/topology.h"
 #include "jobmanager/compatibility/expression_hash.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 // By state name, a hash of what each of SQL's operators computes, and of its name less the number.
@@ -64,4 +64,4 @@ std::set<std::string> RenumberedState(const proto::JobGraph& stored, const proto
   return names;
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

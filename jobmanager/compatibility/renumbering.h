@@ -7,11 +7,11 @@
 
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // The state names that now belong to another operator than in `stored`. An operator is known by all
 // that lies between the sources and it, so one that is edited and moved at once is not found.
 // Both graphs have passed ValidateGraph.
 std::set<std::string> RenumberedState(const proto::JobGraph& stored, const proto::JobGraph& next);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -11,13 +11,13 @@
 #include "connectors/split_selection.h"
 #include "jobmanager/compatibility/state_match.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 // Removes from `state` the splits that the edit has taken away. Adds to `kept` the names that `now`
 // has for the others.
-void KeepSelected(const SplitSelection& was, const SplitSelection& now, proto::SourceState& state,
-                  std::set<std::string>& kept) {
+void KeepSelected(const connectors::SplitSelection& was, const connectors::SplitSelection& now,
+                  proto::SourceState& state, std::set<std::string>& kept) {
   proto::SourceState selected;
   for (proto::SourceState::Entry& entry : *state.mutable_splits()) {
     const std::optional<std::string> old_name = was.NameOf(entry.split());
@@ -38,7 +38,7 @@ void KeepSelected(const SplitSelection& was, const SplitSelection& now, proto::S
 
 // Whether the reader finds `split` by itself, and reads it from its start. That is right for a
 // partition that has been added to a topic which the job read before, whatever its starting point.
-bool IsLeftToDiscovery(const proto::Split& split, const SplitSelection& was,
+bool IsLeftToDiscovery(const proto::Split& split, const connectors::SplitSelection& was,
                        const proto::Source& now) {
   if (now.has_file()) return now.file().watch();
   return !now.kafka().has_end() && was.NameOf(split).has_value();
@@ -46,8 +46,8 @@ bool IsLeftToDiscovery(const proto::Split& split, const SplitSelection& was,
 
 void CarrySourceOver(const proto::Node& was, const proto::Node& now,
                      const SubtaskStates& starting_points, SubtaskStates& states) {
-  const SplitSelection before(was.source());
-  const SplitSelection after(now.source());
+  const connectors::SplitSelection before(was.source());
+  const connectors::SplitSelection after(now.source());
   proto::SubtaskState* last = nullptr;
   std::set<std::string> kept;
   for (proto::SubtaskState& state : states) {
@@ -74,7 +74,7 @@ void CarrySourceOver(const proto::Node& was, const proto::Node& now,
 bool SelectsOtherSplits(const proto::JobGraph& stored, const proto::Node& source) {
   const proto::Node* was = FindByStateName(stored, source.state_name());
   return was != nullptr && was->has_source() && source.has_source() &&
-         SplitSelection(was->source()) != SplitSelection(source.source());
+         connectors::SplitSelection(was->source()) != connectors::SplitSelection(source.source());
 }
 
 absl::Status CheckTimeRemains(const proto::Checkpoint& stored, const proto::JobGraph& next) {
@@ -104,4 +104,4 @@ void CarrySplitsOver(const proto::JobGraph& stored, const proto::JobGraph& next,
   }
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

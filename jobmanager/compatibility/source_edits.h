@@ -9,7 +9,7 @@
 #include "proto/checkpoint.pb.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 using SubtaskStates = google::protobuf::RepeatedPtrField<proto::SubtaskState>;
 
@@ -26,4 +26,4 @@ absl::Status CheckTimeRemains(const proto::Checkpoint& stored, const proto::JobG
 void CarrySplitsOver(const proto::JobGraph& stored, const proto::JobGraph& next,
                      const SubtaskStates& starting_points, SubtaskStates& states);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -15,7 +15,7 @@
 #include "jobmanager/compatibility/source_edits.h"
 #include "jobmanager/compatibility/validation.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 using Match = proto::StateMatch;
@@ -151,7 +151,8 @@ Match::Operator Orphaned(const proto::Node& was, const proto::JobGraph& next) {
 // A source keeps its state for as long as it may go on reading some of the same splits.
 bool Fits(const proto::Node& was, const proto::Node& now) {
   if (was.state_signature() == now.state_signature()) return !LosesVariance(was, now);
-  return SplitSelection(was.source()).MayOverlap(SplitSelection(now.source()));
+  return connectors::SplitSelection(was.source())
+      .MayOverlap(connectors::SplitSelection(now.source()));
 }
 
 struct Inheritance {
@@ -242,4 +243,4 @@ absl::Status CheckConsent(const Match& match, const proto::SubmitRequest& reques
   return Unmet("{}. To go on without such state, pass --allow-dropped-state", text);
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

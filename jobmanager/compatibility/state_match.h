@@ -10,7 +10,7 @@
 #include "proto/client.pb.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // The node whose state goes by `state_name`, or null.
 const proto::Node* FindByStateName(const proto::JobGraph& graph, const std::string& state_name);
@@ -28,4 +28,4 @@ absl::StatusOr<proto::StateMatch> MatchState(const proto::JobGraph& stored,
 // allow dropping it.
 absl::Status CheckConsent(const proto::StateMatch& match, const proto::SubmitRequest& request);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -7,7 +7,7 @@
 #include "common/graph/topology.h"
 #include "jobmanager/compatibility/operator_validation.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr int kMaxParallelism = 32'768;
@@ -140,4 +140,4 @@ absl::Status ValidateRequest(const proto::SubmitRequest& request, const Policy& 
   return Invalid("job {}: a library must come with each of its plug-ins", graph.name());
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -4,7 +4,7 @@
 #include "jobmanager/base/environment.h"
 #include "proto/client.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Checks the shape of a graph that came over the network: all that scheduling and the exchange
 // take for granted. Returns InvalidArgument, naming the node.
@@ -15,4 +15,4 @@ absl::Status CheckPluginsAllowed(const proto::JobGraph& graph, const Policy& pol
 // Both of those, and that a library comes with each plug-in.
 absl::Status ValidateRequest(const proto::SubmitRequest& request, const Policy& policy);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -11,7 +11,7 @@
 #include "jobmanager/compatibility/validation.h"
 #include "jobmanager/job/admission.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr int64_t kHeartbeatIntervalMs = 200;
@@ -362,4 +362,4 @@ proto::TaskManagerList Dispatcher::ListTaskManagers() const {
   return list;
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

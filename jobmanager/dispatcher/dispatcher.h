@@ -15,7 +15,7 @@
 #include "jobmanager/store/stored_job.h"
 #include "proto/client.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // The JobManager as one state machine: it keeps the sessions of TaskManagers, and hands each event
 // and request to the job that it concerns. jobmanager.h says what the requests mean.
@@ -95,4 +95,4 @@ class Dispatcher {
   std::optional<Draining> draining_;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

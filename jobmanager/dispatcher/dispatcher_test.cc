@@ -3,7 +3,7 @@
 #include "common/testing/status.h"
 #include "jobmanager/dispatcher/test_world.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 using testing::AllOf;
@@ -546,4 +546,4 @@ TEST(StatusTest, SumsSubtasksAndMeasuresRecentRates) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -12,15 +12,16 @@
 #include "jobmanager/dispatcher/dispatcher.h"
 #include "jobmanager/ha/takeover.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 Connectors RealConnectors() {
-  return {
-      .plan_splits = [](const proto::Source& spec,
-                        int parallelism) { return PlanSplits(spec, parallelism, SystemClock()); },
-      .check_sink = CheckSink,
-      .settle_sink = SettleSink};
+  return {.plan_splits =
+              [](const proto::Source& spec, int parallelism) {
+                return connectors::PlanSplits(spec, parallelism, SystemClock());
+              },
+          .check_sink = connectors::CheckSink,
+          .settle_sink = connectors::SettleSink};
 }
 
 // Runs `request` on the loop and waits for its reply. A reply that is dropped, as all are when the
@@ -196,4 +197,4 @@ proto::JobRequest RequestFor(const std::string& job, int64_t wait_ms) {
   return request;
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -11,7 +11,7 @@
 #include "proto/client.pb.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 struct StoredJob;
 
@@ -91,4 +91,4 @@ class JobManager {
 
 proto::JobRequest RequestFor(const std::string& job, int64_t wait_ms = 0);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -6,7 +6,7 @@
 #include "common/base/ids.h"
 #include "proto/control.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 using SessionId = Id<struct SessionTag, int64_t>;
 
@@ -17,4 +17,4 @@ struct SessionLink {
   std::function<void()> close;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

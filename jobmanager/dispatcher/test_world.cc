@@ -10,7 +10,7 @@
 #include "common/graph/topology.h"
 #include "jobmanager/dispatcher/jobmanager.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 class FailingWriter final : public FileWriter {
@@ -92,7 +92,7 @@ TestWorld::TestWorld(const Policy& policy)
       },
       .check_sink = [](const proto::Sink&) { return absl::OkStatus(); },
       .settle_sink =
-          [this](const SinkContext& context) {
+          [this](const connectors::SinkContext& context) {
             settled.push_back(context);
             return absl::OkStatus();
           }};
@@ -280,4 +280,4 @@ std::string TestWorld::JobPath(const std::string& path) {
   return fmt::format("{}/{}/{}", kJobsFolder, Status().id(), path);
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

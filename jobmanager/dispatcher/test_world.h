@@ -13,7 +13,7 @@
 #include "common/testing/scratch_folder.h"
 #include "jobmanager/dispatcher/dispatcher.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 inline constexpr const char* kBadRow = "task {} failed { message: 'bad row' permanent: true }";
 
@@ -128,7 +128,7 @@ class TestWorld final : private Background {
 
   absl::Status planning;  // What PlanSplits returns, unless it is OK.
   int64_t latest_offset = 0;
-  std::vector<SinkContext> settled;
+  std::vector<connectors::SinkContext> settled;
 
  private:
   void Run(const std::string& lane, std::function<void()> work,
@@ -151,4 +151,4 @@ class TestWorld final : private Background {
   std::optional<Dispatcher> dispatcher_;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -4,7 +4,7 @@
 
 #include "common/time/duration.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr int64_t kLookEveryMs = 100;
@@ -93,4 +93,4 @@ absl::Status Election::ReturnLease() {
   return absl::OkStatus();
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -10,7 +10,7 @@
 #include "common/time/clock.h"
 #include "jobmanager/ha/etcd.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // One unbroken spell as the leader. Thread-safe.
 class LeaderTerm {
@@ -88,4 +88,4 @@ class Election {
   absl::Status trouble_;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

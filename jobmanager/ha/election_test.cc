@@ -12,7 +12,7 @@
 #include "jobmanager/ha/leadership.h"
 #include "jobmanager/ha/takeover.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr int64_t kLeaseMs = 3'000;
@@ -315,4 +315,4 @@ TEST_F(TakeoverTest, StorageChangesOnlyDuringTheTerm) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -18,7 +18,7 @@
 #include "common/net/hedged_client.h"
 #include "jobmanager/base/summaries.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 struct Patience {
@@ -259,4 +259,4 @@ std::unique_ptr<Etcd> OpenEtcd(std::vector<std::string> urls) {
   return std::make_unique<EtcdGateway>(std::move(urls), std::move(credentials));
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -9,7 +9,7 @@
 #include "common/base/ids.h"
 #include "common/base/status.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 using LeaseId = Id<struct LeaseTag, int64_t>;
 
@@ -49,4 +49,4 @@ inline bool IsEtcdWithoutLeader(const absl::Status& status) { return status == E
 // asks, it signs in with the percent-encoded credentials of a URL: http://USER:PASSWORD@HOST:PORT.
 std::unique_ptr<Etcd> OpenEtcd(std::vector<std::string> urls);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -12,7 +12,7 @@
 #include "jobmanager/dispatcher/jobmanager.h"
 #include "jobmanager/ha/takeover.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 // An outage is logged this often, however its wording changes with the member of etcd that is
@@ -211,4 +211,4 @@ absl::StatusOr<std::unique_ptr<Leadership>> Leadership::Open(const std::string& 
   return std::make_unique<ElectedLeadership>(std::move(storage), policy, election);
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

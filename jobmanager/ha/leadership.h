@@ -8,7 +8,7 @@
 #include "jobmanager/base/environment.h"
 #include "jobmanager/ha/election.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 class JobManager;
 
@@ -50,4 +50,4 @@ class Leadership {
   virtual std::string storage_url() const = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -7,7 +7,7 @@
 #include "common/base/log.h"
 #include "jobmanager/base/summaries.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 // A predecessor that has yet to learn of its end can win an append, but it soon learns.
@@ -127,4 +127,4 @@ absl::StatusOr<std::vector<StoredJob>> ClaimJobs(const std::shared_ptr<Storage>&
   return LoadAndClaim(storage, nullptr);
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -14,7 +14,7 @@
 #include "jobmanager/ha/election.h"
 #include "jobmanager/store/stored_job.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // `storage`, but refusing every change once `term` is not held.
 std::shared_ptr<Storage> StorageForTerm(std::shared_ptr<Storage> storage,
@@ -28,4 +28,4 @@ absl::StatusOr<std::vector<StoredJob>> ClaimJobs(const std::shared_ptr<Storage>&
 // The same where there is no election.
 absl::StatusOr<std::vector<StoredJob>> ClaimJobs(const std::shared_ptr<Storage>& storage);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -10,7 +10,7 @@
 #include "jobmanager/compatibility/state_match.h"
 #include "jobmanager/store/commit_on_recovery.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 absl::StatusOr<proto::SubtaskState> PlanStartingPoint(const Connectors& connectors,
@@ -255,4 +255,4 @@ absl::StatusOr<proto::JobPlan> PlanUpdate(const Connectors& connectors, const Jo
   return MakePlan(connectors, graph, current, checkpoint);
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

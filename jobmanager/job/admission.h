@@ -9,7 +9,7 @@
 #include "jobmanager/store/stored_job.h"
 #include "proto/client.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Makes sure that storage, sources and sinks are within reach, then stores a new job with its
 // starting points and the state that it starts from. Under Policy::resume_on_submit, the newest
@@ -28,4 +28,4 @@ absl::StatusOr<proto::JobPlan> PlanUpdate(const Connectors& connectors, const Jo
                                           const proto::JobPlan& current, CheckpointId latest,
                                           const proto::JobGraph& graph);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

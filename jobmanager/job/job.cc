@@ -13,7 +13,7 @@
 #include "jobmanager/compatibility/validation.h"
 #include "jobmanager/store/commit_on_recovery.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr size_t kMaxCauseBytes = 4'096;
@@ -541,4 +541,4 @@ void Job::PutToRest() {
   prepared_ = proto::ToTaskManager::Deploy();
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -18,7 +18,7 @@
 #include "jobmanager/store/stored_job.h"
 #include "proto/client.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // One job, from its submission or recovery to its end.
 //
@@ -174,4 +174,4 @@ class Job {
   std::optional<Archive> archive_;  // At rest, in place of the graph, the execution and the plans.
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

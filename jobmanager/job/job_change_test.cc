@@ -6,7 +6,7 @@
 #include "jobmanager/dispatcher/test_world.h"
 #include "jobmanager/store/savepoint.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 using testing::Contains;
@@ -232,4 +232,4 @@ TEST(ScalerTest, AJobShrinksAtOnceWaitsBelowItsLeastAndGrowsOnceSlotsHaveSettled
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::jobmanager

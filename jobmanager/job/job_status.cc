@@ -12,7 +12,7 @@
 #include "jobmanager/status/diagnosis.h"
 #include "jobmanager/status/task_status.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // What stands between the job and making progress, or being over.
 Obstacle Job::FindObstacle() const {
@@ -126,4 +126,4 @@ JobDetails Job::DescribeInDetail() const {
   return details;
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

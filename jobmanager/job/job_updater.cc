@@ -6,7 +6,7 @@
 #include "common/base/text.h"
 #include "jobmanager/job/admission.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 // A new plan gets this long to fail on its first rows, unless a periodic checkpoint comes sooner.
@@ -156,4 +156,4 @@ void JobUpdater::Finish(const absl::Status& outcome) {
       Annotate(outcome, fmt::format("job {} goes on unchanged", journal_.head().name())));
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

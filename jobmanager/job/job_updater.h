@@ -9,7 +9,7 @@
 #include "jobmanager/store/journal.h"
 #include "proto/job.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Holds a job's plan, and replaces it for an update or a rescale, one at a time:
 //
@@ -75,4 +75,4 @@ class JobUpdater {
   std::string failure_;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -10,7 +10,7 @@
 #include "jobmanager/base/summaries.h"
 #include "jobmanager/compatibility/state_match.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 // The record is written for every checkpoint, so it has to stay small.
@@ -90,4 +90,4 @@ std::optional<int64_t> RecoveryLog::OnRunning() {
   return restarted ? std::optional(recovery_ms) : std::nullopt;
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -8,7 +8,7 @@
 #include "proto/control.pb.h"
 #include "proto/job.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 struct TaskManagerLoss {
   std::string taskmanager;
@@ -48,4 +48,4 @@ class RecoveryLog {
   int64_t began_ms_ = 0;     // On the steady clock.
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

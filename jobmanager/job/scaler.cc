@@ -6,7 +6,7 @@
 #include "common/graph/parallelism.h"
 #include "common/graph/topology.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr int64_t kPatienceMs = 3'000;
@@ -55,4 +55,4 @@ bool Scaler::Move(const proto::JobGraph& wanted, int slots, Wakeup& wakeup) {
   return false;
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -5,7 +5,7 @@
 #include "jobmanager/scheduler/slot_pool.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Decides how many slots one job runs on: all that it wants or, while the cluster is short, as many
 // as there are. `wanted` is the graph of the job's plan throughout.
@@ -44,4 +44,4 @@ class Scaler {
   int64_t leave_at_ms_ = kMinTime;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr int kMostCertainCrashes = 3;
@@ -38,4 +38,4 @@ std::optional<int> WordlessDeaths::Count(int64_t attempt, const proto::JobRecord
   return ++attempts_ < kMostCrashes ? std::nullopt : std::optional(attempts_);
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -5,7 +5,7 @@
 
 #include "proto/job.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Notes in `record` that a TaskManager crashed during `attempt`, for certain or perhaps through the
 // job's plug-ins. Returns in how many attempts that has happened, if it is time to give up.
@@ -29,4 +29,4 @@ class WordlessDeaths {
   int64_t completed_checkpoints_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

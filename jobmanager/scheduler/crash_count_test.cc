@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr int64_t kTwoHoursMs = 7'200'000;
@@ -35,4 +35,4 @@ TEST(CrashCountTest, OnlyTimeAndProgressTogetherForgive) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -7,7 +7,7 @@
 #include "common/graph/topology.h"
 #include "common/time/clock.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr int64_t kRateSpanMs = 1'000;
@@ -154,4 +154,4 @@ void Execution::Stop(const std::optional<std::string>& failure) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -9,7 +9,7 @@
 #include "common/base/ids.h"
 #include "proto/control.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 using SendToTaskManager =
     std::function<void(const std::string& taskmanager, const proto::ToTaskManager& message)>;
@@ -77,4 +77,4 @@ class Execution {
   bool stopping_ = false;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

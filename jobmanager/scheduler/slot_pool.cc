@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 void MoveToLastHosts(const std::vector<std::string>& last, std::vector<SlotPool::Slot>& slots) {
@@ -90,4 +90,4 @@ int SlotPool::HeldBy(const JobId& job) const {
   return count;
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -8,7 +8,7 @@
 #include "common/base/ids.h"
 #include "proto/control.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Which job holds how many of each TaskManager's slots.
 class SlotPool {
@@ -47,4 +47,4 @@ class SlotPool {
   std::map<JobId, std::vector<std::string>> last_hosts_;  // By slot.
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

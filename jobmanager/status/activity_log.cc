@@ -5,7 +5,7 @@
 
 #include "jobmanager/status/task_status.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr int64_t kPointEveryMs = 1'000;
@@ -68,4 +68,4 @@ void ActivityLog::Describe(const proto::JobGraph& graph, const Execution* execut
   RefreshSamples(graph, execution, details.samples);
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -6,7 +6,7 @@
 #include "jobmanager/scheduler/execution.h"
 #include "jobmanager/status/job_details.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Remembers what a job's reports tell only of the moment: its throughput over the last five
 // minutes, and its latest output, also from before a restart. Nothing of it is stored.
@@ -27,4 +27,4 @@ class ActivityLog {
   OutputSamples samples_;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -16,7 +16,7 @@
 #include "common/time/timestamp.h"
 #include "jobmanager/base/summaries.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 // Shares of a task's time.
@@ -430,4 +430,4 @@ Diagnosis Diagnose(const proto::JobGraph& graph, const proto::JobStatus& status,
   return found;
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

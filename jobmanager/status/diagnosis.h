@@ -9,7 +9,7 @@
 #include "proto/client.pb.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // The kinds of thing that hold output up. Metrics and JSON have their names, below.
 enum class Reason {
@@ -53,4 +53,4 @@ struct Diagnosis {
 Diagnosis Diagnose(const proto::JobGraph& graph, const proto::JobStatus& status,
                    const Obstacle& obstacle);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -4,7 +4,7 @@
 
 #include "jobmanager/dispatcher/test_world.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 using testing::AllOf;
@@ -89,4 +89,4 @@ TEST(DiagnosisTest, RowsThatAreWrittenWaitForACheckpoint) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -8,7 +8,7 @@
 
 #include "proto/client.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // How fast a job went at one moment, over all of its sources and sinks.
 struct ThroughputPoint {
@@ -32,4 +32,4 @@ struct JobDetails {
   std::optional<int64_t> running_since_ms;  // Of the latest attempt to have run in this process.
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

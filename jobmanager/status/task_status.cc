@@ -10,7 +10,7 @@
 #include "common/time/clock.h"
 #include "jobmanager/base/summaries.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr int kMostSplitsShown = 64;
@@ -196,4 +196,4 @@ void HideInternalOperators(const proto::JobGraph& graph, proto::JobStatus& statu
   }
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -5,7 +5,7 @@
 #include "proto/client.pb.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Adds tasks, counts, warnings, and an operator for each node of `graph`, in its order, to a status
 // that has its state and checkpoints. `execution` is null while the job has no tasks.
@@ -15,4 +15,4 @@ void DescribeTasks(const proto::JobGraph& graph, const Execution* execution,
 // Removes the operators that the planner added, once nothing needs their positions any more.
 void HideInternalOperators(const proto::JobGraph& graph, proto::JobStatus& status);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -10,7 +10,7 @@
 #include "jobmanager/compatibility/source_edits.h"
 #include "jobmanager/compatibility/state_match.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 // Leftovers go by the index of their node, so a sink that has moved is another sink.
@@ -49,14 +49,14 @@ struct Settlement {
   }
 
   absl::Status SettleOne(const proto::Node& node, int index, bool takes_state) const {
-    SinkContext context = {.spec = node.sink(),
-                           .schema = FromProto(node.schema()),
-                           .job = job,
-                           .node = index,
-                           .attempt = attempt,
-                           .subtask = {0, node.parallelism()},
-                           .name = node.name(),
-                           .state_name = node.state_name()};
+    connectors::SinkContext context = {.spec = node.sink(),
+                                       .schema = FromProto(node.schema()),
+                                       .job = job,
+                                       .node = index,
+                                       .attempt = attempt,
+                                       .subtask = {0, node.parallelism()},
+                                       .name = node.name(),
+                                       .state_name = node.state_name()};
     if (node.sink().has_kafka() || node.sink().has_file()) {
       WEIR_ASSIGN_OR_RETURN(context.job_folder, OpenStorage(store.url()));
     }
@@ -150,4 +150,4 @@ absl::Status SweepFileSinks(const Connectors& connectors, const JobId& id, const
   return settlement.Settle(plan.graph(), /*except=*/KafkaSinksOf(plan.graph()));
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -6,7 +6,7 @@
 #include "jobmanager/store/stored_job.h"
 #include "proto/control.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // All of a Deploy but its graph and slots, for the attempt in `record`: the states that `plan`
 // takes from the latest checkpoint, and the starting points of its other sources. If the plan has
@@ -28,4 +28,4 @@ absl::Status SettleDroppedSinks(const Connectors& connectors, const StoredJob& j
 absl::Status SweepFileSinks(const Connectors& connectors, const JobId& id, const JobStore& store,
                             const proto::JobRecord& record);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

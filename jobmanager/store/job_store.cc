@@ -12,7 +12,7 @@
 #include "jobmanager/base/summaries.h"
 #include "jobmanager/store/sealed_file.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr std::string_view kRecordMagic = "WEIRJLOG";
@@ -289,4 +289,4 @@ absl::Status JobStore::SweepStateFiles(const proto::JobRecord& record) {
   return absl::OkStatus();
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

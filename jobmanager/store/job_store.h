@@ -12,7 +12,7 @@
 #include "proto/checkpoint.pb.h"
 #include "proto/job.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Holds a folder for each job, named by its id.
 inline constexpr std::string_view kJobsFolder = "jobs";
@@ -83,4 +83,4 @@ class JobStore {
   std::map<CheckpointId, std::vector<std::string>> state_files_;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -6,7 +6,7 @@
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 class JobStoreTest : public testing::Test {
@@ -93,4 +93,4 @@ TEST_F(JobStoreTest, AFormatOfALaterReleaseIsRefused) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -5,7 +5,7 @@
 #include "common/base/log.h"
 #include "jobmanager/store/commit_on_recovery.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 Journal::Journal(Environment& environment, JobId job, std::shared_ptr<JobStore> store,
                  const proto::JobRecord& record)
@@ -81,4 +81,4 @@ void Journal::PlanLastSweep() {
       SaturatingAdd(environment_.clock.SteadyMs(), SaturatingAdd(timeout_ms, timeout_ms));
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -10,7 +10,7 @@
 #include "jobmanager/base/environment.h"
 #include "jobmanager/store/job_store.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Gets a job's record into storage without blocking. One write is under way at a time, and it is
 // repeated until its outcome is known, so nothing that waits for a later one can overtake an
@@ -81,4 +81,4 @@ class Journal {
   int64_t last_sweep_due_ms_ = kMaxTime;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -21,7 +21,7 @@
 #include "jobmanager/compatibility/state_match.h"
 #include "jobmanager/store/sealed_file.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr std::string_view kSavepointMagic = "WEIRSAVE";
@@ -254,4 +254,4 @@ absl::Status ImportState(const RestorePoint& point, const proto::JobGraph& graph
   return absl::OkStatus();
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

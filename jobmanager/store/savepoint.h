@@ -15,7 +15,7 @@
 #include "jobmanager/store/job_store.h"
 #include "proto/client.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Where savepoints go in a JobManager's storage, unless they are sent elsewhere.
 inline constexpr std::string_view kSavepointsFolder = "savepoints";
@@ -49,4 +49,4 @@ absl::Status VerifyState(const RestorePoint& point, const proto::JobGraph& graph
 absl::Status ImportState(const RestorePoint& point, const proto::JobGraph& graph, const JobId& id,
                          JobStore& store, proto::JobRecord& record);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -4,7 +4,7 @@
 
 #include "common/base/bytes.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr uint32_t kFormatVersion = 2;
@@ -48,4 +48,4 @@ absl::Status Unseal(std::string_view magic, std::string_view bytes, std::string_
   return absl::OkStatus();
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

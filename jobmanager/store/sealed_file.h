@@ -10,7 +10,7 @@
 
 #include "common/base/status.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // `magic` has eight bytes, and tells the kinds of file apart.
 std::string Seal(std::string_view magic, const google::protobuf::MessageLite& message);
@@ -19,4 +19,4 @@ std::string Seal(std::string_view magic, const google::protobuf::MessageLite& me
 absl::Status Unseal(std::string_view magic, std::string_view bytes, std::string_view url,
                     google::protobuf::MessageLite& message);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -7,7 +7,7 @@
 #include "common/storage/probe_file.h"
 #include "jobmanager/store/savepoint.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 constexpr int kIdDigits = 16;
@@ -104,4 +104,4 @@ absl::StatusOr<std::vector<StoredJob>> LoadJobs(const std::shared_ptr<Storage>& 
   return jobs;
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -7,7 +7,7 @@
 #include "common/base/ids.h"
 #include "jobmanager/store/job_store.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 struct StoredJob {
   JobId id;
@@ -28,4 +28,4 @@ absl::Status ProbeStorage(Storage& storage);
 // Every job in `storage`, oldest first. Nothing is written.
 absl::StatusOr<std::vector<StoredJob>> LoadJobs(const std::shared_ptr<Storage>& storage);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

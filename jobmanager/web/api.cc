@@ -13,7 +13,7 @@
 #include "jobmanager/web/site.h"
 #include "proto/http.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 using Json = absl::StatusOr<JsonText>;
@@ -202,4 +202,4 @@ void AddApi(Site& site, const JobPlanner& planner) {
   site.AddForLeader("POST", "/api/v1/jobs/*/cancel", Cancel);
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

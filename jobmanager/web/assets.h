@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-namespace weir {
+namespace weir::jobmanager {
 
 struct DashboardAsset {
   std::string_view name;
@@ -13,4 +13,4 @@ struct DashboardAsset {
 // The files of jobmanager/dashboard/. The build writes this function, with cmake/Embed.cmake.
 std::span<const DashboardAsset> DashboardAssets();
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -18,7 +18,7 @@
 #include "jobmanager/web/flink_checkpoints.h"
 #include "jobmanager/web/site.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 using Json = absl::StatusOr<JsonText>;
@@ -317,4 +317,4 @@ void AddFlinkApi(Site& site) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

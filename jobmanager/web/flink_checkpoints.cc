@@ -7,7 +7,7 @@
 
 #include <absl/strings/ascii.h>
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 using proto::CheckpointSummary;
@@ -108,4 +108,4 @@ JsonText FlinkCheckpointsJson(const JobDetails& job) {
        {"history", JsonText::Array(history)}});
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -3,9 +3,9 @@
 #include "common/base/json.h"
 #include "jobmanager/status/job_details.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // The answer to Flink's /jobs/:id/checkpoints.
 JsonText FlinkCheckpointsJson(const JobDetails& job);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

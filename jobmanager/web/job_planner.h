@@ -9,7 +9,7 @@
 #include "common/base/status.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // What the HTTP API needs of the planner, which the JobManager otherwise knows nothing of. The
 // functions are thread-safe.
@@ -33,4 +33,4 @@ struct JobPlanner {
   std::function<std::vector<std::string>(const proto::JobGraph&, const proto::Node&)> explain_node;
 };
 
-}  // namespace weir
+}  // namespace weir::jobmanager

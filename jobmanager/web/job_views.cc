@@ -6,7 +6,7 @@
 #include "common/data/type.h"
 #include "common/graph/topology.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 // A way from one node that users know to another, through any that the planner has put between.
@@ -146,4 +146,4 @@ JsonText SampleJson(const JobDetails& job) {
   return JsonText::Array(sinks);
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -5,7 +5,7 @@
 #include "jobmanager/status/job_details.h"
 #include "jobmanager/web/job_planner.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // The nodes that users know, and how rows pass between them. `graph` has been redacted.
 JsonText GraphJson(const proto::JobGraph& graph, const JobPlanner& planner);
@@ -17,4 +17,4 @@ JsonText RecoveriesJson(const JobDetails& job);
 
 JsonText SampleJson(const JobDetails& job);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

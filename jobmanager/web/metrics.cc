@@ -12,7 +12,7 @@
 #include "jobmanager/status/diagnosis.h"
 #include "jobmanager/web/site.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 using Labels = Exposition::Labels;
@@ -172,4 +172,4 @@ void AddMetrics(Site& site) {
   site.Add({"GET", "/metrics", scrape});
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

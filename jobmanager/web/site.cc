@@ -4,7 +4,7 @@
 
 #include "jobmanager/web/assets.h"
 
-namespace weir {
+namespace weir::jobmanager {
 namespace {
 
 // Not a redirection: clients drop their token on the way, and a POST may be half done.
@@ -87,4 +87,4 @@ std::vector<HttpRoute> JobManagerRoutes(const Leadership& leadership, const JobP
   return std::move(site).routes();
 }
 
-}  // namespace weir
+}  // namespace weir::jobmanager

@@ -9,7 +9,7 @@
 #include "jobmanager/ha/leadership.h"
 #include "jobmanager/web/job_planner.h"
 
-namespace weir {
+namespace weir::jobmanager {
 
 // Routes for as long as `leadership` lives.
 std::vector<HttpRoute> JobManagerRoutes(const Leadership& leadership, const JobPlanner& planner);
@@ -45,4 +45,4 @@ void AddApi(Site& site, const JobPlanner& planner);
 void AddFlinkApi(Site& site);
 void AddMetrics(Site& site);
 
-}  // namespace weir
+}  // namespace weir::jobmanager

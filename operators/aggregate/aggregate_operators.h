@@ -4,10 +4,10 @@
 
 #include "operators/core/operator.h"
 
-namespace weir {
+namespace weir::operators {
 
 OpenedOperator OpenGroupAggregate(const OperatorContext& context);
 OpenedOperator OpenOver(const OperatorContext& context);
 OpenedOperator OpenPreAggregate(const OperatorContext& context);
 
-}  // namespace weir
+}  // namespace weir::operators

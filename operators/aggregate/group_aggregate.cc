@@ -10,7 +10,7 @@
 #include "operators/core/row_operator.h"
 #include "state/sorted_map.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 bool HaveEqualValues(const Column& column, size_t left, size_t right) {
@@ -53,15 +53,15 @@ class GroupAggregateOperator final : public RowOperator {
 
   // A key that has had a row since the last Flush. Its head's mark is its place, counted from one.
   struct Group {
-    StateKey key;
-    StateRecord head;
+    state::StateKey key;
+    state::StateRecord head;
     uint32_t row;            // One that has the key.
     uint32_t shown;          // The draft that its results so far add up to.
     bool overflows = false;  // Its latest draft is out of range, and so was held back.
   };
 
   absl::Status Open() override {
-    WEIR_ASSIGN_OR_RETURN(evaluators_, AggregateInputs::Compile(spec_.aggregates()));
+    WEIR_ASSIGN_OR_RETURN(evaluators_, expr::AggregateInputs::Compile(spec_.aggregates()));
     if (spec_.always_one_row()) {
       const uint64_t hash = HashBytes({});
       SetTimer({.hash = hash, .group = KeyGroupOfHash(hash)}, {kClock, 0});
@@ -70,8 +70,8 @@ class GroupAggregateOperator final : public RowOperator {
   }
 
   // Puts out the aggregates of no rows, before any row is taken.
-  void OnTimer(const StateKey& key, Timer /*timer*/) override {
-    StateRecord head = table().Open(key, kHead, head_bytes());
+  void OnTimer(const state::StateKey& key, Timer /*timer*/) override {
+    state::StateRecord head = table().Open(key, kHead, head_bytes());
     if (!head.empty()) return;
     WordsOf(head);
     Choose(RowKind::kInsert, 0, Draft(key, head));
@@ -84,17 +84,17 @@ class GroupAggregateOperator final : public RowOperator {
   }
 
   size_t head_bytes() const { return sizeof(Head) + aggregates_.words() * sizeof(int64_t); }
-  int64_t* WordsOf(StateRecord& head) const {
+  int64_t* WordsOf(state::StateRecord& head) const {
     return reinterpret_cast<int64_t*>(head.EditAtLeast(head_bytes()) + sizeof(Head));
   }
 
-  void Prefetch(const StateKey& key, uint32_t row) override {
+  void Prefetch(const state::StateKey& key, uint32_t row) override {
     table().Prefetch(key, kHead);
     aggregates_.Prefetch(key, inputs_, row);
   }
 
-  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
-    StateRecord head = table().Open(key, kHead, head_bytes());
+  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
+    state::StateRecord head = table().Open(key, kHead, head_bytes());
     const bool retraction = Retracts(batch.kind(row));
     if ((retraction && head.Read<Head>().rows == 0) ||
         (keeps_rows_ && !CountRow(key, Encoded(batch, row), retraction))) {
@@ -128,19 +128,19 @@ class GroupAggregateOperator final : public RowOperator {
   }
 
   // Returns false for the retraction of a row that is not there.
-  bool CountRow(const StateKey& key, std::string_view row, bool retraction) {
-    SortedMap rows(table(), key, kRowsSpace);
+  bool CountRow(const state::StateKey& key, std::string_view row, bool retraction) {
+    state::SortedMap rows(table(), key, kRowsSpace);
     if (retraction) return rows.CountOut(row) > 0;
     rows.CountIn(row);
     return true;
   }
 
-  void OnExpiry(const StateKey& key, StateRecord& head) override {
-    if (keeps_rows_) SortedMap(table(), key, kRowsSpace).Clear();
+  void OnExpiry(const state::StateKey& key, state::StateRecord& head) override {
+    if (keeps_rows_) state::SortedMap(table(), key, kRowsSpace).Clear();
     aggregates_.Clear(key, WordsOf(head));
   }
 
-  uint32_t Draft(const StateKey& key, StateRecord& head) {
+  uint32_t Draft(const state::StateKey& key, state::StateRecord& head) {
     overflow_ = absl::OkStatus();
     if (head.empty()) return kNoDraft;
     overflow_ = aggregates_.AppendResults(key, WordsOf(head), drafts_);
@@ -210,13 +210,13 @@ class GroupAggregateOperator final : public RowOperator {
   const bool retracts_;
   const bool keeps_rows_;  // So as not to subtract a row that came before this operator did.
   const bool only_inserts_;
-  AggregateInputs evaluators_;
+  expr::AggregateInputs evaluators_;
   RunningAggregates aggregates_;
   std::optional<int64_t> unsent_watermark_;
 
   // Of the batch at hand.
   const Batch* batch_ = nullptr;
-  std::vector<AggregateInput> inputs_;
+  std::vector<expr::AggregateInput> inputs_;
   std::vector<Group> groups_;
   std::vector<Column> drafts_;
   uint32_t draft_count_ = 0;
@@ -234,4 +234,4 @@ OpenedOperator OpenGroupAggregate(const OperatorContext& context) {
   return RowOperator::Create<GroupAggregateOperator>(context);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -8,15 +8,15 @@
 #include "operators/core/row_operator.h"
 #include "state/sorted_map.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 // Carries one row's aggregate inputs through state, as bytes.
 class InputCodec {
  public:
   // Each aggregate's input is a byte for whether it takes the row, and if so its arguments.
-  static void Encode(const std::vector<AggregateInput>& inputs, size_t row, ByteBuffer& out) {
-    for (const AggregateInput& input : inputs) {
+  static void Encode(const std::vector<expr::AggregateInput>& inputs, size_t row, ByteBuffer& out) {
+    for (const expr::AggregateInput& input : inputs) {
       out.AppendByte(input.Takes(row) ? 1 : 0);
       if (!input.Takes(row)) continue;
       for (const ColumnPtr* column : {&input.value, &input.rank, &input.fallback}) {
@@ -25,9 +25,9 @@ class InputCodec {
     }
   }
 
-  explicit InputCodec(const AggregateSpecs& specs) {
+  explicit InputCodec(const expr::AggregateSpecs& specs) {
     for (const proto::Aggregate& spec : specs) {
-      AggregateInput& input = inputs_.emplace_back(AggregateInput{.takes_null = true});
+      expr::AggregateInput& input = inputs_.emplace_back(expr::AggregateInput{.takes_null = true});
       std::vector<Column*>& columns = columns_.emplace_back();
       const auto add = [&](ColumnPtr& target, Type type) {
         auto column = std::make_shared<Column>(std::move(type));
@@ -35,14 +35,14 @@ class InputCodec {
         target = std::move(column);
       };
       add(input.filter, Type::kBoolean);
-      for (const auto& [argument, target] : ArgumentsOf(spec)) {
+      for (const auto& [argument, target] : expr::ArgumentsOf(spec)) {
         add(input.*target, FromProto(argument->type()));
       }
     }
   }
 
   // Inputs whose only row is the encoded one, until the next call.
-  const std::vector<AggregateInput>& Decode(std::string_view bytes) {
+  const std::vector<expr::AggregateInput>& Decode(std::string_view bytes) {
     ByteReader in(bytes);
     for (const std::vector<Column*>& columns : columns_) {
       for (Column* column : columns) column->Truncate(0);
@@ -54,7 +54,7 @@ class InputCodec {
   }
 
  private:
-  std::vector<AggregateInput> inputs_;
+  std::vector<expr::AggregateInput> inputs_;
   std::vector<std::vector<Column*>> columns_;  // Of each input, its filter first.
 };
 
@@ -89,7 +89,7 @@ class OverOperator final : public RowOperator {
   static bool IsSpan(const proto::Over& spec) { return spec.range() && spec.has_preceding(); }
 
   absl::Status Open() override {
-    WEIR_ASSIGN_OR_RETURN(evaluators_, AggregateInputs::Compile(spec_.aggregates()));
+    WEIR_ASSIGN_OR_RETURN(evaluators_, expr::AggregateInputs::Compile(spec_.aggregates()));
     return absl::OkStatus();
   }
 
@@ -99,20 +99,20 @@ class OverOperator final : public RowOperator {
   }
 
   size_t head_bytes() const { return sizeof(Head) + aggregates_.words() * sizeof(int64_t); }
-  int64_t* WordsOf(StateRecord& head) const {
+  int64_t* WordsOf(state::StateRecord& head) const {
     return reinterpret_cast<int64_t*>(head.EditAtLeast(head_bytes()) + sizeof(Head));
   }
 
   // As in Flink, only unbounded aggregates go by the watermark. Otherwise a row is in time while it
   // can still be put in order among those of its key.
-  bool IsLate(const StateKey& key, const Head& head, int64_t time) const {
+  bool IsLate(const state::StateKey& key, const Head& head, int64_t time) const {
     if (!spec_.has_preceding() && !spec_.aggregates().empty())
       return time <= WatermarkOf(key.group);
     return head.has_rung != 0 && time <= head.last_rung;
   }
 
-  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
-    StateRecord head = table().Open(key, kHead, head_bytes());
+  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
+    state::StateRecord head = table().Open(key, kHead, head_bytes());
     const int64_t time = spec_.by_event_time() ? batch.times->Int(row) : now_ms();
     if (spec_.by_event_time() && IsLate(key, head.Read<Head>(), time)) return MarkLate(row);
     WordsOf(head);
@@ -122,7 +122,8 @@ class OverOperator final : public RowOperator {
     InputCodec::Encode(inputs_, row, entry_);
     if (!spec_.by_event_time() && !is_span_) return TakeTurn(key, head, entry_.view());
 
-    if (SortedMap(table(), key, kWaiting).Append(SortableNumber(time).view(), entry_.view()) == 0) {
+    if (state::SortedMap(table(), key, kWaiting)
+            .Append(state::SortableNumber(time).view(), entry_.view()) == 0) {
       RingAfter(key, time);
     }
     int64_t& forget_at = head.Edit<Head>().forget_at;
@@ -135,15 +136,15 @@ class OverOperator final : public RowOperator {
   }
 
   // Rows may arrive until the clock's millisecond is over.
-  void RingAfter(const StateKey& key, int64_t time) {
+  void RingAfter(const state::StateKey& key, int64_t time) {
     SetTimer(key, spec_.by_event_time() ? Timer{kEventTime, time}
                                         : Timer{kClock, SaturatingAdd(time, 1)});
   }
 
-  void OnTimer(const StateKey& key, Timer timer) override {
+  void OnTimer(const state::StateKey& key, Timer timer) override {
     const int64_t time = timer.domain == kEventTime ? timer.time : timer.time - 1;
-    StateRecord head = table().Open(key, kHead, head_bytes());
-    SortedMap waiting(table(), key, kWaiting);
+    state::StateRecord head = table().Open(key, kHead, head_bytes());
+    state::SortedMap waiting(table(), key, kWaiting);
     if (head.empty() && waiting.empty()) return;
     if (const int64_t forget_at = head.Read<Head>().forget_at;
         forget_at != 0 && forget_at <= time) {
@@ -155,8 +156,8 @@ class OverOperator final : public RowOperator {
     head.Edit<Head>().has_rung = 1;
     head.Edit<Head>().last_rung = time;
 
-    const auto is_due = [&](const SortedMap::Cursor& row) {
-      return row && SortableNumber::At(row.key()) <= time && !failed();
+    const auto is_due = [&](const state::SortedMap::Cursor& row) {
+      return row && state::SortableNumber::At(row.key()) <= time && !failed();
     };
     if (spec_.range()) {
       for (auto row = waiting.First(); is_due(row); row.Next()) Enter(key, head, time, row.value());
@@ -167,51 +168,52 @@ class OverOperator final : public RowOperator {
     }
   }
 
-  void TakeTurn(const StateKey& key, StateRecord& head, std::string_view entry) {
+  void TakeTurn(const state::StateKey& key, state::StateRecord& head, std::string_view entry) {
     Enter(key, head, 0, entry);
     PutOut(key, head, entry);
   }
 
   // Moves the frame on to a row. Its `time` matters only to a span.
-  void Enter(const StateKey& key, StateRecord& head, int64_t time, std::string_view entry) {
+  void Enter(const state::StateKey& key, state::StateRecord& head, int64_t time,
+             std::string_view entry) {
     ByteReader in(entry);
     in.ReadSized();
     int64_t* const words = WordsOf(head);
     if (is_bounded_) {
-      SortedMap frame(table(), key, kFrame);
+      state::SortedMap frame(table(), key, kFrame);
       int64_t& rows = head.Edit<Head>().frame_rows;
       for (auto oldest = frame.First();
            oldest &&
-           (is_span_ ? time - SortableNumber::At(oldest.key()) : rows) > spec_.preceding();
+           (is_span_ ? time - state::SortableNumber::At(oldest.key()) : rows) > spec_.preceding();
            oldest.Erase(), --rows) {
         aggregates_.Remove(key, words, codec_.Decode(oldest.value()), 0);
       }
-      frame.Append(SortableNumber(time).view(), in.rest());
+      frame.Append(state::SortableNumber(time).view(), in.rest());
       ++rows;
     }
     aggregates_.Add(key, words, codec_.Decode(in.rest()), 0);
   }
 
-  void PutOut(const StateKey& key, StateRecord& head, std::string_view entry) {
+  void PutOut(const state::StateKey& key, state::StateRecord& head, std::string_view entry) {
     table().Fail(aggregates_.AppendResults(key, WordsOf(head),
                                            results().columns().last(spec_.aggregates_size())));
     EndResult(RowKind::kInsert, ByteReader(entry).ReadSized());
   }
 
   // Rows that still wait are not forgotten.
-  void OnExpiry(const StateKey& key, StateRecord& head) override {
+  void OnExpiry(const state::StateKey& key, state::StateRecord& head) override {
     aggregates_.Clear(key, WordsOf(head));
-    SortedMap(table(), key, kFrame).Clear();
+    state::SortedMap(table(), key, kFrame).Clear();
   }
 
   const proto::Over& spec_;
   const bool is_bounded_;
   const bool is_span_;
-  AggregateInputs evaluators_;
+  expr::AggregateInputs evaluators_;
   RunningAggregates aggregates_;
   InputCodec codec_;
-  std::vector<AggregateInput> inputs_;  // Of the batch at hand.
-  ByteBuffer entry_;                    // A row, sized, and then its aggregates' inputs.
+  std::vector<expr::AggregateInput> inputs_;  // Of the batch at hand.
+  ByteBuffer entry_;                          // A row, sized, and then its aggregates' inputs.
 };
 
 }  // namespace
@@ -220,4 +222,4 @@ OpenedOperator OpenOver(const OperatorContext& context) {
   return RowOperator::Create<OverOperator>(context);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -11,17 +11,17 @@
 #include "expr/aggregates/fixed_width_aggregate.h"
 #include "operators/aggregate/aggregate_operators.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 // Rows that are combined make a group, which goes out in the place of its first row. Its other rows
 // thus meet a lower watermark than they would have, which is no different to rows that are on time.
 class PreAggregateOperator final : public Operator {
  public:
-  PreAggregateOperator(const OperatorContext& context, AggregateInputs inputs)
+  PreAggregateOperator(const OperatorContext& context, expr::AggregateInputs inputs)
       : spec_(context.node().pre_aggregate()),
         inputs_(std::move(inputs)),
-        layout_(spec_.aggregates(), WordAggregate::Use::kWindows),
+        layout_(spec_.aggregates(), expr::WordAggregate::Use::kWindows),
         output_(*context.output),
         keys_(std::vector(spec_.key_columns().begin(), spec_.key_columns().end())) {}
 
@@ -30,7 +30,7 @@ class PreAggregateOperator final : public Operator {
     if (!batch.rises.empty()) watermark_ = batch.rises.back().watermark;
     if (batch.rows == 0) return output_.Emit(batch);
 
-    WEIR_ASSIGN_OR_RETURN(const std::vector<AggregateInput> inputs, inputs_.Evaluate(batch));
+    WEIR_ASSIGN_OR_RETURN(const std::vector<expr::AggregateInput> inputs, inputs_.Evaluate(batch));
     Batch keys{.rows = batch.rows, .times = batch.times, .rises = batch.rises};
     for (const int column : spec_.key_columns()) keys.columns.push_back(batch.columns[column]);
     absl::StatusOr<Batch> result = CombineAll(keys, inputs);
@@ -95,7 +95,8 @@ class PreAggregateOperator final : public Operator {
     }
   }
 
-  absl::StatusOr<Batch> CombineAll(const Batch& keys, const std::vector<AggregateInput>& inputs) {
+  absl::StatusOr<Batch> CombineAll(const Batch& keys,
+                                   const std::vector<expr::AggregateInput>& inputs) {
     Batch result = keys.Take(first_rows_);
     cells_.assign(first_rows_.size() * layout_.words, 0);
     for (int i = 0; i < spec_.aggregates_size(); ++i) {
@@ -104,7 +105,7 @@ class PreAggregateOperator final : public Operator {
     return result;
   }
 
-  absl::StatusOr<ColumnPtr> Combine(int index, const AggregateInput& input) {
+  absl::StatusOr<ColumnPtr> Combine(int index, const expr::AggregateInput& input) {
     const proto::Aggregate& spec = spec_.aggregates(index);
     const Type type = FromProto(spec.type());
     if (first_rows_.size() == groups_.size() && spec.function() != proto::Aggregate::COUNT &&
@@ -113,7 +114,7 @@ class PreAggregateOperator final : public Operator {
     }
     Column results(type);
     results.Reserve(first_rows_.size());
-    if (const std::optional<WordAggregate>& in_words = layout_.slots[index].aggregate) {
+    if (const std::optional<expr::WordAggregate>& in_words = layout_.slots[index].aggregate) {
       WEIR_RETURN_IF_ERROR(CombineWords(*in_words, input, results));
     } else {
       Choose(spec.function() == proto::Aggregate::MAX ? 1 : -1, input, results);
@@ -121,7 +122,7 @@ class PreAggregateOperator final : public Operator {
     return Share(std::move(results));
   }
 
-  absl::Status CombineWords(const WordAggregate& aggregate, const AggregateInput& input,
+  absl::Status CombineWords(const expr::WordAggregate& aggregate, const expr::AggregateInput& input,
                             Column& results) {
     const size_t width = layout_.words;
     for (uint32_t row = 0; row < groups_.size(); ++row) {
@@ -134,7 +135,7 @@ class PreAggregateOperator final : public Operator {
   }
 
   // The greatest value of each group, or with a negative `sign` the least.
-  void Choose(int sign, const AggregateInput& input, Column& results) {
+  void Choose(int sign, const expr::AggregateInput& input, Column& results) {
     best_rows_.assign(first_rows_.size(), -1);
     for (uint32_t row = 0; row < groups_.size(); ++row) {
       if (!input.Takes(row)) continue;
@@ -151,8 +152,8 @@ class PreAggregateOperator final : public Operator {
   }
 
   const proto::PreAggregate& spec_;
-  const AggregateInputs inputs_;
-  const WordAggregate::Layout layout_;
+  const expr::AggregateInputs inputs_;
+  const expr::WordAggregate::Layout layout_;
   Output& output_;
   int64_t watermark_ = kMinTime;
   int64_t tried_rows_ = 0;
@@ -170,9 +171,10 @@ class PreAggregateOperator final : public Operator {
 }  // namespace
 
 OpenedOperator OpenPreAggregate(const OperatorContext& context) {
-  WEIR_ASSIGN_OR_RETURN(AggregateInputs inputs,
-                        AggregateInputs::Compile(context.node().pre_aggregate().aggregates()));
+  WEIR_ASSIGN_OR_RETURN(
+      expr::AggregateInputs inputs,
+      expr::AggregateInputs::Compile(context.node().pre_aggregate().aggregates()));
   return std::make_unique<PreAggregateOperator>(context, std::move(inputs));
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -8,15 +8,16 @@
 #include "expr/determinism.h"
 #include "state/sorted_map.h"
 
-namespace weir {
+namespace weir::operators {
 
-RunningAggregates::RunningAggregates(const AggregateSpecs& specs, StateTable& table,
+RunningAggregates::RunningAggregates(const expr::AggregateSpecs& specs, state::StateTable& table,
                                      Options options)
     : table_(table) {
   using Spec = proto::Aggregate;
-  using Use = WordAggregate::Use;
+  using Use = expr::WordAggregate::Use;
   const bool only_grows = !options.retracts && !options.expires;
-  const WordAggregate::Layout layout(specs, options.retracts ? Use::kRetracting : Use::kRunning);
+  const expr::WordAggregate::Layout layout(specs,
+                                           options.retracts ? Use::kRetracting : Use::kRunning);
   words_ = layout.words;
   uint16_t space = options.first_space;
   for (const Spec& spec : specs) {
@@ -37,7 +38,7 @@ RunningAggregates::RunningAggregates(const AggregateSpecs& specs, StateTable& ta
 
 // Those without a filter come first, since only they can be joined. Who shares with whom shows in
 // the stored state.
-void RunningAggregates::ShareSeenValues(const AggregateSpecs& specs) {
+void RunningAggregates::ShareSeenValues(const expr::AggregateSpecs& specs) {
   for (const bool filtered : {false, true}) {
     for (int i = 0; i < specs.size(); ++i) {
       Slot& slot = slots_[i];
@@ -46,7 +47,7 @@ void RunningAggregates::ShareSeenValues(const AggregateSpecs& specs) {
         const proto::Aggregate& first = specs[static_cast<int>(seen.members().front())];
         return seen.members().size() < SeenValues::kMostMembers && !first.has_filter() &&
                first.arguments_size() == 1 && specs[i].arguments_size() == 1 &&
-               GiveSameValues(first.arguments(0), specs[i].arguments(0));
+               expr::GiveSameValues(first.arguments(0), specs[i].arguments(0));
       });
       if (host == seen_.end()) {
         seen_.emplace_back(table_, *slot.distinct_space, i);
@@ -58,18 +59,18 @@ void RunningAggregates::ShareSeenValues(const AggregateSpecs& specs) {
   }
 }
 
-bool RunningAggregates::CountIn(const StateKey& key, uint16_t space, const Column& values,
+bool RunningAggregates::CountIn(const state::StateKey& key, uint16_t space, const Column& values,
                                 size_t row) {
   scratch_.Clear();
   EncodeValue(values, row, scratch_);
-  return SortedMap(table_, key, space).CountIn(scratch_.view()) == 0;
+  return state::SortedMap(table_, key, space).CountIn(scratch_.view()) == 0;
 }
 
-int64_t RunningAggregates::CountOut(const StateKey& key, uint16_t space, const Column& values,
-                                    size_t row) {
+int64_t RunningAggregates::CountOut(const state::StateKey& key, uint16_t space,
+                                    const Column& values, size_t row) {
   scratch_.Clear();
   EncodeValue(values, row, scratch_);
-  SortedMap counts(table_, key, space);
+  state::SortedMap counts(table_, key, space);
   const int64_t count = counts.CountOut(scratch_.view());
   if (count > 0 || !values.type().is_floating()) return count;
   if (values.Double(row) != 0 && !std::isnan(values.Double(row))) return 0;
@@ -78,8 +79,8 @@ int64_t RunningAggregates::CountOut(const StateKey& key, uint16_t space, const C
   return counts.CountOut(scratch_.view());
 }
 
-inline void RunningAggregates::AddTo(const Slot& slot, const StateKey& key, int64_t* words,
-                                     const AggregateInput& input, size_t row) {
+inline void RunningAggregates::AddTo(const Slot& slot, const state::StateKey& key, int64_t* words,
+                                     const expr::AggregateInput& input, size_t row) {
   if (slot.in_words) {
     slot.in_words->Add(words, input.value.get(), row);
   } else {
@@ -87,8 +88,8 @@ inline void RunningAggregates::AddTo(const Slot& slot, const StateKey& key, int6
   }
 }
 
-void RunningAggregates::Add(const StateKey& key, int64_t* words,
-                            const std::vector<AggregateInput>& inputs, size_t row) {
+void RunningAggregates::Add(const state::StateKey& key, int64_t* words,
+                            const std::vector<expr::AggregateInput>& inputs, size_t row) {
   for (SeenValues& seen : seen_) {
     for (unsigned takers = seen.See(key, inputs, row); takers != 0; takers &= takers - 1) {
       const size_t i = seen.members()[std::countr_zero(takers)];
@@ -97,15 +98,15 @@ void RunningAggregates::Add(const StateKey& key, int64_t* words,
   }
   for (size_t i = 0; i < slots_.size(); ++i) {
     const Slot& slot = slots_[i];
-    const AggregateInput& input = inputs[i];
+    const expr::AggregateInput& input = inputs[i];
     if (slot.in_seen || !input.Takes(row)) continue;
     if (slot.distinct_space && !CountIn(key, *slot.distinct_space, *input.value, row)) continue;
     AddTo(slot, key, words, input, row);
   }
 }
 
-bool RunningAggregates::RemoveFrom(const Slot& slot, const StateKey& key, int64_t* words,
-                                   const AggregateInput& input, size_t row) {
+bool RunningAggregates::RemoveFrom(const Slot& slot, const state::StateKey& key, int64_t* words,
+                                   const expr::AggregateInput& input, size_t row) {
   if (slot.distinct_space) {
     const int64_t count = CountOut(key, *slot.distinct_space, *input.value, row);
     if (count != 1) return count > 0;
@@ -114,8 +115,8 @@ bool RunningAggregates::RemoveFrom(const Slot& slot, const StateKey& key, int64_
                        : slot.kept->Remove(key, words[slot.word], input, row);
 }
 
-bool RunningAggregates::Remove(const StateKey& key, int64_t* words,
-                               const std::vector<AggregateInput>& inputs, size_t row) {
+bool RunningAggregates::Remove(const state::StateKey& key, int64_t* words,
+                               const std::vector<expr::AggregateInput>& inputs, size_t row) {
   bool held = true;
   for (size_t i = 0; i < slots_.size(); ++i) {
     if (inputs[i].Takes(row) && !RemoveFrom(slots_[i], key, words, inputs[i], row)) held = false;
@@ -123,7 +124,7 @@ bool RunningAggregates::Remove(const StateKey& key, int64_t* words,
   return held;
 }
 
-absl::Status RunningAggregates::AppendResults(const StateKey& key, const int64_t* words,
+absl::Status RunningAggregates::AppendResults(const state::StateKey& key, const int64_t* words,
                                               std::span<Column> results) {
   absl::Status status;
   for (size_t i = 0; i < slots_.size(); ++i) {
@@ -137,12 +138,12 @@ absl::Status RunningAggregates::AppendResults(const StateKey& key, const int64_t
   return status;
 }
 
-void RunningAggregates::Clear(const StateKey& key, int64_t* words) {
+void RunningAggregates::Clear(const state::StateKey& key, int64_t* words) {
   for (const Slot& slot : slots_) {
-    if (slot.distinct_space) SortedMap(table_, key, *slot.distinct_space).Clear();
+    if (slot.distinct_space) state::SortedMap(table_, key, *slot.distinct_space).Clear();
     if (slot.kept) slot.kept->Clear(key);
   }
   std::fill_n(words, words_, 0);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -8,7 +8,7 @@
 #include "state/sorted_map.h"
 #include "state/value_index.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 using Spec = proto::Aggregate;
@@ -20,20 +20,20 @@ void AppendDecoded(std::string_view value, Column& column) { DecodeRow(value, {&
 // Its rank is then followed by its number of arrival, which the word counts.
 class ValuesByRank final : public KeptValues {
  public:
-  ValuesByRank(const Spec& spec, StateTable& table, uint16_t space, bool retracts)
+  ValuesByRank(const Spec& spec, state::StateTable& table, uint16_t space, bool retracts)
       : KeptValues(table, space),
         descending_(spec.function() == Spec::MAX || spec.function() == Spec::MAX_BY),
         collects_(spec.function() == Spec::COLLECT),
         keeps_all_(retracts || collects_) {}
 
-  void Add(const StateKey& key, int64_t& arrivals, const AggregateInput& input,
+  void Add(const state::StateKey& key, int64_t& arrivals, const expr::AggregateInput& input,
            size_t row) override {
-    SortedMap values(table_, key, space_);
+    state::SortedMap values(table_, key, space_);
     const std::string_view rank = RankOf(input, row);
     if (keeps_all_ && input.rank) {
       rank_.AppendSortable(arrivals++);
       values.Put(rank_.view(), RowOf(input, row));
-      return ValueIndex(table_, key, space_ + 1).Add(rank_.view(), value_.view());
+      return state::ValueIndex(table_, key, space_ + 1).Add(rank_.view(), value_.view());
     }
     if (!keeps_all_) {
       if (const auto best = values.First(); best && best.key() <= rank) return;
@@ -44,18 +44,20 @@ class ValuesByRank final : public KeptValues {
     values.Put(rank, EntryOf(input, row));
   }
 
-  bool Remove(const StateKey& key, int64_t&, const AggregateInput& input, size_t row) override {
-    SortedMap values(table_, key, space_);
+  bool Remove(const state::StateKey& key, int64_t&, const expr::AggregateInput& input,
+              size_t row) override {
+    state::SortedMap values(table_, key, space_);
     if (input.rank) {
-      if (!ValueIndex(table_, key, space_ + 1).Take(values, RowOf(input, row), rank_)) return false;
+      if (!state::ValueIndex(table_, key, space_ + 1).Take(values, RowOf(input, row), rank_))
+        return false;
       values.Erase(rank_.view());
       return true;
     }
     return values.CountOut(RankOf(input, row)) > 0;
   }
 
-  void AppendResult(const StateKey& key, int64_t, Column& results) override {
-    SortedMap values(table_, key, space_);
+  void AppendResult(const state::StateKey& key, int64_t, Column& results) override {
+    state::SortedMap values(table_, key, space_);
     auto entry = values.First();
     if (!collects_) {
       if (!entry) return results.AppendNull();
@@ -70,13 +72,13 @@ class ValuesByRank final : public KeptValues {
   }
 
  private:
-  std::string_view RankOf(const AggregateInput& input, size_t row) {
+  std::string_view RankOf(const expr::AggregateInput& input, size_t row) {
     rank_.Clear();
     AppendSortKey(input.rank ? *input.rank : *input.value, row, descending_, true, rank_);
     return rank_.view();
   }
 
-  std::string_view EntryOf(const AggregateInput& input, size_t row) {
+  std::string_view EntryOf(const expr::AggregateInput& input, size_t row) {
     value_.Clear();
     value_.AppendFixed(int64_t{1});
     EncodeValue(*input.value, row, value_);
@@ -84,7 +86,7 @@ class ValuesByRank final : public KeptValues {
   }
 
   // An entry, and then the rank that goes with its value.
-  std::string_view RowOf(const AggregateInput& input, size_t row) {
+  std::string_view RowOf(const expr::AggregateInput& input, size_t row) {
     EntryOf(input, row);
     AppendSortKey(*input.rank, row, descending_, true, value_);
     return value_.view();
@@ -101,33 +103,34 @@ class ValuesByRank final : public KeptValues {
 // arrival, which the word counts. Of equal values, a retraction takes the earliest.
 class ValuesByArrival final : public KeptValues {
  public:
-  ValuesByArrival(const Spec& spec, StateTable& table, uint16_t space, bool retracts)
+  ValuesByArrival(const Spec& spec, state::StateTable& table, uint16_t space, bool retracts)
       : KeptValues(table, space),
         function_(spec.function()),
         retracts_(retracts),
-        separator_(SeparatorOf(spec)) {}
+        separator_(expr::SeparatorOf(spec)) {}
 
-  void Add(const StateKey& key, int64_t& count, const AggregateInput& input, size_t row) override {
+  void Add(const state::StateKey& key, int64_t& count, const expr::AggregateInput& input,
+           size_t row) override {
     if (!retracts_ && function_ == Spec::FIRST_VALUE && count > 0) return;
-    SortedMap values(table_, key, space_);
+    state::SortedMap values(table_, key, space_);
     if (!retracts_ && function_ == Spec::LAST_VALUE) values.Clear();
-    const SortableNumber arrival(values.Append({}, Encoded(input, row)));
-    if (retracts_) ValueIndex(table_, key, space_ + 1).Add(arrival.view(), value_.view());
+    const state::SortableNumber arrival(values.Append({}, Encoded(input, row)));
+    if (retracts_) state::ValueIndex(table_, key, space_ + 1).Add(arrival.view(), value_.view());
     ++count;
   }
 
-  bool Remove(const StateKey& key, int64_t& count, const AggregateInput& input,
+  bool Remove(const state::StateKey& key, int64_t& count, const expr::AggregateInput& input,
               size_t row) override {
-    SortedMap values(table_, key, space_);
-    if (!ValueIndex(table_, key, space_ + 1).Take(values, Encoded(input, row), arrival_))
+    state::SortedMap values(table_, key, space_);
+    if (!state::ValueIndex(table_, key, space_ + 1).Take(values, Encoded(input, row), arrival_))
       return false;
     values.Erase(arrival_.view());
     --count;
     return true;
   }
 
-  void AppendResult(const StateKey& key, int64_t count, Column& results) override {
-    SortedMap values(table_, key, space_);
+  void AppendResult(const state::StateKey& key, int64_t count, Column& results) override {
+    state::SortedMap values(table_, key, space_);
     auto entry = function_ == Spec::LAST_VALUE ? values.Last() : values.First();
     if (!entry) return results.AppendNull();
     if (function_ == Spec::ARRAY_AGG) {
@@ -137,7 +140,7 @@ class ValuesByArrival final : public KeptValues {
       value_.Clear();
       for (; entry; entry.Next()) {
         value_.Append(separator_);
-        value_.Append(TextOfEncoded(entry.value()));
+        value_.Append(expr::TextOfEncoded(entry.value()));
       }
       results.AppendString(value_.view().substr(separator_.size()));
     } else {
@@ -149,7 +152,7 @@ class ValuesByArrival final : public KeptValues {
   }
 
  private:
-  std::string_view Encoded(const AggregateInput& input, size_t row) {
+  std::string_view Encoded(const expr::AggregateInput& input, size_t row) {
     value_.Clear();
     EncodeValue(*input.value, row, value_);
     return value_.view();
@@ -166,32 +169,35 @@ class ValuesByArrival final : public KeptValues {
 // their values. Until there are enough rows, what stands in has a number below zero.
 class LaggingValues final : public KeptValues {
  public:
-  LaggingValues(const Spec& spec, StateTable& table, uint16_t space)
+  LaggingValues(const Spec& spec, state::StateTable& table, uint16_t space)
       : KeptValues(table, space),
         rows_back_(spec.arguments_size() > 1 ? spec.arguments(1).literal().integer() : 1) {}
 
-  void Add(const StateKey& key, int64_t& count, const AggregateInput& input, size_t row) override {
-    SortedMap values(table_, key, space_);
+  void Add(const state::StateKey& key, int64_t& count, const expr::AggregateInput& input,
+           size_t row) override {
+    state::SortedMap values(table_, key, space_);
     const int64_t wanted = count - rows_back_;
-    values.Erase(SortableNumber(wanted - 1).view());
+    values.Erase(state::SortableNumber(wanted - 1).view());
     Keep(values, count++, *input.value, row);
     if (wanted < 0 && input.fallback) Keep(values, wanted, *input.fallback, row);
   }
 
-  bool Remove(const StateKey&, int64_t&, const AggregateInput&, size_t) override { return true; }
+  bool Remove(const state::StateKey&, int64_t&, const expr::AggregateInput&, size_t) override {
+    return true;
+  }
 
-  void AppendResult(const StateKey& key, int64_t count, Column& results) override {
-    SortedMap values(table_, key, space_);
-    const auto entry = values.Find(SortableNumber(count - 1 - rows_back_).view());
+  void AppendResult(const state::StateKey& key, int64_t count, Column& results) override {
+    state::SortedMap values(table_, key, space_);
+    const auto entry = values.Find(state::SortableNumber(count - 1 - rows_back_).view());
     if (!entry) return results.AppendNull();
     AppendDecoded(entry.value(), results);
   }
 
  private:
-  void Keep(SortedMap& values, int64_t number, const Column& column, size_t row) {
+  void Keep(state::SortedMap& values, int64_t number, const Column& column, size_t row) {
     value_.Clear();
     EncodeValue(column, row, value_);
-    values.Put(SortableNumber(number).view(), value_.view());
+    values.Put(state::SortableNumber(number).view(), value_.view());
   }
 
   const int64_t rows_back_;
@@ -200,7 +206,7 @@ class LaggingValues final : public KeptValues {
 
 }  // namespace
 
-std::unique_ptr<KeptValues> KeptValues::Create(const Spec& spec, StateTable& table,
+std::unique_ptr<KeptValues> KeptValues::Create(const Spec& spec, state::StateTable& table,
                                                uint16_t first_space, bool retracts) {
   switch (spec.function()) {
     case Spec::MIN:
@@ -218,8 +224,8 @@ std::unique_ptr<KeptValues> KeptValues::Create(const Spec& spec, StateTable& tab
   }
 }
 
-void KeptValues::Clear(const StateKey& key) {
-  for (uint16_t i = 0; i < kSpaces; ++i) SortedMap(table_, key, space_ + i).Clear();
+void KeptValues::Clear(const state::StateKey& key) {
+  for (uint16_t i = 0; i < kSpaces; ++i) state::SortedMap(table_, key, space_ + i).Clear();
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -4,17 +4,18 @@
 #include <optional>
 #include <utility>
 
-#include "expr/evaluator.h"
 #include "common/graph/topology.h"
+#include "expr/evaluator.h"
 #include "operators/core/failed_rows.h"
 #include "operators/core/wall_clock.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 class CalcOperator final : public Operator {
  public:
-  CalcOperator(std::unique_ptr<Evaluator> where, std::vector<std::unique_ptr<Evaluator>> select,
+  CalcOperator(std::unique_ptr<expr::Evaluator> where,
+               std::vector<std::unique_ptr<expr::Evaluator>> select,
                std::optional<WallClock> wall_clock, const OperatorContext& context)
       : where_(std::move(where)),
         select_(std::move(select)),
@@ -53,21 +54,21 @@ class CalcOperator final : public Operator {
 
  private:
   absl::Status Filter(Batch& batch) {
-    RowErrors errors;
+    expr::RowErrors errors;
     WEIR_ASSIGN_OR_RETURN(const ColumnPtr truths,
-                          EvaluateOrNull(*where_, Type::kBoolean, batch, skips_, errors));
-    RowList kept = TrueRows(*truths);
+                          expr::EvaluateOrNull(*where_, Type::kBoolean, batch, skips_, errors));
+    RowList kept = expr::TrueRows(*truths);
     WEIR_RETURN_IF_ERROR(Reject(errors, batch, kept));
     batch = batch.Take(kept);
     return absl::OkStatus();
   }
 
   absl::Status Project(Batch& batch) {
-    RowErrors errors;
+    expr::RowErrors errors;
     std::vector<ColumnPtr> columns(select_.size());
     for (size_t i = 0; i < columns.size(); ++i) {
-      WEIR_ASSIGN_OR_RETURN(columns[i],
-                            EvaluateOrNull(*select_[i], schema_[i].type, batch, skips_, errors));
+      WEIR_ASSIGN_OR_RETURN(
+          columns[i], expr::EvaluateOrNull(*select_[i], schema_[i].type, batch, skips_, errors));
     }
     RowList kept;
     for (uint32_t row = 0; !errors.empty() && row < batch.rows; ++row) {
@@ -82,7 +83,7 @@ class CalcOperator final : public Operator {
   // If an update were only left out, a reader that goes by key would keep the old row. So its first
   // half becomes a deletion. Where all readers go by key and there may be no such half, the update
   // itself does, and is added to `kept`: they need nothing but its key.
-  absl::Status Reject(const RowErrors& errors, Batch& batch, RowList& kept) {
+  absl::Status Reject(const expr::RowErrors& errors, Batch& batch, RowList& kept) {
     for (const auto& [row, error] : errors) {
       const RowKind kind = batch.kind(row);
       if (!feeds_upserts_ || !Retracts(kind)) {
@@ -106,8 +107,8 @@ class CalcOperator final : public Operator {
     }
   }
 
-  const std::unique_ptr<Evaluator> where_;
-  const std::vector<std::unique_ptr<Evaluator>> select_;
+  const std::unique_ptr<expr::Evaluator> where_;
+  const std::vector<std::unique_ptr<expr::Evaluator>> select_;
   const proto::Calc& spec_;
   const Schema schema_;
   const bool feeds_upserts_;
@@ -123,13 +124,13 @@ class CalcOperator final : public Operator {
 
 absl::StatusOr<std::unique_ptr<Operator>> OpenCalcOperator(const OperatorContext& context) {
   const proto::Calc& calc = context.node().calc();
-  std::unique_ptr<Evaluator> where;
+  std::unique_ptr<expr::Evaluator> where;
   if (calc.has_where()) {
-    WEIR_ASSIGN_OR_RETURN(where, Evaluator::Compile(calc.where()));
+    WEIR_ASSIGN_OR_RETURN(where, expr::Evaluator::Compile(calc.where()));
   }
-  std::vector<std::unique_ptr<Evaluator>> select;
+  std::vector<std::unique_ptr<expr::Evaluator>> select;
   for (const proto::Expression& expression : calc.select()) {
-    WEIR_ASSIGN_OR_RETURN(select.emplace_back(), Evaluator::Compile(expression));
+    WEIR_ASSIGN_OR_RETURN(select.emplace_back(), expr::Evaluator::Compile(expression));
   }
   std::optional<WallClock> wall_clock;
   if (calc.watermarks_case() != proto::Calc::WATERMARKS_NOT_SET) {
@@ -141,4 +142,4 @@ absl::StatusOr<std::unique_ptr<Operator>> OpenCalcOperator(const OperatorContext
   return std::make_unique<CalcOperator>(std::move(where), std::move(select), wall_clock, context);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

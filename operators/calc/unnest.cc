@@ -5,12 +5,12 @@
 #include "expr/evaluator.h"
 #include "operators/core/result_rows.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 class UnnestOperator final : public Operator {
  public:
-  UnnestOperator(const OperatorContext& context, std::unique_ptr<Evaluator> collection)
+  UnnestOperator(const OperatorContext& context, std::unique_ptr<expr::Evaluator> collection)
       : spec_(context.node().unnest()),
         collection_(std::move(collection)),
         output_(*context.output),
@@ -54,7 +54,7 @@ class UnnestOperator final : public Operator {
   }
 
   const proto::Unnest& spec_;
-  const std::unique_ptr<Evaluator> collection_;
+  const std::unique_ptr<expr::Evaluator> collection_;
   Output& output_;
   ResultRows results_;
 };
@@ -62,9 +62,9 @@ class UnnestOperator final : public Operator {
 }  // namespace
 
 OpenedOperator OpenUnnest(const OperatorContext& context) {
-  WEIR_ASSIGN_OR_RETURN(std::unique_ptr<Evaluator> collection,
-                        Evaluator::Compile(context.node().unnest().collection()));
+  WEIR_ASSIGN_OR_RETURN(std::unique_ptr<expr::Evaluator> collection,
+                        expr::Evaluator::Compile(context.node().unnest().collection()));
   return std::make_unique<UnnestOperator>(context, std::move(collection));
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -4,8 +4,8 @@
 
 #include "operators/core/operator.h"
 
-namespace weir {
+namespace weir::operators {
 
 OpenedOperator OpenUnnest(const OperatorContext& context);
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -4,9 +4,9 @@
 
 #include "operators/core/operator.h"
 
-namespace weir {
+namespace weir::operators {
 
 OpenedOperator OpenNormalize(const OperatorContext& context);
 OpenedOperator OpenMaterialize(const OperatorContext& context);
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -9,7 +9,7 @@
 #include "state/sorted_map.h"
 #include "state/value_index.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 // Keeps a key's living rows in a list, in order of arrival.
@@ -48,7 +48,7 @@ class MaterializeOperator final : public RowOperator {
   static constexpr int64_t kStepMs = 1000;
   static constexpr size_t kMostBytesOfAStep = 4 << 20;
 
-  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
     const RowKind kind = batch.kind(row);
     const std::string_view encoded = Encoded(batch, row);
     if (has_upserts_) {
@@ -56,12 +56,12 @@ class MaterializeOperator final : public RowOperator {
       if (!Retracts(kind)) Upsert(key, kind, encoded);
       return;
     }
-    SortedMap rows(table(), key, kRows);
-    ValueIndex index(table(), key, kIndex);
+    state::SortedMap rows(table(), key, kRows);
+    state::ValueIndex index(table(), key, kIndex);
     if (!Retracts(kind)) {
       if (retracts_ && !rows.empty()) EndResult(RowKind::kUpdateBefore, rows.Last().value());
       Upsert(key, rows.empty() ? RowKind::kInsert : RowKind::kUpdateAfter, encoded);
-      index.Add(SortableNumber(rows.Append({}, encoded)).view(), encoded);
+      index.Add(state::SortableNumber(rows.Append({}, encoded)).view(), encoded);
     } else if (index.Take(rows, encoded, arrival_)) {
       rows.Erase(arrival_.view());
       if (const auto latest = rows.Last(); !latest) {
@@ -76,17 +76,17 @@ class MaterializeOperator final : public RowOperator {
       return NoteUnmatched(encoded);
     }
     if (ttl_ms() == 0) return;
-    StateRecord head = table().Open(key, kHead, sizeof(int64_t));
+    state::StateRecord head = table().Open(key, kHead, sizeof(int64_t));
     Renew(key, head);
   }
 
-  void Upsert(const StateKey& key, RowKind kind, std::string_view row) {
+  void Upsert(const state::StateKey& key, RowKind kind, std::string_view row) {
     const absl::string_view bytes(key.bytes.data(), key.bytes.size());
     const bool was_deleted = newer_.erase(bytes) + older_.erase(bytes) > 0;
     EndResult(was_deleted ? RowKind::kUpdateAfter : kind, row);
   }
 
-  void Delete(const StateKey& key, std::string_view row) {
+  void Delete(const state::StateKey& key, std::string_view row) {
     if (retracts_) return EndResult(RowKind::kDelete, row);
     if (!is_waiting()) next_step_ms_ = now_ms() + kStepMs;
     newer_[std::string(key.bytes)] = row;
@@ -108,9 +108,9 @@ class MaterializeOperator final : public RowOperator {
     next_step_ms_ = now_ms() + kStepMs;
   }
 
-  void OnExpiry(const StateKey& key, StateRecord& /*head*/) override {
-    SortedMap(table(), key, kRows).Clear();
-    ValueIndex(table(), key, kIndex).Clear();
+  void OnExpiry(const state::StateKey& key, state::StateRecord& /*head*/) override {
+    state::SortedMap(table(), key, kRows).Clear();
+    state::ValueIndex(table(), key, kIndex).Clear();
   }
 
   const bool has_upserts_;
@@ -129,4 +129,4 @@ OpenedOperator OpenMaterialize(const OperatorContext& context) {
   return RowOperator::Create<MaterializeOperator>(context);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

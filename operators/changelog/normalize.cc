@@ -15,7 +15,7 @@
 #include "operators/core/row_operator.h"
 #include "state/sorted_map.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 // What Debezium puts in a column that a before image lacks, depending on whether it is NOT NULL.
@@ -80,15 +80,15 @@ class KeyedNormalize final : public NormalizeOperator {
     uint64_t image_hash;  // See HashOfImage.
   };
 
-  static constexpr RecordId kDisplaced = {.space = 1};
+  static constexpr state::RecordId kDisplaced = {.space = 1};
   using Displaced = std::array<uint64_t, 4>;  // The latest first, and then zeros.
 
-  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
     const RowKind kind = batch.kind(row);
     const bool is_before_image =
         kind == RowKind::kUpdateBefore && spec().input() == proto::Normalize::KEYED_CHANGES;
     if (is_before_image && !may_lack_rows()) return;
-    StateRecord head = table().Open(key, kHead, sizeof(Head) + last_row_bytes_);
+    state::StateRecord head = table().Open(key, kHead, sizeof(Head) + last_row_bytes_);
     if (head.empty() && Retracts(kind) && may_lack_rows() && gives_update_before()) {
       Adopt(key, head, batch, row);
     }
@@ -97,7 +97,8 @@ class KeyedNormalize final : public NormalizeOperator {
   }
 
   // Takes a before image for the row that went out.
-  void Adopt(const StateKey& key, StateRecord& head, const Batch& batch, uint32_t row) {
+  void Adopt(const state::StateKey& key, state::StateRecord& head, const Batch& batch,
+             uint32_t row) {
     if (batch.kind(row) == RowKind::kDelete && !spec().image_columns().empty() &&
         HashOfImage(batch, row) == 0) {
       return Reject(batch, row,
@@ -108,7 +109,8 @@ class KeyedNormalize final : public NormalizeOperator {
     Keep(key, head, Encoded(batch, row));
   }
 
-  void Upsert(const StateKey& key, StateRecord& head, const Batch& batch, uint32_t row) {
+  void Upsert(const state::StateKey& key, state::StateRecord& head, const Batch& batch,
+              uint32_t row) {
     const std::string_view old = head.Tail<Head>();
     const std::optional<std::string_view> complete = Completed(batch, row, old);
     if (!complete || (ttl_ms() == 0 && *complete == old)) return;
@@ -120,7 +122,7 @@ class KeyedNormalize final : public NormalizeOperator {
     if (batch.kind(row) != RowKind::kInsert) {
       table().Find(key, kDisplaced).Clear();  // Such a writer sends no updates.
     } else if (old_hash != 0 && old_hash != hash) {
-      StateRecord record = table().Open(key, kDisplaced, sizeof(Displaced));
+      state::StateRecord record = table().Open(key, kDisplaced, sizeof(Displaced));
       auto& displaced = record.Edit<Displaced>();
       std::shift_right(displaced.begin(), displaced.end(), 1);
       displaced[0] = old_hash;
@@ -128,8 +130,9 @@ class KeyedNormalize final : public NormalizeOperator {
     Keep(key, head, *complete);
   }
 
-  void Delete(const StateKey& key, StateRecord& head, const Batch& batch, uint32_t row) {
-    if (StateRecord record = table().Find(key, kDisplaced); !record.empty()) {
+  void Delete(const state::StateKey& key, state::StateRecord& head, const Batch& batch,
+              uint32_t row) {
+    if (state::StateRecord record = table().Find(key, kDisplaced); !record.empty()) {
       const uint64_t hash = HashOfImage(batch, row);
       if (hash != 0 && hash != head.Read<Head>().image_hash &&
           std::ranges::count(record.Read<Displaced>(), hash) > 0) {
@@ -151,7 +154,7 @@ class KeyedNormalize final : public NormalizeOperator {
     if (may_lack_rows()) Keep(key, head, {});
   }
 
-  void Keep(const StateKey& key, StateRecord& head, std::string_view row) {
+  void Keep(const state::StateKey& key, state::StateRecord& head, std::string_view row) {
     last_row_bytes_ = row.size();
     head.SetTail<Head>(row);
     Renew(key, head);
@@ -171,14 +174,17 @@ class KeyedNormalize final : public NormalizeOperator {
   // The row, with the values of `old` in place of its placeholders. None if it is rejected.
   std::optional<std::string_view> Completed(const Batch& batch, uint32_t row,
                                             std::string_view old) {
-    const auto left_out = [&](const ColumnPtr& column) { return IsUnavailableValue(*column, row); };
+    const auto left_out = [&](const ColumnPtr& column) {
+      return formats::IsUnavailableValue(*column, row);
+    };
     if (!spec().has_placeholders() || std::ranges::none_of(batch.columns, left_out)) {
       return Encoded(batch, row);
     }
     for (Column& column : kept_) column.Truncate(0);
     DecodeRow(old.empty() ? Encoded(batch, row) : old, kept_);
     for (const int column : spec().used_columns()) {
-      if (!left_out(batch.columns[column]) || !IsUnavailableValue(kept_[column], 0)) continue;
+      if (!left_out(batch.columns[column]) || !formats::IsUnavailableValue(kept_[column], 0))
+        continue;
       Reject(batch, row,
              fmt::format("column {}: Debezium left out a large value that has not changed, and "
                          "no earlier row of this key had it; read the table from its snapshot, or "
@@ -211,15 +217,15 @@ class MultisetNormalize final : public NormalizeOperator {
  private:
   static constexpr uint16_t kRows = 1;
 
-  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
     const RowKind kind = batch.kind(row);
     const std::string_view encoded = Encoded(batch, row);
-    SortedMap rows(table(), key, kRows);
+    state::SortedMap rows(table(), key, kRows);
     if (!Retracts(kind)) {
       rows.Append({}, key_is_row_ ? std::string_view() : encoded);
       EndResult(kind, encoded);
       if (ttl_ms() == 0) return;
-      StateRecord head = table().Open(key, kHead, sizeof(int64_t));
+      state::StateRecord head = table().Open(key, kHead, sizeof(int64_t));
       Renew(key, head);
     } else if (auto earliest = rows.First()) {
       EndResult(kind, key_is_row_ ? encoded : earliest.value());
@@ -234,8 +240,8 @@ class MultisetNormalize final : public NormalizeOperator {
     }
   }
 
-  void OnExpiry(const StateKey& key, StateRecord& /*head*/) override {
-    SortedMap(table(), key, kRows).Clear();
+  void OnExpiry(const state::StateKey& key, state::StateRecord& /*head*/) override {
+    state::SortedMap(table(), key, kRows).Clear();
   }
 
   const bool key_is_row_;
@@ -249,4 +255,4 @@ OpenedOperator OpenNormalize(const OperatorContext& context) {
              : RowOperator::Create<KeyedNormalize>(context);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -5,7 +5,7 @@
 
 #include "common/base/ids.h"
 
-namespace weir {
+namespace weir::operators {
 
 // Everything before it is in checkpoint `id`, and nothing after it.
 struct Barrier {
@@ -26,4 +26,4 @@ enum class Activity : uint8_t {
   kEnded,    // Never again, as after the last watermark.
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -5,15 +5,16 @@
 
 #include "common/base/text.h"
 #include "common/graph/topology.h"
-#include "formats/encoder.h"
 #include "connectors/sink.h"
+#include "formats/encoder.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 std::string HowToSkipFailedRows(const OperatorContext& context) {
   if (context.node().has_sink()) {
-    return fmt::format(" (to go on past such rows, {})", HowToSkipBadRows(context.node().sink()));
+    return fmt::format(" (to go on past such rows, {})",
+                       connectors::HowToSkipBadRows(context.node().sink()));
   }
   const proto::JobGraph& graph = context.job->graph;
   for (const int index : SourcesOf(graph, context.node_index)) {
@@ -53,7 +54,7 @@ absl::Status FailedRows::Reject(const Batch& batch, uint32_t row, std::string_vi
   return context_.output->EmitFailed(Batch::Of(std::move(columns), 1));
 }
 
-absl::Status FailedRows::Reject(const Batch& batch, const RowErrors& errors) {
+absl::Status FailedRows::Reject(const Batch& batch, const expr::RowErrors& errors) {
   for (const auto& [row, error] : errors) {
     if (context_.node().skips_failed_rows() && Retracts(batch.kind(row))) continue;
     WEIR_RETURN_IF_ERROR(Reject(batch, row, error));
@@ -67,8 +68,8 @@ void FailedRows::Report(proto::NodeReport& report) const {
 
 std::string SpellRow(const Schema& schema, const Batch& batch, uint32_t row) {
   ByteBuffer json;
-  Encoder(proto::Format(), schema).AppendRow(batch, row, json);
+  formats::Encoder(proto::Format(), schema).AppendRow(batch, row, json);
   return std::string(json.view());
 }
 
-}  // namespace weir
+}  // namespace weir::operators

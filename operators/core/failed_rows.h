@@ -6,7 +6,7 @@
 #include "expr/row_errors.h"
 #include "operators/core/operator.h"
 
-namespace weir {
+namespace weir::operators {
 
 // What becomes of a row that an operator cannot work on. It fails the job with a message that shows
 // it, or, if the node skips failed rows, is counted as bad and goes to the FAILED port.
@@ -18,7 +18,7 @@ class FailedRows {
   absl::Status Reject(const Batch& batch, uint32_t row, std::string_view error);
 
   // The same for several. A retraction is not counted, since the row that it takes back was.
-  absl::Status Reject(const Batch& batch, const RowErrors& errors);
+  absl::Status Reject(const Batch& batch, const expr::RowErrors& errors);
 
   void Report(proto::NodeReport& report) const;
 
@@ -32,4 +32,4 @@ class FailedRows {
 // A row as JSON, for a message.
 std::string SpellRow(const Schema& schema, const Batch& batch, uint32_t row);
 
-}  // namespace weir
+}  // namespace weir::operators

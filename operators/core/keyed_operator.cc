@@ -7,7 +7,7 @@
 #include "common/time/timestamp.h"
 #include "operators/core/failed_rows.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 bool BeganMidstream(const OperatorContext& context) {
@@ -51,15 +51,16 @@ absl::StatusOr<KeyedOperator::Stored> KeyedOperator::Stored::Open(const Operator
     }
   }
   WEIR_ASSIGN_OR_RETURN(
-      stored.store, StateStore::Open({.folder = fmt::format("{}/{}-{}-{}-{}", job.work_folder,
-                                                            job.id, job.attempt, context.node_index,
-                                                            context.subtask.index),
-                                      .key_groups = own,
-                                      .cache = job.memory->block_cache(),
-                                      .shelf = job.shelf,
-                                      .attempt = job.attempt,
-                                      .stopping = &job.stopping},
-                                     restored, job.restored_from));
+      stored.store,
+      state::StateStore::Open(
+          {.folder = fmt::format("{}/{}-{}-{}-{}", job.work_folder, job.id, job.attempt,
+                                 context.node_index, context.subtask.index),
+           .key_groups = own,
+           .cache = job.memory->block_cache(),
+           .shelf = job.shelf,
+           .attempt = job.attempt,
+           .stopping = &job.stopping},
+          restored, job.restored_from));
   return stored;
 }
 
@@ -105,7 +106,7 @@ absl::Status KeyedOperator::SetLateRowsAside(const Batch& batch) {
 
 absl::StatusOr<std::optional<PendingState>> KeyedOperator::Snapshot(Barrier barrier) {
   PendingState pending;
-  WEIR_ASSIGN_OR_RETURN(StateStore::Upload upload,
+  WEIR_ASSIGN_OR_RETURN(state::StateStore::Upload upload,
                         store_->Snapshot(barrier.id, barrier.base, [this] { return WriteBack(); }));
   pending.upload = [upload = std::move(upload)](proto::SubtaskState& state) {
     return upload(*state.mutable_keyed());
@@ -127,4 +128,4 @@ void KeyedOperator::Report(proto::NodeReport& report) const {
   if (watermark_ != kMinTime) report.set_watermark(watermark_);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -9,7 +9,7 @@
 #include "operators/core/operator.h"
 #include "state/state_store.h"
 
-namespace weir {
+namespace weir::operators {
 
 // What all operators with state by key have in common: the store with its snapshots, a share of
 // memory, the watermark and late rows.
@@ -20,7 +20,7 @@ class KeyedOperator : public Operator {
     static absl::StatusOr<Stored> Open(const OperatorContext& context);
 
     OperatorContext context;
-    std::unique_ptr<StateStore> store;
+    std::unique_ptr<state::StateStore> store;
     std::vector<int64_t> watermarks;  // For each of the store's key groups.
     bool began_midstream = false;
   };
@@ -35,7 +35,7 @@ class KeyedOperator : public Operator {
   virtual absl::Status WriteBack() = 0;
 
   const OperatorContext& context() const { return context_; }
-  StateStore& store() { return *store_; }
+  state::StateStore& store() { return *store_; }
   size_t memory_limit_bytes() const {
     return share_.limit_bytes() - std::min(store_->memory_bytes(), store_limit_bytes());
   }
@@ -73,8 +73,8 @@ class KeyedOperator : public Operator {
 
   const OperatorContext context_;
   const int key_groups_;
-  const std::unique_ptr<StateStore> store_;
-  const MemoryBudget::Share share_;
+  const std::unique_ptr<state::StateStore> store_;
+  const state::MemoryBudget::Share share_;
   const bool began_midstream_;
   const std::string unstated_disorder_;  // The sources that have it, for a message.
   RowList late_rows_;
@@ -83,4 +83,4 @@ class KeyedOperator : public Operator {
   int64_t watermark_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

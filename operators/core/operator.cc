@@ -3,7 +3,7 @@
 #include "common/graph/row_counts.h"
 #include "common/graph/topology.h"
 
-namespace weir {
+namespace weir::operators {
 
 Schema OperatorContext::input_schema() const { return SchemaOf(job->graph, node().inputs(0)); }
 
@@ -23,4 +23,4 @@ proto::RowCounts OperatorContext::restored_counts() const {
   return total;
 }
 
-}  // namespace weir
+}  // namespace weir::operators

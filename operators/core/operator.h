@@ -18,9 +18,11 @@
 #include "proto/report.pb.h"
 #include "state/memory_budget.h"
 
-namespace weir {
-
+namespace weir::state {
 class FileShelf;
+}  // namespace weir::state
+
+namespace weir::operators {
 
 // Where an operator's results go: to the operators chained after it, and to other tasks.
 // A call may wait for a slow receiver, and fails if one fails or the task is stopping.
@@ -49,9 +51,9 @@ struct JobContext {
   CheckpointId restored_from;
   std::vector<proto::SubtaskState> restored;  // Of every node and subtask.
   std::shared_ptr<Storage> job_folder;
-  std::shared_ptr<FileShelf> shelf;
+  std::shared_ptr<state::FileShelf> shelf;
   std::string work_folder;
-  MemoryBudget* memory = nullptr;
+  state::MemoryBudget* memory = nullptr;
   const Clock* clock = nullptr;
   std::atomic<bool> stopping = false;
 };
@@ -120,4 +122,4 @@ class Operator {
 
 using OpenedOperator = absl::StatusOr<std::unique_ptr<Operator>>;
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace weir {
+namespace weir::operators {
 
 // Deals rows out evenly at no more than a given rate. A pause earns no burst to speak of.
 class RateLimiter {
@@ -38,4 +38,4 @@ class RateLimiter {
   double next_us_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

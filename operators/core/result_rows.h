@@ -7,7 +7,7 @@
 
 #include "common/data/batch.h"
 
-namespace weir {
+namespace weir::operators {
 
 // An operator's results leave in batches that end once they have reached either of these.
 inline constexpr size_t kResultBatchRows = 4096;
@@ -55,7 +55,8 @@ class ResultRows {
     for (size_t i = 0; i < columns_.size(); ++i) {
       columns_[i].Reserve(batch.rows + batch.rows / 8, batch.columns[i]->memory_bytes() / 8 * 9);
     }
-    if (!times_.empty()) batch.times = Share(Column(Type::kTimestampLtz, std::exchange(times_, {})));
+    if (!times_.empty())
+      batch.times = Share(Column(Type::kTimestampLtz, std::exchange(times_, {})));
     return batch;
   }
 
@@ -66,4 +67,4 @@ class ResultRows {
   Batch batch_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -8,7 +8,7 @@
 #include "common/graph/topology.h"
 #include "operators/core/failed_rows.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 // When to see whether a key has expired. Times are rounded down where that is still ahead, so that
@@ -25,8 +25,8 @@ RowOperator::RowOperator(Stored stored, Options options)
       options_(options),
       gives_update_before_(!FeedsOnlyUpserts(context().job->graph, context().node_index)),
       table_(store(), memory_limit_bytes()),
-      timers_{TimerQueue(StateTag::kEventTimer, store(), timer_changes_),
-              TimerQueue(StateTag::kClockTimer, store(), timer_changes_)},
+      timers_{state::TimerQueue(state::StateTag::kEventTimer, store(), timer_changes_),
+              state::TimerQueue(state::StateTag::kClockTimer, store(), timer_changes_)},
       results_(FromProto(context().node().schema())) {
   for (int side = 0; side < (context().node().has_join() ? 2 : 1); ++side) {
     const auto& columns = InputOf(context().node(), side).key_columns();
@@ -35,7 +35,7 @@ RowOperator::RowOperator(Stored stored, Options options)
 }
 
 absl::Status RowOperator::Start() {
-  for (TimerQueue& timers : timers_) WEIR_RETURN_IF_ERROR(timers.Open());
+  for (state::TimerQueue& timers : timers_) WEIR_RETURN_IF_ERROR(timers.Open());
   WEIR_RETURN_IF_ERROR(Open());
   // Whoever reads the results starts afresh.
   if (watermark() != kMinTime) PassWatermark(watermark());
@@ -83,22 +83,22 @@ void RowOperator::TakeRows(const Batch& batch, uint32_t begin, uint32_t end) {
 }
 
 // A timer's owner is spelled as a state key, with its purpose for a tag.
-void RowOperator::SetTimer(const StateKey& key, Timer timer) {
+void RowOperator::SetTimer(const state::StateKey& key, Timer timer) {
   timer_owner_.Clear();
-  AppendStatePrefix(key.group, static_cast<StateTag>(timer.purpose), timer_owner_);
+  state::AppendStatePrefix(key.group, static_cast<state::StateTag>(timer.purpose), timer_owner_);
   timer_owner_.Append(key.bytes);
   timers_[timer.domain].Add(timer.time, timer_owner_.view());
 }
 
 void RowOperator::RingTimers(TimeDomain domain, int64_t until) {
-  TimerQueue& queue = timers_[domain];
+  state::TimerQueue& queue = timers_[domain];
   while (queue.head() != nullptr && queue.head()->time <= until && !failed()) {
     if (context().job->stopping) return table_.Fail(absl::CancelledError("the task is stopping"));
-    const absl::StatusOr<TimerQueue::Timer> timer = queue.Pop();
+    const absl::StatusOr<state::TimerQueue::Timer> timer = queue.Pop();
     if (!timer.ok()) return table_.Fail(timer.status());
-    const std::string_view bytes = std::string_view(timer->owner).substr(kStatePrefixBytes);
-    const StateKey key{bytes, HashBytes(bytes), KeyGroupOfStateKey(timer->owner)};
-    const auto purpose = static_cast<uint8_t>(TagOfStateKey(timer->owner));
+    const std::string_view bytes = std::string_view(timer->owner).substr(state::kStatePrefixBytes);
+    const state::StateKey key{bytes, HashBytes(bytes), state::KeyGroupOfStateKey(timer->owner)};
+    const auto purpose = static_cast<uint8_t>(state::TagOfStateKey(timer->owner));
     if (purpose != kExpiry) {
       OnTimer(key, {domain, timer->time, purpose});
     } else if (timer->time <= now_ms_) {
@@ -109,14 +109,15 @@ void RowOperator::RingTimers(TimeDomain domain, int64_t until) {
 }
 
 // A key has one timer however often it is written, which is set again when it rings too early.
-void RowOperator::RenewUntil(const StateKey& key, StateRecord& head, int64_t expiry_ms) {
+void RowOperator::RenewUntil(const state::StateKey& key, state::StateRecord& head,
+                             int64_t expiry_ms) {
   if (std::exchange(head.Edit<int64_t>(), expiry_ms) == 0) {
     SetTimer(key, {kClock, TimeToLook(expiry_ms, ttl_ms(), now_ms_), kExpiry});
   }
 }
 
-void RowOperator::Expire(const StateKey& key) {
-  StateRecord head = table_.Find(key, kHead);
+void RowOperator::Expire(const state::StateKey& key) {
+  state::StateRecord head = table_.Find(key, kHead);
   const auto expiry_ms = head.Read<int64_t>();
   if (expiry_ms == 0) return;
   if (ttl_ms() == 0) {
@@ -136,13 +137,13 @@ size_t RowOperator::timer_bytes() const {
 
 void RowOperator::BoundTimers() {
   if (timer_bytes() <= timer_limit_bytes_) return;
-  for (TimerQueue& timers : timers_) timers.WriteBack();
+  for (state::TimerQueue& timers : timers_) timers.WriteBack();
   table_.Fail(store().Write(std::exchange(timer_changes_, {})));
-  for (TimerQueue& timers : timers_) timers.Shrink(timer_limit_bytes_ / 4);
+  for (state::TimerQueue& timers : timers_) timers.Shrink(timer_limit_bytes_ / 4);
 }
 
 absl::Status RowOperator::WriteBack() {
-  for (TimerQueue& timers : timers_) timers.WriteBack();
+  for (state::TimerQueue& timers : timers_) timers.WriteBack();
   table_.WriteBack(std::exchange(timer_changes_, {}));
   return table_.status();
 }
@@ -187,4 +188,4 @@ void RowOperator::Report(proto::NodeReport& report) const {
   report.set_state_memory_bytes(static_cast<int64_t>(table_.memory_bytes() + timer_bytes()));
 }
 
-}  // namespace weir
+}  // namespace weir::operators

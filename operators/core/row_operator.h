@@ -12,7 +12,7 @@
 #include "state/state_table.h"
 #include "state/timer_queue.h"
 
-namespace weir {
+namespace weir::operators {
 
 // A keyed operator that reacts to one row or timer at a time, like Flink's KeyedProcessFunction.
 // It is keyed by its inputs' key columns, and keeps its state in a StateTable.
@@ -54,7 +54,7 @@ class RowOperator : public KeyedOperator {
   };
 
   // The record in which a key keeps what it has only one of. It starts with an int64_t for Renew.
-  static constexpr RecordId kHead = {};
+  static constexpr state::RecordId kHead = {};
 
   RowOperator(Stored stored, Options options);
 
@@ -64,12 +64,14 @@ class RowOperator : public KeyedOperator {
   virtual absl::Status OnBatch(const Batch& /*batch*/) { return absl::OkStatus(); }
 
   // Fetches the records that OnRow will soon want. Only the key's hash is set.
-  virtual void Prefetch(const StateKey& key, uint32_t /*row*/) { table_.Prefetch(key, kHead); }
-  virtual void OnRow(const StateKey& key, const Batch& batch, uint32_t row) = 0;
-  virtual void OnTimer(const StateKey& /*key*/, Timer /*timer*/) {}
+  virtual void Prefetch(const state::StateKey& key, uint32_t /*row*/) {
+    table_.Prefetch(key, kHead);
+  }
+  virtual void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) = 0;
+  virtual void OnTimer(const state::StateKey& /*key*/, Timer /*timer*/) {}
 
   // The key's time to live is over. Its head is cleared after this.
-  virtual void OnExpiry(const StateKey& /*key*/, StateRecord& /*head*/) {}
+  virtual void OnExpiry(const state::StateKey& /*key*/, state::StateRecord& /*head*/) {}
 
   // For an operator that does not build its results in results(): the watermark has risen, and the
   // timers below it have rung; all results are to go out, and all records to be let go.
@@ -79,7 +81,7 @@ class RowOperator : public KeyedOperator {
   // Of the batch at hand, which came along `side`.
   const BatchKeys& keys(int side = 0) const { return keys_[side]; }
 
-  StateTable& table() { return table_; }
+  state::StateTable& table() { return table_; }
   bool failed() const { return !table_.status().ok(); }
   int64_t ttl_ms() const { return options_.ttl_ms; }
 
@@ -89,10 +91,10 @@ class RowOperator : public KeyedOperator {
   // The time of day. It stands still during a batch, and never goes back.
   int64_t now_ms() const { return now_ms_; }
 
-  void SetTimer(const StateKey& key, Timer timer);
+  void SetTimer(const state::StateKey& key, Timer timer);
 
   // Notes that the key's state was written, so that it lives for ttl_ms() from now.
-  void Renew(const StateKey& key, StateRecord& head) {
+  void Renew(const state::StateKey& key, state::StateRecord& head) {
     if (ttl_ms() > 0) RenewUntil(key, head, SaturatingAdd(now_ms_, ttl_ms()));
   }
 
@@ -116,17 +118,17 @@ class RowOperator : public KeyedOperator {
   absl::Status WriteBack() final;
   void TakeRows(const Batch& batch, uint32_t begin, uint32_t end);
   void RingTimers(TimeDomain domain, int64_t until);
-  void RenewUntil(const StateKey& key, StateRecord& head, int64_t expiry_ms);
-  void Expire(const StateKey& key);
+  void RenewUntil(const state::StateKey& key, state::StateRecord& head, int64_t expiry_ms);
+  void Expire(const state::StateKey& key);
   size_t timer_bytes() const;
   void BoundTimers();
 
   const Options options_;
   const bool gives_update_before_;
   std::vector<BatchKeys> keys_;  // By side.
-  StateTable table_;
-  ChangeSet timer_changes_;
-  std::array<TimerQueue, 2> timers_;
+  state::StateTable table_;
+  state::ChangeSet timer_changes_;
+  std::array<state::TimerQueue, 2> timers_;
   size_t timer_limit_bytes_ = 0;
   ResultRows results_;
   int64_t now_ms_ = kMinTime;
@@ -135,4 +137,4 @@ class RowOperator : public KeyedOperator {
   std::string first_unmatched_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -10,7 +10,7 @@
 #include "common/time/clock.h"
 #include "common/time/zone.h"
 
-namespace weir {
+namespace weir::operators {
 
 // Turns watermarks between instants and the local times of a zone. Each way, the result promises no
 // more than the watermark did, although local time skips and repeats.
@@ -57,4 +57,4 @@ class WallClock {
   int64_t local_after_change_ = kMaxTime;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace weir {
+namespace weir::operators {
 
 int WatermarkMerger::AddInput(int64_t watermark) {
   inputs_.push_back({.watermark = watermark});
@@ -56,4 +56,4 @@ void WatermarkMerger::Merge(int input, Batch& batch) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::operators

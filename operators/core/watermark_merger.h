@@ -8,7 +8,7 @@
 #include "common/time/clock.h"
 #include "operators/core/control_events.h"
 
-namespace weir {
+namespace weir::operators {
 
 // Makes one watermark of several: a task's inputs, or a source's splits.
 //
@@ -56,4 +56,4 @@ class WatermarkMerger {
   int64_t merged_ = kMinTime;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -8,7 +8,7 @@
 #include "common/graph/topology.h"
 #include "formats/encoder.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 using Join = proto::Join;
@@ -47,7 +47,7 @@ absl::Status JoinOperator::Open() {
   if (!spec_.has_condition()) return absl::OkStatus();
   proto::Expression condition = spec_.condition();
   Renumber(condition, condition_columns_);
-  WEIR_ASSIGN_OR_RETURN(condition_, Evaluator::Compile(condition));
+  WEIR_ASSIGN_OR_RETURN(condition_, expr::Evaluator::Compile(condition));
 
   Schema pair;
   for (const int side : {kLeft, kRight}) {
@@ -55,7 +55,7 @@ absl::Status JoinOperator::Open() {
       pair.push_back({(side == kLeft ? "left." : "right.") + field.name, field.type});
     }
   }
-  failed_pairs_.emplace(context(), ChooseFields(pair, condition_columns_), counts());
+  failed_pairs_.emplace(context(), formats::ChooseFields(pair, condition_columns_), counts());
   return absl::OkStatus();
 }
 
@@ -175,7 +175,7 @@ std::vector<const Column*> JoinOperator::ColumnsFor(int side, RowList& rows) {
   return columns;
 }
 
-void JoinOperator::Prefetch(const StateKey& key, uint32_t /*row*/) {
+void JoinOperator::Prefetch(const state::StateKey& key, uint32_t /*row*/) {
   table().Prefetch(key, {.space = kLeft});
   table().Prefetch(key, {.space = kRight});
 }
@@ -207,8 +207,8 @@ RowList JoinOperator::TestCandidates() {
     const int side = column < left_columns ? kLeft : kRight;
     pairs.columns.push_back(Share(sources[side][column - side * left_columns]->Take(rows[side])));
   }
-  RowErrors errors;
-  const absl::StatusOr<ColumnPtr> met = EvaluateOrNull(
+  expr::RowErrors errors;
+  const absl::StatusOr<ColumnPtr> met = expr::EvaluateOrNull(
       *condition_, Type::kBoolean, pairs, context().node().skips_failed_rows(), errors);
   table().Fail(met.status());
   if (!errors.empty()) {
@@ -217,7 +217,7 @@ RowList JoinOperator::TestCandidates() {
     }
     table().Fail(failed_pairs_->Reject(pairs, errors));
   }
-  RowList matches = met.ok() ? TrueRows(**met) : RowList();
+  RowList matches = met.ok() ? expr::TrueRows(**met) : RowList();
   if (errors.empty() || spec_.type() == Join::SEMI) return matches;
   for (const auto& [row, error] : errors) {
     candidates_[row].failed = true;
@@ -311,4 +311,4 @@ void JoinOperator::Flush() {
 
 void JoinOperator::OnBatchEnd() { Flush(); }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -10,7 +10,7 @@
 #include "operators/core/failed_rows.h"
 #include "operators/core/row_operator.h"
 
-namespace weir {
+namespace weir::operators {
 
 // What the joins have in common: testing the condition on many pairs at once, and making results.
 //
@@ -28,7 +28,7 @@ class JoinOperator : public RowOperator {
   struct Probe {
     int side = kLeft;
     RowKind kind = RowKind::kInsert;
-    StateKey key;         // For a row of the batch at hand.
+    state::StateKey key;  // For a row of the batch at hand.
     int64_t number = 0;   // The join's own.
     int64_t time = 0;     // The join's own.
     int64_t matches = 0;  // So far, counting copies.
@@ -83,7 +83,7 @@ class JoinOperator : public RowOperator {
   void PutOutCandidate(RowKind kind);
 
   // The rows of a side are in the space of that number.
-  void Prefetch(const StateKey& key, uint32_t row) override;
+  void Prefetch(const state::StateKey& key, uint32_t row) override;
   void PassWatermark(int64_t watermark) override;
   void OnBatchEnd() override;
 
@@ -139,7 +139,7 @@ class JoinOperator : public RowOperator {
   const proto::Join& spec_;
   const bool gives_pairs_;
   std::array<std::vector<int>, 2> null_rejecting_columns_;
-  std::unique_ptr<Evaluator> condition_;
+  std::unique_ptr<expr::Evaluator> condition_;
   std::vector<int>
       condition_columns_;  // The columns of a pair that it sees as its first, second...
 
@@ -167,4 +167,4 @@ class JoinOperator : public RowOperator {
   size_t most_result_rows_ = 64;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -4,11 +4,11 @@
 
 #include "operators/core/operator.h"
 
-namespace weir {
+namespace weir::operators {
 
 OpenedOperator OpenRegularJoin(const OperatorContext& context);
 OpenedOperator OpenIntervalJoin(const OperatorContext& context);
 OpenedOperator OpenWindowJoin(const OperatorContext& context);
 OpenedOperator OpenTemporalJoin(const OperatorContext& context);
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -7,7 +7,7 @@
 #include "operators/join/joins.h"
 #include "state/sorted_map.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 // Each side of a key is a map. If the side only inserts, it is a list whose values are a Tally and
@@ -33,7 +33,7 @@ class RegularJoin final : public JoinOperator {
     int64_t copies;
   };
 
-  SortedMap RowsOf(const StateKey& key, int side) {
+  state::SortedMap RowsOf(const state::StateKey& key, int side) {
     return {table(), key, static_cast<uint16_t>(side)};
   }
 
@@ -41,13 +41,13 @@ class RegularJoin final : public JoinOperator {
     return IsPreserved(side) || (side == kLeft && !gives_pairs());
   }
 
-  int64_t ExpiryOf(int side, const SortedMap::Cursor& entry) const {
+  int64_t ExpiryOf(int side, const state::SortedMap::Cursor& entry) const {
     const int64_t written_ms = entry.Read<Tally>().written_ms;
     return ttls_ms_[side] == 0 || written_ms == 0 ? kMaxTime
                                                   : SaturatingAdd(written_ms, ttls_ms_[side]);
   }
 
-  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
     const int side = batch.side;
     Probe probe{.side = side, .kind = batch.kind(row), .key = key, .number = kNotKept, .row = row};
     batch_ = &batch;
@@ -55,7 +55,7 @@ class RegularJoin final : public JoinOperator {
       BeginProbe(probe, batch);
       return EndProbe();
     }
-    SortedMap own = RowsOf(key, side);
+    state::SortedMap own = RowsOf(key, side);
     const bool was_empty = own.empty();
     if (!Retracts(probe.kind)) {
       probe.number = Keep(key, own, batch, row);
@@ -65,7 +65,7 @@ class RegularJoin final : public JoinOperator {
     }
     if (only_existence_counts_ && side == kRight && was_empty == own.empty()) return;
 
-    SortedMap others = RowsOf(key, 1 - side);
+    state::SortedMap others = RowsOf(key, 1 - side);
     if (others.empty() && !CountsMatches(side)) return;
     BeginProbe(probe, batch);
     uint32_t ordinal = 0;  // No row of the other side comes or goes during a batch.
@@ -83,12 +83,13 @@ class RegularJoin final : public JoinOperator {
     EndProbe();
   }
 
-  std::string_view RowOf(int side, const SortedMap::Cursor& entry) const {
+  std::string_view RowOf(int side, const state::SortedMap::Cursor& entry) const {
     return retracts_[side] ? entry.key() : entry.value().substr(sizeof(Tally));
   }
 
   // Returns the row's number in a list.
-  int64_t Keep(const StateKey& key, SortedMap& rows, const Batch& batch, uint32_t index) {
+  int64_t Keep(const state::StateKey& key, state::SortedMap& rows, const Batch& batch,
+               uint32_t index) {
     const int side = batch.side;
     const Tally tally{.written_ms = ttls_ms_[side] > 0 ? std::max<int64_t>(now_ms(), 1) : 0};
     if (ttls_ms_[side] > 0) {
@@ -106,13 +107,13 @@ class RegularJoin final : public JoinOperator {
           ExpiryOf(side, entry) > now_ms() ? entry.Read<CountedTally>().copies : 0;
       entry.Write(CountedTally{tally, copies + 1});
     } else {
-      rows.Put(row, BytesOfNumbers(CountedTally{tally, 1}));
+      rows.Put(row, state::BytesOfNumbers(CountedTally{tally, 1}));
     }
     return 0;
   }
 
   // Returns whether the row was there.
-  bool Drop(SortedMap& rows, int side, std::string_view row) {
+  bool Drop(state::SortedMap& rows, int side, std::string_view row) {
     auto entry = rows.Find(row);
     if (!entry || ExpiryOf(side, entry) <= now_ms()) return false;
     auto counted = entry.Read<CountedTally>();
@@ -147,7 +148,7 @@ class RegularJoin final : public JoinOperator {
 
   // Returns whether the other side's row has got its first match, or lost its last.
   bool CountMatch(const Probe& probe, std::string_view entry_key) {
-    SortedMap others = RowsOf(probe.key, 1 - probe.side);
+    state::SortedMap others = RowsOf(probe.key, 1 - probe.side);
     auto entry = others.Find(entry_key);
     if (!entry) return false;
     auto tally = entry.Read<Tally>();
@@ -160,9 +161,9 @@ class RegularJoin final : public JoinOperator {
 
   void OnProbeEnd(const Probe& probe) override {
     if (probe.matches > 0 && probe.number != kNotKept && CountsMatches(probe.side)) {
-      SortedMap own = RowsOf(probe.key, probe.side);
+      state::SortedMap own = RowsOf(probe.key, probe.side);
       auto entry = retracts_[probe.side] ? own.Find(Encoded(*batch_, probe.row))
-                                         : own.Find(SortableNumber(probe.number).view());
+                                         : own.Find(state::SortableNumber(probe.number).view());
       if (entry) entry.Write(Tally{entry.Read<Tally>().written_ms, probe.matches});
     }
     if (!gives_pairs()) return JoinOperator::OnProbeEnd(probe);
@@ -172,15 +173,15 @@ class RegularJoin final : public JoinOperator {
   }
 
   // Expired rows are passed over when read, and swept out at most twice in a time to live.
-  void SweepBy(const StateKey& key, int side, int64_t expiry_ms) {
+  void SweepBy(const state::StateKey& key, int side, int64_t expiry_ms) {
     const int64_t grain_ms = ttls_ms_[side] / 2 + 1;
     SetTimer(key, {kClock, SaturatingAdd(expiry_ms, FloorMod(-expiry_ms, grain_ms)),
                    static_cast<uint8_t>(side)});
   }
 
-  void OnTimer(const StateKey& key, Timer timer) override {
+  void OnTimer(const state::StateKey& key, Timer timer) override {
     const int side = timer.purpose;
-    SortedMap rows = RowsOf(key, side);
+    state::SortedMap rows = RowsOf(key, side);
     int64_t earliest_ms = kMaxTime;
     for (auto entry = rows.First(); entry;) {
       if (const int64_t expiry_ms = ExpiryOf(side, entry); expiry_ms > now_ms()) {
@@ -209,4 +210,4 @@ OpenedOperator OpenRegularJoin(const OperatorContext& context) {
   return RowOperator::Create<RegularJoin>(context);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -7,7 +7,7 @@
 #include "operators/join/joins.h"
 #include "state/sorted_map.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 // Left rows wait in a list by time. The right side is a map from a time to the version that began
@@ -25,11 +25,12 @@ class TemporalJoin final : public JoinOperator {
         })) {}
 
  private:
-  static constexpr RecordId kWhole = {.space = 2};  // Is there while a key has lost no version.
+  static constexpr state::RecordId kWhole = {.space =
+                                                 2};  // Is there while a key has lost no version.
   // From a left row's hash and a number to that row, sized, and then its version if it had one.
   static constexpr uint16_t kSent = 3;
 
-  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
     if (batch.side == kRight) return AddVersion(key, batch, row);
     int64_t time = batch.times->Int(row);
     const RowKind kind = batch.kind(row);
@@ -41,21 +42,21 @@ class TemporalJoin final : public JoinOperator {
         batch.kind(row + 1) == RowKind::kUpdateAfter) {
       time = std::max(time, batch.times->Int(row + 1));
     }
-    SortedMap waiting(table(), key, kLeft);
-    if (waiting.Append(SortableNumber(time).view(), WithKind(batch, row)) == 0) {
+    state::SortedMap waiting(table(), key, kLeft);
+    if (waiting.Append(state::SortableNumber(time).view(), WithKind(batch, row)) == 0) {
       SetTimer(key, {kEventTime, time});
     }
   }
 
   // A late version holds from now on, but rows that have gone out did not meet it.
-  void AddVersion(const StateKey& key, const Batch& batch, uint32_t row) {
+  void AddVersion(const state::StateKey& key, const Batch& batch, uint32_t row) {
     if (batch.kind(row) == RowKind::kUpdateBefore || !CanMatch(batch, row)) return;
     const int64_t time = batch.times->Int(row);
     if (time <= WatermarkOf(key.group)) MarkLate(row);
     if (IsForgotten(key, time)) return;
-    SortedMap versions(table(), key, kRight);
+    state::SortedMap versions(table(), key, kRight);
     if (versions.empty()) table().Open(key, kWhole, sizeof(int64_t)).Edit<int64_t>();
-    versions.Put(SortableNumber(time).view(), WithKind(batch, row));
+    versions.Put(state::SortableNumber(time).view(), WithKind(batch, row));
     SetTimer(key, {kEventTime, time});
   }
 
@@ -64,39 +65,41 @@ class TemporalJoin final : public JoinOperator {
   }
 
   // Whether the version of `time` may have been dropped.
-  bool IsForgotten(const StateKey& key, int64_t time) {
+  bool IsForgotten(const state::StateKey& key, int64_t time) {
     if (time > WatermarkOf(key.group) || !table().Find(key, kWhole).empty()) return false;
-    SortedMap versions(table(), key, kRight);
+    state::SortedMap versions(table(), key, kRight);
     const auto oldest = versions.First();
-    return oldest && time < SortableNumber::At(oldest.key());
+    return oldest && time < state::SortableNumber::At(oldest.key());
   }
 
   // Timers ring in order, so one version is in force for all the rows that are due.
-  void OnTimer(const StateKey& key, Timer timer) override {
-    SortedMap versions(table(), key, kRight);
+  void OnTimer(const state::StateKey& key, Timer timer) override {
+    state::SortedMap versions(table(), key, kRight);
     const auto in_force = [&] {
-      return versions.Before(SortableNumber(SaturatingAdd(timer.time, 1)).view());
+      return versions.Before(state::SortableNumber(SaturatingAdd(timer.time, 1)).view());
     };
     int64_t since = kMinTime;
     if (const auto version = in_force(); version && !left_retracts_) {
-      since = SortableNumber::At(version.key());
+      since = state::SortableNumber::At(version.key());
     }
-    for (auto old = versions.First(); old && SortableNumber::At(old.key()) < since; old.Erase()) {
+    for (auto old = versions.First(); old && state::SortableNumber::At(old.key()) < since;
+         old.Erase()) {
       table().Find(key, kWhole).Clear();
     }
 
     const auto version = in_force();
     const bool exists = version && version.Read<RowKind>() != RowKind::kDelete;
     const std::string_view partner = exists ? version.value().substr(1) : std::string_view();
-    SortedMap waiting(table(), key, kLeft);
+    state::SortedMap waiting(table(), key, kLeft);
     for (auto row = waiting.First();
-         row && SortableNumber::At(row.key()) <= timer.time && !failed(); row.Erase()) {
+         row && state::SortableNumber::At(row.key()) <= timer.time && !failed(); row.Erase()) {
       Meet(key, row.Read<RowKind>(), row.value().substr(1), partner);
     }
   }
 
   // `partner` is empty if there is none.
-  void Meet(const StateKey& key, RowKind kind, std::string_view row, std::string_view partner) {
+  void Meet(const state::StateKey& key, RowKind kind, std::string_view row,
+            std::string_view partner) {
     if (Retracts(kind)) {
       const std::optional<std::string_view> met = TakeSent(key, row);
       if (!met) NoteUnmatched(row);
@@ -105,7 +108,8 @@ class TemporalJoin final : public JoinOperator {
       entry_.Clear();
       entry_.AppendSized(row);
       entry_.Append(partner);
-      SortedMap(table(), key, kSent).Append(BytesOfNumbers(HashBytes(row)), entry_.view());
+      state::SortedMap(table(), key, kSent)
+          .Append(state::BytesOfNumbers(HashBytes(row)), entry_.view());
     }
     BeginProbe({.side = kLeft, .kind = kind}, row);
     if (!partner.empty()) AddCandidate(partner);
@@ -113,10 +117,10 @@ class TemporalJoin final : public JoinOperator {
   }
 
   // The version that `row` met, until the next call.
-  std::optional<std::string_view> TakeSent(const StateKey& key, std::string_view row) {
+  std::optional<std::string_view> TakeSent(const state::StateKey& key, std::string_view row) {
     const uint64_t hash = HashBytes(row);
-    const std::string_view prefix = BytesOfNumbers(hash);
-    SortedMap sent(table(), key, kSent);
+    const std::string_view prefix = state::BytesOfNumbers(hash);
+    state::SortedMap sent(table(), key, kSent);
     for (auto at = sent.From(prefix); at && at.key().starts_with(prefix); at.Next()) {
       ByteReader in(at.value());
       if (in.ReadSized() != row) continue;
@@ -138,4 +142,4 @@ OpenedOperator OpenTemporalJoin(const OperatorContext& context) {
   return RowOperator::Create<TemporalJoin>(context);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

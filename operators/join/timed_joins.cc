@@ -7,7 +7,7 @@
 #include "operators/join/joins.h"
 #include "state/sorted_map.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 // Each side of a key is a list by time, of rows flagged with whether they have had a match. It has
@@ -22,7 +22,7 @@ class IntervalJoin final : public JoinOperator {
  private:
   static constexpr int64_t kNotKept = -1;
 
-  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
     const int side = batch.side;
     const int64_t time = domain_ == kClock ? now_ms() : batch.times->Int(row);
     const int64_t latest = SaturatingAdd(time, reach_ms_[side]);
@@ -39,17 +39,19 @@ class IntervalJoin final : public JoinOperator {
     }
     // Rows may arrive until the clock's millisecond is over.
     if (latest > (domain_ == kClock ? time - 1 : WatermarkOf(key.group))) {
-      SortedMap own(table(), key, side);
-      if (const auto first = own.First(); !first || time < SortableNumber::At(first.key())) {
+      state::SortedMap own(table(), key, side);
+      if (const auto first = own.First(); !first || time < state::SortableNumber::At(first.key())) {
         ExpireAfter(key, side, time);
       }
-      probe.number = own.Append(SortableNumber(time).view(), Flagged(0, Encoded(batch, row)));
+      probe.number =
+          own.Append(state::SortableNumber(time).view(), Flagged(0, Encoded(batch, row)));
     }
-    SortedMap others(table(), key, 1 - side);
+    state::SortedMap others(table(), key, 1 - side);
     if (others.empty() && !IsPreserved(side)) return;
     BeginProbe(probe, batch);
-    for (auto other = others.From(SortableNumber(SaturatingAdd(time, -reach_ms_[1 - side])).view());
-         other && SortableNumber::At(other.key()) <= latest && !failed(); other.Next()) {
+    for (auto other =
+             others.From(state::SortableNumber(SaturatingAdd(time, -reach_ms_[1 - side])).view());
+         other && state::SortableNumber::At(other.key()) <= latest && !failed(); other.Next()) {
       const bool to_flag = IsPreserved(1 - side) && other.Read<uint8_t>() == 0;
       AddCandidate(other.value().substr(1), {to_flag ? other.key() : std::string_view()});
     }
@@ -70,8 +72,8 @@ class IntervalJoin final : public JoinOperator {
     FlagMatched(probe.key, probe.side, own_key_.view());
   }
 
-  void FlagMatched(const StateKey& key, int side, std::string_view entry_key) {
-    SortedMap rows(table(), key, side);
+  void FlagMatched(const state::StateKey& key, int side, std::string_view entry_key) {
+    state::SortedMap rows(table(), key, side);
     if (auto entry = rows.Find(entry_key)) entry.Write(uint8_t{1});
   }
 
@@ -79,22 +81,22 @@ class IntervalJoin final : public JoinOperator {
     return SaturatingAdd(SaturatingAdd(time, reach_ms_[side]), 1);
   }
 
-  void ExpireAfter(const StateKey& key, int side, int64_t time) {
+  void ExpireAfter(const state::StateKey& key, int side, int64_t time) {
     SetTimer(key, {domain_, ExpiryOf(side, time), static_cast<uint8_t>(side)});
   }
 
-  void OnTimer(const StateKey& key, Timer timer) override {
+  void OnTimer(const state::StateKey& key, Timer timer) override {
     const int side = timer.purpose;
     if (IsPreserved(side)) Resolve();  // For the flags.
-    SortedMap rows(table(), key, side);
+    state::SortedMap rows(table(), key, side);
     auto row = rows.First();
-    for (; row && ExpiryOf(side, SortableNumber::At(row.key())) <= timer.time && !failed();
+    for (; row && ExpiryOf(side, state::SortableNumber::At(row.key())) <= timer.time && !failed();
          row.Erase()) {
       if (!IsPreserved(side) || row.Read<uint8_t>() != 0) continue;
       BeginProbe({.side = side, .number = kNotKept}, row.value().substr(1));
       EndProbe();
     }
-    if (row) ExpireAfter(key, side, SortableNumber::At(row.key()));
+    if (row) ExpireAfter(key, side, state::SortableNumber::At(row.key()));
   }
 
   // A padded row goes out a millisecond after its last chance, and must not be late for that.
@@ -117,26 +119,26 @@ class WindowJoin final : public JoinOperator {
   WindowJoin(const proto::Node& node, Stored stored) : JoinOperator(node, std::move(stored), {}) {}
 
  private:
-  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
     const int64_t time = batch.times->Int(row);
     if (time <= WatermarkOf(key.group)) return MarkLate(row);
     const bool can_match = CanMatch(batch, row);
     if (!can_match && !IsPreserved(batch.side)) return;
-    SortedMap rows(table(), key, batch.side);
+    state::SortedMap rows(table(), key, batch.side);
     if (rows.empty()) SetTimer(key, {kEventTime, time});
     rows.Append({}, Flagged(can_match ? 1 : 0, Encoded(batch, row)));
   }
 
-  void OnTimer(const StateKey& key, Timer /*timer*/) override {
-    SortedMap left(table(), key, kLeft);
-    SortedMap right(table(), key, kRight);
+  void OnTimer(const state::StateKey& key, Timer /*timer*/) override {
+    state::SortedMap left(table(), key, kLeft);
+    state::SortedMap right(table(), key, kRight);
     ProbeAll(kLeft, left, right);
     if (IsPreserved(kRight)) ProbeAll(kRight, right, left);  // Only to pad.
     left.Clear();
     right.Clear();
   }
 
-  void ProbeAll(int side, SortedMap& rows, SortedMap& others) {
+  void ProbeAll(int side, state::SortedMap& rows, state::SortedMap& others) {
     if (others.empty() && !IsPreserved(side)) return;
     const bool one_will_do = !has_condition() && (side == kRight || !gives_pairs());
     for (auto row = rows.First(); row && !failed(); row.Next()) {
@@ -164,4 +166,4 @@ OpenedOperator OpenWindowJoin(const OperatorContext& context) {
   return RowOperator::Create<WindowJoin>(context);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -7,7 +7,7 @@
 #include "operators/plugin/instance.h"
 #include "state/sorted_map.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 // Each of its calls takes a state, and returns the next one, which is valid until the next call.
@@ -87,7 +87,7 @@ class PluginAggregator final : public Aggregator {
 
   const absl::Status* status() const override { return &aggregate_.status(); }
 
-  void Add(Accumulator& state, const AggregateInput& input, size_t row, int64_t) override {
+  void Add(Accumulator& state, const expr::AggregateInput& input, size_t row, int64_t) override {
     if (!distinct_ && state.bytes.size() <= kSmallBytes) {
       state.bytes = aggregate_.Add(state.bytes, *input.value, row, 1);
       return;
@@ -150,35 +150,37 @@ class PluginAggregator final : public Aggregator {
 // The state is the one entry of a map.
 class PluginKeptValues final : public KeptValues {
  public:
-  PluginKeptValues(const proto::Aggregate& spec, StateTable& table, uint16_t space)
+  PluginKeptValues(const proto::Aggregate& spec, state::StateTable& table, uint16_t space)
       : KeptValues(table, space), aggregate_(spec) {
     table_.Fail(aggregate_.status());
   }
 
-  void Add(const StateKey& key, int64_t&, const AggregateInput& input, size_t row) override {
+  void Add(const state::StateKey& key, int64_t&, const expr::AggregateInput& input,
+           size_t row) override {
     Store(key, aggregate_.Add(Load(key), *input.value, row, 1));
   }
 
-  bool Remove(const StateKey& key, int64_t&, const AggregateInput& input, size_t row) override {
+  bool Remove(const state::StateKey& key, int64_t&, const expr::AggregateInput& input,
+              size_t row) override {
     Store(key, aggregate_.Retract(Load(key), *input.value, row));
     return true;
   }
 
-  void AppendResult(const StateKey& key, int64_t, Column& results) override {
+  void AppendResult(const state::StateKey& key, int64_t, Column& results) override {
     aggregate_.AppendResult(Load(key), results);
     table_.Fail(aggregate_.status());
   }
 
  private:
-  std::string_view Load(const StateKey& key) {
-    SortedMap map(table_, key, space_);
-    const SortedMap::Cursor entry = map.First();
+  std::string_view Load(const state::StateKey& key) {
+    state::SortedMap map(table_, key, space_);
+    const state::SortedMap::Cursor entry = map.First();
     return state_ = entry ? entry.value() : "";
   }
 
-  void Store(const StateKey& key, std::string_view state) {
+  void Store(const state::StateKey& key, std::string_view state) {
     table_.Fail(aggregate_.status());
-    SortedMap(table_, key, space_).Put({}, state);
+    state::SortedMap(table_, key, space_).Put({}, state);
   }
 
   PluginAggregate aggregate_;
@@ -191,9 +193,9 @@ std::unique_ptr<Aggregator> MakePluginAggregator(const proto::Aggregate& spec) {
   return std::make_unique<PluginAggregator>(spec);
 }
 
-std::unique_ptr<KeptValues> MakePluginKeptValues(const proto::Aggregate& spec, StateTable& table,
-                                                 uint16_t first_space) {
+std::unique_ptr<KeptValues> MakePluginKeptValues(const proto::Aggregate& spec,
+                                                 state::StateTable& table, uint16_t first_space) {
   return std::make_unique<PluginKeptValues>(spec, table, first_space);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

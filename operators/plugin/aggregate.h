@@ -6,11 +6,11 @@
 #include "operators/aggregate/value_state.h"
 #include "operators/window/general/aggregator.h"
 
-namespace weir {
+namespace weir::operators {
 
 std::unique_ptr<Aggregator> MakePluginAggregator(const proto::Aggregate& spec);
 
-std::unique_ptr<KeptValues> MakePluginKeptValues(const proto::Aggregate& spec, StateTable& table,
-                                                 uint16_t first_space);
+std::unique_ptr<KeptValues> MakePluginKeptValues(const proto::Aggregate& spec,
+                                                 state::StateTable& table, uint16_t first_space);
 
-}  // namespace weir
+}  // namespace weir::operators

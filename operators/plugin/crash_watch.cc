@@ -16,7 +16,7 @@
 #include "common/base/log.h"
 #include "common/base/worker.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 constexpr int kLastWordsPatienceMs = 5'000;
@@ -160,4 +160,4 @@ void CrashWatch::AwaitCrash() {
   scene.reported = true;
 }
 
-}  // namespace weir
+}  // namespace weir::operators

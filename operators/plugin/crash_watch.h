@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace weir {
+namespace weir::operators {
 
 struct JobContext;
 
@@ -54,4 +54,4 @@ class InPlugin {
   const char* const outer_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

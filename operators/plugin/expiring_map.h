@@ -8,7 +8,7 @@
 
 #include "state/sorted_map.h"
 
-namespace weir {
+namespace weir::operators {
 
 // One state of a process function, for one key: a SortedMap whose entries may expire. If they do,
 // each value starts with the time at which it was written, so the time to live may change later.
@@ -22,7 +22,7 @@ class ExpiringMap {
   };
 
   // A `ttl_ms` of zero is for ever.
-  ExpiringMap(StateTable& table, const StateKey& key, uint16_t space, int64_t ttl_ms,
+  ExpiringMap(state::StateTable& table, const state::StateKey& key, uint16_t space, int64_t ttl_ms,
               int64_t now_ms)
       : map_(table, key, space), ttl_ms_(ttl_ms), now_ms_(now_ms) {}
 
@@ -40,12 +40,12 @@ class ExpiringMap {
   std::optional<int64_t> Sweep();
 
  private:
-  int64_t ExpiryOf(const SortedMap::Cursor& entry) const;
-  bool Copy(const SortedMap::Cursor& entry, Entry& found) const;
+  int64_t ExpiryOf(const state::SortedMap::Cursor& entry) const;
+  bool Copy(const state::SortedMap::Cursor& entry, Entry& found) const;
 
-  SortedMap map_;
+  state::SortedMap map_;
   const int64_t ttl_ms_;
   const int64_t now_ms_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

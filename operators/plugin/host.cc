@@ -6,7 +6,7 @@
 #include "common/time/clock.h"
 #include "operators/plugin/values.h"
 
-namespace weir {
+namespace weir::operators {
 
 // The entries of WeirHost. They are noexcept, so that running out of memory in one of them does not
 // unwind through a plug-in.
@@ -165,4 +165,4 @@ absl::Status CheckPluginName(std::string_view name) {
                  Excerpt(name), kLongestName);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -10,7 +10,7 @@
 #include "operators/plugin/crash_watch.h"
 #include "sdk/weir/abi.h"
 
-namespace weir {
+namespace weir::operators {
 
 // Weir's end of the C boundary. Each thing that a plug-in can ask for is a virtual function here,
 // which fails unless a subclass has a meaning for it. sdk/weir/abi.h says what they are.
@@ -96,4 +96,4 @@ inline std::string_view PluginText(const char* text) { return text == nullptr ? 
 // Refuses the name of a function, a side output or a state, unless a job could spell it bare.
 absl::Status CheckPluginName(std::string_view name);
 
-}  // namespace weir
+}  // namespace weir::operators

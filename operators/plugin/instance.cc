@@ -7,7 +7,7 @@
 #include "common/data/value_codec.h"
 #include "operators/plugin/library.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 constexpr int kMostPluginStates = 64;
@@ -70,7 +70,7 @@ PluginInstance::PluginInstance(const proto::PluginUse& use)
     Blame(Invalid("it declares something else here than when the job was planned"));
   }
   for (const proto::Expression& input : use.inputs()) {
-    absl::StatusOr<std::unique_ptr<Evaluator>> evaluator = Evaluator::Compile(input);
+    absl::StatusOr<std::unique_ptr<expr::Evaluator>> evaluator = expr::Evaluator::Compile(input);
     Fail(evaluator.status());
     if (evaluator.ok()) evaluators_.push_back(*std::move(evaluator));
   }
@@ -179,4 +179,4 @@ void PluginInstance::NeedEventTime() {
   if (MayDeclare()) declared_.set_needs_event_time(true);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

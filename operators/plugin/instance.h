@@ -12,7 +12,7 @@
 #include "operators/plugin/values.h"
 #include "proto/plugin.pb.h"
 
-namespace weir {
+namespace weir::operators {
 
 // One instance of a plug-in's function, in one place of one subtask. Making it cannot fail: if the
 // function is not there, or refuses to be set up, status() says so.
@@ -76,10 +76,10 @@ class PluginInstance : public PluginHost {
   proto::PluginFunction declared_;
   std::string refused_option_;
 
-  std::vector<std::unique_ptr<Evaluator>> evaluators_;
+  std::vector<std::unique_ptr<expr::Evaluator>> evaluators_;
   Inputs inputs_;
   Inputs key_inputs_;
   std::optional<std::string> last_key_;  // That of `key_inputs_`.
 };
 
-}  // namespace weir
+}  // namespace weir::operators

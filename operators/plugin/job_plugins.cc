@@ -5,7 +5,7 @@
 #include "common/graph/plugins.h"
 #include "operators/plugin/library.h"
 
-namespace weir {
+namespace weir::operators {
 
 absl::Status PreparePlugins(const JobContext& job) {
   if (!job.graph.plugins().empty()) CrashWatch::WatchThisThread(job);
@@ -47,4 +47,4 @@ proto::ToJobManager::Crashed FindSuspects(const Crash& crash, const RunningJobs&
   return crashed;
 }
 
-}  // namespace weir
+}  // namespace weir::operators

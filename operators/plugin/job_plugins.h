@@ -8,7 +8,7 @@
 #include "operators/plugin/crash_watch.h"
 #include "proto/control.pb.h"
 
-namespace weir {
+namespace weir::operators {
 
 // Each task calls this on its own thread, before it opens an operator. It fetches the libraries
 // that this process lacks from the job's folder, checks them against their hashes and loads them.
@@ -19,4 +19,4 @@ using RunningJobs = std::vector<std::pair<proto::Execution, const proto::JobGrap
 // Says which of the jobs that run here may have caused `crash`.
 proto::ToJobManager::Crashed FindSuspects(const Crash& crash, const RunningJobs& jobs);
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -22,7 +22,7 @@
 #include "operators/plugin/unique_symbols.h"
 #include "operators/plugin/values.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 using PluginEntry = const WeirPlugin* (*)();
@@ -217,4 +217,4 @@ proto::PluginAnswer ListPluginFunctions(const std::string& sha256) {
   return answer;
 }
 
-}  // namespace weir
+}  // namespace weir::operators

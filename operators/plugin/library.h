@@ -10,7 +10,7 @@
 #include "proto/plugin.pb.h"
 #include "sdk/weir/abi.h"
 
-namespace weir {
+namespace weir::operators {
 
 struct PluginFunction {
   proto::PluginFunction description;  // Without what it declares as it is set up.
@@ -35,4 +35,4 @@ const PluginFunction* FindPluginFunction(const std::string& sha256, std::string_
 // Of a library that is loaded.
 proto::PluginAnswer ListPluginFunctions(const std::string& sha256);
 
-}  // namespace weir
+}  // namespace weir::operators

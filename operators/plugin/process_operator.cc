@@ -13,7 +13,7 @@
 #include "operators/plugin/expiring_map.h"
 #include "operators/plugin/instance.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 // The operator's own timers cannot be cancelled and may ring twice. So each key has a map of those
@@ -55,14 +55,14 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
   absl::Status Open() override { return status(); }
   absl::Status OnBatch(const Batch& batch) override { return LoadInputs(batch); }
 
-  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
     Turn(key, batch.times ? batch.times->Int(row) : kMinTime);
     const WeirRows rows = inputs().one(row);
     Ask(&WeirFunction::on_row, WeirBytes{}, &rows);
     table().Fail(status());
   }
 
-  void OnTimer(const StateKey& key, Timer timer) override {
+  void OnTimer(const state::StateKey& key, Timer timer) override {
     // Ringing the clock's timers at the end of input only drops them, so that no row follows it.
     const bool due = timer.domain == kEventTime || timer.time <= now_ms();
     if (!Disarm(key, timer)) return;
@@ -93,7 +93,7 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
     if (!failed()) table().Fail(context().output->EmitAside(aside_.Take()));
   }
 
-  void Turn(const StateKey& key, int64_t event_time) {
+  void Turn(const state::StateKey& key, int64_t event_time) {
     key_ = key;
     event_time_ = std::clamp(event_time, kEarliestTimestamp, kLatestTimestamp);
     call()->watermark_ms = WatermarkOf(key.group);
@@ -111,38 +111,38 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
   static std::array<uint8_t, 2> ArmedName(Timer timer) { return {timer.domain, timer.purpose}; }
 
   // Has `timer` ring, unless one of its domain and purpose will by then.
-  void Arm(const StateKey& key, Timer timer) {
+  void Arm(const state::StateKey& key, Timer timer) {
     const auto name = ArmedName(timer);
-    SortedMap armed(table(), key, kArmed);
-    if (const auto entry = armed.Find(BytesOfNumbers(name))) {
+    state::SortedMap armed(table(), key, kArmed);
+    if (const auto entry = armed.Find(state::BytesOfNumbers(name))) {
       if (entry.Read<int64_t>() <= timer.time) return;
     }
-    armed.Put(BytesOfNumbers(name), BytesOfNumbers(timer.time));
+    armed.Put(state::BytesOfNumbers(name), state::BytesOfNumbers(timer.time));
     SetTimer(key, timer);
   }
 
   // False if an earlier one has taken its place.
-  bool Disarm(const StateKey& key, Timer timer) {
+  bool Disarm(const state::StateKey& key, Timer timer) {
     const auto name = ArmedName(timer);
-    SortedMap armed(table(), key, kArmed);
-    SortedMap::Cursor entry = armed.Find(BytesOfNumbers(name));
+    state::SortedMap armed(table(), key, kArmed);
+    state::SortedMap::Cursor entry = armed.Find(state::BytesOfNumbers(name));
     if (!entry || entry.Read<int64_t>() != timer.time) return false;
     entry.Erase();
     return true;
   }
 
   // Arms the next. Returns the event time of what set this one, unless it has been deleted.
-  std::optional<int64_t> TakeTimer(const StateKey& key, Timer timer) {
-    SortedMap timers(table(), key, kTimers);
+  std::optional<int64_t> TakeTimer(const state::StateKey& key, Timer timer) {
+    state::SortedMap timers(table(), key, kTimers);
     const std::string_view name = NameOf(timer);
-    SortedMap::Cursor entry = timers.From(name);
+    state::SortedMap::Cursor entry = timers.From(name);
     std::optional<int64_t> set_at;
     if (entry && entry.key() == name) {
       set_at = entry.Read<int64_t>();
       entry.Erase();
     }
     if (entry && entry.key().front() == name.front()) {
-      Arm(key, {timer.domain, SortableNumber::At(entry.key().substr(1)), kTimers});
+      Arm(key, {timer.domain, state::SortableNumber::At(entry.key().substr(1)), kTimers});
     }
     return set_at;
   }
@@ -154,10 +154,10 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
     // The clock stands still while timers ring, so one that sets itself again would never end.
     if (set && by_clock && ringing_ms_ >= time_ms) time_ms = now_ms() + 1;
     const Timer timer = {by_clock ? kClock : kEventTime, time_ms, kTimers};
-    SortedMap timers(table(), key_, kTimers);
+    state::SortedMap timers(table(), key_, kTimers);
     if (!set) return timers.Erase(NameOf(timer));
     if (timers.Find(NameOf(timer))) return;
-    timers.Put(NameOf(timer), BytesOfNumbers(event_time_));
+    timers.Put(NameOf(timer), state::BytesOfNumbers(event_time_));
     Arm(key_, timer);
   }
 
@@ -227,7 +227,7 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
     });
   }
 
-  void Sweep(const StateKey& key, uint8_t space) {
+  void Sweep(const state::StateKey& key, uint8_t space) {
     const int64_t ttl_ms = std::ranges::find(states_, space, &State::space)->ttl_ms;
     // A sweep reads the whole state. Spaced so, each entry meets three at most.
     if (const auto first_ms = ExpiringMap(table(), key, space, ttl_ms, now_ms()).Sweep()) {
@@ -243,7 +243,7 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
   ResultRows aside_;
 
   // Of the row or timer at hand.
-  StateKey key_;
+  state::StateKey key_;
   int64_t event_time_ = kMinTime;
   std::optional<int64_t> ringing_ms_;  // Only of a timer by the clock.
   ExpiringMap::Entry found_;
@@ -256,4 +256,4 @@ absl::StatusOr<std::unique_ptr<Operator>> OpenProcessOperator(const OperatorCont
   return RowOperator::Create<ProcessOperator>(context);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -4,18 +4,18 @@
 #include <optional>
 #include <utility>
 
-#include "expr/function.h"
 #include "common/graph/plugins.h"
+#include "expr/function.h"
 #include "operators/plugin/instance.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 class PluginScalar final : public PluginInstance {
  public:
   explicit PluginScalar(const proto::PluginUse& use) : PluginInstance(use) {}
 
-  absl::StatusOr<Column> Compute(const Call& given) {
+  absl::StatusOr<Column> Compute(const expr::Call& given) {
     arguments_.Reset(given.rows, given.operands.size());
     for (size_t i = 0; i < given.operands.size(); ++i) {
       arguments_.Fill(i, given.operands[i].column(), 0, given.operands[i].constant());
@@ -38,7 +38,7 @@ class PluginScalar final : public PluginInstance {
   std::optional<Column> results_;
 };
 
-absl::StatusOr<Column> CallPluginScalar(const Call& call) {
+absl::StatusOr<Column> CallPluginScalar(const expr::Call& call) {
   auto& instance = call.site.Kept<std::optional<PluginScalar>>();
   if (!instance) {
     instance.emplace(*static_cast<const proto::PluginUse*>(call.site.function->context.get()));
@@ -47,7 +47,7 @@ absl::StatusOr<Column> CallPluginScalar(const Call& call) {
 }
 
 // The planner has converted the arguments, so only these very types will do.
-bool TakeDeclaredTypes(std::span<const Argument> /*arguments*/, Overload& overload) {
+bool TakeDeclaredTypes(std::span<const expr::Argument> /*arguments*/, expr::Overload& overload) {
   const proto::PluginFunction& function =
       static_cast<const proto::PluginUse*>(overload.function->context.get())->function();
   for (int i = 0; i < function.parameters_size(); ++i) {
@@ -63,12 +63,13 @@ void RegisterScalar(const std::string& sha256, const PluginFunction& function) {
   auto use = std::make_shared<proto::PluginUse>();
   use->set_library(sha256);
   *use->mutable_function() = function.description;
-  RegisterFunction({.name = PluginCallName(sha256, function.description.name()),
-                    .parameters = std::vector(function.description.parameters_size(), kOwnType),
-                    .result = kOwnType,
-                    .kernel = CallPluginScalar,
-                    .rule = TakeDeclaredTypes,
-                    .context = std::move(use)});
+  expr::RegisterFunction(
+      {.name = PluginCallName(sha256, function.description.name()),
+       .parameters = std::vector(function.description.parameters_size(), expr::kOwnType),
+       .result = expr::kOwnType,
+       .kernel = CallPluginScalar,
+       .rule = TakeDeclaredTypes,
+       .context = std::move(use)});
 }
 
-}  // namespace weir
+}  // namespace weir::operators

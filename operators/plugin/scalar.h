@@ -4,10 +4,10 @@
 
 #include "operators/plugin/library.h"
 
-namespace weir {
+namespace weir::operators {
 
 // Enters a library's scalar function in the table of functions, under its PluginCallName. The
 // plug-in is called once for a batch.
 void RegisterScalar(const std::string& sha256, const PluginFunction& function);
 
-}  // namespace weir
+}  // namespace weir::operators

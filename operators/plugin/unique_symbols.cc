@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 template <typename T>
@@ -37,4 +37,4 @@ void WeakenUniqueSymbols(std::string& library) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace weir {
+namespace weir::operators {
 
 // GCC marks the static variables of inline functions and templates as unique, and the loader then
 // gives all libraries one copy, however they are loaded. This makes them weak in the bytes of a
@@ -10,4 +10,4 @@ namespace weir {
 // are.
 void WeakenUniqueSymbols(std::string& library);
 
-}  // namespace weir
+}  // namespace weir::operators

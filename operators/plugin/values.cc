@@ -9,11 +9,11 @@
 #include <simdjson.h>
 
 #include "common/base/text.h"
-#include "expr/kernel.h"
 #include "common/time/duration.h"
 #include "common/time/timestamp.h"
+#include "expr/kernel.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 constexpr int kMaxArrayDepth = 4;
@@ -92,7 +92,7 @@ absl::Status AppendPluginValue(const WeirValue& value, Column& column) {
     column.EndList();
   } else if (type.layout() == Layout::kBytes) {
     const std::string_view text(value.as.bytes, value.size);
-    if (column.memory_bytes() + text.size() > kMaxTextBytes) return TooMuchText();
+    if (column.memory_bytes() + text.size() > expr::kMaxTextBytes) return expr::TooMuchText();
     if (type.kind() == Type::kString && !simdjson::validate_utf8(text)) {
       return Invalid("it gave the string '{}', which is not UTF-8", Excerpt(text));
     }
@@ -101,7 +101,8 @@ absl::Status AppendPluginValue(const WeirValue& value, Column& column) {
     column.AppendDouble(value.as.real);
   } else {
     const int64_t word = value.as.integer;
-    if (type.kind() == Type::kTimestampLtz && (word < kEarliestTimestamp || word > kLatestTimestamp)) {
+    if (type.kind() == Type::kTimestampLtz &&
+        (word < kEarliestTimestamp || word > kLatestTimestamp)) {
       return Invalid("it gave a timestamp outside the years 0000 to 9999: {} ms", word);
     }
     if (type.kind() == Type::kInt && !std::in_range<int32_t>(word)) {
@@ -149,4 +150,4 @@ WeirValue PluginRows::ValueAt(const Column& column, size_t row) {
   return value;
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -9,7 +9,7 @@
 #include "common/data/column.h"
 #include "sdk/weir/abi.h"
 
-namespace weir {
+namespace weir::operators {
 
 // The type that a plug-in means by `name`.
 absl::StatusOr<Type> PluginType(std::string_view name);
@@ -47,4 +47,4 @@ class PluginRows {
 inline std::string_view ViewOf(WeirBytes bytes) { return {bytes.data, bytes.size}; }
 inline WeirBytes AsPluginBytes(std::string_view view) { return {view.data(), view.size()}; }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -7,7 +7,7 @@
 #include "operators/core/row_operator.h"
 #include "operators/rank/rank_operators.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 // Keeps the latest row of each key, and takes it back when another comes.
@@ -50,10 +50,10 @@ class LastRowOperator final : public RowOperator {
     return by_event_time_ ? batch.times->Int(row) : 0;
   }
 
-  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
     if (skips_ && outdated_[row] != 0) return;
     const std::string_view encoded = Encoded(batch, row);
-    StateRecord head = table().Open(key, kHead, sizeof(Head) + encoded.size());
+    state::StateRecord head = table().Open(key, kHead, sizeof(Head) + encoded.size());
     const int64_t time = TimeOf(batch, row);
     if (head.empty()) {
       EndResult(RowKind::kInsert, encoded);
@@ -84,32 +84,32 @@ class FirstRowOperator final : public RowOperator {
         by_event_time_(node.deduplicate().by_event_time()) {}
 
  private:
-  static constexpr RecordId kWaiting = {.space = 1};  // A time, and the row as its tail.
+  static constexpr state::RecordId kWaiting = {.space = 1};  // A time, and the row as its tail.
 
-  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
     const int64_t time = by_event_time_ ? batch.times->Int(row) : 0;
     if (by_event_time_ && time < WatermarkOf(key.group)) return MarkLate(row);
     if (!table().Find(key, kHead).empty()) return;
     const std::string_view encoded = Encoded(batch, row);
     if (!by_event_time_) return PutOut(key, encoded);
 
-    StateRecord waiting = table().Open(key, kWaiting, sizeof time + encoded.size());
+    state::StateRecord waiting = table().Open(key, kWaiting, sizeof time + encoded.size());
     if (!waiting.empty() && waiting.Read<int64_t>() <= time) return;
     waiting.SetTail<int64_t>(encoded);
     waiting.Edit<int64_t>() = time;
     SetTimer(key, {kEventTime, time});
   }
 
-  void OnTimer(const StateKey& key, Timer timer) override {
-    StateRecord waiting = table().Find(key, kWaiting);
+  void OnTimer(const state::StateKey& key, Timer timer) override {
+    state::StateRecord waiting = table().Find(key, kWaiting);
     if (waiting.empty() || waiting.Read<int64_t>() != timer.time) return;
     PutOut(key, waiting.Tail<int64_t>());
     waiting.Clear();
   }
 
-  void PutOut(const StateKey& key, std::string_view row) {
+  void PutOut(const state::StateKey& key, std::string_view row) {
     EndResult(RowKind::kInsert, row);
-    StateRecord head = table().Open(key, kHead, sizeof(int64_t));
+    state::StateRecord head = table().Open(key, kHead, sizeof(int64_t));
     head.Edit<int64_t>();
     Renew(key, head);
   }
@@ -124,4 +124,4 @@ OpenedOperator OpenDeduplicate(const OperatorContext& context) {
                                                   : RowOperator::Create<FirstRowOperator>(context);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -7,7 +7,7 @@
 #include "state/sorted_map.h"
 #include "state/value_index.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 // A key's rows lie in a map by their place: their sort key, then a number for their arrival. Unless
@@ -31,10 +31,10 @@ class RankOperator final : public RowOperator {
     int64_t arrivals;
   };
 
-  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
     if (spec_.windowed() && batch.times->Int(row) <= WatermarkOf(key.group)) return MarkLate(row);
     if (spec_.last() < std::max<int64_t>(spec_.first(), 1)) return;
-    StateRecord head = table().Open(key, kHead, sizeof(Head) + place_.size());
+    state::StateRecord head = table().Open(key, kHead, sizeof(Head) + place_.size());
     if (Retracts(batch.kind(row))) return Remove(key, head, Encoded(batch, row));
     if (spec_.windowed() && head.empty()) SetTimer(key, {kEventTime, batch.times->Int(row)});
 
@@ -48,14 +48,14 @@ class RankOperator final : public RowOperator {
   }
 
   // Whether a row at `place_` has one of the ranks up to the last.
-  bool IsRanked(const StateRecord& head) const {
+  bool IsRanked(const state::StateRecord& head) const {
     return head.Tail<Head>().empty() || place_.view() <= head.Tail<Head>();
   }
 
-  void Add(const StateKey& key, StateRecord& head, std::string_view row) {
-    SortedMap rows(table(), key, kRows);
+  void Add(const state::StateKey& key, state::StateRecord& head, std::string_view row) {
+    state::SortedMap rows(table(), key, kRows);
     rows.Put(place_.view(), row);
-    if (retracts_) ValueIndex(table(), key, kIndex).Add(place_.view(), row);
+    if (retracts_) state::ValueIndex(table(), key, kIndex).Add(place_.view(), row);
     ++head.Edit<Head>().arrivals;
     const int64_t count = ++head.Edit<Head>().rows;
     Renew(key, head);
@@ -75,9 +75,9 @@ class RankOperator final : public RowOperator {
     MoveEdge(head, count == spec_.last() ? rows.Last() : rows.Before(head.Tail<Head>()));
   }
 
-  void Remove(const StateKey& key, StateRecord& head, std::string_view row) {
-    SortedMap rows(table(), key, kRows);
-    if (!ValueIndex(table(), key, kIndex).Take(rows, row, place_)) return NoteUnmatched(row);
+  void Remove(const state::StateKey& key, state::StateRecord& head, std::string_view row) {
+    state::SortedMap rows(table(), key, kRows);
+    if (!state::ValueIndex(table(), key, kIndex).Take(rows, row, place_)) return NoteUnmatched(row);
     if (IsRanked(head)) {
       const bool has_edge = !head.Tail<Head>().empty();
       if (has_edge) MoveEdge(head, rows.After(head.Tail<Head>()));
@@ -94,12 +94,12 @@ class RankOperator final : public RowOperator {
     Renew(key, head);
   }
 
-  static void MoveEdge(StateRecord& head, const SortedMap::Cursor& edge) {
+  static void MoveEdge(state::StateRecord& head, const state::SortedMap::Cursor& edge) {
     head.SetTail<Head>(edge ? edge.key() : std::string_view());
   }
 
   // Updates every rank from that of the row at `place_`, which has come or is going.
-  void Shift(SortedMap& rows, RowKind change) {
+  void Shift(state::SortedMap& rows, RowKind change) {
     int64_t rank = 1;
     auto upper = rows.First();
     for (; upper && upper.key() != place_.view(); upper.Next()) ++rank;
@@ -123,9 +123,9 @@ class RankOperator final : public RowOperator {
     EndResult(kind, row);
   }
 
-  void OnTimer(const StateKey& key, Timer /*timer*/) override {
-    StateRecord head = table().Find(key, kHead);
-    SortedMap rows(table(), key, kRows);
+  void OnTimer(const state::StateKey& key, Timer /*timer*/) override {
+    state::StateRecord head = table().Find(key, kHead);
+    state::SortedMap rows(table(), key, kRows);
     int64_t rank = 1;
     for (auto row = rows.First(); row && rank <= spec_.last() && !failed(); row.Next()) {
       PutOut(RowKind::kInsert, row.value(), rank++);
@@ -134,9 +134,9 @@ class RankOperator final : public RowOperator {
     head.Clear();
   }
 
-  void OnExpiry(const StateKey& key, StateRecord& /*head*/) override {
-    SortedMap(table(), key, kRows).Clear();
-    if (retracts_) ValueIndex(table(), key, kIndex).Clear();
+  void OnExpiry(const state::StateKey& key, state::StateRecord& /*head*/) override {
+    state::SortedMap(table(), key, kRows).Clear();
+    if (retracts_) state::ValueIndex(table(), key, kIndex).Clear();
   }
 
   const proto::Rank& spec_;
@@ -151,4 +151,4 @@ OpenedOperator OpenRank(const OperatorContext& context) {
   return RowOperator::Create<RankOperator>(context);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -4,9 +4,9 @@
 
 #include "operators/core/operator.h"
 
-namespace weir {
+namespace weir::operators {
 
 OpenedOperator OpenRank(const OperatorContext& context);
 OpenedOperator OpenDeduplicate(const OperatorContext& context);
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 // In a long outage, later rows join the last portion.
@@ -30,7 +30,7 @@ void CommitLag::OnBarrier(CheckpointId id, int64_t written) {
   sealed_.back() = {id, written, sealed_.back().since_ms};
 }
 
-void CommitLag::OnComplete(CheckpointId id, const SinkWriter& writer) {
+void CommitLag::OnComplete(CheckpointId id, const connectors::SinkWriter& writer) {
   completed_ = id;
   for (size_t count = CountCommitted(writer); count > 0; --count) {
     committed_ = sealed_.front().written;
@@ -38,14 +38,14 @@ void CommitLag::OnComplete(CheckpointId id, const SinkWriter& writer) {
   }
 }
 
-size_t CommitLag::CountCommitted(const SinkWriter& writer) const {
+size_t CommitLag::CountCommitted(const connectors::SinkWriter& writer) const {
   const auto waits = [&](const Portion& portion) {
     return portion.id > completed_ || !writer.HasCommitted(portion.id);
   };
   return std::ranges::find_if(sealed_, waits) - sealed_.begin();
 }
 
-void CommitLag::Report(const SinkWriter& writer, proto::NodeReport& report) const {
+void CommitLag::Report(const connectors::SinkWriter& writer, proto::NodeReport& report) const {
   const size_t count = CountCommitted(writer);
   if (const auto rows = count > 0 ? sealed_[count - 1].written : committed_) {
     report.set_committed_rows(*rows);
@@ -55,4 +55,4 @@ void CommitLag::Report(const SinkWriter& writer, proto::NodeReport& report) cons
   }
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -9,7 +9,7 @@
 #include "connectors/sink.h"
 #include "proto/report.pb.h"
 
-namespace weir {
+namespace weir::operators {
 
 // How many of a sink's rows are committed, and how long the others have waited. A row is committed
 // once a completed checkpoint covers it and the writer has done its part.
@@ -20,9 +20,9 @@ class CommitLag {
 
   void OnRows();
   void OnBarrier(CheckpointId id, int64_t written);
-  void OnComplete(CheckpointId id, const SinkWriter& writer);
+  void OnComplete(CheckpointId id, const connectors::SinkWriter& writer);
 
-  void Report(const SinkWriter& writer, proto::NodeReport& report) const;
+  void Report(const connectors::SinkWriter& writer, proto::NodeReport& report) const;
 
  private:
   // The rows between two barriers.
@@ -32,7 +32,7 @@ class CommitLag {
     int64_t since_ms;  // When its first row came, on the steady clock.
   };
 
-  size_t CountCommitted(const SinkWriter& writer) const;
+  size_t CountCommitted(const connectors::SinkWriter& writer) const;
 
   const Clock& clock_;
   std::deque<Portion> sealed_;
@@ -41,4 +41,4 @@ class CommitLag {
   CheckpointId completed_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

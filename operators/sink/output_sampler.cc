@@ -9,7 +9,7 @@
 
 #include "common/base/text.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 constexpr int kRowsPerSink = 12;
@@ -58,4 +58,4 @@ void OutputSampler::Report(proto::NodeReport& report) const {
   report.mutable_sample()->Add(rows_.begin(), rows_.end());
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -8,7 +8,7 @@
 #include "formats/encoder.h"
 #include "proto/report.pb.h"
 
-namespace weir {
+namespace weir::operators {
 
 // Keeps a few of the latest rows that one subtask of a sink has taken, for people to look at.
 // It writes out only a handful each second; any other batch costs it a look at the clock.
@@ -23,10 +23,10 @@ class OutputSampler {
  private:
   const Clock& clock_;
   const size_t capacity_rows_;
-  Encoder encoder_;
+  formats::Encoder encoder_;
   int64_t renewal_ms_ = kMinTime;  // When the allowance is next filled up, on the steady clock.
   size_t allowance_rows_ = 0;
   std::deque<proto::SampleRow> rows_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

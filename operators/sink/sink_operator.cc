@@ -9,7 +9,7 @@
 #include "operators/sink/commit_lag.h"
 #include "operators/sink/output_sampler.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 constexpr int64_t kLookForRoomEveryUs = 2000;
@@ -26,12 +26,12 @@ class SinkOperator final : public Operator {
         failed_(context, context.input_schema(), counts_),
         commits_(counts_.written(), clock_) {}
 
-  absl::Status Open(SinkContext sink) {
+  absl::Status Open(connectors::SinkContext sink) {
     sink.reject = [this](const Batch& batch, uint32_t row, std::string_view error) {
       counts_.set_written(counts_.written() - 1);
       return failed_.Reject(batch, row, error);
     };
-    WEIR_ASSIGN_OR_RETURN(writer_, OpenSink(std::move(sink)));
+    WEIR_ASSIGN_OR_RETURN(writer_, connectors::OpenSink(std::move(sink)));
     return absl::OkStatus();
   }
 
@@ -58,7 +58,7 @@ class SinkOperator final : public Operator {
   absl::Status Finish() override { return writer_->Finish(); }
 
   absl::StatusOr<std::optional<PendingState>> Snapshot(Barrier barrier) override {
-    WEIR_ASSIGN_OR_RETURN(PreparedSink prepared, writer_->Prepare(barrier.id));
+    WEIR_ASSIGN_OR_RETURN(connectors::PreparedSink prepared, writer_->Prepare(barrier.id));
     PendingState pending{.make_durable = std::move(prepared.make_durable)};
     if (prepared.upload) {
       pending.upload =
@@ -115,27 +115,27 @@ class SinkOperator final : public Operator {
   proto::RowCounts counts_;
   FailedRows failed_;
   CommitLag commits_;
-  std::unique_ptr<SinkWriter> writer_;
+  std::unique_ptr<connectors::SinkWriter> writer_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Operator>> OpenSinkOperator(const OperatorContext& context) {
-  SinkContext sink{.spec = context.node().sink(),
-                   .schema = context.input_schema(),
-                   .job = context.job->id,
-                   .node = context.node_index,
-                   .attempt = context.job->attempt,
-                   .subtask = context.subtask,
-                   .name = context.node().name(),
-                   .state_name = context.node().state_name(),
-                   .job_folder = context.job->job_folder,
-                   .allow_duplicates = context.job->graph.allow_duplicates(),
-                   .stopping = &context.job->stopping};
+  connectors::SinkContext sink{.spec = context.node().sink(),
+                               .schema = context.input_schema(),
+                               .job = context.job->id,
+                               .node = context.node_index,
+                               .attempt = context.job->attempt,
+                               .subtask = context.subtask,
+                               .name = context.node().name(),
+                               .state_name = context.node().state_name(),
+                               .job_folder = context.job->job_folder,
+                               .allow_duplicates = context.job->graph.allow_duplicates(),
+                               .stopping = &context.job->stopping};
   for (const proto::SubtaskState* state : context.restored()) sink.Restore(*state);
   auto opened = std::make_unique<SinkOperator>(context);
   WEIR_RETURN_IF_ERROR(opened->Open(std::move(sink)));
   return opened;
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -8,7 +8,7 @@
 #include "common/graph/topology.h"
 #include "common/time/epoch.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 // How often idleness and ingestion time are looked at while no row comes.
@@ -51,18 +51,19 @@ void SplitKeyChanges(const proto::Source& spec, Batch& batch) {
 absl::StatusOr<std::unique_ptr<SourceOperator>> SourceOperator::Open(const OperatorContext& context,
                                                                      std::function<void()> wake,
                                                                      Pacer::Announce announce) {
-  WEIR_ASSIGN_OR_RETURN(std::unique_ptr<SourceReader> reader,
-                        OpenSource({.spec = context.node().source(),
-                                    .schema = FromProto(context.node().schema()),
-                                    .subtask = context.subtask,
-                                    .splits = RestoredSplits(context),
-                                    .clock = context.job->clock,
-                                    .buffer_bytes = context.job->memory->input_bytes(),
-                                    .wake = std::move(wake)}));
+  WEIR_ASSIGN_OR_RETURN(std::unique_ptr<connectors::SourceReader> reader,
+                        connectors::OpenSource({.spec = context.node().source(),
+                                                .schema = FromProto(context.node().schema()),
+                                                .subtask = context.subtask,
+                                                .splits = RestoredSplits(context),
+                                                .clock = context.job->clock,
+                                                .buffer_bytes = context.job->memory->input_bytes(),
+                                                .wake = std::move(wake)}));
   return std::make_unique<SourceOperator>(context, std::move(reader), std::move(announce));
 }
 
-SourceOperator::SourceOperator(const OperatorContext& context, std::unique_ptr<SourceReader> reader,
+SourceOperator::SourceOperator(const OperatorContext& context,
+                               std::unique_ptr<connectors::SourceReader> reader,
                                Pacer::Announce announce)
     : context_(context),
       clock_(*context.job->clock),
@@ -89,8 +90,8 @@ double SourceOperator::OwnShareOfRate() const {
 }
 
 absl::Status SourceOperator::AdoptNewSplits() {
-  WEIR_ASSIGN_OR_RETURN(const std::vector<SplitReader*> readers, reader_->Poll());
-  for (SplitReader* reader : readers) {
+  WEIR_ASSIGN_OR_RETURN(const std::vector<connectors::SplitReader*> readers, reader_->Poll());
+  for (connectors::SplitReader* reader : readers) {
     std::string name = reader->Snapshot().name();
     const auto restored = restored_.extract(name);
     splits_.Add(reader, std::move(name),
@@ -123,11 +124,11 @@ absl::StatusOr<int64_t> SourceOperator::Step(size_t most_rows) {
 }
 
 absl::Status SourceOperator::Read(SplitSet::Turn turn) {
-  ReadLimits limits{.rows = turn.rows};
+  formats::ReadLimits limits{.rows = turn.rows};
   if (spec().time().has_max_ahead_ms()) {
     limits.latest_time_ms = SaturatingAdd(clock_.NowMs(), spec().time().max_ahead_ms());
   }
-  WEIR_ASSIGN_OR_RETURN(SplitRead read, turn.split->reader->Read(limits));
+  WEIR_ASSIGN_OR_RETURN(formats::SplitRead read, turn.split->reader->Read(limits));
   limiter_.Spend(read.batch.rows + read.bad_rows.size(), clock_.SteadyUs());
   WEIR_RETURN_IF_ERROR(SetAside(read.bad_rows));
   counts_.set_read(counts_.read() + static_cast<int64_t>(read.batch.rows));
@@ -142,10 +143,10 @@ absl::Status SourceOperator::Read(SplitSet::Turn turn) {
   return Process(read.batch);
 }
 
-absl::Status SourceOperator::SetAside(const std::vector<BadRow>& bad_rows) {
+absl::Status SourceOperator::SetAside(const std::vector<formats::BadRow>& bad_rows) {
   if (bad_rows.empty()) return absl::OkStatus();
   std::vector<Column> columns = MakeColumns(BadRowSchema());
-  for (const BadRow& row : bad_rows) {
+  for (const formats::BadRow& row : bad_rows) {
     if (!row.ahead && !spec().skip_bad_rows()) {
       const std::string remedy =
           IsScript(context_.job->graph)
@@ -210,4 +211,4 @@ void SourceOperator::Report(proto::NodeReport& report) const {
   if (!first_nulled_.empty()) report.add_warnings(first_nulled_);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

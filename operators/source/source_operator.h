@@ -13,7 +13,7 @@
 #include "operators/source/split_set.h"
 #include "operators/source/watermark_aligner.h"
 
-namespace weir {
+namespace weir::operators {
 
 // Drives a source connector, at the head of a chain: it is stepped where other operators are fed.
 class SourceOperator final : public Operator {
@@ -24,7 +24,7 @@ class SourceOperator final : public Operator {
                                                               Pacer::Announce announce);
 
   // `reader` serves the node in `context`.
-  SourceOperator(const OperatorContext& context, std::unique_ptr<SourceReader> reader,
+  SourceOperator(const OperatorContext& context, std::unique_ptr<connectors::SourceReader> reader,
                  Pacer::Announce announce);
 
   // Does one small thing, such as emitting a batch of at most `most_rows`. Returns how many
@@ -50,11 +50,11 @@ class SourceOperator final : public Operator {
   absl::Status AdoptNewSplits();
   double OwnShareOfRate() const;
   absl::Status Read(SplitSet::Turn turn);
-  absl::Status SetAside(const std::vector<BadRow>& bad_rows);
+  absl::Status SetAside(const std::vector<formats::BadRow>& bad_rows);
 
   const OperatorContext context_;
   const Clock& clock_;
-  const std::unique_ptr<SourceReader> reader_;
+  const std::unique_ptr<connectors::SourceReader> reader_;
   // By the name of their split, until that is adopted.
   std::map<std::string, const proto::SourceState::Entry*> restored_;
   SplitSet splits_;
@@ -70,4 +70,4 @@ class SourceOperator final : public Operator {
   std::vector<proto::Split> snapshot_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -8,21 +8,21 @@
 #include "common/testing/status.h"
 #include "operators/testing/test_job.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 using ::testing::ElementsAre;
-using Supply = SplitReader::Supply;
+using Supply = connectors::SplitReader::Supply;
 
 // A partition whose rows are just their times, and whose supply the test controls.
-class ScriptedSplit final : public SplitReader {
+class ScriptedSplit final : public connectors::SplitReader {
  public:
   explicit ScriptedSplit(std::string name) : name_(std::move(name)) {}
 
   Supply supply() override { return times.empty() ? when_empty : Supply::kReady; }
 
-  absl::StatusOr<SplitRead> Read(const ReadLimits& limits) override {
-    SplitRead read;
+  absl::StatusOr<formats::SplitRead> Read(const formats::ReadLimits& limits) override {
+    formats::SplitRead read;
     std::vector<TestRow> rows;
     for (; !times.empty() && rows.size() < limits.rows; times.pop_front()) {
       rows.push_back({times.front()});
@@ -48,18 +48,20 @@ class ScriptedSplit final : public SplitReader {
   int64_t next_ = 0;
 };
 
-class ScriptedSource final : public SourceReader {
+class ScriptedSource final : public connectors::SourceReader {
  public:
   enum Kind : uint8_t { kTopic, kFiles, kFolder };
 
-  ScriptedSource(std::vector<SplitReader*> splits, Kind kind)
+  ScriptedSource(std::vector<connectors::SplitReader*> splits, Kind kind)
       : splits_(std::move(splits)), kind_(kind) {}
-  absl::StatusOr<std::vector<SplitReader*>> Poll() override { return std::exchange(splits_, {}); }
+  absl::StatusOr<std::vector<connectors::SplitReader*>> Poll() override {
+    return std::exchange(splits_, {});
+  }
   bool bounded() const override { return kind_ == kFiles; }
   bool awaits_splits() const override { return kind_ == kFolder; }
 
  private:
-  std::vector<SplitReader*> splits_;
+  std::vector<connectors::SplitReader*> splits_;
   Kind kind_;
 };
 
@@ -77,7 +79,7 @@ class Source : public ::testing::Test {
   proto::SourceTime& time() { return *spec().mutable_time(); }
 
   void Open() { Open(ScriptedSource::kTopic, {&first_, &second_}); }
-  void Open(ScriptedSource::Kind kind, const std::vector<SplitReader*>& splits) {
+  void Open(ScriptedSource::Kind kind, const std::vector<connectors::SplitReader*>& splits) {
     source_ = std::make_unique<SourceOperator>(OperatorContext{&job_.context(), 0, {}, &output_},
                                                std::make_unique<ScriptedSource>(splits, kind),
                                                [](auto) {});
@@ -123,7 +125,8 @@ TEST_F(Source, ASplitWithRowsOnTheirWayIsNeverIdle) {
 
 TEST_F(Source, WithNothingLeftToReadItOpensAsEndedAndNotAsIdle) {
   first_.when_empty = Supply::kFinished;
-  for (const auto& splits : {std::vector<SplitReader*>{}, std::vector<SplitReader*>{&first_}}) {
+  for (const auto& splits :
+       {std::vector<connectors::SplitReader*>{}, std::vector<connectors::SplitReader*>{&first_}}) {
     Open(ScriptedSource::kFiles, splits);
     ASSERT_OK(source_->Step(1));
     EXPECT_EQ(source_->activity(), Activity::kEnded);
@@ -191,7 +194,8 @@ TEST_F(Source, AfterAQuietNightItIsActiveAheadOfItsFirstRow) {
 TEST_F(Source, IngestionTimeKeepsAStillOrEmptyFolderActive) {
   time().set_kind(proto::SourceTime::INGESTION);
   first_.when_empty = Supply::kDormant;
-  for (const auto& splits : {std::vector<SplitReader*>{}, std::vector<SplitReader*>{&first_}}) {
+  for (const auto& splits :
+       {std::vector<connectors::SplitReader*>{}, std::vector<connectors::SplitReader*>{&first_}}) {
     Open(ScriptedSource::kFolder, splits);
     Run(5'000);
     EXPECT_EQ(source_->activity(), Activity::kActive);
@@ -264,4 +268,4 @@ TEST(Pacer, ASubtaskMayLeadByWhatTheSlowestHasLatelyCovered) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::operators

@@ -6,10 +6,10 @@
 #include "common/time/calendar.h"
 #include "common/time/timestamp.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
-using Supply = SplitReader::Supply;
+using Supply = connectors::SplitReader::Supply;
 
 bool HasUnread(const SplitSet::Split& split) {
   return split.supply == Supply::kReady || split.supply == Supply::kFetching;
@@ -29,7 +29,8 @@ ColumnPtr FillTimes(const Column& times, int64_t latest, int64_t trusted_ms) {
 
 }  // namespace
 
-SplitSet::SplitSet(const proto::Source& spec, const SourceReader& reader, const Clock& clock)
+SplitSet::SplitSet(const proto::Source& spec, const connectors::SourceReader& reader,
+                   const Clock& clock)
     : time_(spec.time()),
       paced_(spec.pace_group() != 0 && time_.kind() == proto::SourceTime::EVENT),
       bounded_(reader.bounded()),
@@ -43,7 +44,8 @@ SplitSet::SplitSet(const proto::Source& spec, const SourceReader& reader, const 
   }
 }
 
-void SplitSet::Add(SplitReader* reader, std::string name, const proto::SourceState::Entry& stored) {
+void SplitSet::Add(connectors::SplitReader* reader, std::string name,
+                   const proto::SourceState::Entry& stored) {
   const int64_t watermark = stored.has_watermark() ? stored.watermark() : kMinTime;
   splits_.push_back({.reader = reader,
                      .index = watermarks_.AddInput(watermark),
@@ -171,7 +173,7 @@ size_t SplitSet::RowsToKeepPace(const Split& split, int64_t limit, size_t most_r
   return static_cast<size_t>(std::clamp<double>(to_horizon, kLeastRows, rows));
 }
 
-int64_t SplitSet::Stamp(Split& split, SplitRead& read) {
+int64_t SplitSet::Stamp(Split& split, formats::SplitRead& read) {
   Batch& batch = read.batch;
   if (batch.rows == 0) return 0;
   split.last_row_ms = clock_.SteadyMs();
@@ -223,7 +225,7 @@ int64_t SplitSet::Stamp(Split& split, SplitRead& read) {
   return future_rows;
 }
 
-void SplitSet::NoteJump(Split& split, const SplitRead& read) const {
+void SplitSet::NoteJump(Split& split, const formats::SplitRead& read) const {
   const int64_t delay_ms = time_.out_of_order_ms() + 1;
   const int64_t far_ms = clock_.NowMs() + kDayMs - delay_ms;
   int64_t before = watermark_of(split);
@@ -287,4 +289,4 @@ void SplitSet::Report(proto::NodeReport& report) const {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -10,17 +10,17 @@
 #include "proto/checkpoint.pb.h"
 #include "proto/report.pb.h"
 
-namespace weir {
+namespace weir::operators {
 
 // The splits of one source subtask, and their time: each one's watermark, which are idle, and
 // which should be read next.
 class SplitSet {
  public:
   struct Split {
-    SplitReader* reader = nullptr;
+    connectors::SplitReader* reader = nullptr;
     int index = 0;
     std::string name;
-    SplitReader::Supply supply = SplitReader::Supply::kFetching;
+    connectors::SplitReader::Supply supply = connectors::SplitReader::Supply::kFetching;
     int64_t last_row_ms = 0;  // On the steady clock, as are the next two.
     std::optional<int64_t> caught_up_since_ms;
     std::optional<int64_t>
@@ -36,10 +36,11 @@ class SplitSet {
     size_t rows;
   };
 
-  SplitSet(const proto::Source& spec, const SourceReader& reader, const Clock& clock);
+  SplitSet(const proto::Source& spec, const connectors::SourceReader& reader, const Clock& clock);
 
   // `stored` is what Save gave for the split, if it is restored.
-  void Add(SplitReader* reader, std::string name, const proto::SourceState::Entry& stored);
+  void Add(connectors::SplitReader* reader, std::string name,
+           const proto::SourceState::Entry& stored);
   proto::SourceState::Entry Save(const Split& split) const;
 
   const std::vector<Split>& splits() const { return splits_; }
@@ -62,7 +63,7 @@ class SplitSet {
 
   // Gives the rows that `split` delivered their event times, and the rises that they cause. Returns
   // how many of them were too far ahead of the clock to cause one.
-  int64_t Stamp(Split& split, SplitRead& read);
+  int64_t Stamp(Split& split, formats::SplitRead& read);
 
   void Report(proto::NodeReport& report) const;
 
@@ -71,7 +72,7 @@ class SplitSet {
   void HoldTimeForNewSplits(int64_t now_ms);
   void AdvanceByClock(int64_t now_ms);
   size_t RowsToKeepPace(const Split& split, int64_t limit, size_t most_rows) const;
-  void NoteJump(Split& split, const SplitRead& read) const;
+  void NoteJump(Split& split, const formats::SplitRead& read) const;
   proto::SplitReport::Activity ActivityOf(const Split& split) const;
 
   const proto::SourceTime time_;
@@ -93,4 +94,4 @@ class SplitSet {
   std::optional<int64_t> quiet_offset_;  // Event time less the steady clock, while that moves it.
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -1,6 +1,6 @@
 #include "operators/source/watermark_aligner.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 constexpr int64_t kLeadMs = 100;
@@ -35,4 +35,4 @@ void Pacer::Note(std::optional<int64_t> own, int64_t now_ms) {
   settled_ms_ = now_ms;
 }
 
-}  // namespace weir
+}  // namespace weir::operators

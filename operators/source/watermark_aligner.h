@@ -8,7 +8,7 @@
 
 #include "common/time/clock.h"
 
-namespace weir {
+namespace weir::operators {
 
 // Keeps a source subtask from running ahead, in event time, of the others that feed the same
 // window. Rows that it read early would only pile up as state until the slowest caught up.
@@ -44,4 +44,4 @@ class Pacer {
   int64_t settled_ms_ = 0;  // When the others last knew the truth.
 };
 
-}  // namespace weir
+}  // namespace weir::operators

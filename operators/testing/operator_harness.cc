@@ -7,7 +7,7 @@
 #include "common/testing/status.h"
 #include "operators/factory.h"
 
-namespace weir {
+namespace weir::operators {
 
 OperatorHarness::OperatorHarness(proto::JobGraph graph, int node, size_t memory_bytes)
     : job_(std::move(graph), memory_bytes), node_(node) {
@@ -73,4 +73,4 @@ proto::NodeReport OperatorHarness::Report() const {
   return report;
 }
 
-}  // namespace weir
+}  // namespace weir::operators

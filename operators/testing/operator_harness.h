@@ -6,7 +6,7 @@
 
 #include "operators/testing/test_job.h"
 
-namespace weir {
+namespace weir::operators {
 
 // One node by itself, at any parallelism: batches in, checkpoint, restore, rows out. Any failure
 // fails the test.
@@ -42,4 +42,4 @@ class OperatorHarness {
   std::vector<std::unique_ptr<Operator>> subtasks_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

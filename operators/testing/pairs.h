@@ -9,7 +9,7 @@
 #include "operators/testing/operator_harness.h"
 #include "operators/testing/plans.h"
 
-namespace weir {
+namespace weir::operators {
 
 inline const Schema kPairs = {{"k", Type::kBigint}, {"v", Type::kBigint}};
 
@@ -39,4 +39,4 @@ class Pairs : public OperatorHarness {
   }
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -10,7 +10,7 @@
 #include "common/data/type.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::operators {
 
 // The node that a PlanOf is about.
 inline constexpr int kPlannedNode = 1;
@@ -56,4 +56,4 @@ inline Schema Concatenated(Schema left, const Schema& right) {
   return left;
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -6,14 +6,14 @@
 #include "common/testing/rows.h"
 #include "state/snapshot/local_recovery_cache.h"
 
-namespace weir {
+namespace weir::operators {
 
 TestJob::TestJob(proto::JobGraph graph, size_t memory_bytes) : memory_(memory_bytes, 1) {
   context_.id = JobId("0123456789abcdef");
   context_.attempt = Attempt(1);
   context_.graph = std::move(graph);
   context_.job_folder = *OpenStorage(folder_ / "storage");
-  context_.shelf = std::make_shared<FileShelf>(folder_ / "shelf", context_.job_folder);
+  context_.shelf = std::make_shared<state::FileShelf>(folder_ / "shelf", context_.job_folder);
   context_.work_folder = folder_.path();
   context_.memory = &memory_;
   context_.clock = &clock_;
@@ -58,4 +58,4 @@ absl::Status RecordingOutput::EmitAside(const Batch& batch) {
   return absl::OkStatus();
 }
 
-}  // namespace weir
+}  // namespace weir::operators

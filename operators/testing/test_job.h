@@ -6,7 +6,7 @@
 #include "common/testing/scratch_folder.h"
 #include "operators/core/operator.h"
 
-namespace weir {
+namespace weir::operators {
 
 // Stands in for the daemons around operators: it gives them their context, takes their checkpoints
 // into real storage, and hands those back to the next attempt.
@@ -29,7 +29,7 @@ class TestJob {
  private:
   ScratchFolder folder_;
   ManualClock clock_;
-  MemoryBudget memory_;
+  state::MemoryBudget memory_;
   JobContext context_;
   Barrier barrier_;
   std::vector<proto::SubtaskState> saved_;
@@ -53,4 +53,4 @@ class RecordingOutput final : public Output {
   int64_t watermark = kMinTime;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

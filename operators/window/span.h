@@ -5,7 +5,7 @@
 
 #include "common/time/clock.h"
 
-namespace weir {
+namespace weir::operators {
 
 // The times [start, end). By default all of time, which is the global window.
 struct Span {
@@ -19,4 +19,4 @@ struct Span {
   int64_t end = kMaxTime;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

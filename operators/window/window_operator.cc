@@ -2,11 +2,11 @@
 
 #include <utility>
 
-namespace weir {
+namespace weir::operators {
 
 absl::StatusOr<WindowOperator::Parts> WindowOperator::Parts::Open(const OperatorContext& context) {
-  WEIR_ASSIGN_OR_RETURN(AggregateInputs inputs,
-                        AggregateInputs::Compile(context.node().window().aggregates()));
+  WEIR_ASSIGN_OR_RETURN(expr::AggregateInputs inputs,
+                        expr::AggregateInputs::Compile(context.node().window().aggregates()));
   WEIR_ASSIGN_OR_RETURN(Stored stored, Stored::Open(context));
   return Parts{std::move(stored), std::move(inputs)};
 }
@@ -21,7 +21,7 @@ WindowOperator::WindowOperator(Parts parts)
 }
 
 absl::Status WindowOperator::Process(const Batch& batch) {
-  std::vector<AggregateInput> inputs;
+  std::vector<expr::AggregateInput> inputs;
   if (batch.rows > 0) {
     keys_.Load(batch);
     WEIR_ASSIGN_OR_RETURN(inputs, inputs_.Evaluate(batch));
@@ -48,4 +48,4 @@ absl::Status WindowOperator::EndResult(std::string_view key, Span window) {
   return results_.full() ? FlushResults() : absl::OkStatus();
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -7,7 +7,7 @@
 #include "operators/core/keyed_operator.h"
 #include "operators/window/window_rows.h"
 
-namespace weir {
+namespace weir::operators {
 
 // What the sliced and the general window operator have in common: walking a batch in step with its
 // watermark, and results.
@@ -18,7 +18,7 @@ class WindowOperator : public KeyedOperator {
     static absl::StatusOr<Parts> Open(const OperatorContext& context);
 
     Stored stored;
-    AggregateInputs inputs;
+    expr::AggregateInputs inputs;
   };
 
   absl::Status Process(const Batch& batch) override;
@@ -28,7 +28,7 @@ class WindowOperator : public KeyedOperator {
   struct Rows {
     const Batch& batch;
     const BatchKeys& keys;
-    const std::vector<AggregateInput>& inputs;
+    const std::vector<expr::AggregateInput>& inputs;
   };
 
   explicit WindowOperator(Parts parts);
@@ -61,9 +61,9 @@ class WindowOperator : public KeyedOperator {
   absl::Status FlushResults() { return context().output->Emit(results_.Take()); }
 
  private:
-  const AggregateInputs inputs_;
+  const expr::AggregateInputs inputs_;
   BatchKeys keys_;
   WindowRows results_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -4,7 +4,7 @@
 
 #include "common/data/value_codec.h"
 
-namespace weir {
+namespace weir::operators {
 
 WindowRows::WindowRows(const proto::Window& window, Schema schema)
     : ResultRows(std::move(schema)),
@@ -24,4 +24,4 @@ void WindowRows::EndWindow(std::string_view key, Span window) {
   EndRow();
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -6,7 +6,7 @@
 #include "operators/window/span.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::operators {
 
 // Builds batches of a window node's results: the key columns, the window's bounds unless it is
 // global, then the aggregates.
@@ -25,4 +25,4 @@ class WindowRows : public ResultRows {
   const bool has_event_time_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -10,7 +10,7 @@
 #include "planner/binder/plugin_calls.h"
 #include "planner/plan/literals.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Aggregate;
@@ -62,7 +62,7 @@ bool IsPartOfSpread(const Syntax& call) {
 
 Type AverageOf(const Type& type) {
   if (type.kind() != Type::kDecimal) return type;
-  return Type::Decimal(Type::kMaxDecimalDigits, AverageScale(type.scale()));
+  return Type::Decimal(Type::kMaxDecimalDigits, expr::AverageScale(type.scale()));
 }
 
 Type ResultOf(const Aggregate& aggregate) {
@@ -274,7 +274,7 @@ Aggregate BindAggregate(const Syntax& call, const Scope& rows, Diagnostics& diag
   if (!diagnostics.ok()) return aggregate;
 
   const Type result = ResultOf(aggregate);
-  if (NestingOf(result) > kMaxTypeDepth) {
+  if (expr::NestingOf(result) > kMaxTypeDepth) {
     diagnostics.Refuse(call.place, "arrays, maps and rows nest at most {} deep", kMaxTypeDepth);
   }
   *aggregate.mutable_type() = ToProto(result);
@@ -310,4 +310,4 @@ std::vector<std::string> AggregateFunctionNames() {
   return names;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

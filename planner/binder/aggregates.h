@@ -7,7 +7,7 @@
 #include "planner/binder/expression_binder.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 bool IsAggregate(const Syntax& syntax, const Diagnostics& diagnostics);
 
@@ -34,4 +34,4 @@ std::string NameOf(const proto::Aggregate& aggregate);
 // All that are built in and can be called.
 std::vector<std::string> AggregateFunctionNames();
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -6,7 +6,7 @@
 #include "common/graph/plugins.h"
 #include "planner/plan/literals.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -17,7 +17,7 @@ bool IsConstant(const Expression& expression) {
          (expression.has_call() && TypeOf(expression).is_nested() &&
           !PluginFunctionOf(expression.call().function()) &&
           std::ranges::all_of(expression.call().arguments(), IsConstant) &&
-          IsDeterministic(expression));
+          expr::IsDeterministic(expression));
 }
 
 bool IsOrdering(std::string_view name) {
@@ -29,31 +29,34 @@ bool IsComparison(std::string_view name) {
          name == "is distinct from";
 }
 
-bool NeedsZone(const Overload& overload) {
-  if (overload.function->zoning != Function::Zoning::kForInstants) {
-    return overload.function->zoning == Function::Zoning::kAlways;
+bool NeedsZone(const expr::Overload& overload) {
+  if (overload.function->zoning != expr::Function::Zoning::kForInstants) {
+    return overload.function->zoning == expr::Function::Zoning::kAlways;
   }
   // A cast applies an offset that it finds in text.
-  if (Involves(overload.parameters[0], Type::kString) &&
-      (Involves(overload.result, Type::kTimestamp) ||
-       Involves(overload.result, Type::kDate)) &&
-      overload.function->result == kOwnType) {
+  if (expr::Involves(overload.parameters[0], Type::kString) &&
+      (expr::Involves(overload.result, Type::kTimestamp) ||
+       expr::Involves(overload.result, Type::kDate)) &&
+      overload.function->result == expr::kOwnType) {
     return true;
   }
-  const auto has_instant = [](const Type& type) { return Involves(type, Type::kTimestampLtz); };
+  const auto has_instant = [](const Type& type) {
+    return expr::Involves(type, Type::kTimestampLtz);
+  };
   return has_instant(overload.result) || std::ranges::any_of(overload.parameters, has_instant);
 }
 
 // Only the units that are months go by a calendar, and so by the zone. The others are elapsed time.
 bool CountsElapsedTime(std::string_view function, const std::vector<Expression>& arguments) {
   return (function == "timestampadd" || function == "timestampdiff") &&
-         FindTimeUnit(arguments[0].literal().text()).value_or(TimeUnit()).months == 0;
+         expr::FindTimeUnit(arguments[0].literal().text()).value_or(expr::TimeUnit()).months == 0;
 }
 
-std::vector<Argument> ArgumentsOf(const auto& expressions) {
-  std::vector<Argument> arguments;
+std::vector<expr::Argument> ArgumentsOf(const auto& expressions) {
+  std::vector<expr::Argument> arguments;
   arguments.reserve(expressions.size());
-  for (const Expression& expression : expressions) arguments.push_back(ArgumentOf(expression));
+  for (const Expression& expression : expressions)
+    arguments.push_back(expr::ArgumentOf(expression));
   return arguments;
 }
 
@@ -81,16 +84,16 @@ Expression CallBinder::Call(std::string_view name, std::vector<Expression> argum
   if (script()) {
     if (std::optional<Expression> call = CallAsInFlink(name, arguments)) return *std::move(call);
   }
-  const std::vector<Argument> given = ArgumentsOf(arguments);
-  std::optional<Overload> overload = Resolve(name, given, result);
-  if (!overload && result && Resolve(name, given, Type::kString)) {
+  const std::vector<expr::Argument> given = ArgumentsOf(arguments);
+  std::optional<expr::Overload> overload = expr::Resolve(name, given, result);
+  if (!overload && result && expr::Resolve(name, given, Type::kString)) {
     return Refuse(fmt::format("{} cannot return {}", name, scope_.Spell(*result)));
   }
   if (!overload && !result) overload = ResolveReadingStrings(name, given);
   if (!overload) return Refuse(Mismatch(name, given));
   Expression call = Make(*overload, std::move(arguments));
   // In Flink the remainder of integers has the divisor's type.
-  if (script() && (name == "%" || name == "mod") && IsExact(given[0].type) &&
+  if (script() && (name == "%" || name == "mod") && expr::IsExact(given[0].type) &&
       given[0].type.scale() == 0 && given[1].type.is_integer()) {
     return Cast(std::move(call), given[1].type);
   }
@@ -115,31 +118,31 @@ std::optional<Expression> CallBinder::CallAsInFlink(
 
 // Beside a date or a time, a string in quotes is one too: ts > '2026-01-01'. As in Flink, a script
 // compares any string with such a value, and with a number by order or by IN.
-std::optional<Overload> CallBinder::ResolveReadingStrings(std::string_view name,
-                                                          std::vector<Argument> arguments) const {
+std::optional<expr::Overload> CallBinder::ResolveReadingStrings(
+    std::string_view name, std::vector<expr::Argument> arguments) const {
   constexpr int kDigitsOfText = 18;  // After the point.
   const bool compares = script() && IsComparison(name);
-  const auto other = std::ranges::find_if(arguments, [&](const Argument& argument) {
-    return IsTemporal(argument.type) ||
+  const auto other = std::ranges::find_if(arguments, [&](const expr::Argument& argument) {
+    return expr::IsTemporal(argument.type) ||
            (compares && (IsOrdering(name) || name == "in") && argument.type.is_numeric());
   });
   if (other == arguments.end()) return std::nullopt;
   const Type type = other->type;
-  for (Argument& argument : arguments) {
+  for (expr::Argument& argument : arguments) {
     if (!argument.text && !(compares && argument.type == Type::kString)) continue;
     // The number's own type would cut the text's fraction.
     const bool is_whole = argument.text && argument.text->find_first_of(".eE") == std::string::npos;
-    const bool widens = IsExact(type) && !is_whole && type.scale() < kDigitsOfText;
+    const bool widens = expr::IsExact(type) && !is_whole && type.scale() < kDigitsOfText;
     argument = {widens ? Type::Decimal(Type::kMaxDecimalDigits, kDigitsOfText) : type};
   }
-  return Resolve(name, arguments);
+  return expr::Resolve(name, arguments);
 }
 
 Expression CallBinder::Cast(Expression value, const Type& type, std::string_view name) const {
   Type from = TypeOf(value);
   if (from == type) return value;
   if (from == Type::kNull || !diagnostics_.ok()) return NullLiteral(type);
-  if (!IsCastable(from, type)) {
+  if (!expr::IsCastable(from, type)) {
     std::string_view advice;
     if (from.is_timestamp()) advice = "; extract(EPOCH FROM x) gives its seconds";
     if (type.is_timestamp()) advice = "; to_timestamp_ltz(x, 3) reads milliseconds";
@@ -165,8 +168,9 @@ Expression CallBinder::Cast(Expression value, const Type& type, std::string_view
   return Call(name, std::move(arguments), type);
 }
 
-Expression CallBinder::Make(const Overload& overload, std::vector<Expression> arguments) const {
-  const Function& function = *overload.function;
+Expression CallBinder::Make(const expr::Overload& overload,
+                            std::vector<Expression> arguments) const {
+  const expr::Function& function = *overload.function;
   Expression call;
   *call.mutable_type() = ToProto(overload.result);
   call.mutable_call()->set_function(function.name);
@@ -181,7 +185,7 @@ Expression CallBinder::Make(const Overload& overload, std::vector<Expression> ar
     return Refuse(
         fmt::format("expressions nest at most {} deep, conversions included", kMaxExpressionDepth));
   }
-  if (NestingOf(overload.result) > kMaxTypeDepth) {
+  if (expr::NestingOf(overload.result) > kMaxTypeDepth) {
     return Refuse(fmt::format("arrays, maps and rows nest at most {} deep", kMaxTypeDepth));
   }
   if (function.check != nullptr) {
@@ -199,24 +203,24 @@ Expression CallBinder::Make(const Overload& overload, std::vector<Expression> ar
 }
 
 std::string CallBinder::Mismatch(std::string_view name,
-                                 const std::vector<Argument>& arguments) const {
+                                 const std::vector<expr::Argument>& arguments) const {
   std::vector<std::string> given;
   given.reserve(arguments.size());
-  for (const Argument& argument : arguments) given.push_back(scope_.Spell(argument.type));
+  for (const expr::Argument& argument : arguments) given.push_back(scope_.Spell(argument.type));
   const auto count = [&](auto test) {
-    return std::ranges::count_if(arguments, test, &Argument::type);
+    return std::ranges::count_if(arguments, test, &expr::Argument::type);
   };
   const std::string start = fmt::format("'{}' cannot take ({})", name, Joined(given));
   if (name == "case") return start + ": conditions are boolean, and results of one type";
   if (name == "map") return start + ": keys of one type and values of one type come in turn";
-  if (name == "-" && count(IsTemporal) == 2) {
+  if (name == "-" && count(expr::IsTemporal) == 2) {
     return start + "; use timestampdiff(SECOND, earlier, later)";
   }
   if (name == "+" || name == "-" || name == "*" || name == "/") {
     return start + "; it takes numbers, or an interval with a time or a whole number";
   }
   if (IsComparison(name)) {
-    const bool maps = count([](const Type& type) { return Involves(type, Type::kMap); }) > 0;
+    const bool maps = count([](const Type& type) { return expr::Involves(type, Type::kMap); }) > 0;
     return start +
            (maps ? "; comparing maps is not supported" : "; CAST one side to the other's type");
   }
@@ -226,11 +230,11 @@ std::string CallBinder::Mismatch(std::string_view name,
 // "(int, int), (double, double)".
 std::string CallBinder::Signatures(std::string_view name) const {
   std::vector<std::string> signatures;
-  for (const Function* function : OverloadsOf(name)) {
+  for (const expr::Function* function : expr::OverloadsOf(name)) {
     std::vector<std::string> parameters;
     for (const Type::Kind kind : function->parameters) {
-      if (kind == kAnyType || kind == kOwnType) {
-        parameters.emplace_back(kind == kAnyType ? "T" : "any");
+      if (kind == expr::kAnyType || kind == expr::kOwnType) {
+        parameters.emplace_back(kind == expr::kAnyType ? "T" : "any");
       } else {
         const std::string type = scope_.Spell(kind);
         parameters.push_back(type.substr(0, type.find('(')));
@@ -247,4 +251,4 @@ Expression CallBinder::Refuse(std::string_view message) const {
   return NullLiteral(Type::kNull);
 }
 
-}  // namespace weir
+}  // namespace weir::planner

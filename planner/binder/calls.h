@@ -8,7 +8,7 @@
 #include "expr/function.h"
 #include "planner/binder/expression_binder.h"
 
-namespace weir {
+namespace weir::planner {
 
 // One for a column or a literal.
 int DepthOf(const proto::Expression& expression);
@@ -21,7 +21,7 @@ class CallBinder {
       : scope_(scope), place_(place), diagnostics_(diagnostics) {}
 
   proto::Expression Call(std::string_view name, std::vector<proto::Expression> arguments,
-                         const std::optional<Type>& result = std::nullopt) const;
+                               const std::optional<Type>& result = std::nullopt) const;
 
   // `name` is "cast" or "try_cast".
   proto::Expression Cast(proto::Expression value, const Type& type,
@@ -30,10 +30,11 @@ class CallBinder {
  private:
   std::optional<proto::Expression> CallAsInFlink(
       std::string_view name, const std::vector<proto::Expression>& arguments) const;
-  std::optional<Overload> ResolveReadingStrings(std::string_view name,
-                                                std::vector<Argument> arguments) const;
-  proto::Expression Make(const Overload& overload, std::vector<proto::Expression> arguments) const;
-  std::string Mismatch(std::string_view name, const std::vector<Argument>& arguments) const;
+  std::optional<expr::Overload> ResolveReadingStrings(std::string_view name,
+                                                      std::vector<expr::Argument> arguments) const;
+  proto::Expression Make(const expr::Overload& overload,
+                         std::vector<proto::Expression> arguments) const;
+  std::string Mismatch(std::string_view name, const std::vector<expr::Argument>& arguments) const;
   std::string Signatures(std::string_view name) const;
   proto::Expression Refuse(std::string_view message) const;
   bool script() const { return scope_.language == Language::kScript; }
@@ -43,4 +44,4 @@ class CallBinder {
   Diagnostics& diagnostics_;
 };
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -9,8 +9,8 @@
 #include <absl/strings/ascii.h>
 
 #include "common/base/text.h"
-#include "expr/function.h"
 #include "common/graph/plugins.h"
+#include "expr/function.h"
 #include "planner/binder/aggregates.h"
 #include "planner/binder/calls.h"
 #include "planner/binder/plugin_calls.h"
@@ -18,7 +18,7 @@
 #include "planner/parser/expression_parser.h"
 #include "planner/plan/literals.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -91,7 +91,7 @@ class Binder {
 
   Expression Interval(const Syntax& syntax) {
     const Expression count = Number(syntax.arguments[0], /*exact=*/false);
-    const TimeUnit unit = FindTimeUnit(syntax.text).value_or(TimeUnit());
+    const expr::TimeUnit unit = expr::FindTimeUnit(syntax.text).value_or(expr::TimeUnit());
     int64_t size = 0;
     if (!TypeOf(count).is_integer() ||
         __builtin_mul_overflow(count.literal().integer(), unit.ms + unit.months, &size)) {
@@ -189,7 +189,8 @@ class Binder {
       arguments.push_back(TextLiteral(field));
     }
     const proto::PluginUse* const plugin = PluginCalledBy(call, diagnostics_);
-    if (plugin == nullptr && OverloadsOf(name).empty() && name != "typeof" && name != "overlaps") {
+    if (plugin == nullptr && expr::OverloadsOf(name).empty() && name != "typeof" &&
+        name != "overlaps") {
       return UnknownFunction(call);
     }
     if (call.over || call.distinct || call.ignore_nulls || !call.filter.empty()) {
@@ -259,7 +260,7 @@ class Binder {
       diagnostics_.Spend(place, kCopies * period.ByteSizeLong());
       const Expression first = BindField(period, 0);
       Expression second = BindField(period, 1);
-      if (IsInterval(TypeOf(second))) second = calls.Call("+", {first, second});
+      if (expr::IsInterval(TypeOf(second))) second = calls.Call("+", {first, second});
       starts.push_back(calls.Call("least", {first, second}));
       ends.push_back(calls.Call("greatest", {first, second}));
     }
@@ -327,7 +328,8 @@ Expression Bind(const Syntax& syntax, const Scope& scope, Diagnostics& diagnosti
 Expression BindAs(const Type& type, std::string_view what, const Syntax& syntax, const Scope& scope,
                   Diagnostics& diagnostics) {
   Expression value = Bind(syntax, scope, diagnostics);
-  if (const Type given = TypeOf(value); !Widens(given, type) && CommonType(given, type) != type) {
+  if (const Type given = TypeOf(value);
+      !expr::Widens(given, type) && expr::CommonType(given, type) != type) {
     diagnostics.Refuse(syntax.place, "{} must be {}, and this is {}", what,
                        type == Type::kDouble ? "a number" : scope.Spell(type), scope.Spell(given));
   }
@@ -336,7 +338,7 @@ Expression BindAs(const Type& type, std::string_view what, const Syntax& syntax,
 
 Expression BindColumn(const Syntax& syntax, const Scope& scope, Diagnostics& diagnostics) {
   Expression value = Bind(syntax, scope, diagnostics);
-  if (Involves(TypeOf(value), Type::kNull)) {
+  if (expr::Involves(TypeOf(value), Type::kNull)) {
     diagnostics.Refuse(syntax.place, "NULL has no type here; write CAST(NULL AS {}) or the like",
                        scope.Spell(Type::kString));
   }
@@ -374,7 +376,7 @@ Type TypeOf(const Expression& expression) { return FromProto(expression.type());
 
 std::vector<std::string> ScalarFunctionNames() {
   std::set<std::string> names = {"typeof"};
-  for (const std::string& name : FunctionNames()) {
+  for (const std::string& name : expr::FunctionNames()) {
     if (name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos) {
       names.insert(name);
     }
@@ -386,4 +388,4 @@ std::vector<std::string> ScalarFunctionNames() {
   return {names.begin(), names.end()};
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "common/data/type.h"
+#include "common/options/diagnostics.h"
 #include "expr/determinism.h"
 #include "expr/type_rules.h"
-#include "common/options/diagnostics.h"
 #include "planner/parser/parser.h"
 #include "proto/expression.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 // What the names in an expression mean.
 struct Scope {
@@ -75,4 +75,4 @@ Type TypeOf(const proto::Expression& expression);
 // All that is called as NAME(...), apart from aggregates.
 std::vector<std::string> ScalarFunctionNames();
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -4,15 +4,15 @@
 #include <set>
 
 #include "common/data/value_text.h"
-#include "expr/evaluator.h"
 #include "common/testing/rows.h"
 #include "common/testing/status.h"
 #include "common/time/zone.h"
+#include "expr/evaluator.h"
 #include "planner/binder/aggregates.h"
 #include "planner/binder/expression_binder.h"
 #include "planner/plan/spelling.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 const Schema kSchema = {{"n", Type::kInt},
@@ -64,7 +64,7 @@ absl::StatusOr<proto::Expression> Check(const std::string& sql,
 
 absl::StatusOr<std::vector<std::string>> Evaluate(const std::string& sql, const Batch& batch) {
   WEIR_ASSIGN_OR_RETURN(const proto::Expression expression, Check(sql));
-  WEIR_ASSIGN_OR_RETURN(const auto evaluator, Evaluator::Compile(expression));
+  WEIR_ASSIGN_OR_RETURN(const auto evaluator, expr::Evaluator::Compile(expression));
   WEIR_ASSIGN_OR_RETURN(ColumnPtr column, evaluator->Evaluate(batch));
   return Spell(Batch{.rows = column->size(), .columns = {column}});
 }
@@ -309,7 +309,7 @@ TEST(Expression, ARowsValueDoesNotDependOnItsBatch) {
     const std::string sql = RandomInteger(random, 3);
     SCOPED_TRACE(sql);
     ASSERT_OK_AND_ASSIGN(const proto::Expression expression, Check(sql));
-    ASSERT_OK_AND_ASSIGN(const auto evaluator, Evaluator::Compile(expression));
+    ASSERT_OK_AND_ASSIGN(const auto evaluator, expr::Evaluator::Compile(expression));
     ASSERT_OK_AND_ASSIGN(const ColumnPtr together, evaluator->Evaluate(MakeBatch(schema, rows)));
     for (size_t row = 0; row < rows.size(); ++row) {
       ASSERT_OK_AND_ASSIGN(const ColumnPtr alone,
@@ -322,7 +322,7 @@ TEST(Expression, ARowsValueDoesNotDependOnItsBatch) {
 // "INT '7' '-7' NULL" for the three rows, or one value if it is the same for all.
 absl::StatusOr<std::string> ScriptResult(const std::string& sql) {
   WEIR_ASSIGN_OR_RETURN(const proto::Expression expression, Check(sql, Language::kScript));
-  WEIR_ASSIGN_OR_RETURN(const auto evaluator, Evaluator::Compile(expression));
+  WEIR_ASSIGN_OR_RETURN(const auto evaluator, expr::Evaluator::Compile(expression));
   WEIR_ASSIGN_OR_RETURN(const ColumnPtr column, evaluator->Evaluate(Rows()));
   std::vector<std::string> values;
   for (size_t row = 0; row < column->size(); ++row) {
@@ -379,7 +379,7 @@ TEST(Expression, IsSpelledWithAllThatItDependsOn) {
            {"rand() < pi()", "rand() < 3.141592653589793"}}) {
     ASSERT_OK_AND_ASSIGN(const proto::Expression expression, Check(sql, Language::kScript));
     EXPECT_EQ(SpellExpression(expression, NamesOf(kSchema)), spelled);
-    EXPECT_EQ(IsDeterministic(expression), !sql.starts_with("rand"));
+    EXPECT_EQ(expr::IsDeterministic(expression), !sql.starts_with("rand"));
   }
 }
 
@@ -426,4 +426,4 @@ TEST(Expression, TheManualListsEveryFunctionAndNoOther) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::planner

@@ -9,7 +9,7 @@
 #include "common/time/duration.h"
 #include "planner/binder/query_binder.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -91,7 +91,7 @@ class FromBinder {
     }
     Expressions partition;
     for (const Syntax& key : syntax.partition_by) {
-      partition.push_back(weir::Bind(key, ScopeFor(input), diagnostics_));
+      partition.push_back(weir::planner::Bind(key, ScopeFor(input), diagnostics_));
     }
     for (const char* bound : {"window_start", "window_end", "window_time"}) {
       if (std::ranges::count(input.rows->columns, bound, &Attribute::name) == 0) continue;
@@ -105,7 +105,8 @@ class FromBinder {
   NamedRows Unnest(NamedRows left, const TableSyntax& syntax, bool outer) const {
     const Algebra here = algebra_.At(syntax.place);
     proto::Unnest spec;
-    *spec.mutable_collection() = weir::Bind(syntax.arguments[0], ScopeFor(left), diagnostics_);
+    *spec.mutable_collection() =
+        weir::planner::Bind(syntax.arguments[0], ScopeFor(left), diagnostics_);
     spec.set_outer(outer);
     spec.set_ordinality(syntax.ordinality);
     const int width = left.rows->width();
@@ -162,7 +163,7 @@ class FromBinder {
     // The two enums begin alike.
     const auto type = static_cast<proto::Join::Type>(syntax.join_type);
     if (second.as_of) {
-      const Expression time = weir::Bind(*second.as_of, ScopeFor(left), diagnostics_);
+      const Expression time = weir::planner::Bind(*second.as_of, ScopeFor(left), diagnostics_);
       both.rows =
           here.At(second.as_of->place).TemporalJoin(type, left.rows, right.rows, conditions, time);
     } else {
@@ -320,4 +321,4 @@ RelationPtr BindWindows(const NamedRows& input, const std::string& function,
       .AssignWindows(input.rows, time.column(), shape, partition, input.table);
 }
 
-}  // namespace weir
+}  // namespace weir::planner

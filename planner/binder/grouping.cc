@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace weir {
+namespace weir::planner {
 
 using proto::Expression;
 
@@ -71,4 +71,4 @@ Expression Grouping::Flags(const Expressions& values, const Algebra& algebra) co
   return branches.size() == 1 ? branches[0] : algebra.Call("case", std::move(branches));
 }
 
-}  // namespace weir
+}  // namespace weir::planner

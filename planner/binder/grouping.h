@@ -5,7 +5,7 @@
 
 #include "planner/optimizer/rewriter.h"
 
-namespace weir {
+namespace weir::planner {
 
 // The rows of GROUP BY, and what becomes of expressions over its input.
 class Grouping {
@@ -33,4 +33,4 @@ class Grouping {
   int first_aggregate_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -6,7 +6,7 @@
 
 #include "planner/binder/query_binder.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -79,4 +79,4 @@ RelationPtr ComputeOvers(RelationPtr rows, std::vector<OverCall>& calls, const A
   return rows;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -8,7 +8,7 @@
 #include "planner/optimizer/rewriter.h"
 #include "planner/parser/query.h"
 
-namespace weir {
+namespace weir::planner {
 
 struct OverCall {
   size_t place = 0;
@@ -26,4 +26,4 @@ Algebra::Frame BindFrame(OverClause over, const Query& query,
 // comes last, where a filter can reach it.
 RelationPtr ComputeOvers(RelationPtr rows, std::vector<OverCall>& calls, const Algebra& algebra);
 
-}  // namespace weir
+}  // namespace weir::planner

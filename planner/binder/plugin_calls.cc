@@ -9,7 +9,7 @@
 #include "planner/catalog/plugin_catalog.h"
 #include "planner/plan/literals.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 std::vector<proto::Expression> BindPluginArguments(const Syntax& call,
@@ -82,8 +82,8 @@ proto::Aggregate BindPluginAggregate(const Syntax& call, const proto::PluginUse&
 }
 
 bool PluginTakes(const Type& given, const Type& wanted) {
-  return Widens(given, wanted) || CommonType(given, wanted) == wanted ||
+  return expr::Widens(given, wanted) || expr::CommonType(given, wanted) == wanted ||
          (given.is_timestamp() && wanted.is_timestamp());
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -4,7 +4,7 @@
 #include "planner/binder/expression_binder.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 // The plug-in's function that `call` names, or null.
 const proto::PluginUse* PluginCalledBy(const Syntax& call, const Diagnostics& diagnostics);
@@ -18,4 +18,4 @@ proto::Aggregate BindPluginAggregate(const Syntax& call, const proto::PluginUse&
 // Whether a plug-in that asks for the type `wanted` takes a value of the type `given`.
 bool PluginTakes(const Type& given, const Type& wanted);
 
-}  // namespace weir
+}  // namespace weir::planner

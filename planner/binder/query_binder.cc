@@ -6,7 +6,7 @@
 
 #include "common/base/text.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -29,7 +29,7 @@ void Unify(std::vector<Expressions>& rows, const std::vector<size_t>& places,
                   types.size());
     }
     for (size_t i = 0; i < types.size(); ++i) {
-      const std::optional<Type> common = CommonType(types[i], TypeOf(rows[row][i]));
+      const std::optional<Type> common = expr::CommonType(types[i], TypeOf(rows[row][i]));
       if (!common) {
         return algebra.At(places[row])
             .Refuse("column {} is {} here and {} before; convert one with CAST", i + 1,
@@ -186,4 +186,4 @@ RelationPtr OrderAndLimit(const RelationPtr& rows, const Expressions& order, con
   return algebra.Project(algebra.Filter(numbered, range), rows->all_columns());
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -10,7 +10,7 @@
 #include "planner/optimizer/rewriter.h"
 #include "planner/parser/query.h"
 
-namespace weir {
+namespace weir::planner {
 
 // What the names in FROM mean.
 struct TableNames {
@@ -85,4 +85,4 @@ std::vector<proto::SortKey> DirectionsOf(const std::vector<OrderItem>& items);
 std::optional<proto::Expression> SelectedBy(const OrderItem& item, const Expressions& values,
                                             const std::vector<std::string>& names);
 
-}  // namespace weir
+}  // namespace weir::planner

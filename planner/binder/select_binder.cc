@@ -13,7 +13,7 @@
 #include "planner/binder/select_scope.h"
 #include "planner/binder/subqueries.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -300,4 +300,4 @@ Subquery BindSelect(const Query& query, const TableNames& tables, const NamedRow
   return SelectBinder(query, tables, outer, algebra).Bind();
 }
 
-}  // namespace weir
+}  // namespace weir::planner

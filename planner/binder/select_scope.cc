@@ -7,7 +7,7 @@
 #include "planner/binder/aggregates.h"
 #include "planner/binder/subqueries.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -293,4 +293,4 @@ Expression SelectScope::Own(Expression value, size_t place) {
   return value;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -13,7 +13,7 @@
 #include "planner/binder/over_calls.h"
 #include "planner/binder/query_binder.h"
 
-namespace weir {
+namespace weir::planner {
 
 // Columns come in ranges of kOuterColumns each.
 enum Placeholder { kOwn, kOuter, kAggregate, kGroupingFlags, kScalar, kOver };
@@ -109,4 +109,4 @@ class SelectScope {
   Clauses clauses_;
 };
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -4,7 +4,7 @@
 
 #include "common/base/text.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -131,4 +131,4 @@ Expressions GroupByCorrelation(Expressions& correlation, int first, const Algebr
   return keys;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

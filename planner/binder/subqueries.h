@@ -6,7 +6,7 @@
 
 #include "planner/binder/query_binder.h"
 
-namespace weir {
+namespace weir::planner {
 
 // The rows for which EXISTS holds, or `sought` IN the subquery; or their negations.
 RelationPtr FilterBySubquery(const RelationPtr& rows, const Subquery& subquery,
@@ -27,4 +27,4 @@ proto::Expression JoinScalarSubquery(RelationPtr& rows, Subquery subquery, const
 // and returns the inner values. This is how a subquery that aggregates does so for each outer row.
 Expressions GroupByCorrelation(Expressions& correlation, int first, const Algebra& algebra);
 
-}  // namespace weir
+}  // namespace weir::planner

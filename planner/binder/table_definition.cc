@@ -8,7 +8,7 @@
 #include "common/base/text.h"
 #include "expr/determinism.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -137,7 +137,7 @@ ColumnSet UnrepeatedColumns(const Table& table, const std::vector<int>& stored,
     if (table.columns[stored[i]].kind == Kind::kMetadata) columns.insert(i);
   }
   if (time && time->has_expression() &&
-      (!IsDeterministic(time->expression()) ||
+      (!expr::IsDeterministic(time->expression()) ||
        std::ranges::any_of(ColumnsOf(time->expression()),
                            [&](int column) { return columns.contains(column); }))) {
     columns.insert(time->column());
@@ -333,7 +333,7 @@ RelationPtr FitToTable(const RelationPtr& rows, const Insert& insert, const Tabl
     const TableColumn& column = table.columns[index];
     if (!column.is_written()) continue;
     const Expression value = given.contains(index) ? given.at(index) : NullLiteral(column.type);
-    if (!IsAssignable(TypeOf(value), column.type)) {
+    if (!expr::IsAssignable(TypeOf(value), column.type)) {
       diagnostics.Refuse(
           insert.query->place,
           "column {} of table {} is {}, and the query's {} is {}; convert it with CAST",
@@ -407,4 +407,4 @@ Destination WriteTable(RelationPtr rows, const Table& table, const TableSetting&
   return destination;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

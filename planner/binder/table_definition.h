@@ -9,7 +9,7 @@
 #include "planner/parser/statement.h"
 #include "planner/physical/graph_generator.h"
 
-namespace weir {
+namespace weir::planner {
 
 // Checks all but the options, which matter only once the table is used. `like` may be null.
 Table DefineTable(CreateTable create, const Table* like, const Algebra& algebra);
@@ -27,4 +27,4 @@ RelationPtr FitToTable(const RelationPtr& rows, const Insert& insert, const Tabl
 Destination WriteTable(RelationPtr rows, const Table& table, const TableSetting& setting,
                        const Algebra& algebra);
 
-}  // namespace weir
+}  // namespace weir::planner

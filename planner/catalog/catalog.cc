@@ -9,7 +9,7 @@
 #include "planner/binder/table_definition.h"
 #include "planner/physical/job_graph.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 // There is one catalog and one database, which have Flink's default names.
@@ -167,4 +167,4 @@ RelationPtr Catalog::ReadView(const NamedQuery& view, const Algebra& algebra) {
   return relations_[view.name.text] = rows;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -9,7 +9,7 @@
 #include "planner/optimizer/rewriter.h"
 #include "planner/parser/statement.h"
 
-namespace weir {
+namespace weir::planner {
 
 // The tables and views of a script, and the relations that stand for them. Each is made once, so
 // that all that read a table share one source. A view takes its meaning from the settings that hold
@@ -58,4 +58,4 @@ class Catalog {
 // A name for one of several things called `name`, told apart by `words` and not by their order.
 std::string Variant(const std::string& name, std::string_view words);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -9,7 +9,7 @@
 #include "planner/catalog/options.h"
 #include "planner/catalog/table_connectors.h"
 
-namespace weir {
+namespace weir::planner {
 
 // One use of a table, as a source or as a sink.
 struct TableUse {
@@ -64,4 +64,4 @@ void ReadKafkaProperties(TableUse& use,
 
 void PlanDatagenSource(TableUse& use, std::span<const int> wanted, TableSource& plan);
 
-}  // namespace weir
+}  // namespace weir::planner

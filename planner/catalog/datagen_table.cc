@@ -8,7 +8,7 @@
 #include "connectors/generator/datagen.h"
 #include "planner/catalog/connector_plan.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using Spec = proto::GeneratorSource::Column;
@@ -19,7 +19,7 @@ constexpr int kLongestList = 1000;
 
 void ReadIntegerRange(TableOptions& options, const std::string& prefix, const Type& type,
                       Spec& spec) {
-  const int64_t most = type.kind() == Type::kMonths ? 120'000 : GreatestOf(type.kind());
+  const int64_t most = type.kind() == Type::kMonths ? 120'000 : connectors::GreatestOf(type.kind());
   const int64_t least = type.kind() == Type::kMonths ? 0 : -most - 1;
   spec.set_min(options[prefix + "min"].Integer(least, most, least));
   spec.set_max(options[prefix + "max"].Integer(spec.min(), most, most));
@@ -81,7 +81,7 @@ Spec ReadSequence(TableOptions& options, const std::string& prefix, const Type& 
   if (!type.is_numeric() && type.kind() != Type::kString && type.kind() != Type::kBytes) {
     options[prefix + "kind"].Refuse("a column of type {} cannot be a sequence", type.ToSql());
   }
-  const int64_t most = GreatestOf(type.kind());
+  const int64_t most = connectors::GreatestOf(type.kind());
   Spec spec;
   spec.set_sequence(true);
   spec.set_min(options.Require(prefix + "start", "1").Integer(-most - 1, most));
@@ -125,4 +125,4 @@ void PlanDatagenSource(TableUse& use, std::span<const int> wanted, TableSource& 
   }
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -7,7 +7,7 @@
 #include "planner/catalog/connector_plan.h"
 #include "planner/catalog/paths.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::ColumnOrigin;
@@ -149,7 +149,7 @@ void PlanFilesystemSource(TableUse& use, std::span<const int> wanted, TableSourc
   options["source.report-statistics"].Ignore("it only tunes Flink itself");
   const OptionValue encoding = options["weir.encoding"];
   plan.source.mutable_format()->set_encoding(encoding.Text());
-  if (const absl::Status known = CheckEncoding(encoding.Text()); !known.ok()) {
+  if (const absl::Status known = connectors::CheckEncoding(encoding.Text()); !known.ok()) {
     encoding.Refuse("{}", MessageOf(known));
   }
 }
@@ -175,4 +175,4 @@ void PlanFilesystemSink(TableUse& use, TableSink& plan) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -13,7 +13,7 @@
 #include "connectors/kafka/properties.h"
 #include "planner/catalog/connector_plan.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 constexpr std::string_view kPrefix = "properties.";
@@ -116,12 +116,13 @@ class PropertyReader {
   }
 
   void RefuseIdleProperty() {
-    kafka::Properties given(properties_.begin(), properties_.end());
+    connectors::kafka::Properties given(properties_.begin(), properties_.end());
     // These reach librdkafka in no form, and yet ask for TLS.
     for (const char* name : {"ssl.enabled.protocols", "ssl.protocol", "ssl.truststore.password"}) {
       given.emplace(name, use_.options[fmt::format("{}{}", kPrefix, name)].Text());
     }
-    const std::optional<kafka::IdleProperty> idle = kafka::FindIdleProperty(given);
+    const std::optional<connectors::kafka::IdleProperty> idle =
+        connectors::kafka::FindIdleProperty(given);
     if (!idle) return;
     const auto origin = origins_.find(idle->key);
     use_.options[origin != origins_.end() ? origin->second : std::string(kPrefix) + idle->key]
@@ -132,8 +133,8 @@ class PropertyReader {
  private:
   void Set(const OptionValue& from, const std::string& key, const std::string& value) {
     if (!use_.diagnostics.ok()) return;
-    const absl::Status fit =
-        use_.is_sink ? kafka::CheckSinkProperty(key, value) : kafka::CheckProperty(key, value);
+    const absl::Status fit = use_.is_sink ? connectors::kafka::CheckSinkProperty(key, value)
+                                          : connectors::kafka::CheckProperty(key, value);
     if (!fit.ok()) {
       std::string reason = MessageOf(fit);
       RE2::GlobalReplace(&reason, R"(`(\w+(?:\.\w+)*)`)", R"('properties.\1')");
@@ -256,4 +257,4 @@ void ReadKafkaProperties(TableUse& use,
   reader.RefuseIdleProperty();
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -11,7 +11,7 @@
 #include "connectors/kafka/settings.h"
 #include "planner/catalog/connector_plan.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::ColumnOrigin;
@@ -209,7 +209,8 @@ void ReadDelivery(TableOptions& options, proto::KafkaSink& kafka) {
     return kafka.set_delivery(proto::KafkaSink::AT_LEAST_ONCE);
   }
   kafka.set_transactional_id_prefix(options["sink.transactional-id-prefix"].Text());
-  kafka.set_progress_topic(options["weir.progress-topic"].Text(kafka::kDefaultProgressTopic));
+  kafka.set_progress_topic(
+      options["weir.progress-topic"].Text(connectors::kafka::kDefaultProgressTopic));
   if (kafka.progress_topic() == kafka.topic()) {
     options["topic"].Refuse("the sink keeps its progress in this topic, so rows need another");
   }
@@ -303,4 +304,4 @@ void PlanKafkaTableSink(TableUse& use, bool upserts, TableSink& plan) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -14,7 +14,7 @@
 #include "common/time/zone.h"
 #include "planner/parser/tokens.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 std::string Stripped(const std::string& text) {
@@ -200,4 +200,4 @@ std::optional<std::string> SlipFor(std::string_view key, std::span<const std::st
   return found != known.end() ? std::optional(*found) : std::nullopt;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

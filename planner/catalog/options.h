@@ -13,7 +13,7 @@
 #include "common/options/diagnostics.h"
 #include "planner/parser/table.h"
 
-namespace weir {
+namespace weir::planner {
 
 using Spellings = std::initializer_list<std::string_view>;
 
@@ -94,4 +94,4 @@ class TableOptions {
 // right.
 std::optional<std::string> SlipFor(std::string_view key, std::span<const std::string> known);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -4,10 +4,10 @@
 #include <string_view>
 
 #include "common/base/text.h"
-#include "common/storage/remote_storage.h"
 #include "common/options/diagnostics.h"
+#include "common/storage/remote_storage.h"
 
-namespace weir {
+namespace weir::planner {
 
 absl::StatusOr<std::string> ResolvePath(std::string path, const std::string& folder) {
   // Flink's two clients for S3 each have a scheme.
@@ -31,4 +31,4 @@ absl::StatusOr<std::string> ResolvePath(std::string path, const std::string& fol
   return path;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

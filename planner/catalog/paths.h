@@ -4,10 +4,10 @@
 
 #include "common/base/status.h"
 
-namespace weir {
+namespace weir::planner {
 
 // The absolute path or the URL that a job means by `path`. A relative path starts in `folder`, and
 // is refused if that is empty.
 absl::StatusOr<std::string> ResolvePath(std::string path, const std::string& folder);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -10,7 +10,7 @@
 #include "planner/binder/expression_binder.h"
 #include "planner/catalog/paths.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 // SQL's own syntax comes down to calls of these, so a plug-in cannot have them.
@@ -144,4 +144,4 @@ std::string_view SpellKind(proto::PluginFunction::Kind kind) {
   return kKinds[kind];
 }
 
-}  // namespace weir
+}  // namespace weir::planner

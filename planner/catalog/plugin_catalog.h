@@ -9,7 +9,7 @@
 #include "planner/planner.h"
 #include "proto/plugin.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 // The libraries of one job, and the names that it has for their functions. It runs none of their
 // code, and learns of them through PlanOptions::ask_plugin.
@@ -60,4 +60,4 @@ class PluginCatalog {
 // "a trigger", "an aggregate".
 std::string_view SpellKind(proto::PluginFunction::Kind kind);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -8,7 +8,7 @@
 #include "common/base/text.h"
 #include "planner/catalog/options.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 constexpr int kMostKeyGroups = 32'768;
@@ -232,4 +232,4 @@ ScriptSettings ReadScriptSettings(const std::vector<Option>& options, Diagnostic
   return settings;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

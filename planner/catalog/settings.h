@@ -8,7 +8,7 @@
 
 #include "planner/parser/query.h"
 
-namespace weir {
+namespace weir::planner {
 
 struct ScriptSettings {
   // These hold for the whole job, so the last SET before its last INSERT decides.
@@ -35,4 +35,4 @@ struct ScriptSettings {
 // itself gets a notice. One that would change results, and that Weir cannot honour, is refused.
 ScriptSettings ReadScriptSettings(const std::vector<Option>& options, Diagnostics& diagnostics);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -6,7 +6,7 @@
 #include "planner/catalog/connector_plan.h"
 #include "planner/physical/failed_rows.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 enum class Connector { kFilesystem, kKafka, kUpsertKafka, kDatagen, kPrint, kBlackhole };
@@ -158,4 +158,4 @@ proto::Sink PlanResultSink(const TableSetting& setting) {
   return sink;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

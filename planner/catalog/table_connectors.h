@@ -9,7 +9,7 @@
 #include "planner/parser/table.h"
 #include "proto/connector.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 // What a stream holds besides inserts. See RowKind in common/data/batch.h.
 enum class Changes { kNone, kUpserts, kRetractions };
@@ -43,4 +43,4 @@ TableSink PlanTableSink(const Table& table, const TableSetting& setting, Diagnos
 // The sink that prints the rows of a bare SELECT. It accepts retractions.
 proto::Sink PlanResultSink(const TableSetting& setting);
 
-}  // namespace weir
+}  // namespace weir::planner

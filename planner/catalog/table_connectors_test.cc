@@ -15,10 +15,11 @@
 #include "common/data/value_text.h"
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
-#include "formats/message_decoder.h"
 #include "connectors/kafka/records.h"
+#include "connectors/source.h"
+#include "formats/message_decoder.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using testing::ElementsAre;
@@ -33,7 +34,7 @@ std::vector<Option> OptionsOf(const Pairs& pairs) {
 }
 
 // Each row as "KIND a|b", then each bad row as "! POSITION: ERROR".
-void Spell(const SplitRead& read, std::vector<std::string>& lines) {
+void Spell(const formats::SplitRead& read, std::vector<std::string>& lines) {
   for (size_t row = 0; row < read.batch.rows; ++row) {
     ByteBuffer line;
     line.AppendByte("IBAD"[static_cast<int>(read.batch.kind(row))]);
@@ -43,20 +44,22 @@ void Spell(const SplitRead& read, std::vector<std::string>& lines) {
     }
     lines.emplace_back(line.view());
   }
-  for (const BadRow& row : read.bad_rows) lines.push_back("! " + row.position + ": " + row.error);
+  for (const formats::BadRow& row : read.bad_rows)
+    lines.push_back("! " + row.position + ": " + row.error);
 }
 
 std::vector<std::string> ReadAll(const proto::Source& spec, const Schema& schema) {
-  const auto reader = OpenSource({.spec = spec,
-                                  .schema = schema,
-                                  .subtask = {0, 1},
-                                  .splits = PlanSplits(spec, 1, SystemClock()).value(),
-                                  .clock = &SystemClock()})
-                          .value();
+  const auto reader =
+      connectors::OpenSource({.spec = spec,
+                              .schema = schema,
+                              .subtask = {0, 1},
+                              .splits = connectors::PlanSplits(spec, 1, SystemClock()).value(),
+                              .clock = &SystemClock()})
+          .value();
   std::vector<std::string> lines;
-  const std::vector<SplitReader*> splits = reader->Poll().value();
-  for (SplitReader* split : splits) {
-    while (split->supply() == SplitReader::Supply::kReady) {
+  const std::vector<connectors::SplitReader*> splits = reader->Poll().value();
+  for (connectors::SplitReader* split : splits) {
+    while (split->supply() == connectors::SplitReader::Supply::kReady) {
       Spell(split->Read({.rows = 100}).value(), lines);
     }
   }
@@ -80,7 +83,7 @@ class TestTable {
     return PlanTableSource(table_, all, setting_, diagnostics_).source;
   }
 
-  SinkContext Sink() {
+  connectors::SinkContext Sink() {
     return {.spec = PlanTableSink(table_, setting_, diagnostics_).sink,
             .schema = schema_,
             .subtask = {0, 1}};
@@ -112,12 +115,12 @@ class KafkaTable : public TestTable {
   }
 
   std::vector<std::string> Read(const std::vector<Text>& values, Text key = std::nullopt) {
-    const auto decoder = MessageDecoder::Create(Source(), schema_).value();
+    const auto decoder = formats::MessageDecoder::Create(Source(), schema_).value();
     EXPECT_TRUE(diagnostics_.ok()) << diagnostics_.status();
     decoder->Begin({.rows = 100});
     int64_t offset = 0;
     for (const Text& value : values) decoder->Add({.offset = offset++, .key = key, .value = value});
-    const SplitRead read = decoder->Finish().value();
+    const formats::SplitRead read = decoder->Finish().value();
     batch_ = read.batch;
     std::vector<std::string> lines;
     Spell(read, lines);
@@ -126,12 +129,12 @@ class KafkaTable : public TestTable {
 
   // The rows of the last Read, each as "KEY VALUE", with a dash for none.
   std::vector<std::string> Write() {
-    kafka::RecordEncoder encoder(Sink(), absl::UTCTimeZone());
+    connectors::kafka::RecordEncoder encoder(Sink(), absl::UTCTimeZone());
     ByteBuffer records;
     EXPECT_TRUE(encoder.Append(batch_, {.max_batch_bytes = 1000}, records).ok());
     std::vector<std::string> lines;
     for (ByteReader reader(records.view()); !reader.done();) {
-      const kafka::Record record = kafka::ReadRecord(reader).value();
+      const connectors::kafka::Record record = connectors::kafka::ReadRecord(reader).value();
       lines.push_back(fmt::format("{} {}", record.key.value_or("-"), record.value.value_or("-")));
     }
     return lines;
@@ -241,7 +244,7 @@ TEST(FileTables, ManyBusyPartitionsAreCommittedOnceAfterARestore) {
                    {"format", "csv"},
                    {"sink.partition-commit.policy.kind", "success-file"}},
                   {0});
-  SinkContext context = table.Sink();
+  connectors::SinkContext context = table.Sink();
   std::vector<Column> columns = MakeColumns(context.schema);
   std::multiset<std::string> expected;
   for (int n = 0; n < 3 * kPartitions; ++n) {
@@ -254,17 +257,17 @@ TEST(FileTables, ManyBusyPartitionsAreCommittedOnceAfterARestore) {
   }
   const Batch batch = Batch::Of(std::move(columns), expected.size());
   {
-    ASSERT_OK_AND_ASSIGN(const auto writer, OpenSink(context));
+    ASSERT_OK_AND_ASSIGN(const auto writer, connectors::OpenSink(context));
     ASSERT_OK(writer->Write(batch));
-    ASSERT_OK_AND_ASSIGN(const PreparedSink prepared, writer->Prepare(CheckpointId(1)));
+    ASSERT_OK_AND_ASSIGN(const connectors::PreparedSink prepared, writer->Prepare(CheckpointId(1)));
     ASSERT_OK(prepared.make_durable());
     context.restored = {prepared.state};
     ASSERT_OK(writer->Write(batch));
   }
   EXPECT_THAT(ReadAll(table.Source(), context.schema), testing::IsEmpty());
   context.attempt = Attempt(1);
-  ASSERT_OK(SettleSink(context));
-  ASSERT_OK(SettleSink(context));
+  ASSERT_OK(connectors::SettleSink(context));
+  ASSERT_OK(connectors::SettleSink(context));
 
   std::multiset<std::string> found;
   for (const std::string& line : ReadAll(table.Source(), context.schema)) {
@@ -354,4 +357,4 @@ TEST(ScriptSettings, OtherKeysGetOneNoticeOrAreRefused) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::planner

@@ -9,7 +9,7 @@
 #include "formats/raw/raw.h"
 #include "planner/catalog/connector_plan.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Format;
@@ -119,7 +119,7 @@ void CheckFields(const TableUse& use, const OptionValue& name, const Format& for
   for (const int field : fields) {
     const TableColumn& column = use.column(field);
     if ((format.kind() == Format::CSV && !SuitsCsv(column.type)) ||
-        (format.kind() == Format::RAW && !SuitsRaw(column.type))) {
+        (format.kind() == Format::RAW && !formats::SuitsRaw(column.type))) {
       use.diagnostics.Refuse(column.name.place,
                              "the {} format cannot hold the column {} of type {}", name.Text(),
                              Quoted(column.name.text), column.type.ToSql());
@@ -207,13 +207,13 @@ std::vector<proto::ColumnOrigin> OriginsOf(const TableUse& use, std::span<const 
       continue;
     }
     origin = key->origin;
-    const Type own = MetadataType(origin);
+    const Type own = formats::MetadataType(origin);
     const bool written = use.is_sink && column.is_written();
     if (written && !key->writable) {
       use.diagnostics.Refuse(name.place, "the metadata {} cannot be written; declare it VIRTUAL",
                              Quoted(name.text));
     }
-    if (!CanCastMetadata(own, column.type) ||
+    if (!formats::CanCastMetadata(own, column.type) ||
         (written && own.is_timestamp() && !column.type.is_timestamp())) {
       use.diagnostics.Refuse(column.name.place, "the metadata {} is of type {}, and cannot be {}",
                              Quoted(name.text), own.ToSql(), column.type.ToSql());
@@ -222,4 +222,4 @@ std::vector<proto::ColumnOrigin> OriginsOf(const TableUse& use, std::span<const 
   return origins;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -5,15 +5,15 @@
 
 #include "common/base/text.h"
 #include "common/graph/topology.h"
-#include "common/time/duration.h"
 #include "common/options/diagnostics.h"
+#include "common/time/duration.h"
 #include "planner/explain/describe_connectors.h"
 #include "planner/explain/describe_plugins.h"
 #include "planner/explain/describe_relational.h"
 #include "planner/plan/spelling.h"
 #include "planner/planner.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Input;
@@ -224,4 +224,4 @@ std::string ExplainPlan(const proto::JobGraph& graph) {
   return text;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -5,11 +5,11 @@
 #include <string_view>
 
 #include "common/base/text.h"
-#include "common/time/duration.h"
 #include "common/options/diagnostics.h"
+#include "common/time/duration.h"
 #include "planner/plan/spelling.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 std::string_view NameOf(const proto::Format& format) {
@@ -101,4 +101,4 @@ std::vector<std::string> ExplainSink(const proto::Node& node) {
   return lines;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -6,7 +6,7 @@
 
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 // The state signature of a source or a sink. Checkpoints hold this text, so it must not change
 // between releases.
@@ -16,4 +16,4 @@ std::string ConnectorSignature(const proto::Node& node);
 std::vector<std::string> ExplainSource(const proto::Node& node);
 std::vector<std::string> ExplainSink(const proto::Node& node);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -4,12 +4,12 @@
 
 #include "common/base/text.h"
 #include "common/graph/redaction.h"
-#include "common/time/duration.h"
 #include "common/options/diagnostics.h"
+#include "common/time/duration.h"
 #include "planner/explain/describe_relational.h"
 #include "planner/plan/spelling.h"
 
-namespace weir {
+namespace weir::planner {
 
 std::string SpellPluginUse(const proto::PluginUse& use) {
   std::vector<std::string> options;
@@ -50,4 +50,4 @@ std::string ExplainPlugin(const proto::Plugin& plugin) {
                      plugin.sha256());
 }
 
-}  // namespace weir
+}  // namespace weir::planner

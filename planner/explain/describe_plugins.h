@@ -6,7 +6,7 @@
 
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 // "fraud_rule(small: 1, within: 1m)". Secrets are left out.
 std::string SpellPluginUse(const proto::PluginUse& use);
@@ -20,4 +20,4 @@ std::vector<std::string> ExplainProcess(const proto::Node& node);
 // "libfraud.so, 41.2 KiB, SHA-256 9b1e…".
 std::string ExplainPlugin(const proto::Plugin& plugin);
 
-}  // namespace weir
+}  // namespace weir::planner

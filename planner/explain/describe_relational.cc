@@ -4,12 +4,12 @@
 
 #include "common/graph/moments.h"
 #include "common/graph/topology.h"
-#include "common/time/duration.h"
 #include "common/options/diagnostics.h"
+#include "common/time/duration.h"
 #include "planner/parser/tokens.h"
 #include "planner/plan/spelling.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Node;
@@ -191,4 +191,4 @@ std::string WallClockOf(const proto::JobGraph& graph, const Node& node) {
   return zone.empty() ? "" : "by the clocks of " + zone;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -7,7 +7,7 @@
 #include "common/data/type.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 // The state signature of a keyed node that is not a window. Checkpoints hold this text, so it must
 // not change between releases.
@@ -25,4 +25,4 @@ Schema KeyOf(const proto::JobGraph& graph, const proto::Input& input);
 // A phrase that names the zone on whose wall clock `node` runs. Empty if it runs on none.
 std::string WallClockOf(const proto::JobGraph& graph, const proto::Node& node);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -4,7 +4,7 @@
 
 #include "common/graph/topology.h"
 
-namespace weir {
+namespace weir::planner {
 
 Needs::Needs(const std::vector<RelationPtr>& roots) {
   for (const RelationPtr& root : roots) {
@@ -86,4 +86,4 @@ std::vector<const Relation*> Needs::WindowsOver(const std::string& table) const 
   return windows;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

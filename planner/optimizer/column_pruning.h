@@ -6,7 +6,7 @@
 
 #include "planner/plan/relation.h"
 
-namespace weir {
+namespace weir::planner {
 
 // Which columns of each relation are needed to compute all the columns of some.
 class Needs {
@@ -40,4 +40,4 @@ class Needs {
   std::map<std::string, int> late_;  // The number of columns, by table.
 };
 
-}  // namespace weir
+}  // namespace weir::planner

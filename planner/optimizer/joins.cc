@@ -6,7 +6,7 @@
 
 #include "planner/optimizer/rewriter.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -331,4 +331,4 @@ RelationPtr Algebra::FilterJoin(const RelationPtr& input, Expressions& condition
       .Join(type, left, right, all);
 }
 
-}  // namespace weir
+}  // namespace weir::planner

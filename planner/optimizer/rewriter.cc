@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -39,7 +39,7 @@ bool RepeatsItsValues(const Relation& relation) {
   }
   bool repeats = true;
   proto::Node spec = step->spec;
-  VisitExpressions(spec, [&](const Expression& each) { repeats &= IsDeterministic(each); });
+  VisitExpressions(spec, [&](const Expression& each) { repeats &= expr::IsDeterministic(each); });
   return repeats;
 }
 
@@ -273,10 +273,10 @@ Expressions Extract(Expressions& conditions, const std::function<bool(const Expr
   Expressions taken;
   Expressions left;
   for (Expression& each : conditions) {
-    (IsDeterministic(each) && test(each) ? taken : left).push_back(std::move(each));
+    (expr::IsDeterministic(each) && test(each) ? taken : left).push_back(std::move(each));
   }
   conditions = std::move(left);
   return taken;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

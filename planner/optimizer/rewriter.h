@@ -8,7 +8,7 @@
 #include "planner/catalog/settings.h"
 #include "planner/plan/relation.h"
 
-namespace weir {
+namespace weir::planner {
 
 // Makes relations, and rewrites as it does: steps without state merge, a filter sinks as far as it
 // may, and what it meets on the way can become an interval join or a Top-N. Which columns are
@@ -134,4 +134,4 @@ proto::Expression LastMoment(const proto::Expression& end, const Algebra& algebr
 Expressions Extract(Expressions& conditions,
                     const std::function<bool(const proto::Expression&)>& test);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -8,7 +8,7 @@
 #include "planner/optimizer/rewriter.h"
 #include "planner/plan/spelling.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -191,4 +191,4 @@ RelationPtr Algebra::Rank(const Relation::Numbered& numbered, int64_t first, int
   return Project(ranked, values);
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -8,7 +8,7 @@
 #include "planner/optimizer/rewriter.h"
 #include "planner/plan/spelling.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using Bound = Attribute::Bound;
@@ -137,9 +137,9 @@ RelationPtr Algebra::AssignWindows(const RelationPtr& input, int time_column, Wi
                {local, size, slide, offset});
     rows = Unnest(input, spread);
     end = rows->column(input->width());
-    start = cumulative ? CallOf("window start", Type::kTimestamp,
-                                {LastMoment(end, *this), size, offset})
-                       : Call("-", {end, size});
+    start = cumulative
+                ? CallOf("window start", Type::kTimestamp, {LastMoment(end, *this), size, offset})
+                : Call("-", {end, size});
   }
   values.insert(values.end(), {start, end});
   rows = WithBounds(rows, std::move(values), shape, time);
@@ -308,7 +308,7 @@ RelationPtr Algebra::Aggregate(const RelationPtr& input, const Expressions& keys
 
 RelationPtr Algebra::FilterAggregation(const RelationPtr& input, Expressions& conditions) const {
   const Expressions& keys = input->as<Relation::Step>()->sides[0].keys;
-  if (keys.empty() || !std::ranges::all_of(keys, IsDeterministic)) return input;
+  if (keys.empty() || !std::ranges::all_of(keys, expr::IsDeterministic)) return input;
   Expressions rest = conditions;
   Expressions of_keys = Extract(rest, [&](const Expression& each) {
     return ReadsOnly(each, 0, static_cast<int>(keys.size()));
@@ -322,4 +322,4 @@ RelationPtr Algebra::FilterAggregation(const RelationPtr& input, Expressions& co
   return At(input->place).Make(std::move(narrowed));
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -10,7 +10,7 @@
 
 #include "planner/parser/parser.h"
 
-namespace weir {
+namespace weir::planner {
 
 // Recursive descent.
 class ExpressionParser {
@@ -89,4 +89,4 @@ class ExpressionParser {
 // CURRENT_DATE and its kin, which are called without brackets.
 bool IsNiladic(std::string_view lowercase_name);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -5,7 +5,7 @@
 
 #include "planner/parser/query_parser.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using TableKind = TableSyntax::Kind;
@@ -202,4 +202,4 @@ TableSyntax ParseNamedTable(TokenStream& tokens) {
           .options = ParseHint(tokens, "options")};
 }
 
-}  // namespace weir
+}  // namespace weir::planner

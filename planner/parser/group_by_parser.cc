@@ -4,7 +4,7 @@
 
 #include "planner/parser/query_parser.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using GroupingSets = std::vector<std::vector<int>>;
@@ -78,4 +78,4 @@ void ParseGroupBy(TokenStream& tokens, Query& query) {
   });
 }
 
-}  // namespace weir
+}  // namespace weir::planner

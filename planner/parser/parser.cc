@@ -9,7 +9,7 @@
 #include "planner/parser/expression_parser.h"
 #include "planner/parser/query.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 // BETWEEN and CASE repeat their operand, so a short text can stand for a huge tree.
@@ -283,4 +283,4 @@ void ExpressionParser::RefuseDepth(size_t place) {
 
 Syntax ParseExpression(TokenStream& tokens) { return ExpressionParser(tokens).Expression(); }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -10,7 +10,7 @@
 #include "common/data/type.h"
 #include "planner/parser/tokens.h"
 
-namespace weir {
+namespace weir::planner {
 
 // Protobuf reads messages 100 deep, and each level of a stored expression takes two.
 inline constexpr int kMaxExpressionDepth = 40;
@@ -62,4 +62,4 @@ struct TypeLength {
 // A NOT NULL after the whole type is left to the caller.
 Type ParseType(TokenStream& tokens, TypeLength* length = nullptr);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace weir {
+namespace weir::planner {
 
 void ParseList(TokenStream& tokens, const std::function<void()>& item) {
   do {
@@ -77,4 +77,4 @@ std::vector<Option> ParseHint(const TokenStream& tokens, std::string_view name) 
   return {};
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -8,7 +8,7 @@
 
 #include "planner/parser/tokens.h"
 
-namespace weir {
+namespace weir::planner {
 
 struct Identifier {
   std::string text;
@@ -40,4 +40,4 @@ void Override(const std::vector<Option>& newer, std::vector<Option>& options);
 // The options of the hint `name`, if that is among those before the next token.
 std::vector<Option> ParseHint(const TokenStream& tokens, std::string_view name);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -10,7 +10,7 @@
 #include "planner/parser/parser.h"
 #include "planner/parser/phrases.h"
 
-namespace weir {
+namespace weir::planner {
 
 struct OrderItem {
   Syntax value;
@@ -101,4 +101,4 @@ std::shared_ptr<const Query> ParseSubquery(TokenStream& tokens);
 // What follows the word OVER.
 std::shared_ptr<const OverClause> ParseOver(TokenStream& tokens);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -6,7 +6,7 @@
 #include <functional>
 #include <utility>
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 // The words that can follow a value or a table, and so are no alias unless AS comes first.
@@ -269,4 +269,4 @@ void CheckNesting(TokenStream& tokens, int levels) {
                               kMaxExpressionDepth);
 }
 
-}  // namespace weir
+}  // namespace weir::planner

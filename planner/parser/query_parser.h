@@ -7,7 +7,7 @@
 
 #include "planner/parser/query.h"
 
-namespace weir {
+namespace weir::planner {
 
 // What follows the word FROM.
 TableSyntax ParseFrom(TokenStream& tokens);
@@ -40,4 +40,4 @@ class NestingLevel {
   int& nesting_;
 };
 
-}  // namespace weir
+}  // namespace weir::planner

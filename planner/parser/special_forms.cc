@@ -7,13 +7,13 @@
 
 #include <absl/strings/ascii.h>
 
+#include "common/time/calendar.h"
 #include "expr/function.h"
 #include "expr/written_time.h"
-#include "common/time/calendar.h"
 #include "planner/parser/expression_parser.h"
 #include "planner/parser/query.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 // The milliseconds in an interval such as '1 12:30' DAY TO MINUTE. Seconds may have a fraction,
@@ -102,7 +102,7 @@ Syntax ExpressionParser::TimeLiteral() {
   const Token& literal = tokens_.Take();
   if (type.kind() == Type::kTime ||
       (type.is_timestamp() && tokens_.language() == Language::kScript)) {
-    type = Type::WithPrecision(type.kind(), FractionDigitsIn(literal.text));
+    type = Type::WithPrecision(type.kind(), expr::FractionDigitsIn(literal.text));
   }
   Syntax call = Call("cast", literal.place, Leaf(Kind::kString, literal.place, literal.text));
   call.type = type;
@@ -118,7 +118,7 @@ Syntax ExpressionParser::IntervalLiteral() {
 
   // The precision after a unit only bounds what may be written.
   const auto next_unit = [&] {
-    std::string unit = Unit(TimeUnitNames()).text;
+    std::string unit = Unit(expr::TimeUnitNames()).text;
     if (tokens_.Accept("(")) {
       do {
         if (tokens_.Peek().kind != Token::Kind::kNumber) tokens_.RefuseNext("a number of digits");
@@ -182,7 +182,7 @@ void ExpressionParser::Arguments(Syntax& call) {
   if (name == "cast" || name == "try_cast") {
     CastArguments(call);
   } else if (name == "extract" || name == "timestampadd" || name == "timestampdiff") {
-    Add(call, Unit(name == "extract" ? TimeFieldNames() : TimeUnitNames()));
+    Add(call, Unit(name == "extract" ? expr::TimeFieldNames() : expr::TimeUnitNames()));
     tokens_.Expect(name == "extract" ? "from" : ",");
     AddList(call);
   } else if (name == "position") {
@@ -216,8 +216,8 @@ void ExpressionParser::CastArguments(Syntax& call) {
   if (!length.most) return;
   const size_t place = call.place;
   call = Call("cast length", place, std::move(call),
-              Leaf(Kind::kNumber, place, std::to_string(*length.most)),
-              Leaf(Kind::kBoolean, place, length.padded ? "true" : "false"));
+                    Leaf(Kind::kNumber, place, std::to_string(*length.most)),
+                    Leaf(Kind::kBoolean, place, length.padded ? "true" : "false"));
 }
 
 void ExpressionParser::KeywordArguments(Syntax& call) {
@@ -229,7 +229,7 @@ void ExpressionParser::KeywordArguments(Syntax& call) {
   if (call.text == "ceiling") call.text = "ceil";
   if ((call.text == "floor" || call.text == "ceil") && tokens_.Accept("to")) {
     call.text += " to";
-    Add(call, Unit(TimeUnitNames()));
+    Add(call, Unit(expr::TimeUnitNames()));
     std::swap(call.arguments.front(), call.arguments.back());
   }
 }
@@ -319,7 +319,7 @@ Syntax ExpressionParser::Unit(const std::vector<std::string>& names) {
   if (word.starts_with("sql_tsi_")) word.erase(0, word.rfind('_') + 1);
   if (word.ends_with('s')) word.pop_back();
   if (word == "dayofweek" || word == "dayofyear") word = word == "dayofweek" ? "dow" : "doy";
-  if (std::ranges::count(TimeFieldNames(), word) == 0) {
+  if (std::ranges::count(expr::TimeFieldNames(), word) == 0) {
     diagnostics().Refuse(token.place, "unknown unit {}{}", Quoted(token.text),
                          Suggestion(word, names));
   } else if (std::ranges::count(names, word) == 0) {
@@ -329,4 +329,4 @@ Syntax ExpressionParser::Unit(const std::vector<std::string>& names) {
   return Leaf(Kind::kString, token.place, word);
 }
 
-}  // namespace weir
+}  // namespace weir::planner

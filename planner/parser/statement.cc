@@ -6,7 +6,7 @@
 
 #include <absl/strings/ascii.h>
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 class StatementParser {
@@ -351,4 +351,4 @@ std::optional<Statement> ParseStatement(TokenStream& tokens) {
   return tokens.diagnostics().ok() ? std::move(statement) : std::nullopt;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

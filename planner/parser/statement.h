@@ -10,7 +10,7 @@
 #include "planner/parser/query.h"
 #include "planner/parser/table.h"
 
-namespace weir {
+namespace weir::planner {
 
 using TablePath = std::vector<Identifier>;
 
@@ -85,4 +85,4 @@ using Statement = std::variant<SetStatement, ResetStatement, CreateTable, Create
 // Takes a statement with its semicolon. Empty for one that has no effect here, which gets a notice.
 std::optional<Statement> ParseStatement(TokenStream& tokens);
 
-}  // namespace weir
+}  // namespace weir::planner

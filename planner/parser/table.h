@@ -7,7 +7,7 @@
 
 #include "planner/parser/query.h"
 
-namespace weir {
+namespace weir::planner {
 
 struct TableColumn {
   enum class Kind { kPhysical, kMetadata, kComputed };
@@ -37,4 +37,4 @@ struct Table {
   std::vector<Option> options;  // No key twice.
 };
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -9,7 +9,7 @@
 #include "expr/utf8.h"
 #include "formats/utf8.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 constexpr size_t kMaxTokens = 200'000;
@@ -27,7 +27,7 @@ class Scanner {
   Token Next() {
     const std::string_view hints = SkipBlanks();
     Token token = Cut();
-    if (!IsUtf8(token.text) || !IsUtf8(hints)) {
+    if (!formats::IsUtf8(token.text) || !formats::IsUtf8(hints)) {
       diagnostics_.Refuse(token.place, "this is not UTF-8 text; save the file as UTF-8");
     }
     if (hints.empty()) return token;
@@ -112,7 +112,7 @@ class Scanner {
         diagnostics_.Refuse(place, "write a character's code as in U&'\\00e9' or U&'\\+01f642'");
         break;
       }
-      utf8::AppendCode(code, text);
+      expr::utf8::AppendCode(code, text);
       rest = {digits.end(), rest.end()};
     }
     return std::string(text.view());
@@ -200,4 +200,4 @@ std::string Lowercase(std::string_view word) {
   return absl::AsciiStrToLower({word.data(), word.size()});
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -7,7 +7,7 @@
 
 #include "common/options/diagnostics.h"
 
-namespace weir {
+namespace weir::planner {
 
 struct Token {
   enum class Kind {
@@ -67,4 +67,4 @@ class TokenStream {
 
 std::string Lowercase(std::string_view word);
 
-}  // namespace weir
+}  // namespace weir::planner

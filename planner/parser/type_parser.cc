@@ -7,7 +7,7 @@
 #include "expr/type_rules.h"
 #include "planner/parser/parser.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 constexpr std::array<std::pair<std::string_view, Type::Kind>, 28> kTypeNames = {{
@@ -49,7 +49,8 @@ class TypeParser {
     const size_t place = tokens_.Peek().place;
     Type type = Named(length);
     // INT ARRAY is ARRAY<INT>.
-    for (int depth = depth_ + NestingOf(type); tokens_.At("array") || tokens_.At("multiset");) {
+    for (int depth = depth_ + expr::NestingOf(type);
+         tokens_.At("array") || tokens_.At("multiset");) {
       if (++depth > kMaxTypeDepth) RefuseDepth(place);
       type = Lowercase(tokens_.Take().text) == "array" ? Type::ArrayOf(type)
                                                        : Type::MapOf(type, Type::kInt);
@@ -218,4 +219,4 @@ Type ParseType(TokenStream& tokens, TypeLength* length) {
   return TypeParser(tokens).Parse(length != nullptr ? *length : ignored);
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -9,7 +9,7 @@
 #include "common/base/text.h"
 #include "formats/utf8.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 // The disguises are bytes that UTF-8 never uses.
@@ -98,7 +98,7 @@ std::string Variables::ValueOf(std::string_view variable, size_t place, Diagnost
     return std::string(variable.substr(separator + 2));
   }
   if (value != nullptr) {
-    if (!IsUtf8(value)) diagnostics.Refuse(place, "the value of {} is not UTF-8", name);
+    if (!formats::IsUtf8(value)) diagnostics.Refuse(place, "the value of {} is not UTF-8", name);
     return value;
   }
   const std::optional<std::string> nearest = Nearest(name, Unused());
@@ -116,4 +116,4 @@ std::vector<std::string> Variables::Unused() const {
   return unused;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

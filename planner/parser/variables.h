@@ -10,7 +10,7 @@
 #include "common/options/diagnostics.h"
 #include "planner/planner.h"
 
-namespace weir {
+namespace weir::planner {
 
 // Text from a job file, and the place of each of its bytes and of its end.
 struct PlacedText {
@@ -42,4 +42,4 @@ class Variables {
   std::set<std::string> used_;
 };
 
-}  // namespace weir
+}  // namespace weir::planner

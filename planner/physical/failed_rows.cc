@@ -12,7 +12,7 @@
 #include "planner/plan/expressions.h"
 #include "planner/plan/literals.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -165,4 +165,4 @@ void RouteFailedRows(proto::JobGraph& graph) {
   if (std::ranges::any_of(graph.nodes(), skips)) FailedRowRouter(graph).Route();
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -3,7 +3,7 @@
 
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 // Has a source set its bad rows aside, of both kinds: unreadable ones and failed ones.
 void SkipBadRows(proto::Source& source);
@@ -12,4 +12,4 @@ void SkipBadRows(proto::Source& source);
 // adds nodes without state, and may change the order of the others.
 void RouteFailedRows(proto::JobGraph& graph);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -13,7 +13,7 @@
 #include "planner/physical/failed_rows.h"
 #include "planner/physical/pre_aggregation.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -451,4 +451,4 @@ void Lower(const std::vector<Destination>& destinations, proto::JobGraph& graph,
   for (const Destination& destination : destinations) lowering.Add(destination);
 }
 
-}  // namespace weir
+}  // namespace weir::planner

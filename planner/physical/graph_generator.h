@@ -7,7 +7,7 @@
 #include "common/options/diagnostics.h"
 #include "planner/plan/relation.h"
 
-namespace weir {
+namespace weir::planner {
 
 // Where the rows of a relation go: to a sink, or to the Calc that stands for an operator of a job
 // file. `node` lacks only its inputs and its schema.
@@ -23,4 +23,4 @@ struct Destination {
 void Lower(const std::vector<Destination>& destinations, proto::JobGraph& graph,
            Diagnostics& diagnostics);
 
-}  // namespace weir
+}  // namespace weir::planner

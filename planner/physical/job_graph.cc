@@ -12,7 +12,7 @@
 #include "planner/explain/describe_relational.h"
 #include "planner/physical/failed_rows.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 constexpr int kDefaultKeyGroups = 128;
@@ -98,4 +98,4 @@ bool IsFitName(const std::string& name) {
   return name.size() <= kLongestName && Printable(name) == name;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

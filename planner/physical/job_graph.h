@@ -7,7 +7,7 @@
 #include "common/options/diagnostics.h"
 #include "planner/planner.h"
 
-namespace weir {
+namespace weir::planner {
 
 // A graph without nodes for the job at `path`, with the defaults and what `options` say.
 proto::JobGraph NewJobGraph(const std::string& path, const PlanOptions& options,
@@ -24,4 +24,4 @@ bool IsFitName(const std::string& name);
 inline constexpr std::string_view kUnfitName =
     "a name has at most 128 bytes, and no control characters";
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -6,7 +6,7 @@
 #include "common/graph/topology.h"
 #include "planner/binder/expression_binder.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Aggregate;
@@ -66,4 +66,4 @@ std::optional<proto::Node> SplitAggregation(const proto::JobGraph& graph, proto:
   return combiner;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

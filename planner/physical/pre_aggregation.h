@@ -4,7 +4,7 @@
 
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 // Splits an aggregation in two where that sends fewer rows between subtasks: returns a
 // PreAggregate, without a name or an input, and changes `node` to take what that puts out. Its
@@ -14,4 +14,4 @@ namespace weir {
 // window it also takes mini-batches, since it leaves out the changes in between.
 std::optional<proto::Node> SplitAggregation(const proto::JobGraph& graph, proto::Node& node);
 
-}  // namespace weir
+}  // namespace weir::planner

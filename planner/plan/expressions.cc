@@ -8,7 +8,7 @@
 #include "planner/binder/calls.h"
 #include "planner/binder/expression_binder.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -157,15 +157,15 @@ bool Calculation::draws() const {
 }
 
 bool Calculation::deterministic() const {
-  return std::ranges::all_of(where, IsDeterministic) &&
-         std::ranges::all_of(select, IsDeterministic);
+  return std::ranges::all_of(where, expr::IsDeterministic) &&
+         std::ranges::all_of(select, expr::IsDeterministic);
 }
 
 Calculation HoistNondeterministic(const Calculation& calculation, const std::vector<int>& positions,
                                   Expressions& values) {
   const Replacer hoist = [&](const Expression& part) -> std::optional<Expression> {
-    if (IsDeterministic(part)) return Renumber(part, positions);
-    if (!std::ranges::all_of(part.call().arguments(), IsDeterministic) &&
+    if (expr::IsDeterministic(part)) return Renumber(part, positions);
+    if (!std::ranges::all_of(part.call().arguments(), expr::IsDeterministic) &&
         !IsRandom(part.call().function())) {
       return std::nullopt;
     }
@@ -187,7 +187,7 @@ std::optional<Calculation> Compose(const Calculation& first, const Calculation& 
   size_t repeated_bytes = 0;
   for (size_t i = 0; i < uses.size(); ++i) {
     if (uses[i] < 2 || first.select[i].has_column()) continue;
-    if (!IsDeterministic(first.select[i])) return std::nullopt;
+    if (!expr::IsDeterministic(first.select[i])) return std::nullopt;
     repeated_bytes += (uses[i] - 1) * first.select[i].ByteSizeLong();
   }
   if (repeated_bytes > kMostRepeatedBytes) return std::nullopt;
@@ -204,4 +204,4 @@ std::optional<Calculation> Compose(const Calculation& first, const Calculation& 
   return both;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -11,7 +11,7 @@
 #include "planner/plan/literals.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 using Expressions = std::vector<proto::Expression>;
 using ColumnSet = std::set<int>;
@@ -74,4 +74,4 @@ Calculation HoistNondeterministic(const Calculation& calculation, const std::vec
 // would draw one random number twice.
 std::optional<Calculation> Compose(const Calculation& first, const Calculation& second);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "common/data/value_text.h"
-#include "expr/evaluator.h"
 #include "common/options/diagnostics.h"
+#include "expr/evaluator.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -100,10 +100,11 @@ absl::StatusOr<Expression> NumberLiteral(std::string_view text, bool exact) {
 
 absl::StatusOr<Expression> FoldCall(const Expression& call) {
   if (FromProto(call.type()).is_nested() || AsksForLongText(call.call())) return call;
-  WEIR_ASSIGN_OR_RETURN(const std::unique_ptr<Evaluator> evaluator, Evaluator::Compile(call));
+  WEIR_ASSIGN_OR_RETURN(const std::unique_ptr<expr::Evaluator> evaluator,
+                        expr::Evaluator::Compile(call));
   WEIR_ASSIGN_OR_RETURN(const ColumnPtr value, evaluator->Evaluate({.rows = 1}));
   const bool text = value->type().layout() == Layout::kBytes;
   return text && value->String(0).size() > kLongestText ? call : LiteralOf(*value);
 }
 
-}  // namespace weir
+}  // namespace weir::planner

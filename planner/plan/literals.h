@@ -8,7 +8,7 @@
 #include "common/data/type.h"
 #include "proto/expression.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 proto::Expression NullLiteral(const Type& type);
 proto::Expression TextLiteral(std::string_view text);
@@ -22,4 +22,4 @@ absl::StatusOr<proto::Expression> NumberLiteral(std::string_view text, bool exac
 // The literal that a call of literals comes to. Long text, arrays, maps and rows stay calls.
 absl::StatusOr<proto::Expression> FoldCall(const proto::Expression& call);
 
-}  // namespace weir
+}  // namespace weir::planner

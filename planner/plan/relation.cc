@@ -5,7 +5,7 @@
 #include "planner/binder/expression_binder.h"
 #include "planner/plan/spelling.h"
 
-namespace weir {
+namespace weir::planner {
 
 proto::Expression Relation::column(int index) const {
   return ColumnExpression(index, columns[index].type);
@@ -44,4 +44,4 @@ std::optional<proto::Expression> Relation::ConstantIn(int index) const {
   return value.has_literal() ? std::optional(value) : std::nullopt;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -12,7 +12,7 @@
 
 #include "planner/plan/expressions.h"
 
-namespace weir {
+namespace weir::planner {
 
 struct Relation;
 using RelationPtr = std::shared_ptr<const Relation>;
@@ -150,4 +150,4 @@ struct Relation {
   int depth = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::planner

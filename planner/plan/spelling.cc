@@ -12,7 +12,7 @@
 #include "common/time/timestamp.h"
 #include "planner/binder/aggregates.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Expression;
@@ -48,7 +48,7 @@ std::string SpellLiteral(const Expression::Literal& literal, const Type& type) {
   AppendAsString(value, 0, absl::UTCTimeZone(), text);
   if (type.is_numeric()) return std::string(text.view());
   const std::string kind = Type(type.kind()).ToString();
-  if (!IsInterval(type)) return fmt::format("{} '{}'", kind, text.view());
+  if (!expr::IsInterval(type)) return fmt::format("{} '{}'", kind, text.view());
   return fmt::format("interval '{}'{}", text.view(), kind.substr(kind.find(' ')));
 }
 
@@ -66,8 +66,8 @@ bool IsZonedForOffsets(const Expression& call) {
                                                         "to_date", "date_format"};
   if (arguments.empty() || std::ranges::count(kReaders, call.call().function()) == 0) return false;
   const Type from = TypeOf(arguments[0]);
-  return Involves(from, Type::kString) && !Involves(from, Type::kTimestampLtz) &&
-         !Involves(TypeOf(call), Type::kTimestampLtz);
+  return expr::Involves(from, Type::kString) && !expr::Involves(from, Type::kTimestampLtz) &&
+         !expr::Involves(TypeOf(call), Type::kTimestampLtz);
 }
 
 std::string SpellCall(const Expression& call, const ColumnNames& columns) {
@@ -142,4 +142,4 @@ std::string SpellSchema(const Schema& schema) {
   return Joined(fields);
 }
 
-}  // namespace weir
+}  // namespace weir::planner

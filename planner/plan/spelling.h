@@ -7,7 +7,7 @@
 #include "common/data/type.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 // What to call each column.
 using ColumnNames = std::vector<std::string>;
@@ -21,4 +21,4 @@ std::string SpellAggregate(const proto::Aggregate& aggregate, const ColumnNames&
 // "page_id string, uv bigint".
 std::string SpellSchema(const Schema& schema);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -10,7 +10,7 @@
 #include "planner/catalog/plugin_catalog.h"
 #include "planner/physical/job_graph.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 // Such a sink's rows wait for a checkpoint, where a script that names no interval expects them
@@ -265,4 +265,4 @@ Plan ReadScript(const std::string& path, const PlanOptions& options, Variables& 
   return ScriptReader(path, options, variables, diagnostics).Read();
 }
 
-}  // namespace weir
+}  // namespace weir::planner

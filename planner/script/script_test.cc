@@ -10,7 +10,7 @@
 #include "common/testing/status.h"
 #include "planner/planner.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using ::testing::ElementsAre;
@@ -320,4 +320,4 @@ TEST(Script, SurvivesGarbledStatements) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::planner

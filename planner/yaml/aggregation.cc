@@ -8,7 +8,7 @@
 #include "planner/yaml/connectors.h"
 #include "planner/yaml/plugins.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 class AggregationReader {
@@ -141,4 +141,4 @@ Aggregation ReadAggregation(const Setting& op, const Schema& input, proto::Windo
   return AggregationReader(op, input, window).Read();
 }
 
-}  // namespace weir
+}  // namespace weir::planner

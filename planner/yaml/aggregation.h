@@ -6,7 +6,7 @@
 #include "planner/yaml/setting.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 // A window computes bare aggregates only. A Calc after it does all else: sum(v) / count(*) is two
 // aggregates and a division.
@@ -19,4 +19,4 @@ struct Aggregation {
 // Adds the aggregates to `window`, which has its shape and keys.
 Aggregation ReadAggregation(const Setting& op, const Schema& input, proto::Window& window);
 
-}  // namespace weir
+}  // namespace weir::planner

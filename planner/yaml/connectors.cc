@@ -14,7 +14,7 @@
 #include "planner/catalog/paths.h"
 #include "planner/physical/failed_rows.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::ColumnOrigin;
@@ -77,7 +77,7 @@ proto::Format ReadFormat(const Setting& connector, bool csv_by_default) {
                               : proto::Format::MONTH_FIRST);
   }
   format.set_encoding(connector["encoding"].Text());
-  if (const absl::Status known = CheckEncoding(format.encoding()); !known.ok()) {
+  if (const absl::Status known = connectors::CheckEncoding(format.encoding()); !known.ok()) {
     connector["encoding"].Refuse("{}", MessageOf(known));
   }
   format.set_timezone(connector["timezone"].TimeZone());
@@ -136,7 +136,7 @@ proto::GeneratorSource::Column ReadGeneratedColumn(const Setting& column, const 
   if (column["values"]) column.Forbid({"min", "max", "prefix"}, "does not go with `values`");
 
   proto::GeneratorSource::Column generated;
-  const int64_t most = GreatestOf(type.kind());
+  const int64_t most = connectors::GreatestOf(type.kind());
   if (const Setting min = column["min"]) generated.set_min(min.Integer(-most - 1, most));
   if (const Setting max = column["max"]) {
     generated.set_max(max.Integer(generated.has_min() ? generated.min() : -most - 1, most));
@@ -217,7 +217,7 @@ void ReadTopics(const Setting& source, proto::KafkaSource& kafka) {
   if (const Setting pattern = source["topic_pattern"]) {
     source.Forbid({"topic"}, "does not go with `topic_pattern`; give one of them");
     kafka.set_topic_pattern(pattern.Text());
-    const absl::Status fit = kafka::CheckTopicPattern(kafka.topic_pattern());
+    const absl::Status fit = connectors::kafka::CheckTopicPattern(kafka.topic_pattern());
     if (!fit.ok()) pattern.Refuse("{}", MessageOf(fit));
     return;
   }
@@ -242,7 +242,7 @@ std::string ReadBrokers(const Setting& connector, std::string_view owner) {
   return Joined(brokers, ",");
 }
 
-void ReadProperties(const Setting& connector, decltype(&kafka::CheckProperty) check,
+void ReadProperties(const Setting& connector, decltype(&connectors::kafka::CheckProperty) check,
                     google::protobuf::Map<std::string, std::string>& properties) {
   for (const Setting& property : connector["properties"].Entries()) {
     if (!connector.diagnostics().ok()) break;
@@ -250,7 +250,8 @@ void ReadProperties(const Setting& connector, decltype(&kafka::CheckProperty) ch
     const absl::Status fit = check(property.key(), property.TextOrEmpty());
     if (!fit.ok()) property.RefuseKey("{}", MessageOf(fit));
   }
-  if (const auto idle = kafka::FindIdleProperty({properties.begin(), properties.end()})) {
+  if (const auto idle =
+          connectors::kafka::FindIdleProperty({properties.begin(), properties.end()})) {
     connector["properties"][idle->key].RefuseKey(
         "`{}` would have no effect; it needs a `{}` such as {}", idle->key, idle->needs,
         idle->value);
@@ -268,14 +269,14 @@ proto::KafkaSink ReadKafkaSink(const Setting& sink, const Schema& schema) {
     if (!key.insert(column).second) name.Refuse("{} is listed twice", Quoted(name.Text()));
     kafka.add_key_columns(column);
   }
-  ReadProperties(sink, kafka::CheckSinkProperty, *kafka.mutable_properties());
+  ReadProperties(sink, connectors::kafka::CheckSinkProperty, *kafka.mutable_properties());
   if (sink["delivery"].Choice({"exactly_once", "at_least_once"}) == 1) {
     sink.Forbid(kExactlyOnceKeys, "is a key of `delivery: exactly_once`");
     kafka.set_delivery(proto::KafkaSink::AT_LEAST_ONCE);
     return kafka;
   }
   kafka.set_transactional_id_prefix(sink["transactional_id_prefix"].Text());
-  kafka.set_progress_topic(sink["progress_topic"].Text(kafka::kDefaultProgressTopic));
+  kafka.set_progress_topic(sink["progress_topic"].Text(connectors::kafka::kDefaultProgressTopic));
   if (kafka.progress_topic() == kafka.topic()) {
     sink["topic"].Refuse("the sink keeps its progress in this topic, so rows need another");
   }
@@ -302,7 +303,7 @@ proto::KafkaSource ReadKafka(const Setting& source) {
     source[bound].Refuse(
         "`{}: committed` needs the `group` whose offsets are meant; there is no default", bound);
   }
-  ReadProperties(source, kafka::CheckProperty, *kafka.mutable_properties());
+  ReadProperties(source, connectors::kafka::CheckProperty, *kafka.mutable_properties());
   kafka.set_skip_missing_offsets(source["on_missing_offset"].Choice({"fail", "skip"}) == 1);
   kafka.set_discover_interval_ms(source["discover_every"].PositiveDuration(kDefaultDiscoverMs));
   return kafka;
@@ -401,4 +402,4 @@ int ColumnNamed(const Setting& name, const Schema& schema) {
   return 0;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

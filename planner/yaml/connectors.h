@@ -6,7 +6,7 @@
 #include "planner/yaml/setting.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 inline constexpr size_t kMaxColumns = 4096;
 
@@ -23,4 +23,4 @@ proto::Sink ReadSink(const Setting& sink, const JobFacts& job, const Schema& sch
 // The column that `name` names, or else zero after a refusal.
 int ColumnNamed(const Setting& name, const Schema& schema);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -16,7 +16,7 @@
 
 #include "common/base/text.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using Kind = YamlNode::Kind;
@@ -309,4 +309,4 @@ std::shared_ptr<const YamlNode> ParseDocument(Variables& variables, Diagnostics&
   return diagnostics.ok() && builder.root() ? builder.root() : std::make_shared<const YamlNode>();
 }
 
-}  // namespace weir
+}  // namespace weir::planner

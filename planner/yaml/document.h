@@ -8,7 +8,7 @@
 #include "common/options/diagnostics.h"
 #include "planner/parser/variables.h"
 
-namespace weir {
+namespace weir::planner {
 
 inline constexpr size_t kMaxJobFileBytes = size_t{1} << 20;
 
@@ -31,4 +31,4 @@ absl::StatusOr<std::string> DecodeJobFile(std::string bytes);
 // Reads the text of `diagnostics`. After a mistake the result is a null node.
 std::shared_ptr<const YamlNode> ParseDocument(Variables& variables, Diagnostics& diagnostics);
 
-}  // namespace weir
+}  // namespace weir::planner

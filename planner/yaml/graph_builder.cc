@@ -12,7 +12,7 @@
 #include "planner/yaml/operators.h"
 #include "planner/yaml/sql_operator.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Input;
@@ -232,4 +232,4 @@ void BuildGraph(const Setting& job, const JobFacts& facts, proto::JobGraph& grap
   GraphBuilder(job, facts, graph).Build();
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -3,9 +3,9 @@
 
 #include "planner/yaml/connectors.h"
 
-namespace weir {
+namespace weir::planner {
 
 // `graph` has the job's own settings already.
 void BuildGraph(const Setting& job, const JobFacts& facts, proto::JobGraph& graph);
 
-}  // namespace weir
+}  // namespace weir::planner

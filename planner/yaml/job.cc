@@ -8,7 +8,7 @@
 #include "planner/yaml/nodes.h"
 #include "planner/yaml/plugins.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 constexpr int kMostKeyGroups = 32'768;
@@ -74,4 +74,4 @@ proto::JobGraph ReadJob(const Setting& job, const std::string& path, const PlanO
   return graph;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -6,7 +6,7 @@
 #include "common/graph/parallelism.h"
 #include "planner/physical/job_graph.h"
 
-namespace weir {
+namespace weir::planner {
 
 using proto::Input;
 using proto::Node;
@@ -98,4 +98,4 @@ void CheckName(const Setting& setting, const std::string& name) {
   if (!IsFitName(name)) setting.RefuseKey("{}", kUnfitName);
 }
 
-}  // namespace weir
+}  // namespace weir::planner

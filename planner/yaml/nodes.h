@@ -10,7 +10,7 @@
 #include "planner/yaml/window.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 // Rows that an operator or sink can name as its input.
 struct Stream {
@@ -68,4 +68,4 @@ std::optional<int> ReadParallelism(const Setting& setting, const proto::JobGraph
 // Refuses, at the key of `setting`, a name that is not fit to be shown in tables and logs.
 void CheckName(const Setting& setting, const std::string& name);
 
-}  // namespace weir
+}  // namespace weir::planner

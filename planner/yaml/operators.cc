@@ -9,7 +9,7 @@
 #include "planner/yaml/connectors.h"
 #include "planner/yaml/plugins.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Input;
@@ -198,4 +198,4 @@ Streams AddOperatorNodes(const Setting& op, Union input, NodeList& nodes) {
   return OperatorBuilder(op, std::move(input), nodes).Build();
 }
 
-}  // namespace weir
+}  // namespace weir::planner

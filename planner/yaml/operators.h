@@ -3,10 +3,10 @@
 
 #include "planner/yaml/nodes.h"
 
-namespace weir {
+namespace weir::planner {
 
 // Adds the nodes that do the work of `op`, and returns its outputs. After a mistake there may be
 // none.
 Streams AddOperatorNodes(const Setting& op, Union input, NodeList& nodes);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -9,7 +9,7 @@
 #include "planner/catalog/plugin_catalog.h"
 #include "planner/yaml/connectors.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using PluginKind = proto::PluginFunction::Kind;
@@ -151,4 +151,4 @@ proto::Calc PickSideOutput(const Schema& sides, int side, Diagnostics& diagnosti
   return calc;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -8,7 +8,7 @@
 #include "planner/yaml/window.h"
 #include "proto/plugin.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 void ReadPlugins(const Setting& plugins);
 
@@ -32,4 +32,4 @@ Schema PluginOutputSchema(const Setting& setting, const proto::PluginUse& use,
 // Takes the rows of one side output from a Process's SIDE port, whose columns are `sides`.
 proto::Calc PickSideOutput(const Schema& sides, int side, Diagnostics& diagnostics);
 
-}  // namespace weir
+}  // namespace weir::planner

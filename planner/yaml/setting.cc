@@ -13,7 +13,7 @@
 #include "common/time/timestamp.h"
 #include "common/time/zone.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using Kind = YamlNode::Kind;
@@ -275,4 +275,4 @@ int Setting::Choice(Words choices) const {
   return 0;
 }
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -9,7 +9,7 @@
 #include "planner/parser/query.h"
 #include "planner/yaml/document.h"
 
-namespace weir {
+namespace weir::planner {
 
 using Words = std::initializer_list<std::string_view>;
 
@@ -90,4 +90,4 @@ class Setting {
   Diagnostics* diagnostics_;
 };
 
-}  // namespace weir
+}  // namespace weir::planner

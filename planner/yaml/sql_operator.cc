@@ -8,7 +8,7 @@
 #include "planner/binder/query_binder.h"
 #include "planner/physical/graph_generator.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 constexpr int kNoColumn = -1;
@@ -82,4 +82,4 @@ void AddSqlOperator(const Setting& op, const FindOutput& find, proto::JobGraph& 
   if (diagnostics.ok()) Lower({destination}, graph, diagnostics);
 }
 
-}  // namespace weir
+}  // namespace weir::planner

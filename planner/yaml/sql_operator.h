@@ -8,7 +8,7 @@
 #include "planner/yaml/setting.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 // The output that has a name, which is added to the graph if it is not there yet. None after a
 // mistake.
@@ -18,4 +18,4 @@ using FindOutput = std::function<std::optional<proto::Input>(const Identifier& n
 // operator's name. That has a `time_column` if the result has an event time.
 void AddSqlOperator(const Setting& op, const FindOutput& find, proto::JobGraph& graph);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -8,7 +8,7 @@
 #include "planner/binder/expression_binder.h"
 #include "planner/yaml/plugins.h"
 
-namespace weir {
+namespace weir::planner {
 namespace {
 
 using proto::Trigger;
@@ -324,4 +324,4 @@ void CheckOverlap(const Setting& setting, const Window& window) {
                Counted(overlap, "window"), Counted(most, "window"), slide.key());
 }
 
-}  // namespace weir
+}  // namespace weir::planner

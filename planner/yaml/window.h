@@ -8,7 +8,7 @@
 #include "planner/yaml/setting.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::planner {
 
 // Where the times of a stream's rows come from.
 struct RowTime {
@@ -32,4 +32,4 @@ WindowSpec ReadWindow(const Setting& window, const Schema& input, const RowTime&
 // Refuses a finished window that would put each row in more windows than its operator can bear.
 void CheckOverlap(const Setting& setting, const proto::Window& window);
 
-}  // namespace weir
+}  // namespace weir::planner

@@ -13,7 +13,7 @@
 #include "common/storage/posix_file.h"
 #include "state/store/work_folder.h"
 
-namespace weir {
+namespace weir::state {
 namespace {
 
 namespace fs = std::filesystem;
@@ -138,4 +138,4 @@ void FileShelf::KeepOnly(const std::set<std::string>& paths, StateFileOrigin lat
   }
 }
 
-}  // namespace weir
+}  // namespace weir::state

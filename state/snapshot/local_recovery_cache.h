@@ -10,7 +10,7 @@
 #include "common/storage/storage.h"
 #include "proto/checkpoint.pb.h"
 
-namespace weir {
+namespace weir::state {
 
 // Moves one job's table files between this TaskManager and storage, and keeps a hard link to each.
 // It outlives the job's attempts here, so after another TaskManager's failure the tasks of this one
@@ -46,4 +46,4 @@ class FileShelf {
   const std::shared_ptr<Storage> job_folder_;
 };
 
-}  // namespace weir
+}  // namespace weir::state

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace weir {
+namespace weir::state {
 namespace {
 
 // The eight bytes from `depth` on, with zeros for those past the end.
@@ -79,4 +79,4 @@ absl::Status ChangeSet::ForEachSorted(const Visitor& visit) {
   return absl::OkStatus();
 }
 
-}  // namespace weir
+}  // namespace weir::state

@@ -11,7 +11,7 @@
 #include "common/base/bytes.h"
 #include "common/base/status.h"
 
-namespace weir {
+namespace weir::state {
 
 // What a state key holds. The values are stored, so they never change.
 enum class StateTag : uint8_t {
@@ -105,4 +105,4 @@ class ChangeSet {
   std::vector<std::shared_ptr<const ByteBuffer>> shared_;
 };
 
-}  // namespace weir
+}  // namespace weir::state

@@ -15,7 +15,7 @@
 #include "common/storage/posix_file.h"
 #include "state/store/work_folder.h"
 
-namespace weir {
+namespace weir::state {
 namespace {
 
 using rocksdb::IODebugContext;
@@ -268,4 +268,4 @@ absl::StatusOr<Database::Frozen> Database::Freeze() {
   return frozen;
 }
 
-}  // namespace weir
+}  // namespace weir::state

@@ -17,7 +17,7 @@ class Cache;
 class DB;
 }  // namespace rocksdb
 
-namespace weir {
+namespace weir::state {
 
 // A RocksDB instance in a scratch folder, and the only place that knows RocksDB's interface.
 //
@@ -75,4 +75,4 @@ class Database : public std::enable_shared_from_this<Database> {
   std::future<void> compaction_;
 };
 
-}  // namespace weir
+}  // namespace weir::state

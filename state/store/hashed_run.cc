@@ -8,7 +8,7 @@
 
 #include "common/data/key.h"
 
-namespace weir {
+namespace weir::state {
 namespace {
 
 // An entry is this, its key and its value. A bucket that has any ends with a checksum of them.
@@ -158,4 +158,4 @@ absl::Status HashedRun::Reader::Next() {
   return absl::OkStatus();
 }
 
-}  // namespace weir
+}  // namespace weir::state

@@ -9,7 +9,7 @@
 #include "common/base/status.h"
 #include "common/storage/posix_file.h"
 
-namespace weir {
+namespace weir::state {
 
 // One of a Mirror's files: entries in the order of their keys' hashes, cut into buckets by hash.
 // Memory holds where each bucket starts, and a Bloom filter, so a search reads one bucket or none.
@@ -117,4 +117,4 @@ class HashedRun {
   size_t bucket_start_ = 0;  // In `unwritten_`.
 };
 
-}  // namespace weir
+}  // namespace weir::state

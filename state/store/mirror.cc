@@ -7,7 +7,7 @@
 #include "common/base/worker.h"
 #include "state/store/work_folder.h"
 
-namespace weir {
+namespace weir::state {
 namespace {
 
 // Under a merge, and again above it.
@@ -207,4 +207,4 @@ absl::Status Mirror::EndMerge() {
   return Install(*std::exchange(merge_, std::nullopt));
 }
 
-}  // namespace weir
+}  // namespace weir::state

@@ -15,7 +15,7 @@
 #include "state/store/database.h"
 #include "state/store/hashed_run.h"
 
-namespace weir {
+namespace weir::state {
 
 // A second local copy of a Database's keys of one tag, arranged for looking up one at a time.
 //
@@ -93,4 +93,4 @@ class Mirror {
   ByteBuffer bucket_;
 };
 
-}  // namespace weir
+}  // namespace weir::state

@@ -13,7 +13,7 @@
 
 #include "common/base/random.h"
 
-namespace weir {
+namespace weir::state {
 namespace {
 
 namespace fs = std::filesystem;
@@ -88,4 +88,4 @@ bool IsLocalStateFailure(const absl::Status& status) {
   return status.GetPayload(kLocalStateMark).has_value();
 }
 
-}  // namespace weir
+}  // namespace weir::state

@@ -6,7 +6,7 @@
 #include "common/base/status.h"
 #include "common/storage/posix_file.h"
 
-namespace weir {
+namespace weir::state {
 
 // A process's own scratch folder, removed with it. One that a killed process left behind is removed
 // by the next to start in the same place: a lock, which dies with its process, tells them apart.
@@ -41,4 +41,4 @@ absl::StatusOr<Value> LocalStateFailure(absl::StatusOr<Value> result) {
   return LocalStateFailure(result.status());
 }
 
-}  // namespace weir
+}  // namespace weir::state

@@ -5,7 +5,7 @@
 
 #include "common/base/ids.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // Lines up checkpoint barriers across a task's channels, so that a snapshot reflects every row sent
 // before the barrier and none sent after it.
@@ -49,4 +49,4 @@ class BarrierAligner {
   std::vector<bool> blocked_;
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

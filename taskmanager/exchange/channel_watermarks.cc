@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-namespace weir {
+namespace weir::taskmanager {
 
 ChannelTimes::ChannelTimes(const std::vector<const Origin*>& origins) {
   std::map<Origin, int> groups;
@@ -23,23 +23,24 @@ ChannelTimes::ChannelTimes(const std::vector<const Origin*>& origins) {
   }
 }
 
-Activity ChannelTimes::activity() const {
-  const Activity merged = merged_.activity();
-  const bool by_clock = std::ranges::count(channels_, Activity::kByClock, &Channel::activity) > 0;
-  return merged == Activity::kIdle && by_clock ? Activity::kByClock : merged;
+operators::Activity ChannelTimes::activity() const {
+  const operators::Activity merged = merged_.activity();
+  const bool by_clock =
+      std::ranges::count(channels_, operators::Activity::kByClock, &Channel::activity) > 0;
+  return merged == operators::Activity::kIdle && by_clock ? operators::Activity::kByClock : merged;
 }
 
-void ChannelTimes::Set(size_t channel, Activity activity) {
+void ChannelTimes::Set(size_t channel, operators::Activity activity) {
   Channel& one = channels_[channel];
   Group& group = groups_[one.group];
-  const Activity before = std::exchange(one.activity, activity);
+  const operators::Activity before = std::exchange(one.activity, activity);
   for (const int other : group.wakes) {
     int& woken_by = groups_[other].woken_by;
-    if (before == Activity::kActive) --woken_by;
-    if (activity == Activity::kActive) ++woken_by;
+    if (before == operators::Activity::kActive) --woken_by;
+    if (activity == operators::Activity::kActive) ++woken_by;
     merged_.SetIdle(other, woken_by == 0);
   }
-  if (activity != Activity::kEnded) return;
+  if (activity != operators::Activity::kEnded) return;
   group.least.Advance(one.input, kMaxTime);
   if (const std::optional<int64_t> rise = group.least.Update()) merged_.Advance(one.group, *rise);
 }
@@ -50,4 +51,4 @@ void ChannelTimes::Merge(size_t channel, Batch& batch) {
   merged_.Merge(one.group, batch);
 }
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -8,7 +8,7 @@
 #include "operators/core/watermark_merger.h"
 #include "taskmanager/exchange/event.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // Makes one watermark and one activity of those of a task's channels.
 //
@@ -21,10 +21,10 @@ class ChannelTimes {
   // `origins` has that of each channel's sender. They need not outlive the call.
   explicit ChannelTimes(const std::vector<const Origin*>& origins);
 
-  Activity activity() const;
+  operators::Activity activity() const;
 
   // Takes effect at the next Merge or Update.
-  void Set(size_t channel, Activity activity);
+  void Set(size_t channel, operators::Activity activity);
 
   // As those of WatermarkMerger.
   void Merge(size_t channel, Batch& batch);
@@ -33,7 +33,7 @@ class ChannelTimes {
  private:
   // The channels of one origin.
   struct Group {
-    WatermarkMerger least;   // It is never told of idleness.
+    operators::WatermarkMerger least;  // It is never told of idleness.
     std::vector<int> wakes;  // The groups whose origins include this one's, itself among them.
     int woken_by = 0;        // So many active channels.
   };
@@ -41,12 +41,12 @@ class ChannelTimes {
   struct Channel {
     int group;  // Also its input of `merged_`.
     int input;  // Of its group's merger.
-    Activity activity = Activity::kIdle;
+    operators::Activity activity = operators::Activity::kIdle;
   };
 
   std::vector<Channel> channels_;
   std::vector<Group> groups_;
-  WatermarkMerger merged_;
+  operators::WatermarkMerger merged_;
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -6,7 +6,7 @@
 
 #include "taskmanager/exchange/event.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // Decides how many rows each channel of a task may have in flight: together, what the task gets
 // through in about 200 ms. That keeps a fast task fed, and a barrier never far behind a slow one.
@@ -46,4 +46,4 @@ class CreditWindow {
   int64_t rows_ = Credit::kFirstWindowRows;
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

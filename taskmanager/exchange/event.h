@@ -8,12 +8,12 @@
 #include "common/data/batch.h"
 #include "operators/core/control_events.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // No more rows will come. Barriers still do, so no checkpoint has to reckon with missing tasks.
 struct EndOfRows {};
 
-using Event = std::variant<Batch, Barrier, Activity, EndOfRows>;
+using Event = std::variant<Batch, operators::Barrier, operators::Activity, EndOfRows>;
 
 // Flows against a channel: its sender may go on until it has sent `limit_rows` in all.
 struct Credit {
@@ -28,4 +28,4 @@ struct Credit {
   int64_t window_rows = kFirstWindowRows;  // How far the limit is ahead of what has been taken.
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

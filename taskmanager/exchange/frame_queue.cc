@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace weir {
+namespace weir::taskmanager {
 namespace {
 
 size_t WeightOf(const proto::Frame& frame) {
@@ -47,4 +47,4 @@ void FrameQueue::Close() {
   changed_.notify_all();
 }
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -11,7 +11,7 @@
 
 #include "proto/exchange.pb.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // Frames on their way to the one thread that writes a link's stream, so that tasks never block on
 // the network. Credit bounds its length. Thread-safe.
@@ -46,4 +46,4 @@ class FrameQueue {
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -7,7 +7,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-namespace weir {
+namespace weir::taskmanager {
 namespace {
 
 using ::testing::ElementsAre;
@@ -72,4 +72,4 @@ TEST(FrameQueue, ClosingEndsTheWaitAndKeepsWhatCameBefore) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::taskmanager

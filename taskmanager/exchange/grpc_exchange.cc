@@ -9,7 +9,7 @@
 #include "common/net/transport.h"
 #include "proto/exchange_service.grpc.pb.h"
 
-namespace weir {
+namespace weir::taskmanager {
 namespace {
 
 class ClientStream final : public FrameStream {
@@ -113,4 +113,4 @@ absl::StatusOr<std::unique_ptr<ExchangeServer>> ExchangeServer::Start(const std:
   return server;
 }
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -9,7 +9,7 @@
 #include "common/net/security.h"
 #include "taskmanager/exchange/link.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // Returns at once. The first read or write connects, and opens with `hello`.
 std::unique_ptr<FrameStream> DialExchange(std::string address, Security security,
@@ -29,4 +29,4 @@ class ExchangeServer {
   virtual int port() const = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace weir {
+namespace weir::taskmanager {
 
 InputGate::InputGate(std::vector<Grant> grants, const std::vector<const Origin*>& origins,
                      size_t budget_bytes, const Clock& clock, Wake wake)
@@ -75,7 +75,7 @@ void InputGate::On(size_t channel, Batch batch) {
   if (!batch.empty()) ready_.emplace_back(std::move(batch));
 }
 
-void InputGate::On(size_t channel, Barrier barrier) {
+void InputGate::On(size_t channel, operators::Barrier barrier) {
   const BarrierAligner::Progress progress = aligner_.OnBarrier(channel, barrier.id);
   if (progress == BarrierAligner::Progress::kBegun) aligning_since_us_ = clock_.SteadyUs();
   if (progress != BarrierAligner::Progress::kAligned) return;
@@ -83,7 +83,7 @@ void InputGate::On(size_t channel, Barrier barrier) {
   ready_.emplace_back(barrier);
 }
 
-void InputGate::On(size_t channel, Activity activity) {
+void InputGate::On(size_t channel, operators::Activity activity) {
   times_.Set(channel, activity);
   if (!std::exchange(channels_[channel].heard, true)) --unheard_;
   if (unheard_ == 0) AnnounceTime();
@@ -91,7 +91,7 @@ void InputGate::On(size_t channel, Activity activity) {
 
 void InputGate::On(size_t channel, EndOfRows end) {
   // A side output of bad rows has no watermark to say so.
-  times_.Set(channel, Activity::kEnded);
+  times_.Set(channel, operators::Activity::kEnded);
   AnnounceTime();
   channels_[channel].ended = true;
   if (std::ranges::all_of(channels_, &Channel::ended)) ready_.emplace_back(end);
@@ -99,13 +99,13 @@ void InputGate::On(size_t channel, EndOfRows end) {
 
 // What a rise fires has to find the receivers waiting: idleness begins after it, and ends before.
 void InputGate::AnnounceTime() {
-  const Activity activity = times_.activity();
+  const operators::Activity activity = times_.activity();
   const bool changed = std::exchange(announced_, activity) != activity;
-  if (changed && activity != Activity::kIdle) ready_.emplace_back(activity);
+  if (changed && activity != operators::Activity::kIdle) ready_.emplace_back(activity);
   if (const std::optional<int64_t> watermark = times_.Update()) {
     ready_.emplace_back(Batch::OfWatermark(*watermark));
   }
-  if (changed && activity == Activity::kIdle) ready_.emplace_back(activity);
+  if (changed && activity == operators::Activity::kIdle) ready_.emplace_back(activity);
 }
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -14,7 +14,7 @@
 #include "taskmanager/exchange/credit_window.h"
 #include "taskmanager/exchange/event.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // Makes one stream of a task's channels: one watermark, aligned barriers, one end. It hands out
 // credit as the task gets through its rows.
@@ -61,8 +61,8 @@ class InputGate {
   bool IsReadable(size_t channel) const;
   std::optional<std::pair<size_t, Event>> Pop();
   void On(size_t channel, Batch batch);
-  void On(size_t channel, Barrier barrier);
-  void On(size_t channel, Activity activity);
+  void On(size_t channel, operators::Barrier barrier);
+  void On(size_t channel, operators::Activity activity);
   void On(size_t channel, EndOfRows end);
   void AnnounceTime();
 
@@ -77,7 +77,7 @@ class InputGate {
   size_t turn_ = 0;
   std::deque<Event> ready_;
   std::optional<Lent> lent_;
-  std::optional<Activity> announced_;
+  std::optional<operators::Activity> announced_;
   ChannelTimes times_;
   BarrierAligner aligner_;
   CreditWindow window_;
@@ -85,4 +85,4 @@ class InputGate {
   int64_t alignment_us_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

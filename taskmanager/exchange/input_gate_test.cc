@@ -8,7 +8,7 @@
 #include "common/testing/rows.h"
 #include "taskmanager/exchange/output_channel.h"
 
-namespace weir {
+namespace weir::taskmanager {
 namespace {
 
 using ::testing::ElementsAre;
@@ -23,7 +23,7 @@ Batch Rows(const std::vector<int>& values, std::vector<Rise> rises = {}) {
   return batch;
 }
 
-Barrier BarrierOf(int id) { return {CheckpointId(id), {}}; }
+operators::Barrier BarrierOf(int id) { return {CheckpointId(id), {}}; }
 
 class Gate : public ::testing::Test {
  protected:
@@ -32,7 +32,7 @@ class Gate : public ::testing::Test {
               {&first, &second}, 64 << 20, clock_, [] {}) {}
 
   void OpenBoth() {
-    for (const size_t channel : {0, 1}) gate_.Deliver(channel, Activity::kActive);
+    for (const size_t channel : {0, 1}) gate_.Deliver(channel, operators::Activity::kActive);
     ASSERT_THAT(Drain(), ElementsAre("active"));
   }
 
@@ -47,9 +47,9 @@ class Gate : public ::testing::Test {
           seen.insert(seen.begin() + static_cast<int>(first++ + rise.rows),
                       rise.watermark == kMaxTime ? "wmax" : fmt::format("w{}", rise.watermark));
         }
-      } else if (const auto* barrier = std::get_if<Barrier>(&*event)) {
+      } else if (const auto* barrier = std::get_if<operators::Barrier>(&*event)) {
         seen.push_back(fmt::format("barrier {}", barrier->id));
-      } else if (const auto* activity = std::get_if<Activity>(&*event)) {
+      } else if (const auto* activity = std::get_if<operators::Activity>(&*event)) {
         seen.emplace_back(
             std::array{"active", "idle", "by clock", "ended"}[static_cast<int>(*activity)]);
       } else {
@@ -65,10 +65,10 @@ class Gate : public ::testing::Test {
 };
 
 TEST_F(Gate, NoRowPassesUntilEveryChannelHasSaidWhetherItCounts) {
-  gate_.Deliver(0, Activity::kActive);
+  gate_.Deliver(0, operators::Activity::kActive);
   gate_.Deliver(0, Rows({1, 2}, {{1, 10}}));
   EXPECT_THAT(Drain(), IsEmpty());
-  gate_.Deliver(1, Activity::kIdle);
+  gate_.Deliver(1, operators::Activity::kIdle);
   EXPECT_THAT(Drain(), ElementsAre("active", "1", "w10", "2"));
 }
 
@@ -83,15 +83,15 @@ TEST_F(Gate, TheWatermarkIsTheLeastRowByRow) {
 TEST_F(Gate, ItDoesNotMatterWhichChannelFallsIdleLast) {
   OpenBoth();
   gate_.Deliver(0, Batch::OfWatermark(25));
-  gate_.Deliver(0, Activity::kIdle);
+  gate_.Deliver(0, operators::Activity::kIdle);
   EXPECT_THAT(Drain(), IsEmpty());
-  gate_.Deliver(1, Activity::kIdle);
+  gate_.Deliver(1, operators::Activity::kIdle);
   EXPECT_THAT(Drain(), ElementsAre("w25", "idle"));
 }
 
 TEST_F(Gate, AnEndedChannelDoesNotEndTimeForAnIdleOne) {
   OpenBoth();
-  gate_.Deliver(1, Activity::kIdle);
+  gate_.Deliver(1, operators::Activity::kIdle);
   gate_.Deliver(0, Rows({1}, {{0, 5}, {1, kMaxTime}}));
   gate_.Deliver(0, EndOfRows{});
   EXPECT_THAT(Drain(), ElementsAre("w5", "1", "idle"));
@@ -100,8 +100,8 @@ TEST_F(Gate, AnEndedChannelDoesNotEndTimeForAnIdleOne) {
 }
 
 TEST_F(Gate, ATaskWhoseOtherChannelNeverHadRowsEndsWithoutBeingIdle) {
-  gate_.Deliver(0, Activity::kActive);
-  gate_.Deliver(1, Activity::kEnded);
+  gate_.Deliver(0, operators::Activity::kActive);
+  gate_.Deliver(1, operators::Activity::kEnded);
   gate_.Deliver(0, Rows({1}, {{0, 5}, {1, kMaxTime}}));
   gate_.Deliver(0, EndOfRows{});
   EXPECT_THAT(Drain(), ElementsAre("active", "w5", "1", "wmax", "ended"));
@@ -109,15 +109,15 @@ TEST_F(Gate, ATaskWhoseOtherChannelNeverHadRowsEndsWithoutBeingIdle) {
 
 TEST_F(Gate, IdlenessEndsBeforeTheRiseThatComesWithIt) {
   OpenBoth();
-  for (const size_t channel : {0, 1}) gate_.Deliver(channel, Activity::kIdle);
+  for (const size_t channel : {0, 1}) gate_.Deliver(channel, operators::Activity::kIdle);
   ASSERT_THAT(Drain(), ElementsAre("idle"));
-  for (const size_t channel : {0, 1}) gate_.Deliver(channel, Activity::kEnded);
+  for (const size_t channel : {0, 1}) gate_.Deliver(channel, operators::Activity::kEnded);
   EXPECT_THAT(Drain(), ElementsAre("ended", "wmax"));
 }
 
 TEST_F(Gate, TimeThatTheClockMovesIsPassedOnAsSuch) {
-  gate_.Deliver(0, Activity::kIdle);
-  gate_.Deliver(1, Activity::kByClock);
+  gate_.Deliver(0, operators::Activity::kIdle);
+  gate_.Deliver(1, operators::Activity::kByClock);
   gate_.Deliver(1, Batch::OfWatermark(5));
   EXPECT_THAT(Drain(), ElementsAre("by clock", "w5"));
 }
@@ -126,7 +126,7 @@ TEST_F(Gate, TimeThatTheClockMovesIsPassedOnAsSuch) {
 class RelatedChannels : public Gate, public testing::WithParamInterface<Origin> {
  protected:
   RelatedChannels() : Gate({{0, 0}}, GetParam()) {
-    for (const size_t channel : {0, 1}) gate_.Deliver(channel, Activity::kIdle);
+    for (const size_t channel : {0, 1}) gate_.Deliver(channel, operators::Activity::kIdle);
     EXPECT_THAT(Drain(), ElementsAre("idle"));
   }
 };
@@ -135,10 +135,10 @@ INSTANTIATE_TEST_SUITE_P(Gate, RelatedChannels,
                          testing::Values(Origin{{0, 0}}, Origin{{0, 0}, {0, 1}}));
 
 TEST_P(RelatedChannels, TheFirstToWakeWaitsForTheOther) {
-  gate_.Deliver(0, Activity::kActive);
+  gate_.Deliver(0, operators::Activity::kActive);
   gate_.Deliver(0, Rows({1}, {{1, 10}}));
   EXPECT_THAT(Drain(), ElementsAre("active", "1"));
-  gate_.Deliver(1, Activity::kActive);
+  gate_.Deliver(1, operators::Activity::kActive);
   gate_.Deliver(1, Rows({2}, {{1, 10}}));
   EXPECT_THAT(Drain(), ElementsAre("2", "w10"));
 }
@@ -190,4 +190,4 @@ TEST_F(Gate, CreditFollowsWhatTheTaskTakesIn200Milliseconds) {
 }
 
 }  // namespace
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -6,7 +6,7 @@
 #include "common/base/worker.h"
 #include "common/data/batch_codec.h"
 
-namespace weir {
+namespace weir::taskmanager {
 namespace {
 
 void Encode(const Batch& batch, proto::Frame& frame) {
@@ -16,13 +16,13 @@ void Encode(const Batch& batch, proto::Frame& frame) {
   frame.set_batch(bytes.data(), bytes.size());
 }
 
-void Encode(Barrier barrier, proto::Frame& frame) {
+void Encode(operators::Barrier barrier, proto::Frame& frame) {
   frame.mutable_barrier()->set_checkpoint(barrier.id.value());
   frame.mutable_barrier()->set_base(barrier.base.value());
   frame.mutable_barrier()->set_halt(barrier.halt);
 }
 
-void Encode(Activity activity, proto::Frame& frame) {
+void Encode(operators::Activity activity, proto::Frame& frame) {
   frame.set_activity(static_cast<proto::Frame::Activity>(activity));
 }
 
@@ -33,11 +33,11 @@ absl::StatusOr<Event> Decode(const proto::Frame& frame, const Schema& schema) {
     case proto::Frame::kBatch:
       return DecodeBatch(schema, frame.batch());
     case proto::Frame::kBarrier:
-      return Barrier{CheckpointId(frame.barrier().checkpoint()),
-                     CheckpointId(frame.barrier().base()), frame.barrier().halt()};
+      return operators::Barrier{CheckpointId(frame.barrier().checkpoint()),
+                                CheckpointId(frame.barrier().base()), frame.barrier().halt()};
     case proto::Frame::kActivity:
       if (!proto::Frame::Activity_IsValid(frame.activity())) break;
-      return static_cast<Activity>(frame.activity());
+      return static_cast<operators::Activity>(frame.activity());
     case proto::Frame::kEnd:
       return EndOfRows{};
     default:
@@ -131,4 +131,4 @@ absl::Status Link::Dispatch(const proto::Frame& frame) {
   return absl::OkStatus();
 }
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -13,7 +13,7 @@
 #include "taskmanager/exchange/event.h"
 #include "taskmanager/exchange/frame_queue.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // A connection that carries frames both ways. One thread reads while another writes.
 class FrameStream {
@@ -72,4 +72,4 @@ class Link {
   bool closed_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -7,7 +7,7 @@
 
 #include "taskmanager/exchange/event.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // The sending end of a channel, which keeps count of its credit.
 //
@@ -48,4 +48,4 @@ class OutputChannel {
   std::atomic<int64_t> window_rows_ = Credit().window_rows;
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -5,7 +5,7 @@
 
 #include "common/graph/topology.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 Router::Router(const proto::JobGraph& graph, int node, const proto::Input& input, int sender,
                const std::vector<OutputChannel*>& channels)
@@ -64,7 +64,8 @@ void Router::SendInTurn(const Batch& batch) {
 void Router::Broadcast(const Event& event) {
   for (OutputChannel* channel : receivers_) channel->Send(event);
   for (OutputChannel* channel : bystanders_) {
-    channel->Send(std::holds_alternative<Activity>(event) ? Activity::kEnded : event);
+    channel->Send(std::holds_alternative<operators::Activity>(event) ? operators::Activity::kEnded
+                                                                     : event);
   }
 }
 
@@ -85,4 +86,4 @@ size_t Router::appetite_rows() const {
   return window_rows / 2 * (by_key_ ? receivers_.size() : 1);
 }
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -7,7 +7,7 @@
 #include "proto/graph.pb.h"
 #include "taskmanager/exchange/output_channel.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // Deals one subtask's rows out to the subtasks of one receiving node. Every channel that may get
 // rows hears of every rise of the watermark, rows or not.
@@ -43,4 +43,4 @@ class Router {
   std::vector<RowList> rows_of_receiver_;
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

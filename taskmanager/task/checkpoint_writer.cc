@@ -5,22 +5,21 @@
 #include "common/base/text.h"
 #include "state/store/work_folder.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 CheckpointWriter::CheckpointWriter(Send send, Fail fail)
     : send_(std::move(send)), fail_(std::move(fail)) {}
 
 void CheckpointWriter::Write(proto::ToJobManager::Acknowledge acknowledge,
-                             std::vector<PendingState> states) {
+                             std::vector<operators::PendingState> states) {
   worker_.Post([this, acknowledge = std::move(acknowledge),
-                states = std::make_shared<std::vector<PendingState>>(std::move(states))] {
-    Finish(acknowledge, std::move(*states));
-  });
+                states = std::make_shared<std::vector<operators::PendingState>>(
+                    std::move(states))] { Finish(acknowledge, std::move(*states)); });
 }
 
 void CheckpointWriter::Finish(proto::ToJobManager::Acknowledge acknowledge,
-                              std::vector<PendingState> states) {
-  for (const PendingState& pending : states) {
+                              std::vector<operators::PendingState> states) {
+  for (const operators::PendingState& pending : states) {
     if (!pending.make_durable || failed_) continue;
     if (absl::Status status = pending.make_durable(); !status.ok()) {
       failed_ = true;
@@ -30,10 +29,10 @@ void CheckpointWriter::Finish(proto::ToJobManager::Acknowledge acknowledge,
   if (failed_ || acknowledge.checkpoint() <= aborted_) return;
 
   proto::ToJobManager message;
-  for (PendingState& pending : states) {
+  for (operators::PendingState& pending : states) {
     const absl::StatusOr<int64_t> bytes = pending.upload ? pending.upload(pending.state) : 0;
     // Storage may come back by itself, but local state only with a restart.
-    if (IsLocalStateFailure(bytes.status())) return fail_(bytes.status());
+    if (state::IsLocalStateFailure(bytes.status())) return fail_(bytes.status());
     if (!bytes.ok()) {
       message.mutable_decline()->set_checkpoint(acknowledge.checkpoint());
       message.mutable_decline()->set_reason(Printable(MessageOf(bytes.status())));
@@ -46,4 +45,4 @@ void CheckpointWriter::Finish(proto::ToJobManager::Acknowledge acknowledge,
   send_(std::move(message));
 }
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -8,7 +8,7 @@
 #include "operators/core/operator.h"
 #include "proto/control.pb.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // The asynchronous half of a task's checkpoints. On a thread of its own it makes each snapshot
 // durable, and then acknowledges or declines it. It is destroyed before the task's operators.
@@ -20,13 +20,15 @@ class CheckpointWriter {
   CheckpointWriter(Send send, Fail fail);
 
   // `acknowledge` names the checkpoint, and has the timings of its synchronous half.
-  void Write(proto::ToJobManager::Acknowledge acknowledge, std::vector<PendingState> states);
+  void Write(proto::ToJobManager::Acknowledge acknowledge,
+             std::vector<operators::PendingState> states);
 
   // Spares the uploads of checkpoint `id` and earlier ones, if they have not begun.
   void Abort(CheckpointId id) { aborted_ = id.value(); }
 
  private:
-  void Finish(proto::ToJobManager::Acknowledge acknowledge, std::vector<PendingState> states);
+  void Finish(proto::ToJobManager::Acknowledge acknowledge,
+              std::vector<operators::PendingState> states);
 
   const Send send_;
   const Fail fail_;
@@ -35,4 +37,4 @@ class CheckpointWriter {
   Worker worker_{"checkpoint"};
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

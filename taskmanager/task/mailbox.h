@@ -12,7 +12,7 @@
 
 #include "common/base/status.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // How other threads reach a task: they post work for its thread, or just wake it.
 class Mailbox {
@@ -55,4 +55,4 @@ class Mailbox {
   bool woken_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-namespace weir {
+namespace weir::taskmanager {
 
 // An operator's place in the chain: where its results go, and what is counted for it.
-class OperatorChain::Station final : public Output {
+class OperatorChain::Station final : public operators::Output {
  public:
   struct Port {
     std::vector<Station*> chained;
@@ -52,7 +52,7 @@ class OperatorChain::Station final : public Output {
   const proto::Node& node;
   const int index;
   std::array<Port, proto::Input::Port_ARRAYSIZE> ports;
-  std::unique_ptr<Operator> op;
+  std::unique_ptr<operators::Operator> op;
   int64_t rows_in = 0;
   int64_t rows_out = 0;
   int64_t busy_us = 0;
@@ -83,7 +83,7 @@ absl::Status OperatorChain::Run(Station& station, const Action& action) {
   return Annotate(status, station.node.name());
 }
 
-OperatorChain::OperatorChain(const JobContext& job, const Chain& chain, int subtask,
+OperatorChain::OperatorChain(const operators::JobContext& job, const Chain& chain, int subtask,
                              const OutputChannels& channels, Host& host, Stopwatch& stopwatch)
     : job_(job), subtask_{subtask, chain.parallelism}, host_(host), stopwatch_(stopwatch) {
   std::map<int, Station*> by_node;
@@ -126,7 +126,7 @@ absl::Status OperatorChain::AsHead(const std::function<absl::Status()>& action) 
 absl::StatusOr<int64_t> OperatorChain::RingAlarms() {
   int64_t next_ms = kMaxTime;
   for (const std::unique_ptr<Station>& station : stations_) {
-    Operator& op = *station->op;
+    operators::Operator& op = *station->op;
     if (op.next_alarm_ms() == kMaxTime) continue;
     if (op.next_alarm_ms() <= job_.clock->NowMs()) {
       WEIR_RETURN_IF_ERROR(Run(*station, [&] { return op.OnClock(); }));
@@ -150,11 +150,13 @@ absl::Status OperatorChain::BeforeBarrier() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<PendingState>> OperatorChain::Snapshot(Barrier barrier) {
-  std::vector<PendingState> states;
+absl::StatusOr<std::vector<operators::PendingState>> OperatorChain::Snapshot(
+    operators::Barrier barrier) {
+  std::vector<operators::PendingState> states;
   for (const std::unique_ptr<Station>& station : stations_) {
     WEIR_RETURN_IF_ERROR(Run(*station, [&] {
-      WEIR_ASSIGN_OR_RETURN(std::optional<PendingState> pending, station->op->Snapshot(barrier));
+      WEIR_ASSIGN_OR_RETURN(std::optional<operators::PendingState> pending,
+                            station->op->Snapshot(barrier));
       if (pending) {
         pending->state.set_state_name(station->node.state_name());
         pending->state.set_subtask(subtask_.index);
@@ -213,4 +215,4 @@ void OperatorChain::Report(proto::TaskReport& report) const {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -11,7 +11,7 @@
 #include "taskmanager/exchange/router.h"
 #include "taskmanager/task/stopwatch.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // A task's channels to other tasks: by receiving node and input, then by receiving subtask.
 using OutputChannels = std::map<std::pair<int, int>, std::vector<OutputChannel*>>;
@@ -25,14 +25,14 @@ class OperatorChain {
    public:
     virtual ~Host() = default;
 
-    virtual absl::StatusOr<std::unique_ptr<Operator>> OpenOperator(
-        const OperatorContext& context) = 0;
+    virtual absl::StatusOr<std::unique_ptr<operators::Operator>> OpenOperator(
+        const operators::OperatorContext& context) = 0;
 
     // Waits that long at most; less if credit comes. Fails once the task is stopping.
     virtual absl::Status Block(int64_t span_us, bool for_credit) = 0;
   };
 
-  OperatorChain(const JobContext& job, const Chain& chain, int subtask,
+  OperatorChain(const operators::JobContext& job, const Chain& chain, int subtask,
                 const OutputChannels& channels, Host& host, Stopwatch& stopwatch);
   ~OperatorChain();
 
@@ -48,7 +48,7 @@ class OperatorChain {
 
   absl::Status Finish();
   absl::Status BeforeBarrier();
-  absl::StatusOr<std::vector<PendingState>> Snapshot(Barrier barrier);
+  absl::StatusOr<std::vector<operators::PendingState>> Snapshot(operators::Barrier barrier);
   absl::Status OnCheckpointComplete(CheckpointId id);
   bool HasCommitted(CheckpointId id) const;
   absl::Status CheckBackgroundWork() const;
@@ -69,7 +69,7 @@ class OperatorChain {
   template <typename Action>
   absl::Status Run(Station& station, const Action& action);
 
-  const JobContext& job_;
+  const operators::JobContext& job_;
   const Subtask subtask_;
   Host& host_;
   Stopwatch& stopwatch_;
@@ -78,4 +78,4 @@ class OperatorChain {
   bool failure_named_ = false;
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

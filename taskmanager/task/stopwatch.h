@@ -5,7 +5,7 @@
 
 #include "common/time/clock.h"
 
-namespace weir {
+namespace weir::taskmanager {
 
 // Books each moment of a thread's time to one account: the innermost that is being charged.
 class Stopwatch {
@@ -42,4 +42,4 @@ class Stopwatch {
   int64_t since_us_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

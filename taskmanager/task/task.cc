@@ -11,13 +11,13 @@
 #include "operators/plugin/job_plugins.h"
 #include "operators/source/source_operator.h"
 
-namespace weir {
+namespace weir::taskmanager {
 namespace {
 
 constexpr int64_t kReportEveryUs = 100'000;
 
 // A checkpoint written to a folder that only this TaskManager sees could never be restored.
-absl::Status CheckStorage(const JobContext& job) {
+absl::Status CheckStorage(const operators::JobContext& job) {
   Storage& job_folder = *job.job_folder;
   WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> records, job_folder.List(kLogFolder));
   if (records.empty()) {
@@ -34,7 +34,7 @@ absl::Status CheckStorage(const JobContext& job) {
 
 }  // namespace
 
-Task::Task(const JobContext& job, Chain chain, proto::TaskId id, Send send)
+Task::Task(const operators::JobContext& job, Chain chain, proto::TaskId id, Send send)
     : job_(job),
       clock_(*job.clock),
       chain_(std::move(chain)),
@@ -75,7 +75,7 @@ void Task::Join() {
   if (thread_.joinable()) thread_.join();
 }
 
-void Task::Trigger(Barrier barrier) {
+void Task::Trigger(operators::Barrier barrier) {
   if (gate_) return;
   mailbox_.Post([this, barrier] {
     // A second snapshot under one id would not match the barrier that the first sent.
@@ -145,21 +145,22 @@ void Task::Run() {
   operators_.reset();
 }
 
-absl::StatusOr<std::unique_ptr<Operator>> Task::OpenOperator(const OperatorContext& context) {
+absl::StatusOr<std::unique_ptr<operators::Operator>> Task::OpenOperator(
+    const operators::OperatorContext& context) {
   const proto::Node& node = context.node();
-  if (!node.has_source()) return OpenDownstreamOperator(context);
+  if (!node.has_source()) return operators::OpenDownstreamOperator(context);
   const auto announce = [this, group = node.source().pace_group()](std::optional<int64_t> at) {
     AnnouncePace(group, at);
   };
-  WEIR_ASSIGN_OR_RETURN(std::unique_ptr<SourceOperator> source,
-                        SourceOperator::Open(context, [this] { Wake(); }, announce));
+  WEIR_ASSIGN_OR_RETURN(std::unique_ptr<operators::SourceOperator> source,
+                        operators::SourceOperator::Open(context, [this] { Wake(); }, announce));
   source_ = source.get();
   return source;
 }
 
 absl::Status Task::Loop() {
   WEIR_RETURN_IF_ERROR(CheckStorage(job_));
-  WEIR_RETURN_IF_ERROR(PreparePlugins(job_));
+  WEIR_RETURN_IF_ERROR(operators::PreparePlugins(job_));
   WEIR_RETURN_IF_ERROR(operators_->Open());
   // A source finds its splits in its first step, and no snapshot may come before that.
   if (source_ != nullptr) WEIR_RETURN_IF_ERROR(StepSource().status());
@@ -217,12 +218,12 @@ absl::StatusOr<int64_t> Task::StepGate() {
   return 0;
 }
 
-absl::Status Task::On(Barrier barrier) {
+absl::Status Task::On(operators::Barrier barrier) {
   const int64_t start_us = clock_.SteadyUs();
   if (barrier.halt) halted_by_ = barrier.id;
   WEIR_RETURN_IF_ERROR(operators_->BeforeBarrier());
   operators_->Broadcast(barrier);
-  WEIR_ASSIGN_OR_RETURN(std::vector<PendingState> states, operators_->Snapshot(barrier));
+  WEIR_ASSIGN_OR_RETURN(std::vector<operators::PendingState> states, operators_->Snapshot(barrier));
   proto::ToJobManager::Acknowledge acknowledge;
   acknowledge.set_checkpoint(barrier.id.value());
   acknowledge.set_alignment_us(gate_ ? gate_->alignment_us() : 0);
@@ -231,9 +232,9 @@ absl::Status Task::On(Barrier barrier) {
   return absl::OkStatus();
 }
 
-absl::Status Task::On(Activity activity) {
+absl::Status Task::On(operators::Activity activity) {
   // While time moves, to its end or by the clock, state turns into rows that must be waited for.
-  if (keyed_ && activity != Activity::kIdle) activity = Activity::kActive;
+  if (keyed_ && activity != operators::Activity::kIdle) activity = operators::Activity::kActive;
   if (std::exchange(activity_, activity) != activity) operators_->Broadcast(activity);
   return absl::OkStatus();
 }
@@ -286,4 +287,4 @@ void Task::TellWithReport(proto::ToJobManager message) {
   Tell(std::move(message));
 }
 
-}  // namespace weir
+}  // namespace weir::taskmanager

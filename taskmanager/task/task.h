@@ -17,9 +17,11 @@
 #include "taskmanager/task/mailbox.h"
 #include "taskmanager/task/operator_chain.h"
 
-namespace weir {
-
+namespace weir::operators {
 class SourceOperator;
+}  // namespace weir::operators
+
+namespace weir::taskmanager {
 
 // One subtask of a chain, on a thread of its own. That thread owns the operators and their state;
 // everything else reaches it through its mailbox or its input gate.
@@ -31,7 +33,7 @@ class Task final : private OperatorChain::Host {
   // Must not block. Any thread may call it.
   using Send = std::function<void(proto::ToJobManager)>;
 
-  Task(const JobContext& job, Chain chain, proto::TaskId id, Send send);
+  Task(const operators::JobContext& job, Chain chain, proto::TaskId id, Send send);
 
   // The job must be stopping by now.
   ~Task() override;
@@ -50,7 +52,7 @@ class Task final : private OperatorChain::Host {
 
   // From any thread.
   void Deliver(size_t input, Event event) { gate_->Deliver(input, std::move(event)); }
-  void Trigger(Barrier barrier);
+  void Trigger(operators::Barrier barrier);
   void Complete(CheckpointId id);
   void Abort(CheckpointId id);
   void Pace(std::optional<int64_t> slowest_other);
@@ -59,7 +61,8 @@ class Task final : private OperatorChain::Host {
   proto::TaskReport LatestReport() const;
 
  private:
-  absl::StatusOr<std::unique_ptr<Operator>> OpenOperator(const OperatorContext& context) override;
+  absl::StatusOr<std::unique_ptr<operators::Operator>> OpenOperator(
+      const operators::OperatorContext& context) override;
   absl::Status Block(int64_t span_us, bool for_credit) override;
 
   void Run();
@@ -70,8 +73,8 @@ class Task final : private OperatorChain::Host {
   absl::StatusOr<int64_t> StepGate();
 
   absl::Status On(const Batch& batch) { return operators_->Process(batch); }
-  absl::Status On(Barrier barrier);
-  absl::Status On(Activity activity);
+  absl::Status On(operators::Barrier barrier);
+  absl::Status On(operators::Activity activity);
   absl::Status On(EndOfRows end);
 
   bool halted() const { return halted_by_ > aborted_; }
@@ -81,7 +84,7 @@ class Task final : private OperatorChain::Host {
   void Tell(proto::ToJobManager message);
   void TellWithReport(proto::ToJobManager message);
 
-  const JobContext& job_;
+  const operators::JobContext& job_;
   const Clock& clock_;
   const Chain chain_;
   const bool keyed_;  // Whether any of its nodes is.
@@ -99,8 +102,8 @@ class Task final : private OperatorChain::Host {
   std::unique_ptr<OperatorChain> operators_;
   std::unique_ptr<CheckpointWriter> checkpoints_;
   std::deque<CheckpointId> committing_;  // Complete, with output that is still on its way.
-  SourceOperator* source_ = nullptr;
-  std::optional<Activity> activity_;
+  operators::SourceOperator* source_ = nullptr;
+  std::optional<operators::Activity> activity_;
   bool drained_ = false;
   CheckpointId triggered_;
   CheckpointId completed_;
@@ -119,4 +122,4 @@ class Task final : private OperatorChain::Host {
   std::thread thread_;
 };
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -16,7 +16,7 @@ namespace weir {
 namespace {
 
 // A node's operator, and the way from it to those that read it.
-class Stage final : public Output {
+class Stage final : public operators::Output {
  public:
   struct Reader {
     proto::Input::Port port;
@@ -31,8 +31,8 @@ class Stage final : public Output {
   bool reads_aside() const override { return true; }
   absl::Status Sleep(int64_t /*span_us*/) override { return absl::OkStatus(); }
 
-  std::unique_ptr<Operator> op;
-  WatermarkMerger watermarks;
+  std::unique_ptr<operators::Operator> op;
+  operators::WatermarkMerger watermarks;
   std::vector<Reader> readers;
   size_t rows_out = 0;
 
@@ -50,11 +50,11 @@ class Stage final : public Output {
   }
 };
 
-absl::Status PlanStartingPoints(JobContext& job) {
+absl::Status PlanStartingPoints(operators::JobContext& job) {
   for (const proto::Node& node : job.graph.nodes()) {
     if (!node.has_source()) continue;
     WEIR_ASSIGN_OR_RETURN(const std::vector<proto::Split> splits,
-                          PlanSplits(node.source(), 1, *job.clock));
+                          connectors::PlanSplits(node.source(), 1, *job.clock));
     proto::SubtaskState& state = job.restored.emplace_back();
     state.set_state_name(node.state_name());
     for (const proto::Split& split : splits) {
@@ -64,18 +64,18 @@ absl::Status PlanStartingPoints(JobContext& job) {
   return absl::OkStatus();
 }
 
-absl::Status Open(const JobContext& job, std::vector<Stage>& stages) {
+absl::Status Open(const operators::JobContext& job, std::vector<Stage>& stages) {
   for (int index = 0; index < job.graph.nodes_size(); ++index) {
     Stage& stage = stages[index];
-    const OperatorContext context{&job, index, {}, &stage};
+    const operators::OperatorContext context{&job, index, {}, &stage};
     for (const proto::Input& input : context.node().inputs()) {
       stages[input.node()].readers.push_back(
           {input.port(), &stage, stage.watermarks.AddInput(), input.side()});
     }
     if (context.node().has_source()) {
-      WEIR_ASSIGN_OR_RETURN(stage.op, SourceOperator::Open(context, [] {}, [](auto) {}));
+      WEIR_ASSIGN_OR_RETURN(stage.op, operators::SourceOperator::Open(context, [] {}, [](auto) {}));
     } else {
-      WEIR_ASSIGN_OR_RETURN(stage.op, OpenDownstreamOperator(context));
+      WEIR_ASSIGN_OR_RETURN(stage.op, operators::OpenDownstreamOperator(context));
     }
   }
   return absl::OkStatus();
@@ -85,7 +85,7 @@ absl::Status Open(const JobContext& job, std::vector<Stage>& stages) {
 absl::StatusOr<bool> StepSources(std::vector<Stage>& stages) {
   bool all_ended = true;
   for (Stage& stage : stages) {
-    auto* source = dynamic_cast<SourceOperator*>(stage.op.get());
+    auto* source = dynamic_cast<operators::SourceOperator*>(stage.op.get());
     if (source == nullptr) continue;
     source->OnSlowestOther(std::nullopt);
     while (stage.rows_out == 0 && !source->ended()) WEIR_RETURN_IF_ERROR(source->Step(1).status());
@@ -95,7 +95,7 @@ absl::StatusOr<bool> StepSources(std::vector<Stage>& stages) {
 }
 
 // One attempt: restore, a row, a checkpoint. Returns whether the job is done.
-absl::StatusOr<bool> RunAttempt(TestJob& job) {
+absl::StatusOr<bool> RunAttempt(operators::TestJob& job) {
   std::vector<Stage> stages(job.context().graph.nodes_size());
   WEIR_RETURN_IF_ERROR(Open(job.context(), stages));
   WEIR_ASSIGN_OR_RETURN(const bool done, StepSources(stages));
@@ -113,8 +113,8 @@ absl::StatusOr<bool> RunAttempt(TestJob& job) {
 }
 
 absl::Status Run(const std::string& path) {
-  WEIR_ASSIGN_OR_RETURN(Plan plan, PlanJobFile(path, {.parallelism = 1}));
-  TestJob job(std::move(plan.graph));
+  WEIR_ASSIGN_OR_RETURN(planner::Plan plan, planner::PlanJobFile(path, {.parallelism = 1}));
+  operators::TestJob job(std::move(plan.graph));
   job.clock().Advance(SystemClock().NowMs());
   WEIR_RETURN_IF_ERROR(PlanStartingPoints(job.context()));
   for (bool done = false; !done; job.Restart()) {

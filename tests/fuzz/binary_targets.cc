@@ -23,7 +23,7 @@ std::vector<int> ColumnsChosenBy(uint8_t choice) {
 
 void RunBatch(std::string_view input) {
   ByteReader in(input);
-  const Schema schema = ChooseFields(EdgeSchema(), ColumnsChosenBy(in.ReadByte()));
+  const Schema schema = formats::ChooseFields(EdgeSchema(), ColumnsChosenBy(in.ReadByte()));
   const absl::StatusOr<Batch> batch = DecodeBatch(schema, in.rest());
   if (!batch.ok()) return Require(absl::IsDataLoss(batch.status()), "damage is DataLoss");
   UseEveryValue(schema, *batch);
@@ -36,7 +36,8 @@ void RunBatch(std::string_view input) {
 Inputs BatchSeeds() {
   Inputs seeds;
   for (size_t choice = 0; choice < EdgeSchema().size(); ++choice) {
-    Batch batch = ChooseColumns(EdgeRows(), ColumnsChosenBy(choice)).Take(RowList{2, 3, 5});
+    Batch batch =
+        formats::ChooseColumns(EdgeRows(), ColumnsChosenBy(choice)).Take(RowList{2, 3, 5});
     batch.Raise(1, 1000);
     if (choice % 2 == 0) batch.times = Share(Column(Type::kTimestampLtz, {1, 2, 3}));
     if (choice % 3 == 0) batch.kinds.assign(batch.rows, RowKind::kDelete);
@@ -71,18 +72,19 @@ proto::Window WindowOfBlock(uint8_t form) {
   return window;
 }
 
-absl::StatusOr<Block> DecodeBlock(const CellLayout& layout, std::string_view bytes) {
+absl::StatusOr<operators::Block> DecodeBlock(const operators::CellLayout& layout,
+                                             std::string_view bytes) {
   const auto exact = std::make_shared<ByteBuffer>();
   exact->Reserve(bytes.size());
   exact->Append(bytes);
-  return Block::Decode(layout, exact);
+  return operators::Block::Decode(layout, exact);
 }
 
 void RunBlock(const proto::Window& window, std::string_view bytes) {
-  const CellLayout layout(window);
-  const absl::StatusOr<Block> block = DecodeBlock(layout, bytes);
+  const operators::CellLayout layout(window);
+  const absl::StatusOr<operators::Block> block = DecodeBlock(layout, bytes);
   if (!block.ok()) return Require(absl::IsDataLoss(block.status()), "damage is DataLoss");
-  Pane pane(layout);
+  operators::Pane pane(layout);
   RequireOk(pane.Merge(*block), "a small block can be merged");
   pane.Settle();
   const uint32_t keys = pane.keys().size();
@@ -91,14 +93,14 @@ void RunBlock(const proto::Window& window, std::string_view bytes) {
   pane.Settle();
   for (int i = 0; i < window.aggregates_size(); ++i) {
     Column results(FromProto(window.aggregates(i).type()));
-    const CellLayout::Slot& slot = layout.slots()[i];
+    const operators::CellLayout::Slot& slot = layout.slots()[i];
     for (uint32_t key = 0; key < keys; ++key) {
       slot.aggregate.AppendResult(pane.cell(key), results).IgnoreError();
     }
   }
   ByteBuffer sealed;
   pane.Seal(sealed);
-  const absl::StatusOr<Block> again = DecodeBlock(layout, sealed.view());
+  const absl::StatusOr<operators::Block> again = DecodeBlock(layout, sealed.view());
   RequireOk(again.status(), "a sealed block can be read");
   Require(again->keys.size() == keys && again->values.size() == values,
           "merging a block twice adds no key and no distinct value");
@@ -107,7 +109,7 @@ void RunBlock(const proto::Window& window, std::string_view bytes) {
 // What `bytes` are once decoded and encoded again, if they are sound.
 std::optional<std::string> RewriteWindowSet(std::string_view bytes) {
   ByteReader in(bytes);
-  WindowSet set;
+  operators::WindowSet set;
   set.Decode(in);
   if (!in.ok()) return std::nullopt;
   ByteBuffer out;
@@ -123,15 +125,15 @@ void RunState(std::string_view input) {
     const std::optional<std::string> once = RewriteWindowSet(in.rest());
     return Require(!once || RewriteWindowSet(*once) == once, "stored windows read back");
   }
-  const Schema schema = ChooseFields(EdgeSchema(), ColumnsChosenBy(form - kStateForms));
+  const Schema schema = formats::ChooseFields(EdgeSchema(), ColumnsChosenBy(form - kStateForms));
   std::vector<Column> columns = MakeColumns(schema);
   DecodeRow(in.rest(), columns);
   UseEveryValue(schema, Batch::Of(std::move(columns), 1));
 }
 
 void AppendBlockSeed(uint8_t form, ByteBuffer& out) {
-  const CellLayout layout(WindowOfBlock(form));
-  Pane pane(layout);
+  const operators::CellLayout layout(WindowOfBlock(form));
+  operators::Pane pane(layout);
   for (const std::string_view key : {"a", "another key"}) {
     const uint32_t cell = pane.AddKey(key, KeyTable::HashOf(HashBytes(key)));
     std::fill_n(pane.cell(cell), layout.width(), 2);
@@ -142,13 +144,13 @@ void AppendBlockSeed(uint8_t form, ByteBuffer& out) {
 }
 
 void AppendWindowSetSeed(ByteBuffer& out) {
-  WindowSet set{.arrivals = 1, .timers = {999}};
-  WindowState& window = set.windows.Insert(set.windows.end(), {.span = {0, 1000}});
+  operators::WindowSet set{.arrivals = 1, .timers = {999}};
+  operators::WindowState& window = set.windows.Insert(set.windows.end(), {.span = {0, 1000}});
   window.accumulators.push_back({{1, 2, 3}, "bytes", std::make_unique<KeyTable>()});
   window.accumulators[0].set->Insert("value");
   window.rows.push_back({0, 5, "row"});
   window.triggers.push_back({7, "old"});
-  window.SetAlarm({Domain::kClock, 999});
+  window.SetAlarm({operators::Domain::kClock, 999});
   set.Encode(out);
 }
 
@@ -162,7 +164,8 @@ Inputs StateSeeds() {
     } else if (form == kWindowSet) {
       AppendWindowSetSeed(bytes);
     } else {
-      EncodeRow(ChooseColumns(EdgeRows(), ColumnsChosenBy(form - kStateForms)).columns, 3, bytes);
+      EncodeRow(formats::ChooseColumns(EdgeRows(), ColumnsChosenBy(form - kStateForms)).columns, 3,
+                bytes);
     }
     seeds.emplace_back(bytes.view());
   }

@@ -26,10 +26,10 @@ const std::vector<Batch>& EachEdgeRow() {
 }
 
 void Evaluate(const proto::Expression& expression) {
-  const auto evaluator = Evaluator::Compile(expression);
+  const auto evaluator = expr::Evaluator::Compile(expression);
   RequireOk(evaluator.status(), "what was bound compiles");
   const absl::StatusOr<ColumnPtr> together = (*evaluator)->Evaluate(EdgeRows());
-  const bool comparable = together.ok() && IsDeterministic(expression);
+  const bool comparable = together.ok() && expr::IsDeterministic(expression);
   // One row that fails, as an edge row often does, would hide the values of the others.
   for (size_t row = 0; row < EdgeRows().rows; ++row) {
     const absl::StatusOr<ColumnPtr> alone = (*evaluator)->Evaluate(EachEdgeRow()[row]);
@@ -38,32 +38,35 @@ void Evaluate(const proto::Expression& expression) {
       RequirePrintable(alone.status());
       continue;
     }
-    Require((*alone)->type() == TypeOf(expression), "a result has the type that was bound");
+    Require((*alone)->type() == planner::TypeOf(expression),
+            "a result has the type that was bound");
     RequireValuesOfItsType(**alone);
     if (!comparable) continue;
     RequireSame(Show(**alone, 0), Show(**together, row), "a value does not depend on its batch");
   }
-  if (!together.ok() || Involves(TypeOf(expression), Type::kNull)) return;
-  UseEveryValue({{"value", TypeOf(expression)}}, {.rows = EdgeRows().rows, .columns = {*together}});
+  if (!together.ok() || expr::Involves(planner::TypeOf(expression), Type::kNull)) return;
+  UseEveryValue({{"value", planner::TypeOf(expression)}},
+                {.rows = EdgeRows().rows, .columns = {*together}});
 }
 
 void RunExpression(std::string_view text) {
-  static const Scope kColumns = ScopeOf(EdgeSchema());
-  for (const Language language : {Language::kJobFile, Language::kScript}) {
+  static const planner::Scope kColumns = planner::ScopeOf(EdgeSchema());
+  for (const planner::Language language :
+       {planner::Language::kJobFile, planner::Language::kScript}) {
     Diagnostics diagnostics("sql", std::string(text));
-    TokenStream tokens(text, [](size_t offset) { return offset; }, diagnostics, language);
-    const Syntax syntax = ParseExpression(tokens);
+    planner::TokenStream tokens(text, [](size_t offset) { return offset; }, diagnostics, language);
+    const planner::Syntax syntax = planner::ParseExpression(tokens);
     tokens.ExpectEnd();
     if (!diagnostics.ok()) return RequirePrintable(diagnostics.status());
-    Scope scope = kColumns;
+    planner::Scope scope = kColumns;
     scope.language = language;
-    if (language == Language::kScript) scope.timezone = "Europe/Berlin";
-    const proto::Expression expression = Bind(syntax, scope, diagnostics);
+    if (language == planner::Language::kScript) scope.timezone = "Europe/Berlin";
+    const proto::Expression expression = planner::Bind(syntax, scope, diagnostics);
     if (!diagnostics.ok()) {
       RequirePrintable(diagnostics.status());
       continue;
     }
-    SpellExpression(expression, NamesOf(EdgeSchema()));
+    planner::SpellExpression(expression, planner::NamesOf(EdgeSchema()));
     Evaluate(expression);
   }
 }
@@ -86,8 +89,8 @@ Inputs ExpressionSeeds() {
   for (std::string line; std::getline(table, line);) {
     if (!line.empty() && !line.starts_with('#')) seeds.push_back(line.substr(0, line.find("  =>")));
   }
-  for (const std::string& name : FunctionNames()) {
-    for (const Function* function : OverloadsOf(name)) {
+  for (const std::string& name : expr::FunctionNames()) {
+    for (const expr::Function* function : expr::OverloadsOf(name)) {
       std::vector<std::string> arguments;
       arguments.reserve(function->parameters.size());
       for (const Type::Kind kind : function->parameters) {
@@ -100,7 +103,7 @@ Inputs ExpressionSeeds() {
   }
   for (const Field& from : EdgeSchema()) {
     for (const Field& to : EdgeSchema()) {
-      if (from.type == to.type || !IsCastable(from.type, to.type)) continue;
+      if (from.type == to.type || !expr::IsCastable(from.type, to.type)) continue;
       seeds.push_back(fmt::format("try_cast({} as {})", from.name, to.type.ToSql()));
     }
   }

@@ -3,11 +3,11 @@
 #include <xxhash.h>
 
 #include "common/base/text.h"
-#include "expr/evaluator.h"
 #include "common/graph/parallelism.h"
 #include "common/graph/redaction.h"
 #include "common/graph/row_counts.h"
 #include "common/graph/topology.h"
+#include "expr/evaluator.h"
 #include "jobmanager/base/summaries.h"
 #include "jobmanager/compatibility/state_match.h"
 #include "jobmanager/compatibility/validation.h"
@@ -23,7 +23,7 @@ namespace {
 // The first failure to compile an expression anywhere in `message`.
 absl::Status CompileExpressions(const google::protobuf::Message& message) {
   if (message.GetDescriptor() == proto::Expression::descriptor()) {
-    return Evaluator::Compile(static_cast<const proto::Expression&>(message)).status();
+    return expr::Evaluator::Compile(static_cast<const proto::Expression&>(message)).status();
   }
   const auto& access = *message.GetReflection();
   std::vector<const google::protobuf::FieldDescriptor*> fields;
@@ -45,7 +45,7 @@ void Schedule(proto::JobGraph graph) {
   for (const Chain& chain : Chains(graph)) chained += chain.nodes.size();
   Require(std::cmp_equal(chained, graph.nodes_size()), "each node is in one chain");
   Require(WindowsInSeries(graph, 0) >= 0 && LeastSlots(graph) >= 1, "a job needs a slot");
-  RedactedText(ExplainPlan(Redacted(graph)));
+  RedactedText(planner::ExplainPlan(Redacted(graph)));
   SetParallelism(2, graph);
   if (SlotsNeeded(graph) <= 16) Channels(graph);
 }
@@ -61,17 +61,17 @@ void RequirePlace(const absl::Status& refusal, std::string_view name) {
 
 void RunJob(std::string_view text, std::string_view name) {
   RedactedText(text);
-  const absl::StatusOr<Plan> plan = PlanSample(text, name);
+  const absl::StatusOr<planner::Plan> plan = PlanSample(text, name);
   if (!plan.ok()) return RequirePlace(plan.status(), name);
   if (plan->graph.nodes().empty()) return;  // It only explains.
 
   proto::JobGraph graph;
   Require(graph.ParseFromString(plan->graph.SerializeAsString()), "a plan can be sent");
-  RequireOk(ValidateGraph(graph), "the JobManager accepts what the planner makes");
+  RequireOk(jobmanager::ValidateGraph(graph), "the JobManager accepts what the planner makes");
   RequireOk(CompileExpressions(graph), "a plan's expressions compile");
-  const absl::StatusOr<proto::StateMatch> match = MatchState(graph, graph);
+  const absl::StatusOr<proto::StateMatch> match = jobmanager::MatchState(graph, graph);
   RequireOk(match.status(), "a job matches itself");
-  RequireOk(CheckConsent(*match, {}), "a job can use its own state");
+  RequireOk(jobmanager::CheckConsent(*match, {}), "a job can use its own state");
   Schedule(graph);
 }
 
@@ -79,7 +79,7 @@ constexpr std::string_view kCheckpointMagic = "WEIRCHKP";
 
 // The envelope that Seal would put around `contents`, were they a message.
 std::string Enveloped(std::string_view contents) {
-  const std::string empty = Seal(kCheckpointMagic, proto::Checkpoint());
+  const std::string empty = jobmanager::Seal(kCheckpointMagic, proto::Checkpoint());
   ByteBuffer file;
   file.Append(std::string_view(empty).substr(0, empty.size() - sizeof(uint64_t)));
   file.Append(contents);
@@ -91,7 +91,8 @@ const proto::Checkpoint& RecordedCheckpoint() {
   static const proto::Checkpoint kRecorded = [] {
     proto::Checkpoint checkpoint;
     const std::string file = ReadProjectFile("tests/fixtures/format-1/job/chk-1/_metadata");
-    RequireOk(Unseal(kCheckpointMagic, file, "_metadata", checkpoint), "the fixture is sound");
+    RequireOk(jobmanager::Unseal(kCheckpointMagic, file, "_metadata", checkpoint),
+              "the fixture is sound");
     return checkpoint;
   }();
   return kRecorded;
@@ -101,32 +102,34 @@ void Summarize(const proto::Checkpoint& checkpoint) {
   proto::RowCounts counts;
   for (const proto::SubtaskState& state : checkpoint.states()) {
     AddCounts(state.counts(), counts);
-    FormatBytes(StateBytes(state));
-    FormatWatermark(state.keyed().watermark());
-    for (const auto& entry : state.source().splits()) PositionOf(entry.split());
+    FormatBytes(jobmanager::StateBytes(state));
+    jobmanager::FormatWatermark(state.keyed().watermark());
+    for (const auto& entry : state.source().splits()) jobmanager::PositionOf(entry.split());
   }
-  SetAside(counts);
+  jobmanager::SetAside(counts);
 }
 
 void RunCheckpoint(std::string_view input) {
   proto::Checkpoint checkpoint;
-  Unseal(kCheckpointMagic, input, "_metadata", checkpoint).IgnoreError();
+  jobmanager::Unseal(kCheckpointMagic, input, "_metadata", checkpoint).IgnoreError();
   std::string file = Enveloped(input);
-  if (const absl::Status status = Unseal(kCheckpointMagic, file, "_metadata", checkpoint);
+  if (const absl::Status status =
+          jobmanager::Unseal(kCheckpointMagic, file, "_metadata", checkpoint);
       !status.ok()) {
     return Require(absl::IsDataLoss(status), "damage is DataLoss", MessageOf(status));
   }
   file[XXH3_64bits(file.data(), file.size()) % file.size()] ^= 1;
   proto::Checkpoint ignored;
-  Require(!Unseal(kCheckpointMagic, file, "_metadata", ignored).ok(), "a flipped bit is noticed");
+  Require(!jobmanager::Unseal(kCheckpointMagic, file, "_metadata", ignored).ok(),
+          "a flipped bit is noticed");
 
   Summarize(checkpoint);
   const proto::JobGraph& stored = checkpoint.graph();
   for (const proto::JobGraph* next : {&RecordedCheckpoint().graph(), &stored}) {
-    const absl::StatusOr<proto::StateMatch> match = MatchState(stored, *next);
-    if (match.ok()) CheckConsent(*match, {}).IgnoreError();
+    const absl::StatusOr<proto::StateMatch> match = jobmanager::MatchState(stored, *next);
+    if (match.ok()) jobmanager::CheckConsent(*match, {}).IgnoreError();
   }
-  if (!ValidateGraph(stored).ok()) return;
+  if (!jobmanager::ValidateGraph(stored).ok()) return;
   CompileExpressions(stored).IgnoreError();
   Schedule(stored);
 }
@@ -139,7 +142,7 @@ Inputs CheckpointSeeds() {
   for (const char* name : {"job.sql", "job.yaml"}) {
     const Inputs jobs = SampleFiles(name);
     for (size_t i = 0; i < jobs.size(); i += 3) {
-      const absl::StatusOr<Plan> plan = PlanSample(jobs[i], name);
+      const absl::StatusOr<planner::Plan> plan = PlanSample(jobs[i], name);
       if (!plan.ok()) continue;
       *checkpoint.mutable_graph() = plan->graph;
       seeds.push_back(checkpoint.SerializeAsString());

@@ -33,7 +33,7 @@ bool IsOfItsType(const Column& column, size_t row) {
     case Type::kDecimal:
       return FitsDecimal(column.Decimal(row), column.type().precision());
     case Type::kString:
-      return IsUtf8(column.String(row));
+      return formats::IsUtf8(column.String(row));
     case Type::kTime:
       return column.Int(row) >= 0 && column.Int(row) < 86'400'000;
     default:
@@ -117,11 +117,11 @@ void UseEveryValue(const Schema& schema, const Batch& batch) {
   for (const auto kind : {proto::Format::JSON, proto::Format::CSV}) {
     proto::Format format;
     format.set_kind(kind);
-    Encoder(format, schema).Append(batch, sent);
+    formats::Encoder(format, schema).Append(batch, sent);
   }
   proto::Format of_table;
   for (const Field& field : schema) of_table.mutable_table()->add_fields(field.name);
-  Encoder(of_table, schema).Append(batch, sent);
+  formats::Encoder(of_table, schema).Append(batch, sent);
 }
 
 }  // namespace weir::fuzz

@@ -34,7 +34,7 @@ std::optional<proto::Node> PlanSource(std::string_view head) {
   const std::string_view name = head.substr(mark + 4, head.rfind(" --") - mark - 4);
   const std::string_view job = head.substr(0, mark);
   const bool is_yaml = job.find("sources:") != std::string_view::npos;
-  const absl::StatusOr<Plan> plan = PlanSample(job, is_yaml ? "job.yaml" : "job.sql");
+  const absl::StatusOr<planner::Plan> plan = PlanSample(job, is_yaml ? "job.yaml" : "job.sql");
   if (!plan.ok()) return std::nullopt;
   for (const proto::Node& node : plan->graph.nodes()) {
     if (node.source().file().path() == fmt::format("{}{}", kJobFolder, name)) return node;
@@ -53,16 +53,17 @@ class FileDecoder {
  public:
   FileDecoder(const proto::Source& spec, const Schema& schema) {
     if (spec.format().has_table()) {
-      table_ = TableDecoder::Create(spec, schema).value();
+      table_ = formats::TableDecoder::Create(spec, schema).value();
     } else {
-      plain_ = RecordDecoder::Create(spec, schema).value();
+      plain_ = formats::RecordDecoder::Create(spec, schema).value();
     }
   }
 
-  RecordDecoder& records() { return table_ ? table_->payload().records() : *plain_; }
+  formats::RecordDecoder& records() { return table_ ? table_->payload().records() : *plain_; }
 
   // Fails only for a record that stops a job.
-  absl::StatusOr<SplitRead> TryDecode(const Dialect& dialect, std::span<const Record> all) {
+  absl::StatusOr<formats::SplitRead> TryDecode(const formats::Dialect& dialect,
+                                               std::span<const formats::Record> all) {
     const auto locate = [](int64_t position) { return std::to_string(position); };
     if (table_) return table_->payload().Decode(dialect, all, locate);
     plain_->Begin(dialect, kMaxTime, all.size(), locate);
@@ -70,13 +71,13 @@ class FileDecoder {
     return plain_->Finish();
   }
 
-  SplitRead Decode(const Dialect& dialect, std::span<const Record> all) {
+  formats::SplitRead Decode(const formats::Dialect& dialect, std::span<const formats::Record> all) {
     return TryDecode(dialect, all).value();
   }
 
  private:
-  std::unique_ptr<TableDecoder> table_;
-  std::unique_ptr<RecordDecoder> plain_;
+  std::unique_ptr<formats::TableDecoder> table_;
+  std::unique_ptr<formats::RecordDecoder> plain_;
 };
 
 // A record on the heap and no longer than it is, so that a sanitizer sees a read past its end.
@@ -86,20 +87,20 @@ struct OwnedRecord {
 };
 
 // Offers `text` in pieces of `step` bytes.
-std::vector<OwnedRecord> FrameAll(std::string_view text, const Dialect& dialect, size_t step,
-                                  std::string& faults) {
+std::vector<OwnedRecord> FrameAll(std::string_view text, const formats::Dialect& dialect,
+                                  size_t step, std::string& faults) {
   std::vector<OwnedRecord> owned;
-  std::vector<Record> records;
-  FramePosition position;
+  std::vector<formats::Record> records;
+  formats::FramePosition position;
   for (size_t offered = step;; offered += step) {
     const bool is_last = offered >= text.size();
     offered = std::min(offered, text.size());
     if (!is_last && text.substr(0, offered).ends_with('}')) continue;  // As FileSplit offers it.
     const std::vector<char> piece(text.begin(), text.begin() + offered);
-    const absl::StatusOr<Frames> frames =
-        FrameRecords({piece.data(), piece.size()}, is_last, dialect, SIZE_MAX, position, records);
+    const absl::StatusOr<formats::Frames> frames = formats::FrameRecords(
+        {piece.data(), piece.size()}, is_last, dialect, SIZE_MAX, position, records);
     RequireOk(frames.status(), "only a record of megabytes stops framing");
-    for (const Record& record : records) {
+    for (const formats::Record& record : records) {
       if (record.fault != nullptr) {
         faults += record.fault;
       } else {
@@ -121,7 +122,7 @@ std::string ShowRecords(const std::vector<OwnedRecord>& records, std::string tex
   return text;
 }
 
-std::vector<OwnedRecord> FrameBothWays(std::string_view text, const Dialect& dialect) {
+std::vector<OwnedRecord> FrameBothWays(std::string_view text, const formats::Dialect& dialect) {
   std::string faults;
   std::string faults_in_pieces;
   std::vector<OwnedRecord> whole = FrameAll(text, dialect, text.size(), faults);
@@ -132,8 +133,8 @@ std::vector<OwnedRecord> FrameBothWays(std::string_view text, const Dialect& dia
   return whole;
 }
 
-std::vector<Record> Numbered(const std::vector<OwnedRecord>& owned) {
-  std::vector<Record> records;
+std::vector<formats::Record> Numbered(const std::vector<OwnedRecord>& owned) {
+  std::vector<formats::Record> records;
   records.reserve(owned.size());
   for (const OwnedRecord& record : owned) {
     records.push_back({{record.text.data(), record.text.size()}, std::ssize(records)});
@@ -148,17 +149,18 @@ std::string ShowRows(const Batch& batch) {
 }
 
 // The rows, and apart from them where the bad ones are.
-void AddOutcome(const SplitRead& read, std::string& rows, std::string& bad) {
+void AddOutcome(const formats::SplitRead& read, std::string& rows, std::string& bad) {
   rows += ShowRows(read.batch);
   std::multiset<std::string> positions;  // A table finds its bad rows in several passes.
-  for (const BadRow& row : read.bad_rows) {
-    Require(IsUtf8(row.raw) && IsUtf8(row.error) && !row.error.empty(), "a bad row is UTF-8");
+  for (const formats::BadRow& row : read.bad_rows) {
+    Require(formats::IsUtf8(row.raw) && formats::IsUtf8(row.error) && !row.error.empty(),
+            "a bad row is UTF-8");
     positions.insert(row.position);
   }
   for (const std::string& position : positions) bad += position + " ";
 }
 
-std::string Outcome(const SplitRead& read) {
+std::string Outcome(const formats::SplitRead& read) {
   std::string rows;
   std::string bad;
   AddOutcome(read, rows, bad);
@@ -166,19 +168,20 @@ std::string Outcome(const SplitRead& read) {
 }
 
 // A new decoder knows no shape, so each record goes to the parser, alone.
-std::string OutcomeAlone(const proto::Source& spec, const Schema& schema, const Dialect& dialect,
-                         std::span<const Record> records) {
+std::string OutcomeAlone(const proto::Source& spec, const Schema& schema,
+                         const formats::Dialect& dialect,
+                         std::span<const formats::Record> records) {
   std::string rows;
   std::string bad;
-  for (const Record& record : records) {
+  for (const formats::Record& record : records) {
     AddOutcome(FileDecoder(spec, schema).Decode(dialect, {&record, 1}), rows, bad);
   }
   return rows + bad;
 }
 
 // After enough misses a decoder gives up on shapes, and parses records in runs.
-void GiveUpOnShapes(FileDecoder& decoder, const Dialect& dialect) {
-  static const std::vector<Record> kMisses(260, {.fault = "?"});
+void GiveUpOnShapes(FileDecoder& decoder, const formats::Dialect& dialect) {
+  static const std::vector<formats::Record> kMisses(260, {.fault = "?"});
   decoder.records().Begin(dialect, kMaxTime, 0, [](int64_t) { return std::string(); });
   decoder.records().Decode(kMisses);
   decoder.records().Finish();
@@ -188,14 +191,14 @@ void RequireReadsBack(proto::Format::Kind kind, const Schema& schema, const Batc
   proto::Source spec;
   spec.mutable_format()->set_kind(kind);
   ByteBuffer written;
-  Encoder encoder(spec.format(), schema);
+  formats::Encoder encoder(spec.format(), schema);
   encoder.Append(batch, written);
   if (!encoder.status().ok()) return;  // The sink would fail.
   FileDecoder decoder(spec, schema);
-  const Dialect& dialect = decoder.records().declared_dialect();
+  const formats::Dialect& dialect = decoder.records().declared_dialect();
   std::string faults;
   const std::vector<OwnedRecord> records = FrameAll(written.view(), dialect, SIZE_MAX, faults);
-  const SplitRead read = decoder.Decode(dialect, Numbered(records));
+  const formats::SplitRead read = decoder.Decode(dialect, Numbered(records));
   if (!read.bad_rows.empty()) Require(false, "a sink's file is read", read.bad_rows[0].error);
   RequireSame(ShowRows(batch), ShowRows(read.batch), "a source reads back what a sink writes");
 }
@@ -207,24 +210,25 @@ void RunFile(std::string_view input) {
   const proto::Source& spec = node->source();
   const Schema schema = FromProto(node->schema());
   FileDecoder decoder(spec, schema);
-  const absl::StatusOr<Dialect> dialect =
-      DetectDialect({contents}, spec.format(), decoder.records());
+  const absl::StatusOr<formats::Dialect> dialect =
+      formats::DetectDialect({contents}, spec.format(), decoder.records());
   if (!dialect.ok()) return RequirePrintable(dialect.status());
 
   constexpr size_t kMostRecords = 8;
   std::vector<OwnedRecord> owned = FrameBothWays(contents.substr(dialect->start_byte), *dialect);
   owned.resize(std::min(owned.size(), kMostRecords));
-  const std::vector<Record> records = Numbered(owned);
+  const std::vector<formats::Record> records = Numbered(owned);
   if (records.empty()) return;
-  const absl::StatusOr<SplitRead> decoded = decoder.TryDecode(*dialect, records);
+  const absl::StatusOr<formats::SplitRead> decoded = decoder.TryDecode(*dialect, records);
   if (!decoded.ok()) return RequirePrintable(decoded.status());
-  const SplitRead& read = *decoded;
+  const formats::SplitRead& read = *decoded;
   for (const ColumnPtr& column : read.batch.columns) RequireValuesOfItsType(*column);
   decoder.records().Warnings();
 
   const std::string alone = OutcomeAlone(spec, schema, *dialect, records);
   RequireSame(alone, Outcome(read), "a record does not depend on its neighbours");
-  if (dialect->shape != Dialect::Shape::kCsv && dialect->shape != Dialect::Shape::kLines) {
+  if (dialect->shape != formats::Dialect::Shape::kCsv &&
+      dialect->shape != formats::Dialect::Shape::kLines) {
     RequireSame(alone, Outcome(decoder.Decode(*dialect, records)), "shapes agree with the parser");
     if (!read.bad_rows.empty()) GiveUpOnShapes(decoder, *dialect);
     RequireSame(alone, Outcome(decoder.Decode(*dialect, records)), "runs agree with the parser");
@@ -240,7 +244,7 @@ void AddEdgeSeeds(proto::Format::Kind kind, Inputs& seeds) {
   constexpr int kColumnsEach = 3;
   for (int first = 0; first + kColumnsEach <= std::ssize(EdgeSchema()); first += kColumnsEach) {
     const std::vector<int> chosen = {first, first + 1, first + 2};
-    const Schema schema = ChooseFields(EdgeSchema(), chosen);
+    const Schema schema = formats::ChooseFields(EdgeSchema(), chosen);
     std::string yaml;
     std::string sql;
     for (const Field& field : schema) {
@@ -256,9 +260,9 @@ void AddEdgeSeeds(proto::Format::Kind kind, Inputs& seeds) {
                       sql, format)}) {
       const std::string head = job + "\n-- in --\n";
       if (!SourceOf(head)) continue;  // A table's CSV has no maps.
-      Encoder encoder(SourceOf(head)->source().format(), schema);
+      formats::Encoder encoder(SourceOf(head)->source().format(), schema);
       ByteBuffer rows;
-      encoder.Append(ChooseColumns(EdgeRows(), chosen).Take(RowList{0, 2, 3, 4, 5}), rows);
+      encoder.Append(formats::ChooseColumns(EdgeRows(), chosen).Take(RowList{0, 2, 3, 4, 5}), rows);
       seeds.push_back(head + encoder.header() + std::string(rows.view()));
     }
   }

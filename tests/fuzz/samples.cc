@@ -146,8 +146,9 @@ Inputs SampleFiles(const std::string& name) {
   return texts;
 }
 
-absl::StatusOr<Plan> PlanSample(std::string_view text, std::string_view name) {
-  return PlanJobText(std::string(text), fmt::format("{}{}", kJobFolder, name), {.foreign = true});
+absl::StatusOr<planner::Plan> PlanSample(std::string_view text, std::string_view name) {
+  return planner::PlanJobText(std::string(text), fmt::format("{}{}", kJobFolder, name),
+                              {.foreign = true});
 }
 
 const Schema& EdgeSchema() {

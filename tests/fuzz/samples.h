@@ -30,7 +30,7 @@ Inputs SampleFiles(const std::string& name);
 // As a JobManager plans text that it is sent: without plug-ins or the environment. `name` is
 // job.sql or job.yaml.
 inline constexpr std::string_view kJobFolder = "/fuzz/";
-absl::StatusOr<Plan> PlanSample(std::string_view text, std::string_view name);
+absl::StatusOr<planner::Plan> PlanSample(std::string_view text, std::string_view name);
 
 // A column of each kind, with its least and greatest values, some awkward ones, and a null.
 const Schema& EdgeSchema();

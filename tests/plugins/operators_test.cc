@@ -28,21 +28,23 @@ using Lines = std::vector<std::string>;
 
 absl::StatusOr<proto::PluginAnswer> AskHere(const proto::Plugin& plugin, std::string_view,
                                             const proto::PluginQuestion& question) {
-  WEIR_RETURN_IF_ERROR(AdoptLibrary(plugin, weir_plugin));
-  return question.function().empty() ? ListPluginFunctions(plugin.sha256())
-                                     : PluginInstance::Answer(plugin.sha256(), question);
+  WEIR_RETURN_IF_ERROR(operators::AdoptLibrary(plugin, weir_plugin));
+  return question.function().empty() ? operators::ListPluginFunctions(plugin.sha256())
+                                     : operators::PluginInstance::Answer(plugin.sha256(), question);
 }
 
 // One operator, keyed by k. `keys` are its others, as in a job file.
-class KitOperator : public OperatorHarness {
+class KitOperator : public operators::OperatorHarness {
  public:
   explicit KitOperator(const std::string& keys, size_t memory_bytes = 256 << 20)
-      : OperatorHarness(PlanWith(keys), 1, memory_bytes) {}
+      : operators::OperatorHarness(PlanWith(keys), 1, memory_bytes) {}
 
   void Add(const std::string& key, const std::string& op, int64_t v, int64_t time = 0) {
-    Batch batch = MakeBatch(
-        {{"k", Type::kString}, {"op", Type::kString}, {"v", Type::kInt}, {"ts", Type::kTimestampLtz}},
-        {{key, op, v, time}});
+    Batch batch = MakeBatch({{"k", Type::kString},
+                             {"op", Type::kString},
+                             {"v", Type::kInt},
+                             {"ts", Type::kTimestampLtz}},
+                            {{key, op, v, time}});
     batch.times = batch.columns.back();
     Send(batch);
   }
@@ -54,7 +56,7 @@ class KitOperator : public OperatorHarness {
   static proto::JobGraph PlanWith(const std::string& keys) {
     const ScratchFolder folder;
     std::ofstream(folder / "kit.so") << "The kit is part of this program.";
-    const absl::StatusOr<Plan> plan = PlanJobText(R"(
+    const absl::StatusOr<planner::Plan> plan = planner::PlanJobText(R"(
 plugins: [kit.so]
 key_groups: 8
 sinks: {out: {input: tested, connector: stdout}}
@@ -62,7 +64,8 @@ sources:
   in: {connector: file, path: in, columns: {k: string, op: string, v: int, ts: timestamp}, time: {column: ts}}
 operators:
   tested: {input: in, key_by: [k], )" + keys + "}",
-                                                  folder / "job.yaml", {.ask_plugin = AskHere});
+                                                                    folder / "job.yaml",
+                                                                    {.ask_plugin = AskHere});
     EXPECT_TRUE(plan.ok()) << plan.status();
     WEIR_CHECK(plan.ok());
     return plan->graph;

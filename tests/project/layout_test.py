@@ -10,13 +10,14 @@ MAY_INCLUDE = {
     "sdk": {"weir"},  # Its own headers, as users spell them.
     "common": set(),
     "expr": {"common"},
-    "connectors": {"common"},
-    "planner": {"common", "connectors"},
-    "jobmanager": {"common", "connectors"},
+    "formats": {"common", "expr"},
+    "connectors": {"common", "expr", "formats"},
+    "planner": {"common", "connectors", "expr", "formats"},
+    "jobmanager": {"common", "connectors", "expr", "formats"},
     "state": {"common"},
-    "operators": {"common", "connectors", "expr", "sdk", "state"},
-    "taskmanager": {"common", "connectors", "operators", "state"},
-    "cli": {"common", "connectors", "planner", "jobmanager", "state", "operators", "taskmanager"},
+    "operators": {"common", "connectors", "expr", "formats", "sdk", "state"},
+    "taskmanager": {"common", "connectors", "expr", "formats", "operators", "state"},
+    "cli": {"common", "connectors", "expr", "formats", "planner", "jobmanager", "state", "operators", "taskmanager"},
 }
 
 

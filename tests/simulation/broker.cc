@@ -15,7 +15,7 @@ Broker* the_broker = nullptr;
 
 }  // namespace
 
-class Broker::Producer final : public kafka::SinkProducer {
+class Broker::Producer final : public connectors::kafka::SinkProducer {
  public:
   Producer(Broker& broker, std::string id, int epoch)
       : broker_(broker), id_(std::move(id)), epoch_(epoch) {}
@@ -59,7 +59,7 @@ class Broker::Producer final : public kafka::SinkProducer {
         broker.markers_.push_back(marker);
       }
       for (ByteReader records(done.records); !records.done();) {
-        broker.on_committed(*kafka::ReadRecord(records)->value);
+        broker.on_committed(*connectors::kafka::ReadRecord(records)->value);
       }
     });
   }
@@ -83,16 +83,17 @@ class Broker::Producer final : public kafka::SinkProducer {
   std::vector<proto::KafkaMarker> markers_;
 };
 
-class Broker::Client final : public kafka::SinkBroker {
+class Broker::Client final : public connectors::kafka::SinkBroker {
  public:
   explicit Client(Broker& broker) : broker_(broker) {}
 
-  absl::StatusOr<kafka::RecordLimits> Examine() override {
+  absl::StatusOr<connectors::kafka::RecordLimits> Examine() override {
     WEIR_RETURN_IF_ERROR(broker_.network_.Call(broker_.service_, [] { return absl::OkStatus(); }));
-    return kafka::RecordLimits();
+    return connectors::kafka::RecordLimits();
   }
 
-  absl::StatusOr<std::unique_ptr<kafka::SinkProducer>> Connect(const std::string& id) override {
+  absl::StatusOr<std::unique_ptr<connectors::kafka::SinkProducer>> Connect(
+      const std::string& id) override {
     const auto take = [&broker = broker_, id]() -> absl::StatusOr<int> {
       Lane& lane = broker.lanes()[id];
       Fence(lane);
@@ -127,7 +128,7 @@ std::map<std::string, Broker::Lane>& Broker::lanes() {
 
 }  // namespace weir::sim
 
-namespace weir::kafka {
+namespace weir::connectors::kafka {
 
 std::unique_ptr<SinkBroker> MakeSinkBroker(const proto::KafkaSink& /*sink*/,
                                            const std::atomic<bool>& /*stopping*/) {
@@ -138,4 +139,4 @@ absl::Status CheckSinkBroker(const proto::KafkaSink& /*sink*/) {
   return sim::Broker::Client(*sim::the_broker).Examine().status();
 }
 
-}  // namespace weir::kafka
+}  // namespace weir::connectors::kafka

@@ -58,11 +58,12 @@ void Checker::OnCreated(const std::string& key, const std::string& contents) {
 }
 
 void Checker::OnRecord() {
-  JobStore store(*OpenStorage(std::string(kBucketUrl) + job_folder_), "");
+  jobmanager::JobStore store(*OpenStorage(std::string(kBucketUrl) + job_folder_), "");
   absl::StatusOr<proto::JobRecord> record = store.Load();
   Require(record.status(), "the job's log is unreadable");
-  if (LatestCheckpoint(*record) < LatestCheckpoint(record_)) {
-    Convict(fmt::format("complete checkpoint {} was forgotten", LatestCheckpoint(record_)));
+  if (jobmanager::LatestCheckpoint(*record) < jobmanager::LatestCheckpoint(record_)) {
+    Convict(
+        fmt::format("complete checkpoint {} was forgotten", jobmanager::LatestCheckpoint(record_)));
   }
   record_ = *std::move(record);
   needed_keys_ = {job_folder_ + "/" + record_.plan()};
@@ -87,10 +88,10 @@ void Checker::OnRecord() {
 
 void Checker::CheckRestorable(const std::string& url) {
   const std::string finding = url + " cannot be restored";
-  const absl::StatusOr<RestorePoint> point = OpenRestorePoint(url);
+  const absl::StatusOr<jobmanager::RestorePoint> point = jobmanager::OpenRestorePoint(url);
   Require(point.status(), finding);
   const proto::JobGraph& graph = point->contents.graph();
-  Require(VerifyState(*point, graph), finding);
+  Require(jobmanager::VerifyState(*point, graph), finding);
 }
 
 void Checker::CheckKeptCheckpoints() const {
@@ -114,7 +115,7 @@ void Checker::CheckNoLitter() const {
     if (needed_keys_.contains(key) || IsCommittedFile(key)) continue;
     if (key.starts_with(job_folder_ + "/log/") && ++records <= 3) continue;
     // A savepoint is the user's, even one that was cut short.
-    if (key.find(fmt::format("/{}/", kSavepointsFolder)) != std::string::npos) continue;
+    if (key.find(fmt::format("/{}/", jobmanager::kSavepointsFolder)) != std::string::npos) continue;
     Convict("litter was left: " + key);
   }
 }

@@ -64,7 +64,7 @@ Cluster::Daemon* Cluster::Leader() {
   return leader;
 }
 
-bool Cluster::Ask(std::function<void(JobManager&)> request) {
+bool Cluster::Ask(std::function<void(jobmanager::JobManager&)> request) {
   Daemon* const leader = Leader();
   if (leader == nullptr) return false;
   Spawn(leader->process, [jobmanager = leader->leadership->standing().jobmanager,
@@ -75,17 +75,17 @@ bool Cluster::Ask(std::function<void(JobManager&)> request) {
 void Cluster::Drain(Daemon& daemon, int64_t patience_ms) {
   if (daemon.taskmanager != nullptr) daemon.taskmanager->Drain(patience_ms);
   if (!daemon.leadership) return;
-  const Leadership::Standing standing = daemon.leadership->standing();
+  const jobmanager::Leadership::Standing standing = daemon.leadership->standing();
   if (standing.leads()) standing.jobmanager->Drain(patience_ms);
 }
 
 void Cluster::RunJobManager(Daemon& daemon) const {
-  ElectionOptions election = {.lease_ms = kLeaseMs};
+  jobmanager::ElectionOptions election = {.lease_ms = kLeaseMs};
   if (shape_.elects) election.etcd_urls = {"etcd"};
   // Where the real one exits, its supervisor starts it again.
   while (true) {
-    auto opened =
-        Leadership::Open(kStorageUrl, {.heartbeat_timeout_ms = kHeartbeatTimeoutMs}, election);
+    auto opened = jobmanager::Leadership::Open(
+        kStorageUrl, {.heartbeat_timeout_ms = kHeartbeatTimeoutMs}, election);
     if (opened.ok() && (*opened)->Start(daemon.process.name, "").ok()) {
       daemon.leadership = *std::move(opened);
       return;
@@ -95,11 +95,11 @@ void Cluster::RunJobManager(Daemon& daemon) const {
 }
 
 void Cluster::RunTaskManager(Daemon& daemon) {
-  const auto taskmanager = TaskManager::Start({.id = daemon.id,
-                                               .slots = shape_.slots_each,
-                                               .memory_bytes = shape_.memory_bytes,
-                                               .work_dir = work_folder_,
-                                               .listen = daemon.process.name + ":1"});
+  const auto taskmanager = taskmanager::TaskManager::Start({.id = daemon.id,
+                                                            .slots = shape_.slots_each,
+                                                            .memory_bytes = shape_.memory_bytes,
+                                                            .work_dir = work_folder_,
+                                                            .listen = daemon.process.name + ":1"});
   WEIR_CHECK(taskmanager.ok());
   daemon.taskmanager = taskmanager->get();
   while (true) {
@@ -108,7 +108,7 @@ void Cluster::RunTaskManager(Daemon& daemon) {
   }
 }
 
-void Cluster::HoldSession(TaskManager& taskmanager, Daemon& leader) {
+void Cluster::HoldSession(taskmanager::TaskManager& taskmanager, Daemon& leader) {
   const std::shared_ptr<Connection> line = network_.Connect(Self(), leader.process, true);
   Spawn(leader.process,
         [&leader, line, &client = Self()] { ServeSession(*leader.leadership, line, client); });
@@ -124,11 +124,11 @@ void Cluster::HoldSession(TaskManager& taskmanager, Daemon& leader) {
   taskmanager.OnDisconnected();
 }
 
-void Cluster::ServeSession(const Leadership& leadership, const std::shared_ptr<Connection>& line,
-                           Process& client) {
-  const Leadership::Standing standing = leadership.standing();
+void Cluster::ServeSession(const jobmanager::Leadership& leadership,
+                           const std::shared_ptr<Connection>& line, Process& client) {
+  const jobmanager::Leadership::Standing standing = leadership.standing();
   if (!standing.leads()) return line->Close();
-  const SessionId session = standing.jobmanager->Connect(
+  const jobmanager::SessionId session = standing.jobmanager->Connect(
       {.send = [line,
                 &client](const auto& message) { line->Send(client, message.SerializeAsString()); },
        .close = [line] { line->Close(); }});

@@ -29,9 +29,9 @@ class Cluster {
 
   struct Daemon {
     Process process;
-    std::string id;                          // Its successors have the same.
-    std::unique_ptr<Leadership> leadership;  // Once a JobManager has started.
-    TaskManager* taskmanager = nullptr;      // Once one has started.
+    std::string id;                                      // Its successors have the same.
+    std::unique_ptr<jobmanager::Leadership> leadership;  // Once a JobManager has started.
+    taskmanager::TaskManager* taskmanager = nullptr;     // Once one has started.
     bool is_jobmanager = false;
     bool replaced = false;
   };
@@ -50,16 +50,16 @@ class Cluster {
   static void Drain(Daemon& daemon, int64_t patience_ms);
 
   // Runs `request` in the leader's process, and does not wait for it. False if none leads.
-  bool Ask(std::function<void(JobManager&)> request);
+  bool Ask(std::function<void(jobmanager::JobManager&)> request);
 
  private:
   void Start(const std::string& id, bool is_jobmanager, int64_t delay);
   Daemon* Leader();
   void RunJobManager(Daemon& daemon) const;
   void RunTaskManager(Daemon& daemon);
-  void HoldSession(TaskManager& taskmanager, Daemon& leader);
-  static void ServeSession(const Leadership& leadership, const std::shared_ptr<Connection>& line,
-                           Process& client);
+  void HoldSession(taskmanager::TaskManager& taskmanager, Daemon& leader);
+  static void ServeSession(const jobmanager::Leadership& leadership,
+                           const std::shared_ptr<Connection>& line, Process& client);
 
   Network& network_;
   const Shape shape_;

@@ -13,13 +13,13 @@ namespace {
 
 struct Listener {
   Process* process;
-  ExchangeServer::Handler handler;
+  taskmanager::ExchangeServer::Handler handler;
 };
 
 Network* exchange_network = nullptr;
 std::map<std::string, Listener> listeners;  // By address, which no two processes ever share.
 
-class Stream final : public FrameStream {
+class Stream final : public taskmanager::FrameStream {
  public:
   Stream(std::shared_ptr<Connection> connection, Process& peer)
       : connection_(std::move(connection)), peer_(peer) {}
@@ -42,7 +42,7 @@ class Stream final : public FrameStream {
   Process& peer_;
 };
 
-class Server final : public ExchangeServer {
+class Server final : public taskmanager::ExchangeServer {
  public:
   int port() const override { return 1; }
 };
@@ -53,7 +53,7 @@ void RouteExchangeOver(Network& network) { exchange_network = &network; }
 
 }  // namespace weir::sim
 
-namespace weir {
+namespace weir::taskmanager {
 
 // NOLINTBEGIN(performance-unnecessary-value-param): the signatures are the real ones'.
 
@@ -79,4 +79,4 @@ absl::StatusOr<std::unique_ptr<ExchangeServer>> ExchangeServer::Start(const std:
 
 // NOLINTEND(performance-unnecessary-value-param)
 
-}  // namespace weir
+}  // namespace weir::taskmanager

@@ -27,13 +27,15 @@ class Leases {
     int64_t expires = 0;
   };
 
-  bool IsAlive(LeaseId id) const { return leases_.contains(id) && Now() < leases_.at(id).expires; }
-  std::optional<Etcd::Entry> Holder() const;
+  bool IsAlive(jobmanager::LeaseId id) const {
+    return leases_.contains(id) && Now() < leases_.at(id).expires;
+  }
+  std::optional<jobmanager::Etcd::Entry> Holder() const;
 
   Network& network_;
   Process service_{"etcd"};
-  std::map<LeaseId, Lease> leases_;
-  std::optional<Etcd::Entry> entry_;
+  std::map<jobmanager::LeaseId, Lease> leases_;
+  std::optional<jobmanager::Etcd::Entry> entry_;
   int64_t revision_ = 0;
 };
 

@@ -39,8 +39,8 @@ Tally* own_tally = nullptr;
 
 // RocksDB starts its shared threads with its first database. They must not be killed with a
 // TaskManager, so the observer opens one first, and keeps it.
-std::shared_ptr<Database> AnchorRocksDb(const std::string& folder) {
-  return *Database::Open(folder, "", MemoryBudget(16 << 20, 1).block_cache());
+std::shared_ptr<state::Database> AnchorRocksDb(const std::string& folder) {
+  return *state::Database::Open(folder, "", state::MemoryBudget(16 << 20, 1).block_cache());
 }
 
 class Runner {
@@ -111,7 +111,7 @@ class Runner {
 
   const size_t processes_;
   const ScratchFolder scratch_;
-  const std::shared_ptr<Database> anchor_ = AnchorRocksDb(scratch_ / "anchor");
+  const std::shared_ptr<state::Database> anchor_ = AnchorRocksDb(scratch_ / "anchor");
   std::vector<Tally*> free_tallies_;
   std::map<pid_t, Child> running_;
   Tally total_;

@@ -65,7 +65,7 @@ class Schedule {
     Sleep(kLongestFault);  // By then the last sweep is done.
     if (ended_in_calm) {
       // A JobManager that was killed as it started has left what the next one removes.
-      ProbeStorage(**OpenStorage(kStorageUrl)).IgnoreError();
+      jobmanager::ProbeStorage(**OpenStorage(kStorageUrl)).IgnoreError();
       checker_.CheckNoLitter();
       ++OwnTally().searched;
     }
@@ -90,11 +90,11 @@ class Schedule {
     for (const absl::string_view line : absl::StrSplit(workload_.job_file, '\n')) {
       log::Info("JOB: {}", std::string(line));
     }
-    absl::StatusOr<Plan> plan = PlanJobText(workload_.job_file, "/job.yaml", {});
+    absl::StatusOr<planner::Plan> plan = planner::PlanJobText(workload_.job_file, "/job.yaml", {});
     if (!plan.ok()) Convict(MessageOf(plan.status()));
     proto::SubmitRequest request;
     *request.mutable_graph() = std::move(plan->graph);
-    const auto submit = [this, request](JobManager& jobmanager) {
+    const auto submit = [this, request](jobmanager::JobManager& jobmanager) {
       const absl::Status status = jobmanager.Submit(request).status();
       if (!status.ok()) Convict("the job was refused: " + MessageOf(status));
       submitted_ = true;
@@ -275,14 +275,16 @@ class Schedule {
     request.set_job(kJobName);
     request.set_parallelism(static_cast<int>(Dice().Between(1, most_parallelism())));
     log::Info("FAULTS: a rescale to {}", request.parallelism());
-    cluster_.Ask([request](JobManager& jobmanager) { std::ignore = jobmanager.Rescale(request); });
+    cluster_.Ask([request](jobmanager::JobManager& jobmanager) {
+      std::ignore = jobmanager.Rescale(request);
+    });
   }
 
   void Savepoint() {
     proto::SavepointRequest request;
     request.set_job(kJobName);
     log::Info("FAULTS: a savepoint");
-    cluster_.Ask([this, request](JobManager& jobmanager) {
+    cluster_.Ask([this, request](jobmanager::JobManager& jobmanager) {
       const absl::StatusOr<proto::Savepoint> savepoint = jobmanager.TakeSavepoint(request);
       if (savepoint.ok()) savepoints_.push_back(savepoint->path());
     });

@@ -13,7 +13,8 @@ namespace {
 
 proto::JobGraph PlanWindow(const std::string& window, const std::string& aggregates,
                            const WindowHarness::Options& options) {
-  absl::StatusOr<Plan> plan = PlanJobText(fmt::format(R"(
+  absl::StatusOr<planner::Plan> plan =
+      planner::PlanJobText(fmt::format(R"(
 key_groups: {}
 sources:
   rows:
@@ -26,8 +27,8 @@ operators:
 sinks:
   out: {{input: win, connector: stdout}}
 )",
-                                                      options.key_groups, window, aggregates),
-                                          "test.yaml", {});
+                                       options.key_groups, window, aggregates),
+                           "test.yaml", {});
   EXPECT_OK(plan);
   WEIR_CHECK(plan.ok());
   proto::Window& planned = *plan->graph.mutable_nodes(1)->mutable_window();
@@ -44,7 +45,8 @@ std::vector<std::string> Sorted(std::vector<std::string> rows) {
 
 WindowHarness::WindowHarness(const std::string& window, const std::string& aggregates,
                              Options options)
-    : OperatorHarness(PlanWindow(window, aggregates, options), 1, options.memory_bytes) {}
+    : operators::OperatorHarness(PlanWindow(window, aggregates, options), 1, options.memory_bytes) {
+}
 
 const Schema& WindowHarness::InputSchema() {
   static const Schema schema = {{"k", Type::kString},

@@ -12,7 +12,7 @@ namespace weir {
 // A window node by itself: rows and watermarks in, checkpoint, restore, rows out. Its input has the
 // columns k (string, the key), u (string), v (int), d (double) and ts (the event time).
 // Any failure fails the test.
-class WindowHarness : public OperatorHarness {
+class WindowHarness : public operators::OperatorHarness {
  public:
   struct Options {
     bool general = false;  // Even where the sliced operator could run it.

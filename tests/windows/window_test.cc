@@ -256,12 +256,12 @@ TEST_P(EitherOperator, InspectShowsTheDistinctValues) {
                         {.general = GetParam()});
   for (const int user : {2, 1, 2}) harness.Add("page", user, 10);
   harness.Checkpoint();
-  const JobContext& job = harness.job().context();
+  const operators::JobContext& job = harness.job().context();
   proto::Checkpoint checkpoint;
   *checkpoint.mutable_graph() = job.graph;
   checkpoint.mutable_states()->Add(job.restored.begin(), job.restored.end());
-  ASSERT_OK_AND_ASSIGN(const WindowContents contents,
-                       InspectWindow(checkpoint, 1, job.job_folder, 10));
+  ASSERT_OK_AND_ASSIGN(const operators::WindowContents contents,
+                       operators::InspectWindow(checkpoint, 1, job.job_folder, 10));
   EXPECT_THAT(Spell(contents.rows), ElementsAre("page|0|60000|[1,2]|3"));
 }
 

@@ -9,7 +9,7 @@
 #include "common/data/value_codec.h"
 #include "operators/plugin/aggregate.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 std::string_view Encoded(const Column& column, size_t row, ByteBuffer& scratch) {
@@ -23,9 +23,9 @@ void AppendEncoded(std::string_view bytes, Column& column) { DecodeRow(bytes, {&
 // A WordAggregate, whose extension is in `bytes`. With DISTINCT, `set` has the values.
 class InWords final : public Aggregator {
  public:
-  InWords(const AggregateSpecs& specs, int index)
-      : aggregate_(specs, index, WordAggregate::Use::kWindows),
-        source_(specs, aggregate_.source(), WordAggregate::Use::kWindows),
+  InWords(const expr::AggregateSpecs& specs, int index)
+      : aggregate_(specs, index, expr::WordAggregate::Use::kWindows),
+        source_(specs, aggregate_.source(), expr::WordAggregate::Use::kWindows),
         source_distance_(index - aggregate_.source()),
         distinct_(specs[index].distinct() && specs[index].function() != proto::Aggregate::MIN &&
                   specs[index].function() != proto::Aggregate::MAX),
@@ -34,7 +34,7 @@ class InWords final : public Aggregator {
 
   const absl::Status* status() const override { return counts_ ? nullptr : &status_; }
 
-  void Add(Accumulator& state, const AggregateInput& input, size_t row, int64_t) override {
+  void Add(Accumulator& state, const expr::AggregateInput& input, size_t row, int64_t) override {
     if (distinct_) return AddDistinct(state, Encoded(*input.value, row, scratch_));
     aggregate_.Add(WordsOf(state, aggregate_), input.value.get(), row);
   }
@@ -70,7 +70,7 @@ class InWords final : public Aggregator {
 
  private:
   // A string's bytes are aligned for words, also where they lie within it.
-  static Words WordsOf(Accumulator& state, const WordAggregate& aggregate) {
+  static expr::Words WordsOf(Accumulator& state, const expr::WordAggregate& aggregate) {
     const size_t size = aggregate.extension_words() * sizeof(int64_t);
     if (state.bytes.size() < size) state.bytes.resize(size);
     return {state.words.data(), reinterpret_cast<int64_t*>(state.bytes.data())};
@@ -81,7 +81,8 @@ class InWords final : public Aggregator {
     if (state.set->Insert(value).is_new) AddEncoded(aggregate_, state, value);
   }
 
-  void AddEncoded(const WordAggregate& aggregate, Accumulator& state, std::string_view value) {
+  void AddEncoded(const expr::WordAggregate& aggregate, Accumulator& state,
+                  std::string_view value) {
     if (!counts_) {
       value_.Truncate(0);
       AppendEncoded(value, value_);
@@ -89,8 +90,8 @@ class InWords final : public Aggregator {
     aggregate.Add(WordsOf(state, aggregate), &value_, 0);
   }
 
-  const WordAggregate aggregate_;
-  const WordAggregate source_;
+  const expr::WordAggregate aggregate_;
+  const expr::WordAggregate source_;
   const int source_distance_;  // How many accumulators before its own that of `source_` lies.
   const bool distinct_;
   const bool counts_;
@@ -108,7 +109,8 @@ class Chosen final : public Aggregator {
 
   Chosen(By by, bool greatest) : by_(by), greatest_(greatest) {}
 
-  void Add(Accumulator& state, const AggregateInput& input, size_t row, int64_t arrival) override {
+  void Add(Accumulator& state, const expr::AggregateInput& input, size_t row,
+           int64_t arrival) override {
     scratch_.Clear();
     if (by_ == By::kArrival) {
       scratch_.AppendSortable(arrival);
@@ -160,9 +162,12 @@ class Chosen final : public Aggregator {
 class Gathered final : public Aggregator {
  public:
   explicit Gathered(const proto::Aggregate& spec)
-      : function_(spec.function()), distinct_(spec.distinct()), separator_(SeparatorOf(spec)) {}
+      : function_(spec.function()),
+        distinct_(spec.distinct()),
+        separator_(expr::SeparatorOf(spec)) {}
 
-  void Add(Accumulator& state, const AggregateInput& input, size_t row, int64_t arrival) override {
+  void Add(Accumulator& state, const expr::AggregateInput& input, size_t row,
+           int64_t arrival) override {
     item_.Clear();
     item_.AppendVarint(arrival);
     item_.AppendSized(Encoded(*input.value, row, scratch_));
@@ -182,7 +187,7 @@ class Gathered final : public Aggregator {
     scratch_.Clear();
     for (const std::string_view value : values) {
       scratch_.Append(separator_);
-      scratch_.Append(TextOfEncoded(value));
+      scratch_.Append(expr::TextOfEncoded(value));
     }
     results.AppendString(scratch_.view().substr(separator_.size()));
   }
@@ -228,7 +233,7 @@ class Gathered final : public Aggregator {
 // were. The count is exact up to kKept, and beyond that has a standard error of 1.6%.
 class ApproximateCount final : public Aggregator {
  public:
-  void Add(Accumulator& state, const AggregateInput& input, size_t row, int64_t) override {
+  void Add(Accumulator& state, const expr::AggregateInput& input, size_t row, int64_t) override {
     AddHash(state.bytes, HashBytes(Encoded(*input.value, row, scratch_)));
   }
 
@@ -274,7 +279,7 @@ class ApproximateCount final : public Aggregator {
 
 class Firing final : public Aggregator {
  public:
-  void Add(Accumulator&, const AggregateInput&, size_t, int64_t) override {}
+  void Add(Accumulator&, const expr::AggregateInput&, size_t, int64_t) override {}
   void Merge(Accumulator&, Accumulator) override {}
   void AppendResult(const Accumulator&, Timing timing, Column& results) override {
     constexpr std::array kNames = {"early", "on_time", "late"};
@@ -284,14 +289,14 @@ class Firing final : public Aggregator {
 
 }  // namespace
 
-std::unique_ptr<Aggregator> Aggregator::Create(const AggregateSpecs& specs, int index) {
+std::unique_ptr<Aggregator> Aggregator::Create(const expr::AggregateSpecs& specs, int index) {
   using Spec = proto::Aggregate;
   const Spec& aggregate = specs[index];
   const Spec::Function function = aggregate.function();
   switch (function) {
     case Spec::MIN:
     case Spec::MAX:
-      if (WordAggregate::Computes(aggregate)) return std::make_unique<InWords>(specs, index);
+      if (expr::WordAggregate::Computes(aggregate)) return std::make_unique<InWords>(specs, index);
       return std::make_unique<Chosen>(Chosen::By::kArgument, function == Spec::MAX);
     case Spec::MIN_BY:
     case Spec::MAX_BY:
@@ -314,4 +319,4 @@ std::unique_ptr<Aggregator> Aggregator::Create(const AggregateSpecs& specs, int 
   }
 }
 
-}  // namespace weir
+}  // namespace weir::operators

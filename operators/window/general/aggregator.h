@@ -8,7 +8,7 @@
 #include "operators/window/general/window_state.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::operators {
 
 // When a window fires, as firing() tells it.
 enum class Timing { kEarly, kOnTime, kLate };
@@ -17,12 +17,12 @@ enum class Timing { kEarly, kOnTime, kLate };
 class Aggregator {
  public:
   // For the aggregate at `index`. The accumulators of a window lie in one array, in the same order.
-  static std::unique_ptr<Aggregator> Create(const AggregateSpecs& specs, int index);
+  static std::unique_ptr<Aggregator> Create(const expr::AggregateSpecs& specs, int index);
 
   virtual ~Aggregator() = default;
 
   // `input` takes `row`. `arrival` rises from row to row among all windows that can merge.
-  virtual void Add(Accumulator& state, const AggregateInput& input, size_t row,
+  virtual void Add(Accumulator& state, const expr::AggregateInput& input, size_t row,
                    int64_t arrival) = 0;
 
   virtual void Merge(Accumulator& state, Accumulator other) = 0;
@@ -33,4 +33,4 @@ class Aggregator {
   virtual const absl::Status* status() const { return nullptr; }
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -4,7 +4,7 @@
 
 #include "common/time/zone.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 constexpr int64_t kHourMs = 3'600'000;
@@ -77,4 +77,4 @@ int64_t GridAssigner::FirstInstantAt(int64_t wall_time) const {
   return absl::ToUnixMillis(meanings.pre) + FloorMod(wall_time, 1000);
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -9,7 +9,7 @@
 #include "operators/window/span.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::operators {
 
 // Finds the tumbling, sliding or cumulative windows that hold an instant.
 //
@@ -36,4 +36,4 @@ class GridAssigner {
   absl::TimeZone zone_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

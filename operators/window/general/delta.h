@@ -6,14 +6,14 @@
 #include "expr/evaluator.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::operators {
 
 // The distance between two rows that delta triggers and evictors go by.
 class Delta {
  public:
   static absl::StatusOr<Delta> Compile(const proto::Delta& spec) {
-    WEIR_ASSIGN_OR_RETURN(std::unique_ptr<Evaluator> evaluator,
-                          Evaluator::Compile(spec.expression()));
+    WEIR_ASSIGN_OR_RETURN(std::unique_ptr<expr::Evaluator> evaluator,
+                          expr::Evaluator::Compile(spec.expression()));
     return Delta(std::move(evaluator), spec.threshold());
   }
 
@@ -29,11 +29,11 @@ class Delta {
   }
 
  private:
-  Delta(std::unique_ptr<Evaluator> evaluator, double threshold)
+  Delta(std::unique_ptr<expr::Evaluator> evaluator, double threshold)
       : evaluator_(std::move(evaluator)), threshold_(threshold) {}
 
-  std::unique_ptr<Evaluator> evaluator_;
+  std::unique_ptr<expr::Evaluator> evaluator_;
   double threshold_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

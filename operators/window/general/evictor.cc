@@ -6,7 +6,7 @@
 #include "common/data/value_codec.h"
 #include "operators/window/general/plugin_parts.h"
 
-namespace weir {
+namespace weir::operators {
 
 Batch DecodeKeptRows(const Schema& input, const std::vector<KeptRow>& rows) {
   std::vector<Column> columns = MakeColumns(input);
@@ -70,4 +70,4 @@ absl::Status Evictor::Evict(WindowState& window) const {
   return absl::OkStatus();
 }
 
-}  // namespace weir
+}  // namespace weir::operators

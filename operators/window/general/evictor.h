@@ -9,7 +9,7 @@
 #include "operators/window/general/window_state.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::operators {
 
 class PluginEvictor;
 
@@ -39,4 +39,4 @@ inline constexpr int64_t kNoRowTime = kMinTime;
 
 Batch DecodeKeptRows(const Schema& input, const std::vector<KeptRow>& rows);
 
-}  // namespace weir
+}  // namespace weir::operators

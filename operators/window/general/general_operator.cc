@@ -16,7 +16,7 @@
 #include "state/state_cache.h"
 #include "state/timer_queue.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 constexpr int64_t kLongestGapMs = 10'000 * 366 * kDayMs;
@@ -35,8 +35,8 @@ class GeneralOperator final : public WindowOperator {
         has_fixed_bounds_(HasFixedBounds(spec())),
         domain_(spec().time() == proto::Window::EVENT ? Domain::kWatermark : Domain::kClock),
         sets_(store()),
-        timers_{TimerQueue(StateTag::kEventTimer, store(), changes_),
-                TimerQueue(StateTag::kClockTimer, store(), changes_)} {}
+        timers_{state::TimerQueue(state::StateTag::kEventTimer, store(), changes_),
+                state::TimerQueue(state::StateTag::kClockTimer, store(), changes_)} {}
 
   // See ZoneOfStoredSessions for `stored_in`.
   absl::Status Open(const std::optional<absl::TimeZone>& stored_in) {
@@ -45,7 +45,7 @@ class GeneralOperator final : public WindowOperator {
     } else if (has_fixed_bounds_) {
       WEIR_ASSIGN_OR_RETURN(grid_, GridAssigner::Create(spec()));
     } else if (!is_global_) {
-      WEIR_ASSIGN_OR_RETURN(gap_, Evaluator::Compile(spec().gap_ms()));
+      WEIR_ASSIGN_OR_RETURN(gap_, expr::Evaluator::Compile(spec().gap_ms()));
     }
     for (const proto::Trigger& trigger : spec().triggers()) {
       WEIR_ASSIGN_OR_RETURN(triggers_.emplace_back(),
@@ -54,7 +54,7 @@ class GeneralOperator final : public WindowOperator {
       has_foreign_alarms_ = has_foreign_alarms_ || has_any_alarms_ ||
                             triggers_.back()->domain().value_or(domain_) != domain_;
     }
-    for (TimerQueue& timers : timers_) WEIR_RETURN_IF_ERROR(timers.Open());
+    for (state::TimerQueue& timers : timers_) WEIR_RETURN_IF_ERROR(timers.Open());
     if (stored_in) WEIR_RETURN_IF_ERROR(MoveToInstants(*stored_in));
     return NoteNextWindow();
   }
@@ -100,10 +100,10 @@ class GeneralOperator final : public WindowOperator {
   }
 
  private:
-  using Handle = StateCache<WindowSet>::Handle;
+  using Handle = state::StateCache<WindowSet>::Handle;
   static constexpr uint32_t kLookAhead = 16;
 
-  TimerQueue& timers(Domain domain) { return timers_[static_cast<size_t>(domain)]; }
+  state::TimerQueue& timers(Domain domain) { return timers_[static_cast<size_t>(domain)]; }
 
   size_t memory_bytes() const {
     return sets_.memory_bytes() + timers_[0].memory_bytes() + timers_[1].memory_bytes() +
@@ -114,11 +114,11 @@ class GeneralOperator final : public WindowOperator {
   absl::Status MoveToInstants(const absl::TimeZone& zone) {
     for (int group = store().key_groups().first; group < store().key_groups().end; ++group) {
       std::vector<std::string> keys;
-      WEIR_RETURN_IF_ERROR(
-          store().Scan(group, StateTag::kWindows, {}, [&](std::string_view key, std::string_view) {
-            keys.emplace_back(key);
-            return true;
-          }));
+      WEIR_RETURN_IF_ERROR(store().Scan(group, state::StateTag::kWindows, {},
+                                        [&](std::string_view key, std::string_view) {
+                                          keys.emplace_back(key);
+                                          return true;
+                                        }));
       for (const std::string& key : keys) {
         WEIR_ASSIGN_OR_RETURN(const Handle set, Acquire(key));
         SessionsToInstants(zone, spec().gap_ms().literal().integer(), *set);
@@ -208,7 +208,7 @@ class GeneralOperator final : public WindowOperator {
 
   std::string_view StateKeyOf(const Rows& rows, uint32_t row, Span span) {
     state_key_.Clear();
-    AppendStatePrefix(KeyGroupOfRow(rows, row), StateTag::kWindows, state_key_);
+    state::AppendStatePrefix(KeyGroupOfRow(rows, row), state::StateTag::kWindows, state_key_);
     state_key_.Append(rows.keys.key(row));
     if (has_fixed_bounds_) {
       state_key_.AppendSortable(span.end);
@@ -224,7 +224,7 @@ class GeneralOperator final : public WindowOperator {
 
   uint32_t HashOf(std::string_view state_key) const {
     const std::string_view key = KeyOfWindowSet(spec(), state_key);
-    ByteReader bounds(state_key.substr(kStatePrefixBytes + key.size()));
+    ByteReader bounds(state_key.substr(state::kStatePrefixBytes + key.size()));
     return HashOf(HashBytes(key), bounds.done() ? Span{} : Span{.end = bounds.ReadSortable()});
   }
 
@@ -315,10 +315,10 @@ class GeneralOperator final : public WindowOperator {
   }
 
   absl::Status FireTimers(Domain domain, int64_t until) {
-    TimerQueue& queue = timers(domain);
+    state::TimerQueue& queue = timers(domain);
     while (queue.head() != nullptr && queue.head()->time <= until) {
       if (context().job->stopping) return absl::CancelledError("the task is stopping");
-      WEIR_ASSIGN_OR_RETURN(const TimerQueue::Timer timer, queue.Pop());
+      WEIR_ASSIGN_OR_RETURN(const state::TimerQueue::Timer timer, queue.Pop());
       if (const std::string_view later = queue.Upcoming(kLookAhead); !later.empty()) {
         sets_.Prefetch(HashOf(later));
       }
@@ -327,7 +327,7 @@ class GeneralOperator final : public WindowOperator {
       std::optional<int64_t>& current = set->timers[static_cast<size_t>(domain)];
       if (current == timer.time) {
         current.reset();
-        key_watermark_ = WatermarkOf(KeyGroupOfStateKey(timer.owner));
+        key_watermark_ = WatermarkOf(state::KeyGroupOfStateKey(timer.owner));
         WEIR_RETURN_IF_ERROR(RingAlarms(set, domain, timer.time));
       }
       WEIR_RETURN_IF_ERROR(Release(set));
@@ -379,7 +379,7 @@ class GeneralOperator final : public WindowOperator {
 
     WEIR_RETURN_IF_ERROR(WriteBack());
     sets_.Clear();
-    for (TimerQueue& queue : timers_) queue.Shrink(memory_limit_ / 8);
+    for (state::TimerQueue& queue : timers_) queue.Shrink(memory_limit_ / 8);
     return absl::OkStatus();
   }
 
@@ -397,7 +397,7 @@ class GeneralOperator final : public WindowOperator {
 
   absl::Status NoteNextWindow() {
     next_window_.reset();
-    const TimerQueue::Timer* head = timers(domain_).head();
+    const state::TimerQueue::Timer* head = timers(domain_).head();
     if (is_global_ || head == nullptr) return absl::OkStatus();
     WEIR_ASSIGN_OR_RETURN(const Handle set, Acquire(head->owner));
     if (const auto [window, place] = EarliestAlarm(*set, domain_); window != nullptr) {
@@ -413,7 +413,7 @@ class GeneralOperator final : public WindowOperator {
 
   absl::Status WriteBack() override {
     sets_.WriteBack(changes_);
-    for (TimerQueue& queue : timers_) queue.WriteBack();
+    for (state::TimerQueue& queue : timers_) queue.WriteBack();
     return store().Write(std::exchange(changes_, {}));
   }
 
@@ -423,14 +423,14 @@ class GeneralOperator final : public WindowOperator {
   const Domain domain_;  // The one that the windows' bounds go by.
   std::optional<GridAssigner> grid_;
   std::optional<PluginAssigner> assigner_;
-  std::unique_ptr<Evaluator> gap_;  // Only for sessions.
+  std::unique_ptr<expr::Evaluator> gap_;  // Only for sessions.
   std::vector<std::unique_ptr<Trigger>> triggers_;
   bool has_foreign_alarms_ = false;  // A trigger goes by the other kind of time.
   bool has_any_alarms_ = false;      // See Trigger::sets_any_alarm.
 
-  ChangeSet changes_;
-  StateCache<WindowSet> sets_;
-  std::array<TimerQueue, kDomains.size()> timers_;
+  state::ChangeSet changes_;
+  state::StateCache<WindowSet> sets_;
+  std::array<state::TimerQueue, kDomains.size()> timers_;
   size_t memory_limit_ = memory_limit_bytes();
   int64_t clock_ = kMinTime;  // It never goes back.
   std::optional<proto::OpenWindow> next_window_;
@@ -445,7 +445,7 @@ class GeneralOperator final : public WindowOperator {
 }  // namespace
 
 std::string_view KeyOfWindowSet(const proto::Window& spec, std::string_view state_key) {
-  state_key.remove_prefix(kStatePrefixBytes);
+  state_key.remove_prefix(state::kStatePrefixBytes);
   if (HasFixedBounds(spec)) state_key.remove_suffix(sizeof(Span));
   return state_key;
 }
@@ -462,4 +462,4 @@ absl::StatusOr<std::unique_ptr<Operator>> OpenGeneralOperator(const OperatorCont
   return general;
 }
 
-}  // namespace weir
+}  // namespace weir::operators

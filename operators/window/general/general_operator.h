@@ -5,7 +5,7 @@
 
 #include "operators/core/operator.h"
 
-namespace weir {
+namespace weir::operators {
 
 // Every kind of window, a row at a time: assign it, add it, ask the triggers, evict and fire, and
 // clean up when the allowed lateness ends.
@@ -17,4 +17,4 @@ absl::StatusOr<std::unique_ptr<Operator>> OpenGeneralOperator(const OperatorCont
 // The encoded key within the state key of a WindowSet.
 std::string_view KeyOfWindowSet(const proto::Window& spec, std::string_view state_key);
 
-}  // namespace weir
+}  // namespace weir::operators

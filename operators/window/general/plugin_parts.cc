@@ -6,7 +6,7 @@
 
 #include "common/time/timestamp.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 constexpr size_t kMostAssignedWindows = 100'000;
@@ -184,4 +184,4 @@ void PluginWindowFunction::Emit(size_t output, const WeirValue* values) {
   ++emitted_;
 }
 
-}  // namespace weir
+}  // namespace weir::operators

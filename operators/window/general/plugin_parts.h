@@ -10,7 +10,7 @@
 #include "operators/plugin/instance.h"
 #include "operators/window/general/trigger.h"
 
-namespace weir {
+namespace weir::operators {
 
 class PluginAssigner final : public PluginInstance {
  public:
@@ -57,4 +57,4 @@ class PluginWindowFunction final : public PluginInstance {
   size_t emitted_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -3,7 +3,7 @@
 #include "common/time/zone.h"
 #include "operators/core/wall_clock.h"
 
-namespace weir {
+namespace weir::operators {
 
 absl::StatusOr<std::optional<absl::TimeZone>> ZoneOfStoredSessions(const OperatorContext& context) {
   const std::string& zone = context.node().window().session_timezone();
@@ -28,4 +28,4 @@ void SessionsToInstants(const absl::TimeZone& zone, int64_t gap_ms, WindowSet& s
   set.timers = {};
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -10,7 +10,7 @@
 #include "operators/core/operator.h"
 #include "operators/window/general/window_state.h"
 
-namespace weir {
+namespace weir::operators {
 
 // None unless the node's state is in local times and its rows are not.
 absl::StatusOr<std::optional<absl::TimeZone>> ZoneOfStoredSessions(const OperatorContext& context);
@@ -20,4 +20,4 @@ void WatermarksToInstants(const absl::TimeZone& zone, std::span<int64_t> waterma
 // Leaves the set without timers.
 void SessionsToInstants(const absl::TimeZone& zone, int64_t gap_ms, WindowSet& set);
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -7,7 +7,7 @@
 #include "operators/window/general/delta.h"
 #include "operators/window/general/plugin_parts.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 // The built-in triggers only say whether to fire. It is the job that asks for purging.
@@ -194,4 +194,4 @@ absl::StatusOr<std::unique_ptr<Trigger>> Trigger::Create(const proto::Trigger& t
   }
 }
 
-}  // namespace weir
+}  // namespace weir::operators

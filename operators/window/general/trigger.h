@@ -9,7 +9,7 @@
 #include "operators/window/general/window_state.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::operators {
 
 // What is to become of a window: its result goes out, then its rows are dropped.
 struct Verdict {
@@ -57,4 +57,4 @@ class Trigger {
   virtual void OnMerged(const Context& /*context*/) {}
 };
 
-}  // namespace weir
+}  // namespace weir::operators

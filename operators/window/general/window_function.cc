@@ -7,11 +7,11 @@
 #include "common/data/value_codec.h"
 #include "operators/window/general/plugin_parts.h"
 
-namespace weir {
+namespace weir::operators {
 
 absl::StatusOr<WindowFunction> WindowFunction::Create(const proto::Window& spec, Schema input) {
   WindowFunction function;
-  WEIR_ASSIGN_OR_RETURN(function.inputs_, AggregateInputs::Compile(spec.aggregates()));
+  WEIR_ASSIGN_OR_RETURN(function.inputs_, expr::AggregateInputs::Compile(spec.aggregates()));
   for (int i = 0; i < spec.aggregates_size(); ++i) {
     function.aggregators_.push_back(Aggregator::Create(spec.aggregates(), i));
     if (const absl::Status* status = function.aggregators_.back()->status()) {
@@ -35,8 +35,9 @@ absl::Status WindowFunction::status() const {
   return absl::OkStatus();
 }
 
-void WindowFunction::Accumulate(WindowState& window, const std::vector<AggregateInput>& inputs,
-                                uint32_t row, int64_t arrival) {
+void WindowFunction::Accumulate(WindowState& window,
+                                const std::vector<expr::AggregateInput>& inputs, uint32_t row,
+                                int64_t arrival) {
   // A window without aggregates still needs to know that it has had a row.
   if (window.accumulators.empty()) window.accumulators.resize(std::max<size_t>(1, inputs.size()));
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -45,7 +46,7 @@ void WindowFunction::Accumulate(WindowState& window, const std::vector<Aggregate
 }
 
 absl::Status WindowFunction::Add(WindowState& window, const Batch& batch,
-                                 const std::vector<AggregateInput>& inputs, uint32_t row,
+                                 const std::vector<expr::AggregateInput>& inputs, uint32_t row,
                                  int64_t arrival) {
   if (!keeps_rows()) {
     Accumulate(window, inputs, row, arrival);
@@ -82,7 +83,7 @@ void WindowFunction::Purge(WindowState& window) {
 
 absl::Status WindowFunction::Aggregate(WindowState& window) {
   if (window.rows.empty()) return absl::OkStatus();
-  WEIR_ASSIGN_OR_RETURN(const std::vector<AggregateInput> inputs,
+  WEIR_ASSIGN_OR_RETURN(const std::vector<expr::AggregateInput> inputs,
                         inputs_.Evaluate(DecodeKeptRows(input_, window.rows)));
   for (uint32_t row = 0; row < window.rows.size(); ++row) Accumulate(window, inputs, row, row);
   return absl::OkStatus();
@@ -117,4 +118,4 @@ absl::StatusOr<bool> WindowFunction::Fire(WindowState& window, std::string_view 
   return fired;
 }
 
-}  // namespace weir
+}  // namespace weir::operators

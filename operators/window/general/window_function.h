@@ -9,7 +9,7 @@
 #include "operators/window/general/evictor.h"
 #include "operators/window/window_rows.h"
 
-namespace weir {
+namespace weir::operators {
 
 class PluginWindowFunction;
 
@@ -21,7 +21,7 @@ class WindowFunction {
 
   // `inputs` are those of `batch`.
   absl::Status Add(WindowState& window, const Batch& batch,
-                   const std::vector<AggregateInput>& inputs, uint32_t row, int64_t arrival);
+                   const std::vector<expr::AggregateInput>& inputs, uint32_t row, int64_t arrival);
 
   // Moves the content of `other` into `window`. A failure shows in the Add that follows.
   void Merge(WindowState& window, WindowState& other);
@@ -41,8 +41,8 @@ class WindowFunction {
  private:
   WindowFunction() = default;
 
-  void Accumulate(WindowState& window, const std::vector<AggregateInput>& inputs, uint32_t row,
-                  int64_t arrival);
+  void Accumulate(WindowState& window, const std::vector<expr::AggregateInput>& inputs,
+                  uint32_t row, int64_t arrival);
 
   bool keeps_rows() const { return evictor_ || plugin_; }
   absl::Status status() const;
@@ -51,7 +51,7 @@ class WindowFunction {
                                    WindowRows& results);
 
   Schema input_;
-  AggregateInputs inputs_;
+  expr::AggregateInputs inputs_;
   std::vector<std::unique_ptr<Aggregator>> aggregators_;
   std::vector<const absl::Status*> statuses_;  // Of the aggregators that can fail.
   std::optional<Evictor> evictor_;
@@ -59,4 +59,4 @@ class WindowFunction {
   ByteBuffer scratch_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

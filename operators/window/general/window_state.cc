@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 void EncodeOptional(const std::optional<int64_t>& number, ByteBuffer& out) {
@@ -140,4 +140,4 @@ void WindowSet::Decode(ByteReader& in) {
     DecodeWindow(in, windows.Insert(windows.end(), {}));
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -15,11 +15,11 @@
 #include "expr/aggregates/fixed_width_aggregate.h"
 #include "operators/window/span.h"
 
-namespace weir {
+namespace weir::operators {
 
 // The state of one aggregate in one window. Each Aggregator uses the fields that it needs.
 struct Accumulator {
-  std::array<int64_t, WordAggregate::kMaxBaseWords> words{};
+  std::array<int64_t, expr::WordAggregate::kMaxBaseWords> words{};
   std::string bytes;
   std::unique_ptr<KeyTable> set;
 };
@@ -100,4 +100,4 @@ struct WindowSet {
   std::array<std::optional<int64_t>, kDomains.size()> timers;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -4,10 +4,10 @@
 
 #include "common/base/check.h"
 
-namespace weir {
+namespace weir::operators {
 
 CellLayout::CellLayout(const proto::Window& window) {
-  const WordAggregate::Layout layout(window.aggregates(), WordAggregate::Use::kWindows);
+  const expr::WordAggregate::Layout layout(window.aggregates(), expr::WordAggregate::Use::kWindows);
   width_ = layout.words;
   base_width_ = layout.base_words;
   for (int i = 0; i < window.aggregates_size(); ++i) {
@@ -72,4 +72,4 @@ absl::Status CheckRoom(const PackedEntries& entries, const EncodedEntries& more)
       "single key has that many");
 }
 
-}  // namespace weir
+}  // namespace weir::operators

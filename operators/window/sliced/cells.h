@@ -10,12 +10,12 @@
 #include "expr/aggregates/fixed_width_aggregate.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::operators {
 
 class CellLayout {
  public:
   struct Slot {
-    WordAggregate aggregate;
+    expr::WordAggregate aggregate;
     int distinct;  // Which of the distinct counts it is, or -1.
   };
 
@@ -73,4 +73,4 @@ struct Block {
 // Fails if adding `more` could take `entries` beyond their limit.
 absl::Status CheckRoom(const PackedEntries& entries, const EncodedEntries& more);
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-namespace weir {
+namespace weir::operators {
 
 // Finds where a Rollup has a distinct value, by its hash. Nothing is ever erased from it: entries
 // whose part has gone are passed over, until it fills up and is built anew without them.
@@ -80,4 +80,4 @@ class HomeIndex {
   size_t used_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

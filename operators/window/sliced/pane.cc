@@ -4,7 +4,7 @@
 
 #include "common/data/key.h"
 
-namespace weir {
+namespace weir::operators {
 
 absl::Status Pane::Merge(const Block& block) {
   if (!CheckRoom(values_, block.values).ok()) Sift();
@@ -49,4 +49,4 @@ void Pane::Settle() {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::operators

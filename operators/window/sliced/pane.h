@@ -7,7 +7,7 @@
 #include "common/data/key_table.h"
 #include "operators/window/sliced/cells.h"
 
-namespace weir {
+namespace weir::operators {
 
 // A block while it is open: rows of one slice and key group are summed up here until it is sealed.
 //
@@ -63,4 +63,4 @@ class Pane {
   size_t sift_at_bytes_ = kFirstSiftBytes;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

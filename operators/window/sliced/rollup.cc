@@ -5,7 +5,7 @@
 
 #include "common/data/key.h"
 
-namespace weir {
+namespace weir::operators {
 
 size_t Rollup::Part::memory_bytes() const {
   return keys.size() * 4 + cells.size() * 8 + (bytes ? bytes->size() : 0) + uncounted.size() / 8;
@@ -178,4 +178,4 @@ void Rollup::DropBefore(int64_t start) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -9,7 +9,7 @@
 #include "operators/window/sliced/cells.h"
 #include "operators/window/sliced/distinct_index.h"
 
-namespace weir {
+namespace weir::operators {
 
 // The aggregates of a sliding window for one key group, kept up as slices enter and leave it.
 // It holds nothing that the slices' blocks do not, so it can be dropped and built again.
@@ -85,4 +85,4 @@ class Rollup {
   HomeIndex homes_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

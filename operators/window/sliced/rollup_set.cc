@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace weir {
+namespace weir::operators {
 
 // For each group with anything to show, the logs that have blocks which its rollup lacks.
 RollupSet::LogsByGroup RollupSet::FindEntering(Span window) {
@@ -65,4 +65,4 @@ void RollupSet::ShrinkTo(size_t limit_bytes) {
   }
 }
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -10,7 +10,7 @@
 #include "operators/window/sliced/slice_store.h"
 #include "operators/window/span.h"
 
-namespace weir {
+namespace weir::operators {
 
 // Slides a window over the slices, with a Rollup for each key group while memory allows. A group
 // whose rollup is not kept merges all its slices for each window.
@@ -41,4 +41,4 @@ class RollupSet {
   size_t memory_bytes_ = 0;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -6,7 +6,7 @@
 #include "operators/window/span.h"
 #include "proto/graph.pb.h"
 
-namespace weir {
+namespace weir::operators {
 
 // Cuts time wherever a tumbling, sliding or cumulative window starts or ends. Every window is then
 // a run of whole slices, and there are at most two slices to a slide, whatever the size.
@@ -54,4 +54,4 @@ class SliceGrid {
   bool cumulative_;
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 using Log = SliceStore::Log;
@@ -49,8 +49,8 @@ void WeighIfMade(Sealed& block) {
   if (block.bytes.wait_for(std::chrono::seconds(0)) == std::future_status::ready) Weigh(block);
 }
 
-ByteBuffer KeyOf(StateTag tag, const Log& log, const Sealed& block) {
-  ByteBuffer key = StatePrefix(log.key_group, tag);
+ByteBuffer KeyOf(state::StateTag tag, const Log& log, const Sealed& block) {
+  ByteBuffer key = state::StatePrefix(log.key_group, tag);
   key.AppendSortable(log.slice_start);
   key.AppendSortable(block.number);
   return key;
@@ -62,7 +62,7 @@ struct Unwritten {
   decltype(Sealed::bytes) bytes;
 };
 
-void PutBlocks(const std::vector<Unwritten>& blocks, ChangeSet& changes) {
+void PutBlocks(const std::vector<Unwritten>& blocks, state::ChangeSet& changes) {
   for (const Unwritten& block : blocks) {
     ByteBuffer size;
     size.AppendVarint(block.bytes.get()->size());
@@ -75,8 +75,8 @@ void PutBlocks(const std::vector<Unwritten>& blocks, ChangeSet& changes) {
 
 absl::Status SliceStore::Open() {
   const auto note = [this](std::string_view key, std::string_view value) {
-    ByteReader in(key.substr(kStatePrefixBytes));
-    Log& log = LogOf(Touch(in.ReadSortable()), KeyGroupOfStateKey(key));
+    ByteReader in(key.substr(state::kStatePrefixBytes));
+    Log& log = LogOf(Touch(in.ReadSortable()), state::KeyGroupOfStateKey(key));
     log.blocks.push_back({.number = in.ReadSortable(),
                           .size_bytes = ByteReader(value).ReadVarint(),
                           .weighed = true,
@@ -84,7 +84,7 @@ absl::Status SliceStore::Open() {
     return true;
   };
   for (int group = store_.key_groups().first; group < store_.key_groups().end; ++group) {
-    WEIR_RETURN_IF_ERROR(store_.Scan(group, StateTag::kSliceIndex, {}, note));
+    WEIR_RETURN_IF_ERROR(store_.Scan(group, state::StateTag::kSliceIndex, {}, note));
   }
   return absl::OkStatus();
 }
@@ -143,7 +143,7 @@ absl::StatusOr<Block> SliceStore::Read(const Log& log, size_t block) {
   if (sealed.bytes.valid()) return Block::Decode(layout_, sealed.bytes.get());
   WEIR_ASSIGN_OR_RETURN(
       const std::optional<std::string> bytes,
-      store_.Get(KeyOf(StateTag::kSliceBlock, log, sealed).view(), /*fill_cache=*/false));
+      store_.Get(KeyOf(state::StateTag::kSliceBlock, log, sealed).view(), /*fill_cache=*/false));
   if (!bytes) return Damaged("a stored block is missing");
   const auto read = std::make_shared<ByteBuffer>();
   read->Append(*bytes);
@@ -167,8 +167,8 @@ absl::StatusOr<std::unique_ptr<Pane>> SliceStore::Drain(Log& log) {
 
 void SliceStore::Erase(const Log& log, const Sealed& block) {
   if (!block.written) return;
-  changes_.Delete(KeyOf(StateTag::kSliceIndex, log, block).view());
-  changes_.Delete(KeyOf(StateTag::kSliceBlock, log, block).view());
+  changes_.Delete(KeyOf(state::StateTag::kSliceIndex, log, block).view());
+  changes_.Delete(KeyOf(state::StateTag::kSliceBlock, log, block).view());
 }
 
 void SliceStore::DropBefore(int64_t start) {
@@ -189,8 +189,8 @@ absl::Status SliceStore::WriteBack() {
       for (Sealed& block : log.blocks) {
         WeighIfMade(block);
         if (std::exchange(block.written, true)) continue;
-        unwritten.push_back({KeyOf(StateTag::kSliceIndex, log, block),
-                             KeyOf(StateTag::kSliceBlock, log, block), block.bytes});
+        unwritten.push_back({KeyOf(state::StateTag::kSliceIndex, log, block),
+                             KeyOf(state::StateTag::kSliceBlock, log, block), block.bytes});
       }
       if (FirstToMerge(log)) long_logs_.emplace_back(start, group);
     }
@@ -256,4 +256,4 @@ absl::StatusOr<size_t> SliceStore::Compact(Log& log) {
   return read_bytes;
 }
 
-}  // namespace weir
+}  // namespace weir::operators

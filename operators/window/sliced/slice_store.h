@@ -12,7 +12,7 @@
 #include "operators/window/sliced/pane.h"
 #include "state/state_store.h"
 
-namespace weir {
+namespace weir::operators {
 
 // The state of the sliced operator: for each slice and key group, a log of sealed blocks and
 // perhaps an open pane.
@@ -53,7 +53,7 @@ class SliceStore {
     bool fresh = false;
   };
 
-  SliceStore(const CellLayout& layout, StateStore& store) : layout_(layout), store_(store) {}
+  SliceStore(const CellLayout& layout, state::StateStore& store) : layout_(layout), store_(store) {}
 
   // Learns which blocks the store has.
   absl::Status Open();
@@ -101,12 +101,12 @@ class SliceStore {
   absl::StatusOr<size_t> Compact(Log& log);
 
   const CellLayout& layout_;
-  StateStore& store_;
+  state::StateStore& store_;
   std::map<int64_t, Slice> slices_;
   std::set<int64_t> fresh_;
-  ChangeSet changes_;
+  state::ChangeSet changes_;
   std::deque<std::pair<int64_t, int>> long_logs_;  // Slice start and group.
   int64_t earned_bytes_ = 0;                       // Negative after a merge that took more.
 };
 
-}  // namespace weir
+}  // namespace weir::operators

@@ -11,7 +11,7 @@
 #include "operators/window/sliced/slice_store.h"
 #include "operators/window/window_operator.h"
 
-namespace weir {
+namespace weir::operators {
 namespace {
 
 using Slice = SliceStore::Slice;
@@ -110,14 +110,14 @@ class SlicedOperator final : public WindowOperator {
     }
   }
 
-  void Accumulate(const CellLayout::Slot& slot, const AggregateInput& input) {
+  void Accumulate(const CellLayout::Slot& slot, const expr::AggregateInput& input) {
     for (const Target& target : targets_) {
       if (!input.Takes(target.row)) continue;
       slot.aggregate.Add(target.pane->cell(target.cell), input.value.get(), target.row);
     }
   }
 
-  void CollectValues(const CellLayout::Slot& slot, const AggregateInput& input) {
+  void CollectValues(const CellLayout::Slot& slot, const expr::AggregateInput& input) {
     for (const auto [pane, row, cell] : targets_) {
       if (input.Takes(row)) pane->AddValue(*input.value, row, layout_.TagOf(cell, slot.distinct));
     }
@@ -238,4 +238,4 @@ absl::StatusOr<std::unique_ptr<Operator>> OpenSlicedOperator(const OperatorConte
   return sliced;
 }
 
-}  // namespace weir
+}  // namespace weir::operators
