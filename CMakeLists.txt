@@ -13,6 +13,7 @@ include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Registry.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(common)

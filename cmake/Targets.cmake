@@ -82,3 +82,22 @@ function(weir_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        PROPERTIES TIMEOUT 300 ${arg_PROPERTIES})
 endfunction()
+
+# Appends to `sources` the C++ generated from NAME.proto. KIND is `pb` or `grpc.pb`.
+function(weir_generate sources name kind)
+  set(generated ${PROJECT_BINARY_DIR}/generated)
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${name})
+  set(outputs ${generated}/${path}.${kind}.cc ${generated}/${path}.${kind}.h)
+  if(kind STREQUAL "pb")
+    set(flags --cpp_out=${generated})
+  else()
+    set(flags --grpc_out=${generated} --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
+  endif()
+  add_custom_command(
+    OUTPUT ${outputs}
+    COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} ${flags} ${path}.proto
+    DEPENDS ${name}.proto
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_source_files_properties(${outputs} PROPERTIES COMPILE_OPTIONS "-O1;-w")
+  set(${sources} ${${sources}} ${outputs} PARENT_SCOPE)
+endfunction()

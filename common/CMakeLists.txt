@@ -29,6 +29,8 @@ weir_library(weir_common
     net/peer_user.cc
     net/security.cc
     options/diagnostics.cc
+    options/options.cc
+    options/setting.cc
     storage/job_layout.cc
     storage/local_storage.cc
     storage/posix_file.cc
@@ -47,7 +49,7 @@ weir_library(weir_common
   SEAMS storage/s3_account.cc
   PUBLIC weir_proto absl::status absl::statusor absl::flat_hash_map absl::strings absl::time
          fmt::fmt PkgConfig::xxhash Threads::Threads
-  PRIVATE CURL::libcurl OpenSSL::Crypto simdjson::simdjson spdlog::spdlog)
+  PRIVATE CURL::libcurl OpenSSL::Crypto re2::re2 simdjson::simdjson spdlog::spdlog)
 
 weir_library(weir_rpc
   SOURCES net/leader_search.cc net/tls.cc net/transport.cc

@@ -1,24 +1,22 @@
+weir_registry(Format
+  csv
+  debezium
+  json
+  raw
+)
+
 weir_library(weir_formats
   SOURCES
-    csv/csv.cc
-    debezium/debezium.cc
     detect.cc
     encoder.cc
     event_time.cc
+    format.cc
     framing.cc
-    json/connect_envelope.cc
-    json/connect_schema.cc
-    json/connect_values.cc
-    json/json_fields.cc
-    json/json_parser.cc
-    json/json_shapes.cc
-    json/json_walker.cc
-    json/unread_fields.cc
+    lenient_options.cc
     message_decoder.cc
     metadata.cc
     numbers.cc
     payload_decoder.cc
-    raw/raw.cc
     record_decoder.cc
     row_builder.cc
     table_decoder.cc
@@ -29,10 +27,8 @@ weir_library(weir_formats
     value_fit.cc
     value_parser.cc
     value_writer.cc
+    ${module_SOURCES}
   PUBLIC weir_common weir_expr
-  PRIVATE simdjson::simdjson)
+  PRIVATE simdjson::simdjson ${module_LIBRARIES})
 
-weir_test(formats_test
-  SOURCES
-    json/json_shapes_test.cc
-  LIBRARIES weir_formats)
+weir_test(formats_test SOURCES ${module_TESTS} LIBRARIES weir_formats)

@@ -3,30 +3,13 @@
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 
-# Appends to `sources` the C++ generated from NAME.proto. KIND is `pb` or `grpc.pb`.
-function(weir_generate sources name kind)
-  set(outputs ${generated}/proto/${name}.${kind}.cc ${generated}/proto/${name}.${kind}.h)
-  if(kind STREQUAL "pb")
-    set(flags --cpp_out=${generated})
-  else()
-    set(flags --grpc_out=${generated} --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
-  endif()
-  add_custom_command(
-    OUTPUT ${outputs}
-    COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} ${flags} proto/${name}.proto
-    DEPENDS ${name}.proto
-    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set(${sources} ${${sources}} ${outputs} PARENT_SCOPE)
-endfunction()
-
-foreach(name checkpoint client connector control exchange expression graph http job plugin report
-             schema)
+foreach(name checkpoint client connector control exchange expression format graph http job plugin
+             report schema)
   weir_generate(messages ${name} pb)
 endforeach()
 add_library(weir_proto STATIC ${messages})
 target_include_directories(weir_proto SYSTEM PUBLIC ${generated})
 target_link_libraries(weir_proto PUBLIC protobuf::libprotobuf)
-target_compile_options(weir_proto PRIVATE -O1)
 
 foreach(name client_service control_service exchange_service leader_service)
   weir_generate(services ${name} pb)

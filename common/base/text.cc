@@ -91,6 +91,10 @@ std::optional<std::string> Nearest(std::string_view word, std::span<const std::s
   return nearest;
 }
 
+std::string Lowercase(std::string_view text) {
+  return absl::AsciiStrToLower({text.data(), text.size()});
+}
+
 std::string Counted(int64_t count, std::string_view noun) {
   std::string digits = std::to_string(count);
   const size_t sign = count < 0 ? 1 : 0;

@@ -20,6 +20,8 @@ std::string Excerpt(std::string_view text, size_t max_bytes = 80);
 // The candidate that `word` is most likely a slip for, if any is close.
 std::optional<std::string> Nearest(std::string_view word, std::span<const std::string> candidates);
 
+std::string Lowercase(std::string_view text);  // Changes only ASCII letters.
+
 // "1 row", "12,000 rows".
 std::string Counted(int64_t count, std::string_view noun);
 

@@ -196,8 +196,4 @@ void TokenStream::RefuseNext(std::string_view what) {
   diagnostics_.Refuse(token.place, "expected {}, found {}", what, found);
 }
 
-std::string Lowercase(std::string_view word) {
-  return absl::AsciiStrToLower({word.data(), word.size()});
-}
-
 }  // namespace weir::planner

@@ -5,7 +5,9 @@
 #include <string_view>
 #include <vector>
 
+#include "common/base/text.h"
 #include "common/options/diagnostics.h"
+#include "common/options/language.h"
 
 namespace weir::planner {
 
@@ -26,10 +28,6 @@ struct Token {
   std::string hints;
   size_t hints_place = 0;
 };
-
-// In a job file `timestamp` is an instant and 1.5 is a double. docs/expressions.md has the few
-// other differences.
-enum class Language { kJobFile, kScript };
 
 // SQL text as tokens, and a position among them. After any mistake it stands at the end, which ends
 // every loop of a parser.
@@ -64,7 +62,5 @@ class TokenStream {
   std::vector<Token> tokens_;  // The last is kEnd.
   size_t next_ = 0;
 };
-
-std::string Lowercase(std::string_view word);
 
 }  // namespace weir::planner

@@ -1,0 +1,1 @@
+weir_module(SOURCES csv.cc csv_format.cc)

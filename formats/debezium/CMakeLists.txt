@@ -1,0 +1,1 @@
+weir_module(SOURCES debezium.cc debezium_format.cc)

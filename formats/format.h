@@ -1,0 +1,79 @@
+// What a format has to provide. A format is one folder under formats/, and one line in
+// formats/CMakeLists.txt. It knows no connector, and no connector knows it by name.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/status.h"
+#include "common/data/type.h"
+#include "common/options/options.h"
+#include "proto/format.pb.h"
+
+namespace weir::formats {
+
+// A key that a table may name after METADATA FROM.
+struct MetadataKey {
+  std::string name;
+  proto::ColumnOrigin origin;
+  bool writable = false;
+};
+
+// One use of a format by a connector, while the job is being planned.
+struct FormatUse {
+  const Options& options;  // Seen through the format's own table.
+  bool in_files = false;   // The records are in files, and not in messages.
+  std::span<const std::string> primary_key;
+};
+
+class Format {
+ public:
+  struct Traits {
+    Spelling name;
+    OptionTable options;
+    // Its records are changes (inserts, updates and deletes), so their order matters.
+    bool changelog = false;
+    // A record is the value of one column.
+    bool single_column = false;
+    // In a job file it reads values as people write them, instead of by Flink's rules.
+    bool has_lenient_rules = false;
+    // A job file needs no `format` for a path that ends in one of these, such as ".csv".
+    std::span<const std::string_view> file_endings;
+  };
+
+  explicit Format(Traits traits) : traits_(traits) {}
+  virtual ~Format() = default;
+
+  const Traits& traits() const { return traits_; }
+
+  // Reads the format's options into `spec`, which has `table` if Flink's rules apply.
+  virtual void Plan(const FormatUse& use, proto::Format& spec) const = 0;
+
+  // Whether a record can hold a column of this type, under Flink's rules.
+  virtual bool CanHold(const Type& /*type*/) const { return true; }
+
+  // What a record tells besides its columns.
+  virtual std::vector<MetadataKey> Metadata(const proto::Format& /*spec*/) const { return {}; }
+
+ private:
+  Traits traits_;
+};
+
+// The folder NAME defines `void RegisterName(FormatList&)`.
+using FormatList = std::vector<std::unique_ptr<const Format>>;
+const FormatList& AllFormats();
+
+// Fails if this build does not have the format. Jobs are checked for that before they run, so that
+// the runtime may use FormatOf.
+absl::StatusOr<const Format*> FindFormat(const proto::Format& spec);
+const Format& FormatOf(const proto::Format& spec);
+
+// The language of the job that `spec` is from, for spelling advice.
+inline Language LanguageOf(const proto::Format& spec) {
+  return spec.has_table() && !spec.table().in_job_file() ? Language::kScript : Language::kJobFile;
+}
+
+}  // namespace weir::formats

@@ -1,0 +1,12 @@
+weir_module(
+  SOURCES
+    connect_envelope.cc
+    connect_schema.cc
+    connect_values.cc
+    json_fields.cc
+    json_format.cc
+    json_parser.cc
+    json_shapes.cc
+    json_walker.cc
+    unread_fields.cc
+  TESTS json_shapes_test.cc)

@@ -1,0 +1,1 @@
+weir_module(SOURCES raw.cc raw_format.cc)
