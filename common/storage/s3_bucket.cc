@@ -22,6 +22,8 @@ absl::StatusCode CodeOf(int http_status, std::string_view error) {
   using Code = absl::StatusCode;
   if (error == "NoSuchBucket") return Code::kFailedPrecondition;
   if (error == "NoSuchUpload") return Code::kAborted;
+  // MinIO says this while another request is completing the same upload.
+  if (error == "InvalidPart") return Code::kUnavailable;
   if (error == "NoSuchKey") return Code::kNotFound;
   if (error == "PreconditionFailed") return Code::kAlreadyExists;
   if (error == "RequestTimeout" || error == "IncompleteBody" || error == "RequestTimeTooSkewed") {

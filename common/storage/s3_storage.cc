@@ -180,17 +180,28 @@ class S3Storage final : public RemoteStorage {
         "POST", to, {{"uploadId", receipt.upload.id}}, {}, receipt.upload.parts};
     int tries = 0;
     int answers = 0;
+    int tries_without_parts = 0;
     const auto attempt = [&]() -> absl::StatusOr<HttpResponse> {
       bool answered = false;
       absl::StatusOr<HttpResponse> response = bucket_.Try(complete, size_bytes, answered);
       ++tries;
-      answers += answered ? 1 : 0;
+      // Parts also go missing while an earlier try, which timed out, is completing the upload.
+      const bool no_parts = MessageOf(response.status()).ends_with("(InvalidPart)");
+      tries_without_parts += no_parts ? 1 : 0;
+      answers += answered && !no_parts ? 1 : 0;
       // It may have worked all the same. The sooner we look, the less time a reader has had.
       const bool doubtful = answered && absl::IsUnavailable(response.status());
       if (doubtful && CheckMark(to, mark).ok()) return HttpResponse();
       return response;
     };
     absl::Status outcome = RetryRequest(attempt).status();
+    // The server has lost the parts for good, so the next try needs another upload.
+    if (tries > 2 && tries_without_parts == tries) {
+      bucket_.Abort(to, receipt.upload);
+      if (absl::Status there = CheckMark(to, mark); !absl::IsNotFound(there)) return there;
+      WEIR_RETURN_IF_ERROR(RemoveFile(ReceiptOf(from)));
+      return outcome;
+    }
     // Only now is it known that a failure was the last news of the upload, so look whether it
     // lives. Listing its parts changes nothing, as one more try at completing it might.
     if (absl::IsUnavailable(outcome) && answers == tries) {

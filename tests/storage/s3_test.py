@@ -169,6 +169,28 @@ def test_a_gateway_that_times_out_does_not_say_that_the_commit_failed(
     assert numbers(bucket, "taken", "out") == list(range(100))
 
 
+@pytest.mark.parametrize("completes", [True, False], ids=["meanwhile", "never"])
+def test_an_upload_whose_parts_are_missing_is_committed_once(
+    weir: Weir, aws: StorageProxy, bucket: Bucket, completes: bool
+) -> None:
+    uploads: list[str] = []
+
+    def miss_the_parts_of_the_first(request: Request, forward: Forward) -> Answer:
+        if not request.publishes:
+            return forward(request)
+        uploads.append(request.query["uploadId"])
+        if uploads[-1] != uploads[0] or (completes and len(uploads) > 1):
+            return forward(request)
+        if completes:
+            forward(request)
+        return error(400, "InvalidPart")
+
+    aws.rule = miss_the_parts_of_the_first
+    weir.run(*run_command(weir, bucket, rows=100))
+    assert numbers(bucket, "out") == list(range(100))
+    assert len(set(uploads)) == (1 if completes else 2)
+
+
 def test_a_pending_object_that_is_gone_fails_the_restore_until_the_loss_is_accepted(
     weir: Weir, aws: StorageProxy, bucket: Bucket
 ) -> None:
