@@ -216,8 +216,11 @@ absl::StatusOr<proto::StateMatch> MatchState(const RestorePoint& point,
   for (const proto::SubtaskState& state : point.contents.states()) {
     if (!point.is_savepoint && HasPendingRows(state.sink())) uncommitted.insert(state.state_name());
   }
-  WEIR_RETURN_IF_ERROR(CheckTimeRemains(point.contents, graph));
-  return MatchState(point.contents.graph(), graph, uncommitted);
+  WEIR_ASSIGN_OR_RETURN(proto::StateMatch match,
+                        MatchState(point.contents.graph(), graph, uncommitted));
+  // A source that was only renamed looks new, so advice on unusable state has to come first.
+  if (CheckConsent(match, {}).ok()) WEIR_RETURN_IF_ERROR(CheckTimeRemains(point.contents, graph));
+  return match;
 }
 
 absl::Status VerifyState(const RestorePoint& point, const proto::JobGraph& graph) {

@@ -33,7 +33,10 @@ void AssignPaceGroups(proto::JobGraph& graph) {
     for (const proto::Input& input : node.inputs()) {
       sources[index].insert(sources[input.node()].begin(), sources[input.node()].end());
     }
-    if (!GoesByEventTime(node)) continue;
+    // A plug-in's trigger can set event-time timers, even in a global window.
+    const bool custom_trigger =
+        std::ranges::any_of(node.window().triggers(), &proto::Trigger::has_plugin);
+    if (!GoesByEventTime(node) && !custom_trigger) continue;
     ++count;
     for (const int source : sources[index]) {
       if (const int joined = groups[source]; joined != 0)
