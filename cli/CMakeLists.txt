@@ -7,11 +7,10 @@ weir_library(weir_cli
     completion.cc
     daemons.cc
     demo.cc
-    demo_stage.cc
+    demo_cluster.cc
     demo_views.cc
     etcd_flags.cc
     flags.cc
-    http_flags.cc
     inspect.cc
     plugin_probe.cc
     requests.cc

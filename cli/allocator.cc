@@ -69,8 +69,8 @@ void UseHugePages() {
     }
     return extent;
   };
-  // This allows every merge, as the stock hook does. But that one may allocate under the arena's
-  // lock, and so deadlocks a thread whose first call is `free`.
+  // Allows every merge, like the default hook. That one may allocate while it holds the arena's
+  // lock, which deadlocks a thread whose first call is `free`.
   hooks.merge = [](extent_hooks_t*, void*, size_t, void*, size_t, bool, unsigned) { return false; };
   SetInEveryArena("extent_hooks", &hooks);
 }
@@ -88,8 +88,8 @@ void TuneAllocator(int64_t memory_bytes) {
   } else {
     UseHugePages();
   }
-  // What is freed within this time stays resident, so it follows the budget. With none at all,
-  // every page that is reused costs a page fault.
+  // Freed memory stays resident for this long, so the time grows with the budget. With zero, every
+  // reused page would cost a page fault.
   SetDecayTime(std::min(memory_bytes / kBudgetBytesPerMs, kLongestDecayMs));
   // Otherwise only allocations drive the decay, and an idle process keeps what its jobs have freed.
   // The thread runs at most every 100 ms.
@@ -98,7 +98,7 @@ void TuneAllocator(int64_t memory_bytes) {
   }
 }
 
-void MakeAllocatorFrugal() {
+void ReturnFreedMemoryAtOnce() {
   if (&mallctl == nullptr) return;
   DisableHugePages();
   SetDecayTime(0);

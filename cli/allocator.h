@@ -4,12 +4,11 @@
 
 namespace weir::cli {
 
-// Fits the allocator to the memory budget of this process's TaskManager; zero is the default one.
-// Where that is ample, a little memory is traded for fewer page faults and TLB misses.
+// Tunes the allocator for the TaskManager's memory budget; zero means the default budget. With a
+// large budget, it trades a little memory for fewer page faults and TLB misses.
 void TuneAllocator(int64_t memory_bytes);
 
-// Has the allocator give memory back as soon as it is freed. This suits a JobManager, which holds
-// little, and whose many threads would each keep the most that they ever needed.
-void MakeAllocatorFrugal();
+// For a JobManager, which needs little memory, but whose many threads would each keep their peak.
+void ReturnFreedMemoryAtOnce();
 
 }  // namespace weir::cli

@@ -17,10 +17,10 @@ namespace {
 using Stub = proto::ClientService::Stub;
 
 // Long enough for a JobManager that a script has only just started.
-constexpr int64_t kConnectPatienceMs = 2'000;
-// Once a standby has answered: beyond its lease, for etcd to notice and the winner to take over.
-constexpr int64_t kElectionPatienceMs = 4'000;
-constexpr int64_t kAnswerPatienceMs = 10'000;
+constexpr int64_t kConnectTimeoutMs = 2'000;
+// Added to the lease once a standby has answered, to give etcd and the new leader time.
+constexpr int64_t kElectionTimeoutMs = 4'000;
+constexpr int64_t kAnswerTimeoutMs = 10'000;
 
 auto After(int64_t span_ms) {
   return std::chrono::system_clock::now() + std::chrono::milliseconds(span_ms);
@@ -64,15 +64,15 @@ class GrpcClient final : public Client {
   }
 
  private:
-  // `wait_ms` is how long the JobManager may rightly take. Where only it can know, the channel's
-  // pings notice if it freezes.
+  // `wait_ms` is how long the JobManager may take. If that is unknown there is no deadline, and the
+  // channel's pings detect a frozen JobManager.
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
                                                              Response*),
                                 const Request& request, std::optional<int64_t> wait_ms) {
     grpc::ClientContext context;
     PresentToken(context, security_);
-    if (wait_ms) context.set_deadline(After(*wait_ms + kAnswerPatienceMs));
+    if (wait_ms) context.set_deadline(After(*wait_ms + kAnswerTimeoutMs));
     Response response;
     const grpc::Status outcome = (stub_.*method)(&context, request, &response);
     if (outcome.ok()) return response;
@@ -93,13 +93,12 @@ absl::StatusOr<std::unique_ptr<Client>> Client::Connect(const std::vector<std::s
                                                         const Security& security) {
   LeaderSearch search(addresses, security);
   const int64_t began_ms = SystemClock().SteadyMs();
-  for (int64_t patience_ms = kConnectPatienceMs;
-       SystemClock().SteadyMs() < began_ms + patience_ms;) {
+  for (int64_t timeout_ms = kConnectTimeoutMs; SystemClock().SteadyMs() < began_ms + timeout_ms;) {
     if (const std::optional<FoundLeader> leader = search.Step()) {
       return std::make_unique<GrpcClient>(leader->address, leader->channel, security);
     }
     if (search.rejected() && addresses.size() == 1) break;
-    if (search.lease_ms() > 0) patience_ms = search.lease_ms() + kElectionPatienceMs;
+    if (search.lease_ms() > 0) timeout_ms = search.lease_ms() + kElectionTimeoutMs;
   }
   std::string findings;
   for (const auto& [address, finding] : search.findings()) {

@@ -15,7 +15,7 @@ namespace weir::cli {
 // the address. Thread-safe.
 class Client {
  public:
-  // Finds the leader among `addresses`, or by way of them, and waits out an election.
+  // Finds the leader, which is one of `addresses` or named by one. Waits for a running election.
   static absl::StatusOr<std::unique_ptr<Client>> Connect(const std::vector<std::string>& addresses,
                                                          const Security& security = {});
 

@@ -12,7 +12,7 @@ namespace {
 
 using Flag = Flags::Flag;
 
-// What can be offered for a value follows from its name in the help: FILE, or text|json.
+// A value's completions follow from its name in the help, such as FILE or text|json.
 const std::string& ValueName(const Flag& flag) {
   return flag.value_name.empty() ? flag.names : flag.value_name;
 }
@@ -22,7 +22,7 @@ bool TakesPath(const Flag& flag) {
   return name == "FILE" || name == "DIR" || name == "PATH" || name == "URL" || name == "SAVEPOINT";
 }
 
-// With spaces between them, or empty.
+// The values that the flag allows, separated by spaces, or empty.
 std::string Choices(const Flag& flag) {
   const std::string& name = ValueName(flag);
   return name.find('|') == std::string::npos ? "" : absl::StrReplaceAll(name, {{"|", " "}});

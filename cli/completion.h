@@ -12,7 +12,7 @@ namespace weir::cli {
 struct CommandOutline {
   std::string name;
   std::string summary;
-  Flags flags;  // Only to be read: what they would set is gone.
+  Flags flags;  // Only for reading: the fields that they are bound to no longer exist.
 };
 
 // `shell` is bash, zsh or fish.

@@ -7,10 +7,11 @@
 #include <array>
 #include <cstdlib>
 
+#include <absl/strings/str_split.h>
+
 #include "cli/allocator.h"
 #include "cli/command.h"
 #include "cli/etcd_flags.h"
-#include "cli/http_flags.h"
 #include "cli/security_flags.h"
 #include "cli/shared_flags.h"
 #include "cli/signals.h"
@@ -18,8 +19,10 @@
 #include "common/base/random.h"
 #include "common/base/secrets.h"
 #include "common/base/text.h"
+#include "common/net/http_server.h"
 #include "common/time/duration.h"
 #include "jobmanager/server.h"
+#include "planner/explain/describe.h"
 #include "planner/planner.h"
 #include "taskmanager/jobmanager_client.h"
 #include "taskmanager/monitoring.h"
@@ -64,10 +67,35 @@ absl::StatusOr<bool> ParseIsOn(const std::string& text) {
 }
 
 void DeclarePlugins(Flags& flags, bool& allowed) {
-  flags
-      .Option("--plugins", "on|off", allowed, ParseIsOn,
-              "With off, a job that brings code of its own is refused; default on")
-      .from_environment();
+  flags.Option("--plugins", "on|off", allowed, ParseIsOn,
+               "With off, a job that brings code of its own is refused; default on");
+}
+
+absl::StatusOr<std::vector<std::string>> ParseHostNames(const std::string& text) {
+  const std::vector<std::string> names = absl::StrSplit(text, ',');
+  for (const std::string& name : names) {
+    if (name.empty() || name.find_first_of(":/ ") != std::string::npos) {
+      return Invalid("'{}' is not a host's name, such as weir.example.com", Excerpt(name));
+    }
+  }
+  return names;
+}
+
+void DeclareHttp(Flags& flags, HttpOptions& options, const std::string& purpose) {
+  const auto set = [&options](const std::string& text) -> absl::Status {
+    options.any_port = false;
+    options.listen.clear();
+    if (text == "off") return absl::OkStatus();
+    WEIR_ASSIGN_OR_RETURN(options.listen, ParseAddress(text));
+    return absl::OkStatus();
+  };
+  flags.Add({.names = "--http",
+             .value_name = "HOST:PORT",
+             .help = fmt::format("For {}; port 0 picks a free one, and `off` none; default {}",
+                                 purpose, options.listen.empty() ? "off" : options.listen),
+             .set = set});
+  flags.Option("--http-names", "NAME[,...]", options.host_names, ParseHostNames,
+               "Further names by which HTTP clients may call this host, where there is no token");
 }
 
 std::string HostName() {
@@ -97,7 +125,7 @@ absl::StatusOr<jobmanager::JobPlanner::Output> PlanForeignJob(
   return jobmanager::JobPlanner::Output{std::move(plan.graph), std::move(plan.notices)};
 }
 
-// Within the time that Kubernetes allows by default.
+// Below Kubernetes's default termination grace period of 30 s.
 constexpr int64_t kDrainMs = 20'000;
 
 void WarnUnlessDrained(bool drained) {
@@ -105,7 +133,7 @@ void WarnUnlessDrained(bool drained) {
   log::Warning("Not every job has reached a last checkpoint, so some resume from an earlier one");
 }
 
-// A job may not name their variables either, but another variable could hold the same.
+// Jobs cannot name these variables, but another variable could hold the same value.
 void WithholdOwnCredentials(const Security& security) {
   WithholdFromJobs(security.token);
   WithholdFromJobs(security.key);
@@ -124,11 +152,9 @@ class Daemon : public Command {
   void Declare(Flags& flags) override {
     security_.Declare(flags);
     security_.DeclareListening(flags);
-    flags
-        .Option("--log-format", "text|json", json_log_, ParseIsJson,
-                "With json, each line of the log is an object; default text")
-        .from_environment();
-    flags.Switch("-v,--verbose", verbose_, "Log details too").from_environment();
+    flags.Option("--log-format", "text|json", json_log_, ParseIsJson,
+                 "With json, each line of the log is an object; default text");
+    flags.Switch("-v,--verbose", verbose_, "Log details too");
   }
 
   absl::Status Run() final {
@@ -152,23 +178,19 @@ class Daemon : public Command {
 class JobManagerCommand final : public Daemon {
  public:
   void Declare(Flags& flags) override {
-    flags
-        .Option("--listen", "HOST:PORT", options_.listen, ParseAddress,
-                "For TaskManagers and clients; port 0 picks a free one; default " + options_.listen)
-        .from_environment();
+    flags.set_environment(true);
+    flags.Option(
+        "--listen", "HOST:PORT", options_.listen, ParseAddress,
+        "For TaskManagers and clients; port 0 picks a free one; default " + options_.listen);
     DeclareHttp(flags, options_.http, "the dashboard, the API and metrics");
-    flags
-        .Text("--storage", "URL", options_.storage_url,
-              "The folder for jobs and checkpoints, which every TaskManager must see at the same "
-              "path; default ./" +
-                  options_.storage_url)
-        .from_environment();
-    flags
-        .Option("--heartbeat-timeout", "DURATION", options_.policy.heartbeat_timeout_ms,
-                ParseHeartbeatTimeout,
-                "How long a TaskManager may be silent before it counts as lost; default " +
-                    FormatDuration(options_.policy.heartbeat_timeout_ms))
-        .from_environment();
+    flags.Text("--storage", "URL", options_.storage_url,
+               "The folder for jobs and checkpoints, which every TaskManager must see at the same "
+               "path; default ./" +
+                   options_.storage_url);
+    flags.Option("--heartbeat-timeout", "DURATION", options_.policy.heartbeat_timeout_ms,
+                 ParseHeartbeatTimeout,
+                 "How long a TaskManager may be silent before it counts as lost; default " +
+                     FormatDuration(options_.policy.heartbeat_timeout_ms));
     DeclarePlugins(flags, options_.policy.allows_plugins);
     DeclareElection(flags);
     Daemon::Declare(flags);
@@ -178,20 +200,14 @@ class JobManagerCommand final : public Daemon {
   void DeclareElection(Flags& flags) {
     jobmanager::ElectionOptions& election = options_.election;
     etcd_.Declare(flags);
-    flags
-        .Option("--cluster", "NAME", election.cluster, ParseName,
-                "Tells apart the clusters that share an etcd; default: " + election.cluster)
-        .from_environment();
-    flags
-        .Option("--lease", "DURATION", election.lease_ms, ParseLease,
-                "How long the leader may be silent before a standby takes over; default " +
-                    FormatDuration(election.lease_ms))
-        .from_environment();
-    flags
-        .Option("--advertise", "HOST[:PORT]", options_.advertise, ParseHostOrAddress,
-                "Where standbys send TaskManagers and clients while this one leads; default: as "
-                "--listen")
-        .from_environment();
+    flags.Option("--cluster", "NAME", election.cluster, ParseName,
+                 "Tells apart the clusters that share an etcd; default: " + election.cluster);
+    flags.Option("--lease", "DURATION", election.lease_ms, ParseLease,
+                 "How long the leader may be silent before a standby takes over; default " +
+                     FormatDuration(election.lease_ms));
+    flags.Option("--advertise", "HOST[:PORT]", options_.advertise, ParseHostOrAddress,
+                 "Where standbys send TaskManagers and clients while this one leads; default: as "
+                 "--listen");
   }
 
   absl::Status Serve(const Security& security) override {
@@ -199,7 +215,7 @@ class JobManagerCommand final : public Daemon {
     WEIR_ASSIGN_OR_RETURN(options_.election.etcd_urls, etcd_.Urls());
     if (options_.advertise.empty() && IsWildcard(options_.listen)) options_.advertise = HostName();
     options_.http.host_names.push_back(HostName());
-    MakeAllocatorFrugal();
+    ReturnFreedMemoryAtOnce();
     WEIR_ASSIGN_OR_RETURN(const auto server, jobmanager::JobManagerServer::Start(options_));
     WaitForStopSignal();
     log::Info("The JobManager is stopping; the next one on this storage resumes its jobs");
@@ -218,26 +234,18 @@ class JobManagerCommand final : public Daemon {
 class TaskManagerCommand final : public Daemon {
  public:
   void Declare(Flags& flags) override {
+    flags.set_environment(true);
     DeclareJobManagers(flags, jobmanagers_);
-    flags
-        .Option("--id", "NAME", options_.id, ParseName,
-                "Unique in the cluster; default: the host's name and a random suffix")
-        .from_environment();
-    flags
-        .Option("--slots", "N", options_.slots, ParseCount,
-                "Each slot runs one parallel instance of a job; default: one a core, at least 2")
-        .from_environment();
-    DeclareMemory(flags, options_.memory_bytes).from_environment();
-    DeclareWorkDir(flags, options_.work_dir).from_environment();
-    flags
-        .Option(
-            "--listen", "HOST:PORT", options_.listen, ParseAddress,
-            "For rows from other TaskManagers; port 0 picks a free one; default " + options_.listen)
-        .from_environment();
-    flags
-        .Option("--advertise", "HOST", options_.advertise_host, ParseName,
-                "The name by which other TaskManagers reach this one; default: that of --listen")
-        .from_environment();
+    flags.Option("--id", "NAME", options_.id, ParseName,
+                 "Unique in the cluster; default: the host's name and a random suffix");
+    flags.Option("--slots", "N", options_.slots, ParseCount,
+                 "Each slot runs one parallel instance of a job; default: one a core, at least 2");
+    DeclareResources(flags, options_.memory_bytes, options_.work_dir);
+    flags.Option(
+        "--listen", "HOST:PORT", options_.listen, ParseAddress,
+        "For rows from other TaskManagers; port 0 picks a free one; default " + options_.listen);
+    flags.Option("--advertise", "HOST", options_.advertise_host, ParseName,
+                 "The name by which other TaskManagers reach this one; default: that of --listen");
     DeclarePlugins(flags, options_.runs_plugins);
     DeclareHttp(flags, http_, "metrics and health");
     Daemon::Declare(flags);

@@ -10,7 +10,7 @@
 
 #include "cli/client.h"
 #include "cli/command.h"
-#include "cli/demo_stage.h"
+#include "cli/demo_cluster.h"
 #include "cli/demo_views.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
@@ -26,15 +26,15 @@ namespace {
 constexpr int kViews = 60'000;
 constexpr int kViewsPerSecond = 10'000;
 constexpr int kPartitions = 4;
-constexpr int64_t kPatienceMs = 30'000;  // For each thing that the demo waits for.
+constexpr int64_t kStepTimeoutMs = 30'000;  // For each thing that the demo waits for.
 constexpr const char* kVictim = "tm-1";
 
 int64_t NowMs() { return SystemClock().SteadyMs(); }
 
-// One run of the story. Each scene returns once what it tells of has happened.
+// One run of the demo. Each step returns once what it describes has happened.
 class Demo {
  public:
-  explicit Demo(DemoStage& stage) : stage_(stage) {}
+  explicit Demo(DemoCluster& stage) : cluster_(stage) {}
 
   ~Demo() {
     if (topic_.empty()) return;
@@ -85,8 +85,8 @@ class Demo {
     dashboard_ = "http://" + http;
     WEIR_ASSIGN_OR_RETURN(
         const pid_t jobmanager,
-        stage_.Start("the JobManager", {"jobmanager", "--listen", address, "--http", http,
-                                        "--storage", stage_.folder() + "/storage"}));
+        cluster_.Start("the JobManager", {"jobmanager", "--listen", address, "--http", http,
+                                          "--storage", cluster_.folder() + "/storage"}));
     WEIR_RETURN_IF_ERROR(Await("the JobManager to listen", [&] {
       if (auto client = Client::Connect({address}); client.ok()) client_ = *std::move(client);
       return client_ != nullptr;
@@ -96,8 +96,9 @@ class Demo {
 
     for (const char* name : {kVictim, "tm-2"}) {
       WEIR_ASSIGN_OR_RETURN(
-          const pid_t pid, stage_.Start(name, {"taskmanager", "--jobmanager", address, "--id", name,
-                                               "--slots", "2", "--work-dir", stage_.folder()}));
+          const pid_t pid,
+          cluster_.Start(name, {"taskmanager", "--jobmanager", address, "--id", name, "--slots",
+                                "2", "--work-dir", cluster_.folder()}));
       WEIR_RETURN_IF_ERROR(Say("Started TaskManager {} with 2 slots, as process {}.", name, pid));
     }
     return Await("the TaskManagers to register", [&] {
@@ -109,7 +110,7 @@ class Demo {
   absl::Status SubmitJob() {
     WEIR_ASSIGN_OR_RETURN(
         const planner::Plan plan,
-        planner::PlanJobText(std::string(DemoJobText()), stage_.folder() + "/page-uv.yaml",
+        planner::PlanJobText(std::string(DemoJobText()), cluster_.folder() + "/page-uv.yaml",
                              {.defines = {{"BROKERS", kafka_->brokers()}, {"TOPIC", topic_}}}));
     proto::SubmitRequest request;
     *request.mutable_graph() = plan.graph;
@@ -135,7 +136,7 @@ class Demo {
                                Counted(counts.written(), "result")));
     } while (job_.checkpoints().counts().read() < kViews / 4);
 
-    // Half-way to the next one, there is work to lose.
+    // Wait until half-way to the next checkpoint, so that there is work to lose.
     const int64_t until_ms = NowMs() + 500;
     return Await("more views", [&] { return NowMs() >= until_ms; });
   }
@@ -144,7 +145,7 @@ class Demo {
     const int64_t killed_at_ms = SystemClock().NowMs();
     const int sent = sent_;
     WEIR_RETURN_IF_ERROR(Say("kill -9 {}: {} is gone, and half of the job's state with it.",
-                             stage_.Kill(kVictim), kVictim));
+                             cluster_.Kill(kVictim), kVictim));
 
     WEIR_RETURN_IF_ERROR(Await("the loss to be noticed", [&] { return job_.restarts() > 0; }));
     WEIR_RETURN_IF_ERROR(Say("The JobManager noticed after {} ms: {}.",
@@ -172,12 +173,12 @@ class Demo {
     WEIR_RETURN_IF_ERROR(Await("the views to be read",
                                [&] { return job_.counts().read() >= kViews + kPartitions; }));
     WEIR_ASSIGN_OR_RETURN(const auto last, client_->TriggerCheckpoint(job_.id()));
-    WEIR_RETURN_IF_ERROR(client_->Cancel(job_.id(), kPatienceMs).status());
+    WEIR_RETURN_IF_ERROR(client_->Cancel(job_.id(), kStepTimeoutMs).status());
     return Say("Checkpoint {} has committed the last results.", last.id());
   }
 
   absl::Status CheckOutput() const {
-    WEIR_ASSIGN_OR_RETURN(const auto written, ReadCommittedLines(stage_.folder() + "/out"));
+    WEIR_ASSIGN_OR_RETURN(const auto written, ReadCommittedLines(cluster_.folder() + "/out"));
     const std::vector<std::string> expected = CountNaively(views_);
     std::vector<std::string> lost;
     std::vector<std::string> surplus;
@@ -196,12 +197,12 @@ class Demo {
 
   // Keeps views flowing and `job_` up to date, until `done`.
   absl::Status Await(std::string_view what, const std::function<bool()>& done) {
-    const int64_t deadline_ms = NowMs() + kPatienceMs;
+    const int64_t deadline_ms = NowMs() + kStepTimeoutMs;
     while (!done()) {
       if (StopWasSignalled()) return absl::CancelledError();
       if (NowMs() > deadline_ms) return Unavailable("waited in vain for {}. {}", what, job_.why());
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
-      WEIR_RETURN_IF_ERROR(stage_.CheckAlive());
+      WEIR_RETURN_IF_ERROR(cluster_.CheckAlive());
       WEIR_RETURN_IF_ERROR(SendDueViews());
       if (job_.id().empty()) continue;
       WEIR_ASSIGN_OR_RETURN(job_, client_->GetJob(job_.id(), 0));
@@ -219,7 +220,7 @@ class Demo {
     return absl::OkStatus();
   }
 
-  DemoStage& stage_;
+  DemoCluster& cluster_;
   const int64_t began_ms_ = NowMs();
   const std::vector<PageView> views_ = MakePageViews(kViews);
   std::unique_ptr<connectors::kafka::Producer> kafka_;
@@ -242,14 +243,14 @@ class DemoCommand final : public Command {
 
   absl::Status Run() override {
     CatchStopSignals();
-    // A terminal that closes must leave nothing behind either.
+    // Clean up when the terminal closes, too.
     std::signal(SIGHUP, [](int) { std::raise(SIGTERM); });
 
-    WEIR_ASSIGN_OR_RETURN(const std::unique_ptr<DemoStage> stage, DemoStage::Create());
+    WEIR_ASSIGN_OR_RETURN(const std::unique_ptr<DemoCluster> stage, DemoCluster::Create());
     Demo demo(*stage);
     const absl::Status outcome = demo.Play(brokers_);
     if (outcome.ok()) return stay_ ? demo.Stay() : outcome;
-    // Ctrl-C reaches the daemons too, so their end may be what was noticed first.
+    // Ctrl-C also stops the daemons, which may have been noticed first as a failure.
     if (StopWasSignalled()) return absl::CancelledError("the demo was interrupted");
     Tell(stage->Logs());
     return outcome;

@@ -33,19 +33,13 @@ absl::StatusOr<std::string> ReadPassword(const std::string& path) {
 }  // namespace
 
 void EtcdFlags::Declare(Flags& flags) {
-  flags
-      .Option("--etcd", "URL[,...]", urls_, ParseEtcdUrls,
-              "Stand for election there, so that one JobManager leads and the others stand by")
-      .from_environment();
-  flags.Text("--etcd-user", "NAME", user_, "The user to sign in to etcd as").from_environment();
-  flags
-      .Option("--etcd-password-file", "FILE", password_, ReadPassword,
-              "A file with that user's password")
-      .from_environment();
-  flags
-      .Text("--etcd-password", "PASSWORD", password_,
-            "The password itself; other users of this machine can read a command's arguments")
-      .from_environment();
+  flags.Option("--etcd", "URL[,...]", urls_, ParseEtcdUrls,
+               "Stand for election there, so that one JobManager leads and the others stand by");
+  flags.Text("--etcd-user", "NAME", user_, "The user to sign in to etcd as");
+  flags.Option("--etcd-password-file", "FILE", password_, ReadPassword,
+               "A file with that user's password");
+  flags.Text("--etcd-password", "PASSWORD", password_,
+             "The password itself; other users of this machine can read a command's arguments");
 }
 
 absl::StatusOr<std::vector<std::string>> EtcdFlags::Urls() const {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
 
 #include "common/base/text.h"
 
@@ -87,12 +88,8 @@ absl::StatusOr<std::string> ParseAddress(const std::string& text) {
 }
 
 absl::StatusOr<std::vector<std::string>> ParseAddresses(const std::string& text) {
-  std::vector<std::string> addresses;
-  for (size_t start = 0; start <= text.size();) {
-    const size_t end = std::min(text.find(',', start), text.size());
-    WEIR_ASSIGN_OR_RETURN(addresses.emplace_back(), ParseAddress(text.substr(start, end - start)));
-    start = end + 1;
-  }
+  std::vector<std::string> addresses = absl::StrSplit(text, ',');
+  for (const std::string& address : addresses) WEIR_RETURN_IF_ERROR(ParseAddress(address).status());
   return addresses;
 }
 

@@ -14,21 +14,18 @@ namespace weir::cli {
 // A command's arguments, as plain data. Only main.cc knows the parser, which is slow to compile.
 //
 //   flags.Positional("JOB", job_, "A job's name or id");
-//   flags.Option("--slots", "N", slots_, ParseCount, "How many slots to offer").from_environment();
+//   flags.Option("--slots", "N", slots_, ParseCount, "How many slots to offer");
 class Flags {
  public:
   struct Flag {
     enum class Kind { kPositional, kSwitch, kOption };
-
-    // Lets WEIR_WORK_DIR stand in for --work-dir, and so on.
-    void from_environment() { environment = true; }
 
     Kind kind = Kind::kOption;
     std::string names;  // "-p,--parallelism".
     std::string value_name;
     std::string help;
     std::function<absl::Status(const std::string&)> set;
-    bool environment = false;
+    bool environment = false;  // WEIR_WORK_DIR can stand in for --work-dir, and so on.
   };
 
   // Each target outlives the flags, and keeps its value unless the flag is given.
@@ -47,11 +44,19 @@ class Flags {
                 }});
   }
 
-  Flag& Add(Flag flag) { return flags_.emplace_back(std::move(flag)); }
+  Flag& Add(Flag flag) {
+    flag.environment = environment_;
+    return flags_.emplace_back(std::move(flag));
+  }
+
+  // Whether the flags that are declared from now on can also be set by WEIR_* variables.
+  void set_environment(bool environment) { environment_ = environment; }
+
   const std::deque<Flag>& all() const { return flags_; }
 
  private:
   std::deque<Flag> flags_;
+  bool environment_ = false;
 };
 
 // A whole number from 1 up.

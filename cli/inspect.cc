@@ -16,9 +16,10 @@
 #include "common/graph/topology.h"
 #include "common/time/clock.h"
 #include "common/time/timestamp.h"
+#include "connectors/connector.h"
 #include "jobmanager/base/summaries.h"
-#include "jobmanager/compatibility/validation.h"
 #include "jobmanager/store/savepoint.h"
+#include "jobmanager/validation/validation.h"
 
 namespace weir::cli {
 namespace {
@@ -28,8 +29,7 @@ struct NodeState {
   const proto::Node* node = nullptr;
   proto::RowCounts counts;
   std::vector<const proto::SourceState::Entry*> splits;
-  std::vector<const proto::SinkState::PendingFile*> pending;
-  int64_t pending_rows = 0;  // For Kafka.
+  connectors::PendingOutput pending;
   int64_t watermark = kMaxTime;
   int64_t state_bytes = 0;
   operators::WindowContents window;
@@ -50,10 +50,7 @@ absl::StatusOr<std::vector<NodeState>> ReadNodes(const jobmanager::RestorePoint&
       if (state.state_name() != node.state_name()) continue;
       AddCounts(state.counts(), sum.counts);
       for (const auto& entry : state.source().splits()) sum.splits.push_back(&entry);
-      for (const auto& file : state.sink().files()) sum.pending.push_back(&file);
-      for (const proto::KafkaLane& lane : state.sink().lanes()) {
-        for (const proto::KafkaChunk& chunk : lane.pending()) sum.pending_rows += chunk.rows();
-      }
+      connectors::FactoryOf(node.sink()).AddPending(state.sink(), sum.pending);
       if (state.has_keyed()) sum.watermark = std::min(sum.watermark, state.keyed().watermark());
       sum.state_bytes += jobmanager::StateBytes(state);
     }
@@ -65,42 +62,49 @@ absl::StatusOr<std::vector<NodeState>> ReadNodes(const jobmanager::RestorePoint&
   return nodes;
 }
 
-enum class Notation { kText, kJson };
-
-std::string Spell(const Column& column, size_t row, Notation notation) {
-  const auto quoted = [&](std::string_view text) {
-    return notation == Notation::kJson ? JsonString(text) : std::string(text);
-  };
+std::string CellText(const Column& column, size_t row) {
   if (column.IsNull(row)) return "null";
   switch (column.type().kind()) {
     case Type::kBoolean:
       return column.Int(row) != 0 ? "true" : "false";
     case Type::kDouble:
     case Type::kFloat:
-      return JsonNumber(column.Double(row));
-    case Type::kString:
-      return quoted(column.String(row));
+      return JsonValue(column.Double(row)).text();
     case Type::kTimestampLtz:
-      return quoted(FormatTimestamp(column.Int(row) / column.type().ticks_per_ms()));
+      return FormatTimestamp(column.Int(row) / column.type().ticks_per_ms());
     case Type::kArray: {
-      std::vector<std::string> elements;
+      std::string text = "[";
       for (size_t at = column.ListBegin(row); at < column.ListEnd(row); ++at) {
-        elements.push_back(Spell(column.elements(), at, notation));
+        text += (at > column.ListBegin(row) ? ", " : "") + CellText(column.elements(), at);
       }
-      return JsonArray(elements);
+      return text + "]";
     }
     default: {
       ByteBuffer text;
       AppendAsString(column, row, absl::UTCTimeZone(), text);
-      return column.type().is_numeric() ? std::string(text.view()) : quoted(text.view());
+      return std::string(text.view());
     }
   }
+}
+
+JsonValue CellJson(const Column& column, size_t row) {
+  const Type& type = column.type();
+  if (column.IsNull(row)) return std::nullopt;
+  if (type == Type::kBoolean) return column.Int(row) != 0;
+  if (type.is_floating()) return column.Double(row);
+  if (type.is_numeric()) return JsonValue::Number(CellText(column, row));
+  if (type.kind() != Type::kArray) return CellText(column, row);
+  std::vector<JsonValue> elements;
+  for (size_t at = column.ListBegin(row); at < column.ListEnd(row); ++at) {
+    elements.push_back(CellJson(column.elements(), at));
+  }
+  return JsonValue::Array(elements);
 }
 
 std::string SourceText(const NodeState& source) {
   TextTable table({"PARTITION", "RESUMES AT", "WATERMARK"});
   for (const proto::SourceState::Entry* entry : source.splits) {
-    table.Add({entry->split().name(), jobmanager::PositionOf(entry->split()),
+    table.Add({entry->split().name(), connectors::PositionOf(entry->split()).text,
                entry->has_watermark() ? jobmanager::FormatWatermark(entry->watermark()) : "-"});
   }
   return fmt::format("Source {}: {} read\n{}", Printable(source.node->name()),
@@ -120,7 +124,7 @@ std::string WindowText(const NodeState& state) {
   TextTable table(cells);
   for (size_t row = 0; row < window.rows.rows; ++row) {
     for (size_t at = 0; at < cells.size(); ++at) {
-      cells[at] = Excerpt(Spell(*window.rows.columns[at], row, Notation::kText), kWidestCellBytes);
+      cells[at] = Excerpt(CellText(*window.rows.columns[at], row), kWidestCellBytes);
     }
     table.Add(cells);
   }
@@ -145,9 +149,9 @@ std::string SinkText(const NodeState& sink) {
   std::string text =
       fmt::format("Sink {}: {} written; this checkpoint commits {}\n", Printable(sink.node->name()),
                   Counted(sink.counts.written(), "row"),
-                  sink.node->sink().has_kafka() ? Counted(sink.pending_rows, "row")
-                                                : Counted(std::ssize(sink.pending), "file"));
-  for (const auto* file : sink.pending) text += "  " + Printable(file->final_path()) + "\n";
+                  sink.pending.rows ? Counted(*sink.pending.rows, "row")
+                                    : Counted(std::ssize(sink.pending.files), "file"));
+  for (const auto& file : sink.pending.files) text += "  " + Printable(file.final_path) + "\n";
   return text;
 }
 
@@ -169,92 +173,87 @@ std::string AsText(const jobmanager::RestorePoint& point, const std::vector<Node
     if (state.node->has_window()) text += WindowText(state);
     if (IsOtherOperator(*state.node)) text += OperatorText(state);
     if (state.node->has_sink()) text += SinkText(state);
-    const std::string set_aside = jobmanager::SetAside(state.counts);
+    const std::string set_aside = jobmanager::DescribeSkipped(state.counts);
     if (!set_aside.empty()) text += fmt::format("  Set aside: {}\n", set_aside);
   }
   return text;
 }
 
-using Members = std::vector<std::pair<std::string, std::string>>;
+using Members = JsonValue::Members;
 
-std::string SplitJson(const proto::SourceState::Entry& entry) {
+JsonValue SplitJson(const proto::SourceState::Entry& entry) {
   const proto::Split& split = entry.split();
-  Members members = {{"name", JsonString(split.name())}};
-  if (split.has_kafka()) {
-    members.emplace_back("topic", JsonString(split.kafka().topic()));
-    members.emplace_back("partition", std::to_string(split.kafka().partition()));
-    members.emplace_back("offset", std::to_string(split.kafka().next_offset()));
-  } else if (split.has_file()) {
-    members.emplace_back("path", JsonString(split.file().path()));
-    members.emplace_back("byte", std::to_string(split.file().next_byte()));
+  Members members = {{"name", split.name()}};
+  const connectors::SplitPosition position = connectors::PositionOf(split);
+  for (const auto& field : position.fields) {
+    std::visit([&](const auto& value) { members.emplace_back(field.first, value); }, field.second);
   }
-  members.emplace_back("position", JsonString(jobmanager::PositionOf(split)));
-  members.emplace_back("finished", split.finished() ? "true" : "false");
-  members.emplace_back("watermark",
-                       entry.has_watermark() ? std::to_string(entry.watermark()) : "null");
-  return JsonObject(members);
+  members.emplace_back("position", position.text);
+  members.emplace_back("finished", split.finished());
+  members.emplace_back("watermark", JsonValue::If(entry.has_watermark(), entry.watermark()));
+  return JsonValue::Object(members);
 }
 
-std::string RowsJson(const operators::WindowContents& window) {
-  std::vector<std::string> rows;
+JsonValue RowsJson(const operators::WindowContents& window) {
+  std::vector<JsonValue> rows;
   for (size_t row = 0; row < window.rows.rows; ++row) {
     Members members;
     for (size_t at = 0; at < window.schema.size(); ++at) {
-      members.emplace_back(window.schema[at].name,
-                           Spell(*window.rows.columns[at], row, Notation::kJson));
+      members.emplace_back(window.schema[at].name, CellJson(*window.rows.columns[at], row));
     }
-    rows.push_back(JsonObject(members));
+    rows.push_back(JsonValue::Object(members));
   }
-  return JsonArray(rows);
+  return JsonValue::Array(rows);
 }
 
-std::string NodeJson(const NodeState& state) {
-  Members members = {{"name", JsonString(state.node->name())}, {"counts", ToJson(state.counts)}};
-  std::vector<std::string> items;
+JsonValue NodeJson(const NodeState& state) {
+  Members members = {{"name", state.node->name()}, {"counts", state.counts}};
+  std::vector<JsonValue> items;
   if (state.node->has_source()) {
     for (const auto* entry : state.splits) items.push_back(SplitJson(*entry));
-    members.emplace_back("splits", JsonArray(items));
+    members.emplace_back("splits", JsonValue::Array(items));
   } else if (state.node->has_sink()) {
-    for (const auto* file : state.pending) items.push_back(ToJson(*file));
-    members.emplace_back("pending_files", JsonArray(items));
-    if (state.node->sink().has_kafka()) {
-      members.emplace_back("pending_rows", std::to_string(state.pending_rows));
+    for (const auto& file : state.pending.files) {
+      items.push_back(JsonValue::Object({{"pending_path", file.pending_path},
+                                         {"final_path", file.final_path},
+                                         {"commit_intent", file.commit_intent}}));
     }
+    members.emplace_back("pending_files", JsonValue::Array(items));
+    if (state.pending.rows) members.emplace_back("pending_rows", *state.pending.rows);
   } else {
-    members.emplace_back("watermark",
-                         state.watermark == kMinTime ? "null" : std::to_string(state.watermark));
-    members.emplace_back("state_bytes", std::to_string(state.state_bytes));
+    members.emplace_back("watermark", JsonValue::If(state.watermark != kMinTime, state.watermark));
+    members.emplace_back("state_bytes", state.state_bytes);
     if (IsOtherOperator(*state.node)) {
-      members.emplace_back("kind", JsonString(KindOf(*state.node)));
-      return JsonObject(members);
+      members.emplace_back("kind", KindOf(*state.node));
+      return JsonValue::Object(members);
     }
-    members.emplace_back("sliced", state.window.sliced ? "true" : "false");
-    members.emplace_back("total_rows", std::to_string(state.window.total_rows));
+    members.emplace_back("sliced", state.window.sliced);
+    members.emplace_back("total_rows", state.window.total_rows);
     members.emplace_back("rows", RowsJson(state.window));
   }
-  return JsonObject(members);
+  return JsonValue::Object(members);
 }
 
-std::string AsJson(const jobmanager::RestorePoint& point, const std::vector<NodeState>& nodes) {
+JsonValue AsJson(const jobmanager::RestorePoint& point, const std::vector<NodeState>& nodes) {
   const auto of_kind = [&](const auto& is_of_kind) {
-    std::vector<std::string> values;
+    std::vector<JsonValue> values;
     for (const NodeState& state : nodes) {
       if (std::invoke(is_of_kind, *state.node)) values.push_back(NodeJson(state));
     }
-    return JsonArray(values);
+    return JsonValue::Array(values);
   };
   const proto::Checkpoint& checkpoint = point.contents;
-  return JsonObject({{"id", std::to_string(checkpoint.id())},
-                     {"job_id", JsonString(checkpoint.job_id())},
-                     {"job_name", JsonString(checkpoint.graph().name())},
-                     {"triggered_at_ms", std::to_string(checkpoint.triggered_at_ms())},
-                     {"path", JsonString(point.url)},
-                     {"savepoint", point.is_savepoint ? "true" : "false"},
-                     {"plugins", ToJsonArray(checkpoint.graph().plugins())},
-                     {"sources", of_kind(&proto::Node::has_source)},
-                     {"windows", of_kind(&proto::Node::has_window)},
-                     {"operators", of_kind(IsOtherOperator)},
-                     {"sinks", of_kind(&proto::Node::has_sink)}});
+  return JsonValue::Object({{"id", checkpoint.id()},
+                            {"job_id", checkpoint.job_id()},
+                            {"job_name", checkpoint.graph().name()},
+                            {"triggered_at_ms", checkpoint.triggered_at_ms()},
+                            {"path", point.url},
+                            {"savepoint", point.is_savepoint},
+                            {"plugins", JsonValue::Array(checkpoint.graph().plugins())},
+                            {"sources", of_kind(&proto::Node::has_source)},
+                            {"windows", of_kind(&proto::Node::has_window)},
+                            {"operators", of_kind(IsOtherOperator)},
+                            {"sinks", of_kind(&proto::Node::has_sink)}});
 }
 
 class InspectCommand final : public Command {
@@ -271,7 +270,7 @@ class InspectCommand final : public Command {
     WEIR_ASSIGN_OR_RETURN(const jobmanager::RestorePoint point,
                           jobmanager::OpenRestorePoint(path_));
     WEIR_ASSIGN_OR_RETURN(const std::vector<NodeState> nodes, ReadNodes(point, limit_));
-    return Print(json_ ? AsJson(point, nodes) + "\n" : AsText(point, nodes));
+    return Print(json_ ? AsJson(point, nodes).text() + "\n" : AsText(point, nodes));
   }
 
  private:

@@ -16,8 +16,8 @@ namespace weir::cli {
 //   WEIR_ASSIGN_OR_RETURN(auto job, cluster->jobmanager().Submit(graph));
 //   WEIR_ASSIGN_OR_RETURN(job, cluster->jobmanager().GetJob(RequestFor(job.id(), 60'000)));
 //
-// Submitting a job carries on the stored one of that name, if there is one, and a job that keeps
-// failing is given up. Destroying the cluster leaves its jobs in storage as a crash would.
+// Submitting a job resumes the stored job of that name, if there is one. A job that keeps failing
+// is not restarted for ever. Destroying the cluster leaves its jobs in storage, as a crash would.
 class LocalCluster {
  public:
   struct Options {

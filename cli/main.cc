@@ -154,7 +154,7 @@ absl::Status ParseAndRun(const Entry& entry, std::vector<std::string> arguments)
   for (const std::string& word : parser.remaining()) {
     if (word != "--") return Unexpected(entry, flags, word);
   }
-  // Variables come first, so that --token wins over WEIR_TOKEN_FILE too.
+  // Apply environment variables first, so that --token also overrides WEIR_TOKEN_FILE.
   for (const bool given : {false, true}) {
     for (size_t index = 0; index < options.size(); ++index) {
       if (options[index]->results().empty() == given) continue;
@@ -197,7 +197,7 @@ std::vector<std::string> TakeArguments(std::span<char*> argv) {
 }  // namespace weir::cli
 
 int main(int argc, char** argv) {
-  // A closed pipe or socket is then an error like any other, for whoever wrote to it.
+  // Writing to a closed pipe or socket then returns an error, and does not end the process.
   std::signal(SIGPIPE, SIG_IGN);
   absl::Status outcome;
   try {

@@ -24,14 +24,14 @@
 namespace weir::cli {
 namespace {
 
-constexpr unsigned kProbePatienceS = 20;
+constexpr unsigned kProbeTimeoutS = 20;
 
-// The two processes talk through files in memory, which the probe finds under these numbers.
+// The child's descriptors for the in-memory files through which the two processes communicate.
 enum ProbeFile { kLibraryFile = 3, kQuestionFile, kAnswerFile, kFirstFreeFile };
 
 absl::StatusOr<int> MakeMemoryFile(std::string_view contents) {
   const int made = memfd_create("weir-probe", MFD_CLOEXEC);
-  // Out of the way of the numbers that the probe is given.
+  // Move it above the descriptors in ProbeFile.
   const int file = made < 0 ? -1 : fcntl(made, F_DUPFD_CLOEXEC, kFirstFreeFile);
   const bool written =
       file >= 0 && write(file, contents.data(), contents.size()) == std::ssize(contents);
@@ -76,7 +76,7 @@ absl::StatusOr<int> RunProbeProcess(std::string file, const std::array<int, 3>& 
 
 std::string DescribeEnding(int ending) {
   if (WIFEXITED(ending)) return fmt::format("exited with status {}", WEXITSTATUS(ending));
-  if (WTERMSIG(ending) == SIGALRM) return fmt::format("took over {} s", kProbePatienceS);
+  if (WTERMSIG(ending) == SIGALRM) return fmt::format("took over {} s", kProbeTimeoutS);
   const char* const signal = sigabbrev_np(WTERMSIG(ending));
   return fmt::format("crashed with SIG{}", signal == nullptr ? "?" : signal);
 }
@@ -106,7 +106,7 @@ absl::StatusOr<proto::PluginAnswer> AskPlugin(const proto::Plugin& plugin,
   WEIR_ASSIGN_OR_RETURN(files[2], MakeMemoryFile(""));
   WEIR_ASSIGN_OR_RETURN(const int ending, RunProbeProcess(plugin.file(), files));
   WEIR_ASSIGN_OR_RETURN(const std::string bytes, ReadMemoryFile(files[2]));
-  // A byte comes first, since an answer may be empty and a plug-in may exit with zero.
+  // The answer starts with an extra byte, to tell an empty one from a plug-in that called exit(0).
   proto::PluginAnswer answer;
   if (ending == 0 && !bytes.empty() && answer.ParseFromString(bytes.substr(1))) return answer;
   return Invalid("the plug-in {} {} while {}", plugin.file(), DescribeEnding(ending),
@@ -116,7 +116,7 @@ absl::StatusOr<proto::PluginAnswer> AskPlugin(const proto::Plugin& plugin,
 
 absl::Status RunPluginProbe(std::string_view file) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  alarm(kProbePatienceS);
+  alarm(kProbeTimeoutS);
   WEIR_ASSIGN_OR_RETURN(const std::string contents, ReadMemoryFile(kLibraryFile));
   WEIR_ASSIGN_OR_RETURN(const std::string asked, ReadMemoryFile(kQuestionFile));
   proto::PluginQuestion question;
@@ -124,7 +124,7 @@ absl::Status RunPluginProbe(std::string_view file) {
   const std::string answer =
       "\n" + AnswerHere(DescribeLibrary(file, contents), contents, question).SerializeAsString();
   if (write(kAnswerFile, answer.data(), answer.size()) != std::ssize(answer)) {
-    return ErrnoStatus(errno, "cannot tell of a plug-in");
+    return ErrnoStatus(errno, "cannot describe a plug-in");
   }
   std::fflush(nullptr);
   _exit(0);  // A thread that the plug-in has started may still be running.

@@ -1,5 +1,5 @@
-// Asks a plug-in about itself in a process of its own, so that one which crashes or hangs while it
-// loads is a mistake in the job like any other.
+// Inspects a plug-in in a child process, so that a crash or a hang while it loads is reported as an
+// ordinary error in the job.
 #pragma once
 
 #include <string_view>
@@ -9,7 +9,7 @@
 
 namespace weir::cli {
 
-// With this for its first argument, and the library's name for its second, `weir` is that process.
+// `weir --probe-plugin NAME` runs as that child process.
 inline constexpr std::string_view kProbeArgument = "--probe-plugin";
 
 // For PlanOptions::ask_plugin.

@@ -17,9 +17,11 @@
 namespace weir::cli {
 namespace {
 
-// How long `submit --wait` holds on for a JobManager that is being restarted.
-constexpr int64_t kOutagePatienceMs = 30'000;
-constexpr int64_t kEndPatienceMs = 60'000;
+// How long `submit --wait` waits for a JobManager that is restarting.
+constexpr int64_t kOutageTimeoutMs = 30'000;
+constexpr int64_t kEndTimeoutMs = 60'000;
+
+absl::Status PrintJson(const JsonValue& json) { return Print(json.text() + "\n"); }
 
 class Request : public Command {
  public:
@@ -41,7 +43,7 @@ class Request : public Command {
     absl::StatusOr<proto::JobStatus> status = client_->GetJob(id, wait_ms);
     if (!absl::IsUnavailable(status.status())) return status;
     Tell(fmt::format("warning: {}; trying again\n", Printable(MessageOf(status.status()))));
-    const int64_t deadline_ms = SystemClock().SteadyMs() + kOutagePatienceMs;
+    const int64_t deadline_ms = SystemClock().SteadyMs() + kOutageTimeoutMs;
     while (absl::IsUnavailable(status.status()) && SystemClock().SteadyMs() < deadline_ms) {
       absl::StatusOr<std::unique_ptr<Client>> client = cluster_.Connect();
       if (!client.ok()) {
@@ -54,7 +56,7 @@ class Request : public Command {
     return status;
   }
 
-  absl::Status TellOfState(proto::SubmitRequest request) {
+  absl::Status ShowStateMatch(proto::SubmitRequest request) {
     request.clear_libraries();
     WEIR_ASSIGN_OR_RETURN(const proto::StateMatch match, client_->PreviewState(request));
     Tell(StateMatchText(match));
@@ -63,7 +65,7 @@ class Request : public Command {
 
   // Prints the status, or else `news`, of a job that has been changed.
   absl::Status Report(const proto::JobStatus& status, std::string_view news) const {
-    if (json_) return Print(ToJson(status) + "\n");
+    if (json_) return PrintJson(status);
     return Print(fmt::format("Job {} ({}) {}.\n", Printable(status.name()), status.id(), news));
   }
 
@@ -76,6 +78,21 @@ class Request : public Command {
   std::unique_ptr<Client> client_;
 };
 
+// A command whose first argument is a job.
+class JobCommand : public Request {
+ public:
+  void Declare(Flags& flags) final {
+    flags.Positional("JOB", job_, "A job's name, its id, or a unique prefix of the id");
+    DeclareOwn(flags);
+    Request::Declare(flags);
+  }
+
+ protected:
+  virtual void DeclareOwn(Flags& /*flags*/) {}
+
+  std::string job_;
+};
+
 class SubmitCommand final : public Request {
  public:
   void Declare(Flags& flags) override {
@@ -86,7 +103,7 @@ class SubmitCommand final : public Request {
     Request::Declare(flags);
   }
 
-  // A mistake in the job is worth more to know than that the cluster is down.
+  // Plans the job before connecting, so that its errors are reported even if the cluster is down.
   absl::Status Run() override {
     WEIR_ASSIGN_OR_RETURN(request_, job_.ReadRequest());
     request_.set_fresh(fresh_);
@@ -96,7 +113,7 @@ class SubmitCommand final : public Request {
  private:
   absl::Status Ask() override {
     const int64_t started_ms = SystemClock().SteadyMs();
-    if (!request_.from().empty()) WEIR_RETURN_IF_ERROR(TellOfState(request_));
+    if (!request_.from().empty()) WEIR_RETURN_IF_ERROR(ShowStateMatch(request_));
     WEIR_ASSIGN_OR_RETURN(proto::JobStatus status, client().Submit(request_));
     if (!json()) WEIR_RETURN_IF_ERROR(Print(status.id() + "\n"));
     if (const auto& slots = status.slots(); slots.free() < slots.needed()) {
@@ -110,14 +127,14 @@ class SubmitCommand final : public Request {
       WEIR_ASSIGN_OR_RETURN(status, AwaitEnd(status.id()));
       Tell(ClosingSummary(status, SystemClock().SteadyMs() - started_ms));
     }
-    if (json()) WEIR_RETURN_IF_ERROR(Print(ToJson(status) + "\n"));
+    if (json()) WEIR_RETURN_IF_ERROR(PrintJson(status));
     return OutcomeOf(status);
   }
 
-  // Only a TaskManager can tell that it lacks the storage or a file, and that is worth a moment.
+  // Waits briefly, since only a TaskManager can report that it cannot see the storage or a file.
   void AwaitStart(proto::JobStatus& submitted) {
-    constexpr int64_t kStartPatienceMs = 2'000;
-    const int64_t deadline_ms = SystemClock().SteadyMs() + kStartPatienceMs;
+    constexpr int64_t kStartTimeoutMs = 2'000;
+    const int64_t deadline_ms = SystemClock().SteadyMs() + kStartTimeoutMs;
     while (SystemClock().SteadyMs() < deadline_ms) {
       const absl::StatusOr<proto::JobStatus> now = client().GetJob(submitted.id(), 5);
       if (!now.ok() || now->slots().waiting()) return;
@@ -145,7 +162,7 @@ class SubmitCommand final : public Request {
 class ListCommand final : public Request {
   absl::Status Ask() override {
     WEIR_ASSIGN_OR_RETURN(const proto::JobList list, client().ListJobs());
-    if (json()) return Print(ToJsonArray(list.jobs()) + "\n");
+    if (json()) return PrintJson(JsonValue::Array(list.jobs()));
     TextTable table({"ID", "NAME", "STATE", "PARALLELISM", "RESTARTS", "CHECKPOINTS", "SUBMITTED"});
     for (const proto::JobStatus& job : list.jobs()) {
       table.Add({job.id(), job.name(), StateText(job), ParallelismText(job),
@@ -159,7 +176,7 @@ class ListCommand final : public Request {
 class TaskManagersCommand final : public Request {
   absl::Status Ask() override {
     WEIR_ASSIGN_OR_RETURN(const proto::TaskManagerList list, client().ListTaskManagers());
-    if (json()) return Print(ToJsonArray(list.taskmanagers()) + "\n");
+    if (json()) return PrintJson(JsonValue::Array(list.taskmanagers()));
     TextTable table({"ID", "ADDRESS", "PID", "SLOTS", "FREE", "MEMORY", "STATE", "LAST HEARD"});
     for (const proto::TaskManagerStatus& one : list.taskmanagers()) {
       table.Add({one.id(), one.address(), std::to_string(one.pid()), std::to_string(one.slots()),
@@ -170,15 +187,11 @@ class TaskManagersCommand final : public Request {
   }
 };
 
-class StatusCommand final : public Request {
- public:
-  void Declare(Flags& flags) override {
-    DeclareJob(flags, job_);
+class StatusCommand final : public JobCommand {
+  void DeclareOwn(Flags& flags) override {
     flags.Switch("--watch", watch_, "Show it anew every second, until the job ends");
-    Request::Declare(flags);
   }
 
- private:
   absl::Status Ask() override {
     WEIR_ASSIGN_OR_RETURN(proto::JobStatus status, client().GetJob(job_, 0));
     while (true) {
@@ -189,33 +202,28 @@ class StatusCommand final : public Request {
   }
 
   std::string Render(const proto::JobStatus& status) const {
-    if (json()) return ToJson(status) + "\n";
+    if (json()) return JsonValue(status).text() + "\n";
     if (!watch_) return StatusPage(status);
     return IsTerminal(STDOUT_FILENO) ? "\x1b[H\x1b[J" + StatusPage(status)
                                      : StatusPage(status) + "\n";
   }
 
-  std::string job_;
   bool watch_ = false;
 };
 
-class CheckpointsCommand final : public Request {
- public:
-  void Declare(Flags& flags) override {
-    DeclareJob(flags, job_);
+class CheckpointsCommand final : public JobCommand {
+  void DeclareOwn(Flags& flags) override {
     flags.Switch("--trigger", trigger_, "Take one now, and wait until its output is committed");
-    Request::Declare(flags);
   }
 
- private:
   absl::Status Ask() override {
     proto::CheckpointList list;
     if (trigger_) {
       WEIR_ASSIGN_OR_RETURN(*list.add_checkpoints(), client().TriggerCheckpoint(job_));
-      if (json()) return Print(ToJson(list.checkpoints(0)) + "\n");
+      if (json()) return PrintJson(list.checkpoints(0));
     } else {
       WEIR_ASSIGN_OR_RETURN(list, client().ListCheckpoints(job_));
-      if (json()) return Print(ToJsonArray(list.checkpoints()) + "\n");
+      if (json()) return PrintJson(JsonValue::Array(list.checkpoints()));
     }
     TextTable table({"ID", "STATUS", "TRIGGERED", "TOOK", "STATE", "UPLOADED", "PATH OR FAILURE"});
     for (const proto::CheckpointSummary& one : list.checkpoints()) {
@@ -227,20 +235,12 @@ class CheckpointsCommand final : public Request {
     return Print(table.ToString());
   }
 
-  std::string job_;
   bool trigger_ = false;
 };
 
-class CancelCommand final : public Request {
- public:
-  void Declare(Flags& flags) override {
-    DeclareJob(flags, job_);
-    Request::Declare(flags);
-  }
-
- private:
+class CancelCommand final : public JobCommand {
   absl::Status Ask() override {
-    WEIR_ASSIGN_OR_RETURN(const proto::JobStatus status, client().Cancel(job_, kEndPatienceMs));
+    WEIR_ASSIGN_OR_RETURN(const proto::JobStatus status, client().Cancel(job_, kEndTimeoutMs));
     if (!jobmanager::HasEnded(status.state())) {
       return Unavailable("job {} has yet to end. {}", status.name(), status.why());
     }
@@ -249,73 +249,57 @@ class CancelCommand final : public Request {
     }
     return Report(status, "is CANCELED");
   }
-
-  std::string job_;
 };
 
-class SavepointCommand final : public Request {
+class SavepointCommand final : public JobCommand {
  public:
   explicit SavepointCommand(bool stop) : stop_(stop) {}
 
-  void Declare(Flags& flags) override {
-    DeclareJob(flags, job_);
+ private:
+  void DeclareOwn(Flags& flags) override {
     flags.Option("--to", "URL", to_, ParseLocation,
                  "The folder in which to make the savepoint's; default: STORAGE/savepoints");
-    Request::Declare(flags);
   }
 
- private:
   absl::Status Ask() override {
     proto::SavepointRequest request;
     request.set_job(Printable(job_));
     request.set_to(to_);
     request.set_stop(stop_);
     WEIR_ASSIGN_OR_RETURN(const proto::Savepoint savepoint, client().TakeSavepoint(request));
-    WEIR_RETURN_IF_ERROR(Print((json() ? ToJson(savepoint) : savepoint.path()) + "\n"));
+    WEIR_RETURN_IF_ERROR(Print((json() ? JsonValue(savepoint).text() : savepoint.path()) + "\n"));
     if (!stop_) return absl::OkStatus();
-    WEIR_ASSIGN_OR_RETURN(const proto::JobStatus status, Poll(savepoint.job_id(), kEndPatienceMs));
+    WEIR_ASSIGN_OR_RETURN(const proto::JobStatus status, Poll(savepoint.job_id(), kEndTimeoutMs));
     if (status.state() == proto::FINISHED) return absl::OkStatus();
     return Unavailable("job {} has not stopped: it is {}. {}", status.name(), StateText(status),
                        status.why());
   }
 
   const bool stop_;
-  std::string job_;
   std::string to_;
 };
 
-class UpdateCommand final : public Request {
- public:
-  void Declare(Flags& flags) override {
-    DeclareJob(flags, job_);
-    file_.Declare(flags);
-    Request::Declare(flags);
-  }
+class UpdateCommand final : public JobCommand {
+  void DeclareOwn(Flags& flags) override { file_.Declare(flags); }
 
- private:
   absl::Status Ask() override {
     WEIR_ASSIGN_OR_RETURN(proto::JobStatus status, client().GetJob(job_, 0));
     WEIR_ASSIGN_OR_RETURN(proto::SubmitRequest request, file_.ReadRequest(status.name()));
     request.set_job(status.id());
-    WEIR_RETURN_IF_ERROR(TellOfState(request));
+    WEIR_RETURN_IF_ERROR(ShowStateMatch(request));
     WEIR_ASSIGN_OR_RETURN(status, client().Update(request));
     return Report(status, "is updated, and runs at parallelism " + ParallelismText(status));
   }
 
-  std::string job_;
   JobFileFlags file_;
 };
 
-class RescaleCommand final : public Request {
- public:
-  void Declare(Flags& flags) override {
-    DeclareJob(flags, job_);
+class RescaleCommand final : public JobCommand {
+  void DeclareOwn(Flags& flags) override {
     flags.Option("N", "", parallelism_, ParseCount, "The job's new parallelism").kind =
         Flags::Flag::Kind::kPositional;
-    Request::Declare(flags);
   }
 
- private:
   absl::Status Ask() override {
     proto::RescaleRequest request;
     request.set_job(Printable(job_));
@@ -324,7 +308,6 @@ class RescaleCommand final : public Request {
     return Report(status, "runs at parallelism " + ParallelismText(status));
   }
 
-  std::string job_;
   int parallelism_ = 1;
 };
 

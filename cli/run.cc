@@ -3,8 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdlib>
 #include <filesystem>
 #include <set>
 
@@ -22,40 +20,29 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/graph/topology.h"
+#include "common/storage/posix_file.h"
+#include "connectors/connector.h"
 #include "jobmanager/base/summaries.h"
 #include "jobmanager/compatibility/state_match.h"
 #include "jobmanager/job/admission.h"
 #include "jobmanager/store/stored_job.h"
+#include "planner/explain/describe.h"
 
 namespace weir::cli {
 namespace {
 
 constexpr int64_t kRefreshMs = 100;
 
-absl::StatusOr<std::string> MakeTemporaryFolder() {
-  const char* const variable = std::getenv("TMPDIR");
-  const std::string parent = variable != nullptr && *variable != '\0' ? variable : "/tmp";
-  std::string path = parent + "/weir-run-XXXXXX";
-  if (mkdtemp(path.data()) != nullptr) return path;
-  const int error = errno;
-  return ErrnoStatus(error, "cannot make a temporary folder in " + parent);
-}
-
-// Offsets without the state that goes with them would make a later job miss those rows.
-void LeaveGroupsAlone(proto::JobGraph& graph) {
+void KeepProgressPrivate(proto::JobGraph& graph) {
   for (proto::Node& node : *graph.mutable_nodes()) {
-    if (node.source().kafka().group().empty()) continue;
-    proto::KafkaSource& kafka = *node.mutable_source()->mutable_kafka();
-    kafka.set_leaves_group_alone(true);
-    if (kafka.start().kind() != proto::KafkaSource::Position::COMMITTED) continue;
-    log::Warning("Without --storage, no offset is committed to Kafka group {}",
-                 Printable(kafka.group()));
+    if (!node.has_source()) continue;
+    connectors::FactoryOf(node.source()).KeepProgressPrivate(*node.mutable_source());
   }
 }
 
 bool PrintsRowsOnTerminal(const proto::JobGraph& graph) {
   return IsTerminal(STDOUT_FILENO) && std::ranges::any_of(graph.nodes(), [](const auto& node) {
-           return node.sink().has_standard_output();
+           return connectors::SinkTraitsOf(node).prints;
          });
 }
 
@@ -71,7 +58,7 @@ absl::StatusOr<proto::JobStatus> Follow(jobmanager::JobManager& jobmanager, cons
                           stopping ? jobmanager.Suspend(request) : jobmanager.GetJob(request));
     if (jobmanager::HasEnded(status.state())) return status;
     for (const std::string& warning : status.warnings()) {
-      // A warning is not new just because a count in it has moved on.
+      // Ignore the numbers in a warning, so that it is not repeated whenever a count changes.
       std::string gist = warning;
       std::erase_if(gist, [](unsigned char byte) { return absl::ascii_isdigit(byte); });
       if (!warned.insert(gist).second) continue;
@@ -92,8 +79,7 @@ class RunCommand final : public Command {
         "--storage", "URL", cluster_.storage,
         "A folder or URL for checkpoints, from which a second run resumes; default: a temporary "
         "one");
-    DeclareMemory(flags, cluster_.memory_bytes).from_environment();
-    DeclareWorkDir(flags, cluster_.work_dir).from_environment();
+    DeclareResources(flags, cluster_.memory_bytes, cluster_.work_dir);
     flags.Switch("-v,--verbose", verbose_, "Log what the JobManager and the TaskManager do");
   }
 
@@ -106,8 +92,8 @@ class RunCommand final : public Command {
     CatchStopSignals();
     if (!cluster_.storage.empty()) return RunToEnd(request, /*resumable=*/true);
 
-    LeaveGroupsAlone(*request.mutable_graph());
-    WEIR_ASSIGN_OR_RETURN(cluster_.storage, MakeTemporaryFolder());
+    KeepProgressPrivate(*request.mutable_graph());
+    WEIR_ASSIGN_OR_RETURN(cluster_.storage, MakeTemporaryFolder("weir-run"));
     const absl::Cleanup remove_storage = [this] {
       std::error_code ignored;
       std::filesystem::remove_all(cluster_.storage, ignored);
@@ -166,7 +152,7 @@ class CheckCommand final : public Command {
                           jobmanager::OpenRestorePoint(request.from()));
     WEIR_ASSIGN_OR_RETURN(const proto::StateMatch match, jobmanager::MatchState(point, graph));
     WEIR_RETURN_IF_ERROR(jobmanager::VerifyState(point, graph));
-    WEIR_RETURN_IF_ERROR(Print(json_ ? ToJson(match) + "\n"
+    WEIR_RETURN_IF_ERROR(Print(json_ ? JsonValue(match).text() + "\n"
                                      : planner::ExplainPlan(graph) + "\n" + StateMatchText(match)));
     for (const absl::Status& refusal : {jobmanager::CheckConsent(match, request),
                                         jobmanager::CheckNothingRepeats(point, graph, nullptr)}) {

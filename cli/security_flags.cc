@@ -6,10 +6,10 @@
 
 #include <absl/strings/ascii.h>
 
+#include "common/base/encoding.h"
 #include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "common/net/tls.h"
-#include "common/storage/posix_file.h"
 
 namespace weir::cli {
 namespace {
@@ -17,7 +17,6 @@ namespace {
 // Where deploy/compose.yaml leaves the token that it makes.
 constexpr const char* kNearbyTokenFile = ".weir-token";
 constexpr size_t kMaxTokenBytes = 1'024;
-constexpr size_t kMaxFileBytes = size_t{1} << 20;
 
 absl::StatusOr<std::string> ParseToken(const std::string& text) {
   std::string token(absl::StripAsciiWhitespace(text));
@@ -38,17 +37,10 @@ absl::StatusOr<std::string> ReadToken(const std::string& path) {
 }  // namespace
 
 absl::StatusOr<std::string> ReadSmallFile(const std::string& path) {
-  absl::StatusOr<PosixFile> file = PosixFile::OpenToRead(path);
-  if (!file.ok()) return Invalid("{}", MessageOf(file.status()));
-  std::string text;
-  for (std::string piece(4'096, '\0'); text.size() <= kMaxFileBytes;) {
-    const absl::StatusOr<size_t> size = file->Read(piece);
-    if (!size.ok()) return Invalid("{}", MessageOf(size.status()));
-    if (*size == 0 && text.empty()) return Invalid("{} is empty", Printable(path));
-    if (*size == 0) return text;
-    text.append(piece, 0, *size);
-  }
-  return Invalid("{} is over {}", Printable(path), FormatBytes(kMaxFileBytes));
+  absl::StatusOr<std::string> text = ReadTextFile(path);
+  if (!text.ok()) return Invalid("{}", MessageOf(text.status()));
+  if (text->empty()) return Invalid("{} is empty", Printable(path));
+  return text;
 }
 
 absl::StatusOr<std::string> ReadSecretFile(const std::string& path) {
@@ -57,39 +49,25 @@ absl::StatusOr<std::string> ReadSecretFile(const std::string& path) {
 }
 
 void SecurityFlags::Declare(Flags& flags) {
-  flags
-      .Option("--token-file", "FILE", security_.token, ReadToken,
-              "A file with the token that the cluster's processes and clients share")
-      .from_environment();
-  flags
-      .Option("--token", "TOKEN", security_.token, ParseToken,
-              "The token itself; other users of this machine can read a command's arguments")
-      .from_environment();
-  flags
-      .Option("--tls-ca", "FILE", security_.authorities, ReadSmallFile,
-              "Use TLS, and trust the certificates that come from the authorities in this PEM file")
-      .from_environment();
-  flags
-      .Option("--tls-cert", "FILE", security_.certificate, ReadSmallFile,
-              "Use TLS, and present the certificate in this PEM file")
-      .from_environment();
-  flags.Option("--tls-key", "FILE", security_.key, ReadSecretFile, "The key of that certificate")
-      .from_environment();
+  flags.Option("--token-file", "FILE", security_.token, ReadToken,
+               "A file with the token that the cluster's processes and clients share");
+  flags.Option("--token", "TOKEN", security_.token, ParseToken,
+               "The token itself; other users of this machine can read a command's arguments");
+  flags.Option(
+      "--tls-ca", "FILE", security_.authorities, ReadSmallFile,
+      "Use TLS, and trust the certificates that come from the authorities in this PEM file");
+  flags.Option("--tls-cert", "FILE", security_.certificate, ReadSmallFile,
+               "Use TLS, and present the certificate in this PEM file");
+  flags.Option("--tls-key", "FILE", security_.key, ReadSecretFile, "The key of that certificate");
 }
 
 void SecurityFlags::DeclareListening(Flags& flags) {
-  flags
-      .Switch("--tls-verify-clients", security_.verify_clients,
-              "Mutual TLS: whoever connects must present a certificate from --tls-ca")
-      .from_environment();
-  flags
-      .Switch("--allow-plaintext", security_.allow_plaintext,
-              "Listen beyond loopback with a token but without TLS, on a network that you trust")
-      .from_environment();
-  flags
-      .Switch("--insecure", security_.insecure,
-              "Listen beyond loopback without TLS and, if there is no token, serve anybody")
-      .from_environment();
+  flags.Switch("--tls-verify-clients", security_.verify_clients,
+               "Mutual TLS: whoever connects must present a certificate from --tls-ca");
+  flags.Switch("--allow-plaintext", security_.allow_plaintext,
+               "Listen beyond loopback with a token but without TLS, on a network that you trust");
+  flags.Switch("--insecure", security_.insecure,
+               "Listen beyond loopback without TLS and, if there is no token, serve anybody");
 }
 
 absl::StatusOr<Security> SecurityFlags::ForDaemon() const {

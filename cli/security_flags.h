@@ -11,7 +11,7 @@ namespace weir::cli {
 // The contents of a file that holds a credential. Refuses one that is empty or over 1 MiB.
 absl::StatusOr<std::string> ReadSmallFile(const std::string& path);
 
-// The same for one that is secret, which from then on no job may read.
+// Like ReadSmallFile, and also forbids jobs to read the file.
 absl::StatusOr<std::string> ReadSecretFile(const std::string& path);
 
 // --token, --token-file and --tls-*. Files are read once, when the flags are.

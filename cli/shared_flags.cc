@@ -79,8 +79,10 @@ absl::StatusOr<std::string> ParseLocation(const std::string& text) {
 }
 
 void ClusterFlags::Declare(Flags& flags) {
+  flags.set_environment(true);
   DeclareJobManagers(flags, addresses_);
   security_.Declare(flags);
+  flags.set_environment(false);
 }
 
 absl::StatusOr<std::unique_ptr<Client>> ClusterFlags::Connect() const {
@@ -89,27 +91,22 @@ absl::StatusOr<std::unique_ptr<Client>> ClusterFlags::Connect() const {
 }
 
 void DeclareJobManagers(Flags& flags, std::vector<std::string>& addresses) {
-  flags
-      .Option("--jobmanager", "HOST:PORT[,...]", addresses, ParseAddresses,
-              fmt::format("Where the JobManager listens; default {}", kDefaultJobManager))
-      .from_environment();
-}
-
-void DeclareJob(Flags& flags, std::string& job) {
-  flags.Positional("JOB", job, "A job's name, its id, or a unique prefix of the id");
+  flags.Option("--jobmanager", "HOST:PORT[,...]", addresses, ParseAddresses,
+               fmt::format("Where the JobManager listens; default {}", kDefaultJobManager));
 }
 
 void DeclareJson(Flags& flags, bool& json) { flags.Switch("--json", json, "Print JSON"); }
 
-Flags::Flag& DeclareMemory(Flags& flags, int64_t& memory_bytes) {
-  return flags.Option("--memory", "SIZE", memory_bytes, ParseMemory,
-                      "The budget for state and buffers, such as 512MiB or 2g; by default it "
-                      "follows the process's memory limit, or else the machine's memory");
-}
-
-Flags::Flag& DeclareWorkDir(Flags& flags, std::string& work_dir) {
-  return flags.Text("--work-dir", "DIR", work_dir,
-                    "Where working copies of state go; default: the temporary folder");
+void DeclareResources(Flags& flags, int64_t& memory_bytes, std::string& work_dir) {
+  flags
+      .Option("--memory", "SIZE", memory_bytes, ParseMemory,
+              "The budget for state and buffers, such as 512MiB or 2g; by default it "
+              "follows the process's memory limit, or else the machine's memory")
+      .environment = true;
+  flags
+      .Text("--work-dir", "DIR", work_dir,
+            "Where working copies of state go; default: the temporary folder")
+      .environment = true;
 }
 
 }  // namespace weir::cli

@@ -15,7 +15,7 @@ namespace weir::cli {
 
 inline constexpr const char* kDefaultJobManager = "127.0.0.1:6123";
 
-// FILE, -p, -D and --batch-size; what the job starts from, and what the user consents to.
+// FILE, -p, -D, --batch-size, --from and the --allow-* flags.
 class JobFileFlags {
  public:
   void Declare(Flags& flags);
@@ -32,7 +32,7 @@ class JobFileFlags {
   bool allow_duplicates_ = false;
 };
 
-// --jobmanager, and what it takes to be let in there.
+// --jobmanager, and the token and TLS flags.
 class ClusterFlags {
  public:
   void Declare(Flags& flags);
@@ -48,9 +48,7 @@ class ClusterFlags {
 absl::StatusOr<std::string> ParseLocation(const std::string& text);
 
 void DeclareJobManagers(Flags& flags, std::vector<std::string>& addresses);
-void DeclareJob(Flags& flags, std::string& job);
 void DeclareJson(Flags& flags, bool& json);
-Flags::Flag& DeclareMemory(Flags& flags, int64_t& memory_bytes);
-Flags::Flag& DeclareWorkDir(Flags& flags, std::string& work_dir);
+void DeclareResources(Flags& flags, int64_t& memory_bytes, std::string& work_dir);
 
 }  // namespace weir::cli

@@ -12,11 +12,12 @@
 namespace weir::cli {
 namespace {
 
-// A program such as `timeout` signals its child and then its whole group, and means it once.
-constexpr int64_t kEchoMs = 100;
+// Programs such as `timeout` signal their child and then its process group. Count that as one
+// signal.
+constexpr int64_t kRepeatedSignalMs = 100;
 
 std::atomic<int64_t> signalled_at_ms = 0;
-sem_t wakeup;  // The one kind of notification that a signal handler may give.
+sem_t wakeup;  // Posting a semaphore is async-signal-safe.
 
 void OnSignal(int number) {
   timespec now = {};
@@ -24,7 +25,7 @@ void OnSignal(int number) {
   const int64_t now_ms = now.tv_sec * 1'000 + now.tv_nsec / 1'000'000;
   if (int64_t first_ms = 0; signalled_at_ms.compare_exchange_strong(first_ms, now_ms)) {
     sem_post(&wakeup);
-  } else if (now_ms - first_ms > kEchoMs) {
+  } else if (now_ms - first_ms > kRepeatedSignalMs) {
     _exit(128 + number);
   }
 }

@@ -34,7 +34,7 @@ std::string LagText(const Report& report) {
 std::string RowsText(const proto::RowCounts& counts) {
   std::string text =
       fmt::format("{} read, {} written", Counted(counts.read(), "row"), Grouped(counts.written()));
-  if (const std::string set_aside = jobmanager::SetAside(counts); !set_aside.empty())
+  if (const std::string set_aside = jobmanager::DescribeSkipped(counts); !set_aside.empty())
     text += "; " + set_aside;
   if (counts.future() > 0) text += "; " + Counted(counts.future(), "row") + " from the future";
   if (counts.nulled() > 0) text += "; " + Counted(counts.nulled(), "bad field") + " read as NULL";
@@ -145,7 +145,7 @@ std::string ClosingSummary(const proto::JobStatus& status, int64_t elapsed_ms) {
   const proto::JobStatus::Checkpoints& checkpoints = status.checkpoints();
   const bool suspended = status.state() == proto::SUSPENDED;
   const bool stopped = suspended || status.state() == proto::CANCELED;
-  // What came after a suspended job's checkpoint has been undone, and will be done again.
+  // A suspended job resumes from its checkpoint, so only the rows before that count.
   const proto::RowCounts& counts = suspended ? checkpoints.counts() : status.counts();
   std::string text =
       fmt::format("Job {} {}{} after {}: {}.\n", Printable(status.name()), stopped ? "was " : "",

@@ -14,10 +14,10 @@ std::string StatusPage(const proto::JobStatus& status);
 // One line, without a line break, for a job under way.
 std::string ProgressText(const proto::JobStatus& status);
 
-// The lines that close a run: what was read and written, what was set aside, and any warnings.
+// The summary of a run: the rows read, written, skipped and late, and any warnings.
 std::string ClosingSummary(const proto::JobStatus& status, int64_t elapsed_ms);
 
-// What a command that followed the job to its end returns.
+// The result of a command that has waited for the job to end.
 absl::Status OutcomeOf(const proto::JobStatus& status);
 
 // "RUNNING", or "RUNNING (unhealthy)".

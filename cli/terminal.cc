@@ -9,14 +9,10 @@
 #include <cstdlib>
 
 #include "common/base/text.h"
+#include "common/base/utf8.h"
 
 namespace weir::cli {
 namespace {
-
-// In characters, which is right for all but wide and combining ones.
-size_t WidthOf(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
-}
 
 size_t TerminalWidth() {
   winsize size{};
@@ -67,13 +63,14 @@ std::string TextTable::ToString(std::string_view indent) const {
   std::vector<size_t> widths;
   for (const std::vector<std::string>& row : rows_) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (size_t at = 0; at < row.size(); ++at) widths[at] = std::max(widths[at], WidthOf(row[at]));
+    for (size_t at = 0; at < row.size(); ++at)
+      widths[at] = std::max<size_t>(widths[at], utf8::Length(row[at]));
   }
   std::string text;
   for (const std::vector<std::string>& row : rows_) {
     std::string line(indent);
     for (size_t at = 0; at < row.size(); ++at) {
-      line.append(row[at]).append(widths[at] - WidthOf(row[at]) + 2, ' ');
+      line.append(row[at]).append(widths[at] - utf8::Length(row[at]) + 2, ' ');
     }
     text.append(line, 0, line.find_last_not_of(' ') + 1).append("\n");
   }

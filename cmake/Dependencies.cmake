@@ -13,7 +13,7 @@ add_library(re2::re2 UNKNOWN IMPORTED)
 set_target_properties(re2::re2 PROPERTIES IMPORTED_LOCATION ${RE2_LIBRARY}
                                           INTERFACE_COMPILE_OPTIONS -pthread)
 
-foreach(package absl CLI11 fmt gRPC RocksDB simdjson spdlog yaml-cpp)
+foreach(package absl CLI11 fmt gRPC nlohmann_json pugixml RocksDB simdjson spdlog yaml-cpp)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 # Not mimalloc: Debian 13 has an alpha of it, which takes a TaskManager to four times a small budget.

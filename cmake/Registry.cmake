@@ -41,6 +41,8 @@ ${calls}    return list;
 ")
   list(APPEND module_SOURCES ${CMAKE_CURRENT_BINARY_DIR}/registry.cc)
   foreach(name ${module_PROTO})
-    weir_generate(module_SOURCES ${name} pb)
+    weir_generate(messages ${name} pb)
   endforeach()
+  list(APPEND module_SOURCES ${messages})
+  add_custom_target(weir_${lower}_messages DEPENDS ${messages}) # For scripts/lint.
 endmacro()

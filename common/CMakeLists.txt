@@ -1,6 +1,7 @@
 weir_library(weir_common
   SOURCES
     base/check.cc
+    base/encoding.cc
     base/json.cc
     base/log.cc
     base/random.cc
@@ -11,6 +12,7 @@ weir_library(weir_common
     data/batch.cc
     data/batch_codec.cc
     data/column.cc
+    data/json_string.cc
     data/key.cc
     data/key_table.cc
     data/packed_entries.cc
@@ -22,7 +24,7 @@ weir_library(weir_common
     graph/plugins.cc
     graph/redaction.cc
     graph/row_counts.cc
-    graph/slicing.cc
+    graph/state_signature.cc
     graph/topology.cc
     net/hedged_client.cc
     net/http_client.cc
@@ -30,6 +32,7 @@ weir_library(weir_common
     net/security.cc
     options/diagnostics.cc
     options/options.cc
+    options/paths.cc
     options/setting.cc
     storage/job_layout.cc
     storage/local_storage.cc
@@ -48,8 +51,8 @@ weir_library(weir_common
     time/zone.cc
   SEAMS storage/s3_account.cc
   PUBLIC weir_proto absl::status absl::statusor absl::flat_hash_map absl::strings absl::time
-         fmt::fmt PkgConfig::xxhash Threads::Threads
-  PRIVATE CURL::libcurl OpenSSL::Crypto re2::re2 simdjson::simdjson spdlog::spdlog)
+         fmt::fmt nlohmann_json::nlohmann_json PkgConfig::xxhash Threads::Threads
+  PRIVATE CURL::libcurl OpenSSL::Crypto pugixml::pugixml re2::re2 spdlog::spdlog)
 
 weir_library(weir_rpc
   SOURCES net/leader_search.cc net/tls.cc net/transport.cc
@@ -75,14 +78,15 @@ weir_test_library(weir_testing
 
 weir_test(common_test
   SOURCES
+    base/encoding_test.cc
     base/json_test.cc
     base/text_test.cc
     data/batch_test.cc
     data/value_text_test.cc
-    graph/redaction_test.cc
     graph/topology_test.cc
     net/peer_user_test.cc
     storage/storage_test.cc
+    storage/xml_test.cc
     time/duration_test.cc
     time/timestamp_test.cc
   LIBRARIES weir_common)

@@ -50,10 +50,10 @@ class SinkWriter {
   virtual absl::Status Finish() { return absl::OkStatus(); }
 
   // Seals everything written so far under checkpoint `id`.
-  virtual absl::StatusOr<PreparedSink> Prepare(CheckpointId id) = 0;
+  virtual absl::StatusOr<PreparedSink> Prepare(CheckpointId /*id*/) { return PreparedSink(); }
 
   // Checkpoint `id` is complete: makes visible all that was prepared up to it.
-  virtual absl::Status Commit(CheckpointId id) = 0;
+  virtual absl::Status Commit(CheckpointId /*id*/) { return absl::OkStatus(); }
 
   // For a sink that works in the background: whether Commit(id) has taken effect, what has made it
   // give up, and a sentence on any trouble that it is sitting out.
@@ -97,7 +97,7 @@ absl::Status CheckSink(const proto::Sink& spec);
 //
 // Writers do this as they open. The JobManager does it, with the attempt after the last, for a
 // job that has ended, whose tasks may not have heard of its last checkpoint.
-absl::Status SettleSink(const SinkContext& context);
+absl::Status RecoverSink(const SinkContext& context);
 
 absl::StatusOr<std::unique_ptr<SinkWriter>> OpenSink(SinkContext context);
 

@@ -10,6 +10,7 @@
 #include "common/testing/rows.h"
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
+#include "connectors/file/spec.h"
 #include "connectors/stdout/stdout_sink.h"
 
 namespace weir::connectors {
@@ -22,7 +23,7 @@ using ::testing::UnorderedElementsAre;
 SinkContext CsvContext() {
   SinkContext context{
       .schema = {{"s", Type::kString}}, .job = JobId("ab12"), .attempt = Attempt(1)};
-  context.spec.mutable_format()->set_kind(proto::Format::CSV);
+  context.spec.mutable_format()->set_name("csv");
   return context;
 }
 
@@ -31,7 +32,7 @@ Batch Row(const std::string& text) { return MakeBatch({{"s", Type::kString}}, {{
 class FileSinkTest : public testing::Test {
  protected:
   FileSinkTest() {
-    context_.spec.mutable_file()->set_path(folder_ / "out");
+    MutableFileOf(context_.spec).set_path(folder_ / "out");
     context_.spec.mutable_format()->set_header(false);
   }
 
@@ -67,7 +68,7 @@ class FileSinkTest : public testing::Test {
 TEST_F(FileSinkTest, ANoticeCommitsAllUpToItsCheckpoint) {
   std::unique_ptr<SinkWriter> writer = Open();
   Checkpoint(*writer, "a", 9);
-  EXPECT_EQ(Checkpoint(*writer, "b", 10).files_size(), 2);
+  EXPECT_EQ(Checkpoint(*writer, "b", 10).ExtensionSize(proto::PendingFile::files), 2);
   ASSERT_OK(writer->Prepare(CheckpointId(11)));
   Checkpoint(*writer, "c", 12);
   ASSERT_OK(writer->Write(Row("d")));
@@ -106,8 +107,8 @@ TEST_F(FileSinkTest, ARestoreCommitsItsCheckpointAndAZombieChangesNothing) {
 
   EXPECT_OK(zombie->Commit(CheckpointId(1)));
   EXPECT_FALSE(zombie->Prepare(CheckpointId(3)).ok());
-  EXPECT_OK(SettleSink(zombie_context));
-  EXPECT_OK(SettleSink(context_));
+  EXPECT_OK(RecoverSink(zombie_context));
+  EXPECT_OK(RecoverSink(context_));
   ASSERT_OK(writer->Commit(CheckpointId(3)));
   EXPECT_THAT(Committed(), ElementsAre("kept\n", "new\n"));
 }
@@ -122,7 +123,7 @@ TEST_F(FileSinkTest, SinksAndJobsThatShareAFolderLeaveEachOtherAlone) {
   Checkpoint(*Open(), "leftover", 1);
 
   context_.attempt = Attempt(10);
-  ASSERT_OK(SettleSink(context_));
+  ASSERT_OK(RecoverSink(context_));
   EXPECT_THAT(Pending(), UnorderedElementsAre("other sink\n", "other job\n"));
 }
 
@@ -132,12 +133,13 @@ TEST_F(FileSinkTest, AReaderMayTakeCommittedFilesAway) {
   ASSERT_OK(writer->Commit(CheckpointId(1)));
   std::filesystem::remove_all(folder_ / "out");
   context_.attempt = Attempt(2);
-  EXPECT_OK(SettleSink(context_));
+  EXPECT_OK(RecoverSink(context_));
 }
 
 TEST_F(FileSinkTest, ACommitNeitherOverwritesNorPassesOverALoss) {
   const std::unique_ptr<SinkWriter> writer = Open();
-  const proto::SinkState::PendingFile file = Checkpoint(*writer, "a", 1).files(0);
+  const proto::PendingFile file =
+      Checkpoint(*writer, "a", 1).GetExtension(proto::PendingFile::files, 0);
   folder_.Write(file.final_path().substr(folder_.path().size() + 1), "theirs");
   EXPECT_THAT(writer->Commit(CheckpointId(1)), FailsWith("another file is already named"));
   EXPECT_THAT(Committed(), ElementsAre("theirs"));
@@ -150,7 +152,7 @@ TEST_F(FileSinkTest, ACommitNeitherOverwritesNorPassesOverALoss) {
 TEST_F(FileSinkTest, TheCheckNamesWhatIsInTheWayAndLeavesNoTrace) {
   EXPECT_OK(CheckSink(context_.spec));
   EXPECT_TRUE(std::filesystem::is_empty(folder_.path()));
-  context_.spec.mutable_file()->set_path(folder_.Write("file", "") + "/out");
+  MutableFileOf(context_.spec).set_path(folder_.Write("file", "") + "/out");
   EXPECT_THAT(CheckSink(context_.spec), FailsWith(folder_ / "file is a file"));
 }
 

@@ -22,16 +22,20 @@ weir_library(weir_expr
     row_errors.cc
     spread.cc
     type_rules.cc
-    written_time.cc
   PUBLIC weir_common
   PRIVATE OpenSSL::Crypto PkgConfig::pcre2 simdjson::simdjson)
 
 weir_library(weir_aggregates
   SOURCES
+    aggregates/aggregate_function.cc
     aggregates/aggregate_input.cc
-    aggregates/fixed_point.cc
+    aggregates/distinct_sketch.cc
     aggregates/fixed_width_aggregate.cc
+    aggregates/slicing.cc
     aggregates/sum.cc
+    aggregates/value_aggregate.cc
   PUBLIC weir_common weir_expr)
+
+weir_test(aggregates_test SOURCES aggregates/aggregates_test.cc LIBRARIES weir_aggregates)
 
 weir_test(expr_test SOURCES evaluator_test.cc LIBRARIES weir_expr)

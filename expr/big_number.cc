@@ -34,7 +34,7 @@ BigNumber BigNumber::OfDouble(double value) {
 BigNumber BigNumber::OfWords(std::span<const int64_t> words, int shift) {
   BigNumber number;
   number.negative_ = words.back() < 0;
-  // Most words of a sum of doubles are zeros below it, or copies of its sign above it.
+  // In a sum of doubles, most low words are zero and most high words only extend the sign.
   for (; words.size() > 1 && words.front() == 0; ++shift) words = words.subspan(1);
   const int64_t sign = number.negative_ ? -1 : 0;
   while (words.size() > 1 && words.back() == sign) words = words.first(words.size() - 1);
@@ -140,7 +140,7 @@ long double BigNumber::ToFloating() const {
   if (is_zero()) return 0;
   const int zeros = std::countl_zero(words_.back());
   const Unsigned128 top = (Unsigned128{words_.back()} << 64 | WordAt(end() - 2)) << zeros;
-  // The last bit notes that more follow, so that a second rounding is not taken for a tie.
+  // A sticky bit for the dropped words, so that rounding to a double does not see a false tie.
   const bool more = static_cast<uint64_t>(top) != 0 || words_.size() > 2;
   const auto bits = static_cast<long double>(static_cast<uint64_t>(top >> 64) | (more ? 1 : 0));
   return std::ldexp(negative_ ? -bits : bits, 64 * (end() - 1) - zeros);

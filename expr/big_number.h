@@ -12,9 +12,9 @@
 
 namespace weir::expr {
 
-// A binary number of any size and any precision: every integer and every finite double is one, and
-// so are their sums and products. Aggregates work out their results in these, so that nothing
-// overflows or is rounded on the way.
+// An exact binary number of any size and precision. It can hold any integer or finite double, and
+// their sums and products. Aggregates compute their results with it, to avoid overflow and
+// intermediate rounding.
 class BigNumber {
  public:
   BigNumber() = default;
@@ -52,7 +52,7 @@ class BigNumber {
   // The whole part modulo 2^64.
   uint64_t LowBits() const;
 
-  // Its first 64 bits, which convert to the nearest double. A long double also reaches the square
+  // The top 64 bits, which round to the nearest double. A long double has the range for the square
   // of any double.
   long double ToFloating() const;
 

@@ -13,7 +13,7 @@ bool IsDeterministic(const proto::Expression& expression) {
     if (!IsDeterministic(argument)) return false;
     arguments.push_back(ArgumentOf(argument));
   }
-  if (PluginFunctionOf(expression.call().function())) return true;  // The SDK asks that of it.
+  if (PluginFunctionOf(expression.call().function())) return true;  // The SDK requires it.
   const std::optional<Overload> overload =
       Resolve(expression.call().function(), arguments, FromProto(expression.type()));
   return overload && overload->function->deterministic;

@@ -9,7 +9,7 @@ namespace weir::expr {
 // Whether equal rows always give equal values, as they do not with NOW() or RAND().
 bool IsDeterministic(const proto::Expression& expression);
 
-// True promises that the two have the same value in every row, so that one can stand for both.
+// If true, the two have the same value in every row, so either can replace the other.
 bool GiveSameValues(const proto::Expression& left, const proto::Expression& right);
 
 }  // namespace weir::expr

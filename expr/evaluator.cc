@@ -17,16 +17,17 @@ struct Values {
   Operand operand() const { return {*column, constant}; }
 
   ColumnPtr column;
-  bool constant = false;  // The column has one row, which stands for all.
+  bool constant = false;  // The column has one row, whose value applies to every row.
 };
 
-// What all terms of an expression that are written alike have in common.
-struct Kinship {
+// For common subexpression elimination: the state that identical terms of an expression share.
+struct SharedTerm {
   size_t number = 0;
   int terms = 0;
-  Values values;  // If there are several terms: those of the whole batch at hand, once known.
+  Values values;  // With several terms: their values for the current batch, once computed.
 };
-using Kinships = std::map<std::string, Kinship>;  // By a spelling in which arguments are numbers.
+// By a key in which each argument is its SharedTerm::number.
+using SharedTerms = std::map<std::string, SharedTerm>;
 
 // A column, a literal or a call.
 struct Term {
@@ -35,10 +36,10 @@ struct Term {
   ColumnPtr literal;
   mutable CallSite site;
   std::vector<Term> arguments;
-  Kinship* kin = nullptr;  // Null unless it is deterministic.
+  SharedTerm* shared = nullptr;  // Null unless it is deterministic.
 };
 
-// The rows of a batch that reach a term. Its values are for these alone, in order.
+// The rows that a term is evaluated for, such as those of one CASE branch.
 struct Rows {
   size_t size() const { return chosen != nullptr ? chosen->size() : batch.rows; }
 
@@ -62,15 +63,17 @@ Column LiteralColumn(const proto::Expression::Literal& literal, const Type& type
   return column;
 }
 
-Kinship* JoinKin(std::string spelling, Kinships& kinships) {
-  Kinship& kin = kinships.try_emplace(std::move(spelling), Kinship{kinships.size()}).first->second;
-  ++kin.terms;
-  return &kin;
+SharedTerm* ShareTerm(std::string spelling, SharedTerms& shared_terms) {
+  SharedTerm& shared =
+      shared_terms.try_emplace(std::move(spelling), SharedTerm{shared_terms.size()}).first->second;
+  ++shared.terms;
+  return &shared;
 }
 
-// Lets a call that reads a time give the type of the cast around it, where the type in between
-// would lose something: the digits beyond TO_TIMESTAMP's three, or the offset of text that a script
-// casts to an instant by way of TIMESTAMP. Stored plans and state signatures hold both calls.
+// Makes a call that parses a timestamp return the type of the cast around it, where the
+// intermediate type would lose something. CAST(TO_TIMESTAMP(s) AS TIMESTAMP(6)) would lose the
+// digits after the third, and text cast to TIMESTAMP and then to TIMESTAMP_LTZ its offset. The
+// planner cannot do this, because stored plans and state signatures hold both calls.
 void ReadTimeDirectly(Term& cast) {
   const std::string& name = cast.site.function->name;
   if ((name != "cast" && name != "try_cast") || !cast.type.is_timestamp()) return;
@@ -79,7 +82,7 @@ void ReadTimeDirectly(Term& cast) {
   if (reader.site.function->name.starts_with("to_timestamp") &&
       cast.type.precision() > reader.type.precision()) {
     reader.type = Type::WithPrecision(reader.type.kind(), cast.type.precision());
-    reader.kin = nullptr;
+    reader.shared = nullptr;
   } else if (reader.site.function == cast.site.function &&
              reader.arguments[0].type == Type::kString && cast.type.kind() == Type::kTimestampLtz &&
              reader.type == Type::WithPrecision(Type::kTimestamp, cast.type.precision())) {
@@ -87,9 +90,10 @@ void ReadTimeDirectly(Term& cast) {
   }
 }
 
-absl::StatusOr<Term> CompileTerm(const proto::Expression& expression, Kinships& kinships) {
+absl::StatusOr<Term> CompileTerm(const proto::Expression& expression, SharedTerms& shared_terms) {
   Term term{.type = FromProto(expression.type())};
-  if (!expression.has_call()) term.kin = JoinKin("=" + expression.SerializeAsString(), kinships);
+  if (!expression.has_call())
+    term.shared = ShareTerm("=" + expression.SerializeAsString(), shared_terms);
   if (expression.has_column() && expression.column() >= 0) {
     term.column = expression.column();
     return term;
@@ -102,7 +106,7 @@ absl::StatusOr<Term> CompileTerm(const proto::Expression& expression, Kinships& 
   std::vector<Argument> given;
   std::string spelled;
   for (const proto::Expression& argument : call.arguments()) {
-    WEIR_ASSIGN_OR_RETURN(term.arguments.emplace_back(), CompileTerm(argument, kinships));
+    WEIR_ASSIGN_OR_RETURN(term.arguments.emplace_back(), CompileTerm(argument, shared_terms));
     given.push_back(ArgumentOf(argument));
     spelled += (spelled.empty() ? "" : ", ") + given.back().type.ToString();
   }
@@ -113,11 +117,11 @@ absl::StatusOr<Term> CompileTerm(const proto::Expression& expression, Kinships& 
   }
   WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone, LoadZone(call.timezone()));
   term.site = {.function = overload->function, .zone = zone};
-  if (overload->function->deterministic && std::ranges::all_of(term.arguments, &Term::kin)) {
+  if (overload->function->deterministic && std::ranges::all_of(term.arguments, &Term::shared)) {
     std::string spelling = fmt::format("{} {} ", call.function(), call.timezone());
     for (const Term& argument : term.arguments)
-      spelling += fmt::format("{},", argument.kin->number);
-    term.kin = JoinKin(spelling + " " + expression.type().SerializeAsString(), kinships);
+      spelling += fmt::format("{},", argument.shared->number);
+    term.shared = ShareTerm(spelling + " " + expression.type().SerializeAsString(), shared_terms);
   }
   ReadTimeDirectly(term);
   return term;
@@ -199,7 +203,8 @@ absl::StatusOr<Values> EvaluateField(const Term& term, const Rows& rows) {
   return Values{ColumnPtr(row.column, &field), row.constant};
 }
 
-// AND, which a false argument decides, and OR, which a true one does.
+// AND and OR. One argument with the value `decisive` settles the result: false for AND, true for
+// OR.
 absl::StatusOr<Values> EvaluateConnective(const Term& term, const Rows& rows, int64_t decisive) {
   std::vector<int64_t> words(rows.size(), decisive);
   std::vector<bool> unknown(rows.size());
@@ -296,8 +301,8 @@ absl::StatusOr<Values> EvaluateCall(const Term& term, const Rows& rows) {
 absl::StatusOr<Values> EvaluateTerm(const Term& term, const Rows& rows) {
   if (term.literal) return Values{term.literal, true};
   if (term.site.function == nullptr) return EvaluateColumn(term, rows);
-  if (term.kin == nullptr || term.kin->terms == 1) return EvaluateCall(term, rows);
-  Values& known = term.kin->values;
+  if (term.shared == nullptr || term.shared->terms == 1) return EvaluateCall(term, rows);
+  Values& known = term.shared->values;
   if (!known.column) {
     if (rows.chosen != nullptr) return EvaluateCall(term, rows);
     WEIR_ASSIGN_OR_RETURN(known, EvaluateCall(term, rows));
@@ -308,12 +313,12 @@ absl::StatusOr<Values> EvaluateTerm(const Term& term, const Rows& rows) {
 
 class TermEvaluator final : public Evaluator {
  public:
-  TermEvaluator(Term term, Kinships kinships)
-      : term_(std::move(term)), kinships_(std::move(kinships)) {}
+  TermEvaluator(Term term, SharedTerms shared_terms)
+      : term_(std::move(term)), kinships_(std::move(shared_terms)) {}
 
   absl::StatusOr<ColumnPtr> Evaluate(const Batch& batch) const override {
     absl::StatusOr<Values> evaluated = EvaluateTerm(term_, {batch});
-    for (auto& [spelling, kin] : kinships_) kin.values = {};
+    for (auto& [spelling, shared] : kinships_) shared.values = {};
     WEIR_ASSIGN_OR_RETURN(Values values, std::move(evaluated));
     if (values.constant && batch.rows != 1) {
       if (values.column->memory_bytes() * batch.rows > kMaxTextBytes) return TooMuchText();
@@ -326,7 +331,7 @@ class TermEvaluator final : public Evaluator {
 
  private:
   Term term_;
-  mutable Kinships kinships_;
+  mutable SharedTerms kinships_;
 };
 
 }  // namespace
@@ -339,9 +344,9 @@ Argument ArgumentOf(const proto::Expression& expression) {
 }
 
 absl::StatusOr<std::unique_ptr<Evaluator>> Evaluator::Compile(const proto::Expression& expression) {
-  Kinships kinships;
-  WEIR_ASSIGN_OR_RETURN(Term term, CompileTerm(expression, kinships));
-  return std::make_unique<TermEvaluator>(std::move(term), std::move(kinships));
+  SharedTerms shared_terms;
+  WEIR_ASSIGN_OR_RETURN(Term term, CompileTerm(expression, shared_terms));
+  return std::make_unique<TermEvaluator>(std::move(term), std::move(shared_terms));
 }
 
 RowList TrueRows(const Column& truths) {

@@ -22,7 +22,7 @@ class Expression;
 
 namespace weir::expr {
 
-// One argument of a call, for a run of rows. A constant is a column of one row that stands for all.
+// One argument of a call, for a batch of rows. A constant is a column with a single row.
 class Operand {
  public:
   Operand(const Column& column, bool constant)
@@ -46,16 +46,16 @@ struct Function;
 
 // One place in an expression that calls a function. One thread at a time uses it.
 struct CallSite {
-  // What a kernel keeps between batches, such as a compiled pattern. Always ask for the same type.
+  // State that a kernel keeps between batches, such as a compiled pattern. Always use the same T.
   template <typename T>
-  T& Kept() {
-    if (!kept) kept = std::make_shared<T>();
-    return *static_cast<T*>(kept.get());
+  T& Cached() {
+    if (!cached) cached = std::make_shared<T>();
+    return *static_cast<T*>(cached.get());
   }
 
   const Function* function = nullptr;
-  absl::TimeZone zone;  // The session's, if the function's `zoning` asks for it.
-  std::shared_ptr<void> kept;
+  absl::TimeZone zone;  // The session's, if the function's `time_zone_use` asks for it.
+  std::shared_ptr<void> cached;
 };
 
 struct Call {
@@ -72,19 +72,21 @@ struct Call {
 // Computes `call.rows` values, or returns InvalidArgument where SQL raises an error.
 using Kernel = absl::StatusOr<Column> (*)(const Call& call);
 
-// In a signature, any type, but the same one throughout the call. Type::kArray is an array of it.
-// A decimal, a time, a timestamp, a map or a row keeps its precision or its parts, and a result of
-// such a kind is like the first parameter of that kind.
+// A type variable: any type, but the same one throughout the call. In a signature, Type::kArray
+// means an array of this type. A decimal, time, timestamp, map or row parameter keeps the
+// argument's precision or parts, and a result of such a kind has the type of the first parameter of
+// that kind.
 inline constexpr Type::Kind kAnyType = Type::kNull;
 
-// As a parameter, whatever is given. As a result, what the call asks for, or else the rule says.
+// As a parameter: the argument's own type. As a result: the type that the call asks for, or else
+// the one that Function::rule sets.
 inline constexpr auto kOwnType = static_cast<Type::Kind>(Type::kMap + 1);
 
 // What is known of an argument before there are rows.
 struct Argument {
   Type type;
   std::optional<int64_t> integer;        // Of a literal.
-  std::optional<std::string_view> text;  // Likewise. It points into the expression.
+  std::optional<std::string_view> text;  // Of a literal. It points into the expression.
 };
 
 Argument ArgumentOf(const proto::Expression& expression);
@@ -98,7 +100,7 @@ struct Overload {
 
 // One overload.
 struct Function {
-  // All but the first have no kernel. Most evaluate an argument only for the rows that reach it.
+  // Only kKernel has a kernel. Most others evaluate an argument only for the rows that need it.
   enum class Form {
     kKernel,
     kAnd,
@@ -109,7 +111,7 @@ struct Function {
   };
 
   // When the session's time zone matters.
-  enum class Zoning { kNever, kForInstants, kAlways };
+  enum class TimeZoneUse { kNever, kForInstants, kAlways };
 
   // Plans are stored with these names, so a name never changes its meaning. An operator has its
   // SQL spelling, such as "<>" or "is null".
@@ -120,14 +122,15 @@ struct Function {
   bool variadic = false;  // The last parameter may repeat.
   Form form = Form::kKernel;
 
-  // Says what kinds cannot: amends the types of `overload`, or returns false if it does not apply.
-  // Given arguments that have the types which it chose, it must choose the same.
+  // For typing that `parameters` and `result` cannot express. Adjusts the types in `overload`, or
+  // returns false if the overload does not apply. It must be idempotent: given arguments of the
+  // types that it chose, it chooses them again.
   bool (*rule)(std::span<const Argument> arguments, Overload& overload) = nullptr;
 
   // Refuses a literal, such as a pattern, with which no call could succeed.
   absl::Status (*check)(std::span<const Argument> arguments) = nullptr;
 
-  Zoning zoning = Zoning::kNever;
+  TimeZoneUse time_zone_use = TimeZoneUse::kNever;
   bool deterministic = true;
   std::shared_ptr<const void> context;  // For a kernel that serves many functions.
 };
@@ -138,7 +141,7 @@ void RegisterFunction(Function function);
 
 std::vector<std::string> FunctionNames();
 
-// The narrower come first.
+// Overloads with narrower parameters come first.
 std::vector<const Function*> OverloadsOf(std::string_view name);
 
 // The first overload that takes `arguments`, as they are or widened, and gives `result`, if that is
@@ -146,8 +149,8 @@ std::vector<const Function*> OverloadsOf(std::string_view name);
 std::optional<Overload> Resolve(std::string_view name, std::span<const Argument> arguments,
                                 const std::optional<Type>& result = std::nullopt);
 
-// The names that "extract" takes as its first argument, and the fewer that "timestampadd",
-// "timestampdiff", "floor to" and "ceil to" take.
+// The first argument of "extract" is a field. That of "timestampadd", "timestampdiff", "floor to"
+// and "ceil to" is a unit.
 std::vector<std::string> TimeFieldNames();
 std::vector<std::string> TimeUnitNames();
 

@@ -48,7 +48,7 @@ bool GivesStrings(std::span<const Argument> /*arguments*/, Overload& overload) {
   return true;
 }
 
-// Not Invalid, which would make it the fault of a row.
+// Not Invalid, since that would blame a single row, which could then be skipped.
 absl::Status TooMuchText() { return Unmet("an expression makes over 1 GiB of text at once"); }
 
 size_t OperandBytes(const Call& call) {

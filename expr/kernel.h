@@ -55,7 +55,7 @@ bool GivesStrings(std::span<const Argument> arguments, Overload& overload);
 // A value of the type BYTES.
 struct Binary : std::string_view {};
 
-// A value of any type, where it lies.
+// A reference to one value of any type in a column.
 struct Cell {
   bool IsNull() const { return column->IsNull(row); }
 
@@ -72,14 +72,14 @@ struct Cell {
 
 // The most text that one call makes for one batch, well within what a column holds.
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-inline constexpr size_t kMaxTextBytes = size_t{1} << 16;  // Or it would do little but copy.
+inline constexpr size_t kMaxTextBytes = size_t{1} << 16;  // Or the fuzzer would mostly copy text.
 #else
 inline constexpr size_t kMaxTextBytes = size_t{1} << 30;
 #endif
 absl::Status TooMuchText();
 
-// The size of the operands with each constant repeated for every row: about what a call makes
-// that puts them together.
+// The total size of the operands, with each constant counted once per row. This estimates the
+// output of a function that concatenates them.
 size_t OperandBytes(const Call& call);
 
 template <typename T>
@@ -97,7 +97,7 @@ inline constexpr Type::Kind kKindOf<std::string_view> = Type::kString;
 template <>
 inline constexpr Type::Kind kKindOf<Binary> = Type::kBytes;
 
-// Also as an Int128, for a decimal, and as a Cell.
+// T may also be Int128, for a decimal, or Cell.
 template <typename T>
 T ValueAt(const Operand& operand, size_t row) {
   if constexpr (std::derived_from<T, std::string_view>) {
@@ -209,8 +209,8 @@ absl::StatusOr<Column> ForRows(const Call& call, RowFunction function) {
   return out.Finish();
 }
 
-// For a function that can make much of little, and so should fail before it has used the memory.
-// `least_bytes` gives what one row's result takes at the least.
+// Lets a function whose output can be far larger than its input, such as REPEAT, fail before it
+// allocates. `least_bytes` gives a lower bound on the size of one row's result.
 template <typename... Args, typename RowFunction>
 absl::Status CheckTextFits(const Call& call, RowFunction least_bytes) {
   Int128 total = 0;
@@ -263,8 +263,8 @@ Function& AddScalar(FunctionTable& table, std::string_view name, Lambda /*captur
   return AddScalar(table, name, &Lambda::operator());
 }
 
-// What a call site has compiled, such as patterns, by their text. T::Compile returns a StatusOr<T>.
-// It keeps the few latest, so a constant is compiled once.
+// Caches what a call site compiles from text, such as patterns, so that a constant is compiled only
+// once. T::Compile returns a StatusOr<T>.
 template <typename T>
 class CompiledCache {
  public:

@@ -97,7 +97,7 @@ std::optional<Int128> Rescale(Decimal value, int scale) {
 }
 
 std::optional<Int128> AddDecimals(Decimal left, Decimal right, int scale) {
-  // The digits that the result drops are added apart, so that nothing overflows before it must.
+  // The digits below the result's scale are added separately, to avoid a needless overflow.
   const int finest = std::max({left.scale, right.scale, scale});
   Int128 kept = 0;
   Int128 dropped = 0;
@@ -112,7 +112,7 @@ std::optional<Int128> AddDecimals(Decimal left, Decimal right, int scale) {
   }
   if (dropped == 0) return kept;
   if (!FitsDecimal(kept, kMaxDigits)) return std::nullopt;
-  // Both parts must have one sign, or a half would be rounded toward zero.
+  // Give both parts the same sign, or a half would be rounded toward zero.
   const int lent = kept > 1 ? 2 : kept < -1 ? -2 : static_cast<int>(kept);
   return kept - lent + *Rescale({dropped + lent * PowerOfTen(finest - scale), finest}, scale);
 }

@@ -1,6 +1,6 @@
-// Exact numbers. A decimal is its digits without the point, and a scale says where that belongs.
-// Results are rounded half away from zero. They are nullopt beyond 128 bits; whether they fit a
-// precision is the caller's to ask.
+// Exact arithmetic. A decimal is an unscaled integer and a scale: 1.50 is 150 with scale 2. Results
+// are rounded half away from zero, and are nullopt beyond 128 bits. The caller checks whether they
+// fit a precision.
 #pragma once
 
 #include <algorithm>
@@ -21,7 +21,7 @@ inline Unsigned128 MagnitudeOf(Int128 value) {
   return value < 0 ? -static_cast<Unsigned128>(value) : value;
 }
 
-// The size of a finite double is mantissa * 2^exponent.
+// The magnitude of a finite double is mantissa * 2^exponent.
 struct BinaryParts {
   explicit BinaryParts(double value) {
     constexpr uint64_t kLeadingOne = uint64_t{1} << 52;
@@ -84,14 +84,13 @@ int CompareDecimals(Decimal left, Decimal right);
 
 double DecimalToDouble(Decimal value);
 
-// From the digits that a person sees in a finite double.
+// From the shortest decimal text of a finite double, so that 0.1 is exactly 0.1.
 std::optional<Int128> DoubleToDecimal(double value, int scale);
 
 // The scale of an average or a variance of decimals.
 inline int AverageScale(int scale) { return std::max(scale, 6); }
 
-// The type of a result that needs so many digits. Beyond 38, it gives up those after the point, but
-// keeps six of them.
+// The decimal type for a result. Above 38 digits it gives up digits of the fraction, down to six.
 Type DecimalOfAtMost(int precision, int scale);
 
 }  // namespace weir::expr

@@ -11,8 +11,7 @@
 namespace weir::expr {
 namespace {
 
-// Of the whole numbers r with (2r - 1)^2 <= `fourfold`, or if not `rounded` with (2r)^2 <=
-// `fourfold`, the greatest. That is the square root of a quarter of `fourfold`.
+// The square root of `fourfold` / 4, as a whole number that is `rounded` or else truncated.
 BigNumber RootOfQuarter(const BigNumber& fourfold, bool rounded) {
   const long double guess = std::sqrt(fourfold.ToFloating()) / 2;
   if (guess > 0x1.fp126L) return BigNumber::OfDouble(static_cast<double>(guess));

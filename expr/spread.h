@@ -16,8 +16,8 @@ struct Moments {
   BigNumber squares;   // Their sum, at twice that scale.
   bool finite = true;  // No value is NaN or an infinity.
 
-  // No value has come or gone since the state was stored in format 1. The result that was sent then
-  // has yet to be retracted, so it has to be worked out again in the same way.
+  // The state is unchanged since it was restored from format 1. The result that was emitted then
+  // has yet to be retracted, so it must be recomputed with that release's rounding.
   bool as_in_format_one = false;
 };
 

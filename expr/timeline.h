@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <compare>
 #include <cstdint>
 #include <optional>
 
@@ -13,27 +12,9 @@
 
 namespace weir::expr {
 
-// No computed time is further than this from 1970, some 800,000 years, so that the calendar's
-// arithmetic cannot overflow.
-inline constexpr int64_t kFurthestMs = 100 * kLatestTimestamp;
-
-// What a wall clock shows. A date is at midnight, and a time on 1970-01-01.
-struct WallTime {
-  int64_t days() const { return FloorDiv(ms, kDayMs); }
-  int64_t ms_of_day() const { return FloorMod(ms, kDayMs); }
-  int64_t nanos_of_second() const { return FloorMod(ms, 1000) * 1'000'000 + nanos; }
-
-  bool is_in_calendar() const { return ms >= -kFurthestMs && ms <= kFurthestMs; }
-  bool has_four_digit_year() const { return ms >= kEarliestTimestamp && ms <= kLatestTimestamp; }
-
-  friend auto operator<=>(const WallTime&, const WallTime&) = default;
-
-  int64_t ms = 0;
-  int64_t nanos = 0;  // Within the millisecond.
-};
-
-// For the rule of a function whose result is kOwnType: a timestamp of `kind` with `digits`, and at
-// least 3. A plan's own choice stands, since a column may have become a literal after it was made.
+// A Function::rule for a kOwnType result: a timestamp of `kind` with `digits`, but at least 3. A
+// type that the plan has already set is kept, since the argument may have been folded into a
+// literal after it was typed.
 inline bool GivesTimestamp(Type::Kind kind, int64_t digits, Overload& overload) {
   if (overload.result == Type::kNull) {
     overload.result =
@@ -42,7 +23,8 @@ inline bool GivesTimestamp(Type::Kind kind, int64_t digits, Overload& overload) 
   return overload.result.kind() == kind;
 }
 
-// Reads and makes the values of a date, time or timestamp type, so that one kernel serves them all.
+// Converts between WallTime and the values of a date, time or timestamp type, so that one kernel
+// serves all those types.
 class Timeline {
  public:
   // Instants are shown in `zone`.
@@ -86,7 +68,7 @@ class Timeline {
     return ticks;
   }
 
-  // For a kernel, which fails where the type does not reach the time.
+  // Like TryMake, for a kernel that fails with an overflow.
   Checked<int64_t> Make(WallTime time) const {
     const std::optional<int64_t> value = TryMake(time);
     return {value.value_or(0), value.has_value()};

@@ -25,8 +25,8 @@ bool AllParts(const Type& from, const Type& to, bool (*test)(const Type&, const 
          std::ranges::equal(PartsOf(from), PartsOf(to), test, &Field::type, &Field::type);
 }
 
-// Where both do not fit, the digits after the point win: a value that needs the others overflows,
-// and none is rounded.
+// If 38 digits cannot hold both types, the scale is kept. A large value then overflows, but no
+// value is silently rounded.
 Type CommonNumber(const Type& narrow, const Type& wide) {
   if (wide.kind() != kDecimal) return narrow.kind() == kDecimal ? kDouble : wide;
   const Type other = AsDecimal(narrow);

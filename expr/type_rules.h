@@ -8,8 +8,8 @@
 
 namespace weir::expr {
 
-// True if `from` is `to`, or a function takes it for `to` unasked: NULL for any type, and a number
-// for a wider integer, FLOAT or DOUBLE.
+// Whether an argument of type `from` is implicitly converted to `to`: NULL to any type, and a
+// number to a wider integer, FLOAT or DOUBLE.
 bool Widens(const Type& from, const Type& to);
 
 // The type that values of both types take in a union or a comparison, if there is one.
@@ -36,7 +36,7 @@ inline bool IsTemporal(const Type& type) {
 // Whether `type` or any of its parts is of `kind`.
 bool Involves(const Type& type, Type::Kind kind);
 
-// How many arrays, maps and rows lie within each other.
+// The depth of nested arrays, maps and rows.
 int NestingOf(const Type& type);
 
 }  // namespace weir::expr

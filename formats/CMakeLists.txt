@@ -7,21 +7,17 @@ weir_registry(Format
 
 weir_library(weir_formats
   SOURCES
-    detect.cc
+    decoder.cc
     encoder.cc
     event_time.cc
     format.cc
     framing.cc
-    lenient_options.cc
     message_decoder.cc
     metadata.cc
     numbers.cc
-    payload_decoder.cc
-    record_decoder.cc
     row_builder.cc
-    table_decoder.cc
-    table_messages.cc
-    table_values.cc
+    source_decoder.cc
+    text_decoder.cc
     unavailable_value.cc
     utf8.cc
     value_fit.cc

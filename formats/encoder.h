@@ -1,69 +1,62 @@
+// The writing half of a format.
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "common/base/bytes.h"
 #include "common/base/status.h"
 #include "common/data/batch.h"
-#include "formats/value_writer.h"
-#include "proto/connector.pb.h"
+#include "proto/format.pb.h"
 
 namespace weir::formats {
 
-// Writes rows as records of a format, which a source reads back as the same values.
-//
-// In a job file's CSV a null is an empty field, an empty string is "", and a nested value is its
-// JSON. A table's records are Flink's. Only Debezium's format tells the kinds of rows.
+// Writes rows as records, which the same format's Decoder reads back as the same values. Only a
+// changelog format writes the kinds of rows. Not thread-safe.
 class Encoder {
  public:
-  Encoder(const proto::Format& format, const Schema& schema);
+  // The default proto::Format gives plain JSON, as operators use to show a row to the user.
+  static std::unique_ptr<Encoder> Create(const proto::Format& format, const Schema& schema);
 
-  // The line that goes above the rows of a file. Empty if there is none.
-  const std::string& header() const { return header_; }
-  std::string_view file_extension() const;
+  virtual ~Encoder() = default;
 
-  void Append(const Batch& batch, ByteBuffer& out);
+  // One row, as the value or the key of a message.
+  virtual void AppendMessage(const Batch& batch, size_t row, ByteBuffer& out) = 0;
 
-  // One row, without a line break.
-  void AppendRow(const Batch& batch, size_t row, ByteBuffer& out);
+  // The rows from `begin` up to `end`, as they go into a file.
+  virtual void AppendToFile(const Batch& batch, size_t begin, size_t end, ByteBuffer& out) = 0;
 
-  // Fails once a row has been beyond the format. What was appended must then not be used.
-  absl::Status status() const;
+  // What a file starts with.
+  virtual std::string_view file_header() const { return {}; }
+  virtual std::string_view file_extension() const = 0;
 
- private:
-  void AppendJsonRow(const Batch& batch, size_t row, ByteBuffer& out);
-  void AppendChange(const Batch& batch, size_t row, ByteBuffer& out);
-  void AppendRaw(const Column& column, size_t row, ByteBuffer& out) const;
-
-  void AppendCsvRow(const Batch& batch, size_t row, ByteBuffer& out);
-  void AppendCsvValue(const Column& column, size_t row, ByteBuffer& out);
-  void AppendCsvText(std::string_view text, ByteBuffer& out) const;
-
-  void AppendTableCsvValue(const Column& column, size_t row, ByteBuffer& out);
-  void AppendTableCsvPart(const Column& column, size_t row, bool first);
-  void AppendTableCsvText(std::string_view text, ByteBuffer& out) const;
-  void QuoteIfHeader(size_t start, ByteBuffer& out) const;
-
-  // Notes, for status(), that `text` would not be read back as it is.
-  void Refuse(std::string_view text, std::string_view reason);
-
-  proto::Format format_;
-  ValueWriter values_;
-  char delimiter_;
-  char decimal_;
-  std::optional<size_t> null_row_marker_;
-  std::string header_;
-  std::vector<std::string> json_names_;  // "name":
-  ByteBuffer scratch_;
-  int field_ = 0;  // Of a table's CSV record: the one being written.
-  absl::Status fault_;
+  // Fails once there has been a row that the format cannot hold. The output must then not be used.
+  virtual absl::Status status() const { return absl::OkStatus(); }
 };
 
-// Some of the columns, for a format that is given only those.
+// For a format whose files have one message on each line. `Self` is the final class, so that the
+// loop makes no virtual calls.
+template <typename Self>
+class LineEncoder : public Encoder {
+ public:
+  void AppendToFile(const Batch& batch, size_t begin, size_t end, ByteBuffer& out) final {
+    for (size_t row = begin; row < end; ++row) {
+      static_cast<Self*>(this)->AppendMessage(batch, row, out);
+      out.AppendByte('\n');
+    }
+  }
+
+ private:
+  friend Self;
+  LineEncoder() = default;
+};
+
+// The name that a record gives to the column with this index.
+const std::string& FieldName(const proto::Format& format, const Schema& schema, int column);
+
+// These pick the columns that go into a record, for a sink that puts the others elsewhere.
 Schema ChooseFields(const Schema& schema, std::span<const int> columns);
 Batch ChooseColumns(const Batch& batch, std::span<const int> columns);
 

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "common/base/text.h"
+#include "common/time/timestamp.h"
+#include "formats/format.h"
 
 namespace weir::formats {
 
@@ -15,6 +16,7 @@ absl::StatusOr<EventTimeStep> EventTimeStep::Create(const proto::Source& spec,
   if (spec.time().kind() != proto::SourceTime::EVENT) return step;
   step.column_ = spec.time().column();
   step.field_ = schema[step.column_];
+  step.language_ = LanguageOf(spec.format());
   step.keyed_ = spec.upserts() || !spec.key_columns().empty();
   if (spec.time().has_expression()) {
     WEIR_ASSIGN_OR_RETURN(step.expression_, expr::Evaluator::Compile(spec.time().expression()));
@@ -23,59 +25,54 @@ absl::StatusOr<EventTimeStep> EventTimeStep::Create(const proto::Source& spec,
   return step;
 }
 
-absl::StatusOr<SplitRead> EventTimeStep::Finish(SplitRead read, std::span<const Record> records,
-                                                int64_t latest_time_ms,
-                                                const RowBuilder::Locator& locate) const {
+absl::Status EventTimeStep::Apply(SplitRead& read, int64_t latest_time_ms, const Reject& reject,
+                                  const std::function<std::string()>& advice_on_null) const {
   expr::RowErrors failures;
   if (expression_) {
-    ColumnPtr times = Share(Column(field_.type));
+    ColumnPtr computed = Share(Column(field_.type));
     if (read.batch.rows > 0) {
-      WEIR_ASSIGN_OR_RETURN(times, expr::EvaluateOrNull(*expression_, field_.type, read.batch,
-                                                        /*skipped=*/true, failures));
+      WEIR_ASSIGN_OR_RETURN(computed, expr::EvaluateOrNull(*expression_, field_.type, read.batch,
+                                                           /*skipped=*/true, failures));
     }
-    read.batch.columns.push_back(std::move(times));
+    read.batch.columns.push_back(std::move(computed));
   }
-  if (column_ >= 0 && read.batch.rows > 0) Check(read, failures, records, latest_time_ms, locate);
-  for (int64_t& position : read.positions) position = records[position].position;
-  return read;
-}
-
-void EventTimeStep::Check(SplitRead& read, const expr::RowErrors& failures,
-                          std::span<const Record> records, int64_t latest_time_ms,
-                          const RowBuilder::Locator& locate) const {
+  if (column_ < 0 || read.batch.rows == 0) return absl::OkStatus();
   const Column& times = *read.batch.columns[column_];
   const auto [least, most] = std::ranges::minmax(times.words());
   if (!times.may_have_nulls() && least >= kEarliestTimestamp &&
       most <= std::min(latest_time_ms, kLatestTimestamp)) [[likely]] {
-    return;
+    return absl::OkStatus();
   }
+  const std::string null_error =
+      fmt::format("the event time is {}{}", Spelling("NULL", "null or missing").In(language_),
+                  advice_on_null ? advice_on_null() : "");
   RowList kept;
   for (uint32_t row = 0; row < read.batch.rows; ++row) {
     const int64_t time = times.Int(row);
-    const int64_t record = read.positions[row];
-    std::string fault;
+    std::string error;
     bool ahead = false;
     if (times.IsNull(row)) {
       if (!keyed_ || !Retracts(read.batch.kind(row))) {
-        fault = failures.contains(row) ? failures.at(row) : "the event time is NULL";
+        error = failures.contains(row) ? failures.at(row) : null_error;
       }
     } else if (time < kEarliestTimestamp || time > kLatestTimestamp) {
-      fault = "the event time is outside the years 0000 to 9999";
+      error = "the event time is outside the years 0000 to 9999";
     } else if (time > latest_time_ms) {
-      fault = FormatTimestamp(time) + " is further ahead of the clock than 'weir.max-ahead' allows";
+      error = fmt::format("{} is further ahead of the clock than {} allows", FormatTimestamp(time),
+                          Spelling("weir.max-ahead", "max_ahead").Quoted(language_));
       ahead = true;
     }
-    if (fault.empty()) {
-      read.positions[kept.size()] = record;
+    if (error.empty()) {
+      read.positions[kept.size()] = read.positions[row];
       kept.push_back(row);
     } else {
-      read.bad_rows.push_back({locate(record),
-                               fmt::format("column {}: {}", Printable(field_.name), fault),
-                               RawText(records[record].text), ahead});
+      error = fmt::format("column {}: {}", Printable(field_.name), error);
+      read.bad_rows.emplace_back(reject(read.positions[row], std::move(error))).ahead = ahead;
     }
   }
   read.positions.resize(kept.size());
   read.batch = read.batch.Take(kept);
+  return absl::OkStatus();
 }
 
 }  // namespace weir::formats

@@ -15,11 +15,16 @@
 
 namespace weir::formats {
 
+class Decoder;
+class Encoder;
+struct DecoderSpec;
+
 // A key that a table may name after METADATA FROM.
 struct MetadataKey {
   std::string name;
   proto::ColumnOrigin origin;
   bool writable = false;
+  Type type = Type::kNull;  // Set by a format for its own keys. See MetadataType.
 };
 
 // One use of a format by a connector, while the job is being planned.
@@ -40,6 +45,7 @@ class Format {
     bool single_column = false;
     // In a job file it reads values as people write them, instead of by Flink's rules.
     bool has_lenient_rules = false;
+    bool nested_fields = false;  // A field can be reached by a path, such as user.id.
     // A job file needs no `format` for a path that ends in one of these, such as ".csv".
     std::span<const std::string_view> file_endings;
   };
@@ -55,8 +61,15 @@ class Format {
   // Whether a record can hold a column of this type, under Flink's rules.
   virtual bool CanHold(const Type& /*type*/) const { return true; }
 
-  // What a record tells besides its columns.
+  // The metadata that a record has besides its columns.
   virtual std::vector<MetadataKey> Metadata(const proto::Format& /*spec*/) const { return {}; }
+
+  // See decoder.h. Fails if the format cannot read such columns.
+  virtual absl::StatusOr<std::unique_ptr<Decoder>> NewDecoder(const DecoderSpec& spec) const = 0;
+
+  // See encoder.h.
+  virtual std::unique_ptr<Encoder> NewEncoder(const proto::Format& spec,
+                                              const Schema& schema) const = 0;
 
  private:
   Traits traits_;

@@ -9,12 +9,14 @@
 #include <vector>
 
 #include "common/base/status.h"
-#include "formats/split_read.h"
+#include "formats/decoder.h"
 #include "proto/connector.pb.h"
 
 namespace weir::formats {
 
-// One record of a log such as Kafka. Its bytes need no padding, and are not kept.
+class SourceDecoder;
+
+// One message of a log such as Kafka.
 struct Message {
   struct Header {
     std::string_view name;
@@ -28,46 +30,66 @@ struct Message {
   std::optional<std::string_view> key;
   std::optional<std::string_view> value;  // Absent in a tombstone.
   bool stamped_by_broker = false;
-  std::span<const Header> headers;  // Only for a decoder that reads them.
+  std::span<const Header> headers;  // Needed only if the decoder reads headers.
 };
 
-// About how much one read takes.
-inline constexpr size_t kMessageReadBytes = 1 << 20;
-
-// Without a byte-order mark, and without line ends at its end.
-std::string_view TrimMessage(std::string_view text);
-
-// Turns messages into rows. A value is one JSON object, or one CSV record whose fields are the
-// payload columns in order. Metadata columns are filled from the message. For a SQL table, see
-// table_messages.h.
+// Turns messages into rows, whose columns come from the values, the keys and the metadata.
 //
 //   decoder->Begin(limits);
 //   while (!decoder->full() && ...) decoder->Add(message);
 //   return decoder->Finish();
 //
-// One decoder can serve all the splits of a subtask in turn. Not thread-safe.
+// Keys and values are not copied, so their bytes must stay valid until Finish returns. One decoder
+// can serve all the splits of a subtask in turn. Not thread-safe.
 class MessageDecoder {
  public:
   static absl::StatusOr<std::unique_ptr<MessageDecoder>> Create(const proto::Source& spec,
                                                                 const Schema& schema);
-  virtual ~MessageDecoder() = default;
+  ~MessageDecoder();
 
-  virtual bool reads_headers() const { return false; }
+  bool reads_headers() const { return reads_headers_; }
 
-  // The messages of one read are from one partition.
-  virtual void Begin(const ReadLimits& limits) = 0;
+  // The messages of one read are all from one partition.
+  void Begin(const ReadLimits& limits);
 
   // True once `limits.rows` messages, or about a mebibyte, have been added.
-  virtual bool full() const = 0;
+  bool full() const { return values_.size() >= limits_.rows || bytes_ >= size_t{1} << 20; }
 
-  // Makes a row at position `message.offset`, a tombstone, or a bad row whose position reads
-  // "views partition 0 offset 3".
-  virtual void Add(const Message& message) = 0;
+  void Add(const Message& message);
 
-  virtual absl::StatusOr<SplitRead> Finish() = 0;
+  // A row's position is its message's offset. A bad row's reads "views partition 0 offset 3".
+  absl::StatusOr<SplitRead> Finish();
 
-  // For SourceReader::Warnings: times that land in 1970, and columns that seem misspelt.
-  virtual std::vector<std::string> Warnings() const = 0;
+  std::vector<std::string> Warnings() const;
+
+ private:
+  MessageDecoder(const proto::Source& spec, std::unique_ptr<SourceDecoder> source);
+
+  absl::StatusOr<SplitRead> DecodeKeys(const RecordBatch& messages);
+  absl::StatusOr<SplitRead> DecodeValues(const RecordBatch& messages, const RowList& chosen);
+  void MakeUpserts(const RowList& deletions, const Batch& keys, SplitRead& read) const;
+  ColumnPtr Supply(int column, const Batch& keys, std::span<const int64_t> messages);
+
+  const std::unique_ptr<SourceDecoder> source_;
+  const bool upserts_;
+  const bool in_job_file_;
+  const bool null_value_is_row_;
+  bool ignores_values_;
+  bool reads_every_key_ = false;  // Otherwise only the keys of deletions are read.
+  bool reads_headers_ = false;
+  std::unique_ptr<Decoder> key_decoder_;  // Null if no key is ever decoded.
+  std::vector<int> key_columns_;          // Each column's index in a key's row. Negative if none.
+  std::vector<int> metadata_columns_;
+  Schema metadata_schema_;  // Parallel to the source's columns.
+
+  // The current read.
+  ReadLimits limits_;
+  std::string partition_;  // "views partition 0".
+  size_t bytes_ = 0;
+  std::vector<Record> values_;    // One for each message.
+  std::vector<Record> keys_;      // One for each message, if there is a key decoder.
+  RowList key_rows_;              // Each message's row among the decoded keys, if it has one.
+  std::vector<Column> metadata_;  // A value for each message.
 };
 
 }  // namespace weir::formats

@@ -7,6 +7,7 @@
 #include "common/data/value_text.h"
 #include "common/time/calendar.h"
 #include "common/time/zone.h"
+#include "formats/format.h"
 #include "formats/utf8.h"
 #include "formats/value_fit.h"
 
@@ -14,6 +15,16 @@ namespace weir::formats {
 namespace {
 
 using proto::ColumnOrigin;
+
+// The type that a format has declared for the envelope field with this name.
+Type EnvelopeType(const ColumnOrigin& origin) {
+  for (const auto& format : AllFormats()) {
+    for (const MetadataKey& key : format->Metadata({})) {
+      if (*key.origin.path().rbegin() == *origin.path().rbegin()) return key.type;
+    }
+  }
+  return Type::kNull;
+}
 
 bool IsInRange(const Column& from, size_t row, const Type& to) {
   if (to.is_integer()) return FitsInteger(from.Int(row), to.kind());
@@ -52,6 +63,7 @@ void AppendCast(const Column& from, size_t row, const absl::TimeZone& zone, Colu
 
 Type MetadataType(const ColumnOrigin& origin) {
   switch (origin.metadata()) {
+    case ColumnOrigin::KEY:
     case ColumnOrigin::TOPIC:
     case ColumnOrigin::TIMESTAMP_TYPE:
     case ColumnOrigin::FILE_PATH:
@@ -67,11 +79,8 @@ Type MetadataType(const ColumnOrigin& origin) {
       return Type::kTimestampLtz;
     case ColumnOrigin::HEADERS:
       return Type::MapOf(Type::kString, Type::kBytes);
-    case ColumnOrigin::ENVELOPE: {
-      const std::string& name = *origin.path().rbegin();
-      if (name == "source") return Type::MapOf(Type::kString, Type::kString);
-      return name == "ts_ms" ? Type::kTimestampLtz : Type::kString;
-    }
+    case ColumnOrigin::ENVELOPE:
+      return EnvelopeType(origin);
     default:
       return Type::kNull;
   }

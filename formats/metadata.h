@@ -1,5 +1,5 @@
-// What a table's metadata columns share. As in Flink, one may be declared with another type than
-// the metadata has, and is then cast.
+// Metadata columns. As in Flink, a column may be declared with another type than its metadata has,
+// and the value is then cast.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 namespace weir::formats {
 
-// The type that the metadata has. kNull for what is a field, and has its column's type.
+// The metadata's own type. kNull if the origin is a field, which is read in its column's type.
 Type MetadataType(const proto::ColumnOrigin& origin);
 
 bool CanCastMetadata(const Type& from, const Type& to);
@@ -21,8 +21,8 @@ bool CanCastMetadata(const Type& from, const Type& to);
 absl::StatusOr<ColumnPtr> CastMetadata(ColumnPtr column, const Field& to,
                                        const absl::TimeZone& zone);
 
-// Appends an instant to a column of timestamps, dates or times. Those that have no zone get what a
-// clock in `zone` shows.
+// Appends an instant to a column of timestamps, dates or times. A type without a zone gets the
+// local time in `zone`.
 void AppendInstant(int64_t time_ms, const absl::TimeZone& zone, Column& out);
 
 // The instant that a timestamp stands for.

@@ -24,7 +24,7 @@ std::string_view TakeDigits(std::string_view& text) {
   return digits;
 }
 
-// The exponent that is all of `text`, held within what could matter. Zero for no text.
+// Reads `text` as an exponent such as "e-5", capped so that it cannot overflow. Zero for no text.
 std::optional<int> Exponent(std::string_view text) {
   if (text.empty()) return 0;
   if (!Take(text, "e") && !Take(text, "E")) return std::nullopt;
@@ -37,7 +37,7 @@ std::optional<int> Exponent(std::string_view text) {
   return negative ? -exponent : exponent;
 }
 
-// Takes the groups of three that follow `first`, and appends their digits.
+// Takes the thousands groups that follow the digits `first`, and appends their digits to `plain`.
 bool TakeGroups(std::string_view& text, std::string_view first, char decimal, std::string& plain) {
   const std::array<std::string_view, 6> separators = {
       decimal == '.' ? "," : ".", " ", "'", "\u00a0", "\u202f", "\u2019"};

@@ -21,7 +21,7 @@ inline size_t ScanShortInteger(std::string_view text, int64_t& value) {
   const size_t sign = !text.empty() && text.front() == '-' ? 1 : 0;
   size_t end = sign;
   uint64_t magnitude = 0;
-  // Up to eight digits a step, joining pairs, then fours, then all eight.
+  // Converts up to eight digits at once, by combining them in pairs, then fours, then all eight.
   size_t digits = 8;
   for (; digits == 8 && end + 8 <= text.size(); end += digits) {
     uint64_t word = LoadWord<uint64_t>(text.data() + end) ^ 0x3030303030303030;

@@ -4,24 +4,25 @@
 #include <utility>
 
 #include "common/base/text.h"
-#include "formats/utf8.h"
 
 namespace weir::formats {
 
-std::string RawText(std::string_view text) {
-  constexpr size_t kKeptOfLongRecord = 1024;
-  if (text.size() > kMaxRecordBytes) return Excerpt(text, kKeptOfLongRecord);
-  return IsUtf8(text) ? std::string(text) : Printable(text);
+Schema SchemaOf(const DecoderSpec& spec) {
+  Schema schema;
+  for (const WantedColumn& column : spec.columns) schema.push_back(column.field);
+  return schema;
 }
 
-RowBuilder::RowBuilder(Schema schema, const proto::SourceTime& time)
-    : schema_(std::move(schema)),
-      time_column_(time.kind() == proto::SourceTime::EVENT ? time.column() : -1),
-      bytes_per_row_(schema_.size()) {}
+RowBuilder::RowBuilder(Schema schema)
+    : schema_(std::move(schema)), bytes_per_row_(schema_.size()) {}
 
-void RowBuilder::Begin(int64_t latest_time_ms, size_t expected_rows, Locator locate) {
-  latest_time_ms_ = latest_time_ms;
-  locate_ = std::move(locate);
+void RowBuilder::Begin(const RecordBatch& input) {
+  input_ = &input;
+  first_record_ = input.records.data();
+  Begin(input.records.size());
+}
+
+void RowBuilder::Begin(size_t expected_rows) {
   read_ = {};
   nulled_in_last_row_ = 0;
   read_.positions.reserve(expected_rows);
@@ -52,19 +53,9 @@ void RowBuilder::Undo() {
   for (Column& column : columns_) column.Truncate(rows());
 }
 
-void RowBuilder::Refuse(const Record& record, std::string error) {
+void RowBuilder::Reject(const Record& record, std::string error) {
   Undo();
-  read_.bad_rows.push_back({locate_(record.position), std::move(error), RawText(record.text)});
-}
-
-void RowBuilder::RefuseForTime(const Record& record, std::string_view hint) {
-  const Column& times = columns_[time_column_];
-  const bool ahead = !times.IsNull(rows());
-  const std::string fault = ahead ? FormatTimestamp(times.Int(rows())) +
-                                        " is further ahead of the clock than `max_ahead` allows"
-                                  : fmt::format("the event time is null or missing{}", hint);
-  Refuse(record, fmt::format("column {}: {}", Printable(schema_[time_column_].name), fault));
-  read_.bad_rows.back().ahead = ahead;
+  read_.bad_rows.push_back(input_->Reject(&record - first_record_, std::move(error)));
 }
 
 SplitRead RowBuilder::Finish() {
@@ -72,7 +63,8 @@ SplitRead RowBuilder::Finish() {
     bytes_per_row_[i] = columns_[i].memory_bytes() / rows();
   }
   if (read_.nulled > 0) {
-    read_.first_nulled.insert(0, locate_(read_.positions[first_nulled_row_]) + ": ");
+    const Record& record = input_->records[read_.positions[first_nulled_row_]];
+    read_.first_nulled.insert(0, input_->locate(record.position) + ": ");
   }
   read_.batch = Batch::Of(std::exchange(columns_, {}), rows());
   return std::exchange(read_, {});

@@ -12,55 +12,49 @@
 #include "common/base/text.h"
 #include "common/data/value_text.h"
 #include "common/time/calendar.h"
-#include "common/time/zone.h"
 #include "expr/numbers.h"
-#include "formats/letter_case.h"
 #include "formats/numbers.h"
 
 namespace weir::formats {
 namespace {
 
-std::string SpellType(const Type& type, TypeNames names) {
-  return names == TypeNames::kSql ? type.ToSql() : type.ToString();
-}
-
-absl::Status TooLarge(std::string_view plain, const Type& type, TypeNames names,
+absl::Status TooLarge(std::string_view plain, const Type& type, Language language,
                       std::optional<Type> wider = std::nullopt) {
   return Invalid("{} is too large for {}; declare the column {}", Excerpt(plain),
-                 SpellType(type, names),
-                 wider ? "as " + SpellType(*wider, names) : "with a type that has more digits");
+                 SpellType(type, language),
+                 wider ? "as " + SpellType(*wider, language) : "with a type that has more digits");
 }
 
-absl::Status FitWhole(std::string_view plain, TypeNames names, Column& out) {
+absl::Status FitWhole(std::string_view plain, Language language, Column& out) {
   const std::optional<ScaledNumber> number = ScaleNumber(plain, 0);
-  if (!number) return TooLarge(plain, out.type(), names);
+  if (!number) return TooLarge(plain, out.type(), language);
   if (!number->whole) {
     return Invalid("{} is not a whole number; declare the column as {}", Excerpt(plain),
-                   SpellType(Type::kDouble, names));
+                   SpellType(Type::kDouble, language));
   }
   if (!FitsInteger(number->floor, out.type().kind())) {
-    return TooLarge(plain, out.type(), names, Type::kBigint);
+    return TooLarge(plain, out.type(), language, Type::kBigint);
   }
   out.AppendInt(number->floor);
   return absl::OkStatus();
 }
 
 template <typename Real>
-absl::Status FitReal(std::string_view plain, TypeNames names, Column& out) {
+absl::Status FitReal(std::string_view plain, Language language, Column& out) {
   Real value = 0;
   if (std::from_chars(plain.data(), plain.data() + plain.size(), value).ec != std::errc()) {
     // from_chars also refuses a number that is too near zero.
-    if (!ScaleNumber(plain, 0)) return TooLarge(plain, out.type(), names);
+    if (!ScaleNumber(plain, 0)) return TooLarge(plain, out.type(), language);
     value = static_cast<Real>(ParseDouble(plain).value_or(0));
   }
   out.AppendDouble(value);
   return absl::OkStatus();
 }
 
-absl::Status FitFixedPoint(std::string_view plain, TypeNames names, Column& out) {
+absl::Status FitFixedPoint(std::string_view plain, Language language, Column& out) {
   const std::optional<Int128> value = ParseDecimal(plain, out.type().scale());
   if (!value || !FitsDecimal(*value, out.type().precision())) {
-    return TooLarge(plain, out.type(), names);
+    return TooLarge(plain, out.type(), language);
   }
   out.AppendDecimal(*value);
   return absl::OkStatus();
@@ -90,26 +84,26 @@ bool FitsInteger(int64_t value, Type::Kind kind) {
   return expr::IntegerRange(kind == Type::kMonths ? Type::kInt : kind).Holds(value);
 }
 
-absl::Status FitNumber(std::string_view plain, TypeNames names, Column& out) {
+absl::Status FitNumber(std::string_view plain, Language language, Column& out) {
   switch (out.type().kind()) {
     case Type::kFloat:
-      return FitReal<float>(plain, names, out);
+      return FitReal<float>(plain, language, out);
     case Type::kDouble:
-      return FitReal<double>(plain, names, out);
+      return FitReal<double>(plain, language, out);
     case Type::kDecimal:
-      return FitFixedPoint(plain, names, out);
+      return FitFixedPoint(plain, language, out);
     default:
-      return FitWhole(plain, names, out);
+      return FitWhole(plain, language, out);
   }
 }
 
 absl::Status FitBoolean(std::string_view text, Column& out) {
-  const bool value = IsAnyWord(text, {"true", "t", "yes", "y", "1"});
-  if (!value && !IsAnyWord(text, {"false", "f", "no", "n", "0"})) {
+  const std::optional<bool> value = ParseBoolean(text);
+  if (!value) {
     return Invalid("'{}' is neither true nor false, nor t, f, yes, no, y, n, 1 or 0",
                    Excerpt(text));
   }
-  out.AppendInt(value ? 1 : 0);
+  out.AppendInt(*value ? 1 : 0);
   return absl::OkStatus();
 }
 
@@ -131,12 +125,8 @@ absl::Status FitTimeOfDay(std::string_view text, Column& out) {
 absl::Status FitTimestamp(const TimestampParts& time, const absl::TimeZone& zone, int digits,
                           Column& out) {
   const Type& type = out.type();
-  int64_t ms = time.wall_ms;
-  if (type.kind() == Type::kTimestampLtz) {
-    ms = time.InstantMs(zone);
-  } else if (time.offset_minutes) {
-    ms = ToWallClock(time.InstantMs(zone), zone);
-  }
+  int64_t ms =
+      type.kind() == Type::kTimestampLtz ? time.InstantMs(zone) : time.LocalTimeIn(zone).ms;
   if (type.kind() == Type::kDate) {
     out.AppendInt(FloorDiv(ms, kDayMs));
     return absl::OkStatus();

@@ -1,46 +1,91 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "common/base/status.h"
 #include "common/data/column.h"
-#include "formats/record.h"
-#include "formats/table_values.h"
+#include "common/options/setting.h"
+#include "common/time/timestamp.h"
+#include "proto/format.pb.h"
 
 namespace weir::formats {
 
-// Counts the values that can be read in only one way, and so tell how their file spells the rest.
-struct Evidence {
-  int decimal_point = 0;
-  int decimal_comma = 0;
-  int open_point = 0;  // Values such as 1.234, which tell nothing.
-  int open_comma = 0;
-  int day_first = 0;
-  int month_first = 0;
+// For a format that writes some values in a way of its own, such as a date as a count of days.
+class SpecialValues {
+ public:
+  virtual ~SpecialValues() = default;
 
-  // Fills in what `conventions` leaves unknown, as far as the counts can.
-  void Settle(Conventions& conventions) const;
+  // Fails if `text`, for a float or decimal column, must not be read as a number.
+  virtual absl::Status CheckNumberText(std::string_view text, const Type& type) const = 0;
+
+  // The plain number that an object stands for, if any.
+  virtual std::optional<std::string> NumberOf(std::string_view structure) const = 0;
+
+  // The text of the date or time that a number stands for.
+  virtual absl::StatusOr<std::string> TimeOf(int64_t number, const Type& type) const = 0;
+
+  // `text` could not be read. Fails if that is an error even where parse errors are ignored.
+  virtual absl::Status CheckUnreadable(std::string_view text, const Type& type) const = 0;
 };
 
-// Turns the values of one column, from any format, into the column's type. `out` is that column or
-// a part of it. A failure appends nothing, and its message quotes the value.
+// How text is read as values. The defaults are Flink's rules: see docs/sql-connectors.md.
+struct ValueRules {
+  static ValueRules Of(const proto::Format& format);
+
+  // Advice in the job's language.
+  std::string_view Say(Spelling advice) const { return advice.In(language); }
+
+  // Values are read as people write them, such as "1.234,5" and "31 Jan 2026", and a number in a
+  // timestamp column counts from 1970. See docs/connectors.md.
+  bool lenient = false;
+  Language language = Language::kScript;
+  bool ignore_errors = false;   // A value that cannot be read is null.
+  bool require_fields = false;  // A missing field is an error.
+  bool blank_is_null = false;   // A blank text is null, if the column's type cannot read it.
+  const SpecialValues* special = nullptr;
+};
+
+// How a file spells numbers and dates, under the lenient rules.
+struct Conventions {
+  char decimal = 0;              // '.' or ','. Zero if unknown.
+  bool point_may_group = false;  // 1.234 may mean 1234, as it may between semicolons.
+  DateOrder date_order = DateOrder::kUnknown;
+};
+
+// Counts how the first values of a file are spelled. The unambiguous ones show its conventions. One
+// that they do not show stays unknown, and each value that depends on it is then a bad row.
+struct ConventionClues {
+  // Fills in what `conventions` leaves unknown.
+  void Complete(Conventions& conventions) const;
+
+  int decimal_point = 0;    // As in 2.5
+  int decimal_comma = 0;    // As in 2,5
+  int ambiguous_point = 0;  // As in 1.234
+  int ambiguous_comma = 0;  // As in 1,234
+  bool day_first = false;
+  bool month_first = false;
+};
+
+// Converts the values of one column from text to the column's type. `out` is that column, or a part
+// of it. A failure appends nothing, and its message quotes the value.
 class ValueParser {
  public:
-  // `unit` is that of a timestamp which is given as a number.
-  ValueParser(proto::ColumnOrigin::EpochUnit unit, absl::TimeZone zone);
+  // Is told of each error that the rules ignore.
+  using OnIgnored = std::function<void(const absl::Status&)>;
 
-  // For a SQL table, all is left to its rules.
-  explicit ValueParser(const TableValues& table);
-  const TableValues* table() const { return table_ ? &*table_ : nullptr; }
+  // `zone` is for timestamps without one, and `unit` for those that are given as numbers.
+  ValueParser(const ValueRules& rules, absl::TimeZone zone,
+              proto::ColumnOrigin::EpochUnit unit = proto::ColumnOrigin::UNDECLARED,
+              OnIgnored on_ignored = nullptr);
 
-  // While `evidence` is set, numbers and dates in text are counted there, and appended as nulls.
-  void Use(const Conventions& conventions, Evidence* evidence = nullptr);
+  // While `clues` is set, numbers and dates in text are only noted there, and appended as nulls.
+  void Use(const Conventions& conventions, ConventionClues* clues = nullptr);
 
-  // The common case of AppendNumber, for an int, bigint or timestamp. False if it is not that.
+  // The fast path of AppendNumber, for an int, bigint or timestamp. False if it does not apply.
   bool TryAppendInteger(int64_t value, Column& out) const {
     const Type::Kind kind = out.type().kind();
     const bool fits =
@@ -52,30 +97,43 @@ class ValueParser {
     return fits;
   }
 
-  // A plain number; see numbers.h.
+  // A value that the format marks as a number. It is a plain number: see numbers.h.
   absl::Status AppendNumber(std::string_view plain, Column& out);
 
-  // A CSV field or a JSON string, as a person might spell the value.
+  // A value that the format gives as text, such as a field or a quoted string.
   absl::Status AppendText(std::string_view text, Column& out);
 
-  // The first epoch number that, for want of a unit, was read as a time in 1970.
+  // The text of an array or an object that does not match the column's type.
+  absl::Status AppendStructure(std::string_view text, Column& out);
+
+  // The first number without a unit that was read as a time in 1970.
   std::optional<int64_t> epoch_in_1970() const { return epoch_in_1970_; }
 
  private:
-  absl::Status AppendEpoch(std::string_view plain, Column& out);
-  absl::Status AppendSpelledNumber(std::string_view text, Column& out);
-  absl::Status AppendSpelledTime(std::string_view text, Column& out);
-  void Weigh(std::string_view text, Type::Kind kind);
+  absl::Status ParseText(std::string_view text, Column& out);
+  absl::Status ParseFlinkNumber(std::string_view text, Column& out) const;
+  absl::Status ParseFlinkTime(std::string_view text, Column& out) const;
+  absl::Status ParseLenientNumber(std::string_view text, Column& out);
+  absl::Status ParseLenientTime(std::string_view text, Column& out);
+  absl::Status ParseEpoch(std::string_view plain, Column& out);
+  void NoteClues(std::string_view text, const Type& type);
 
-  std::optional<TableValues> table_;
-  // An epoch number times ten to this power is milliseconds. Absent: the job names no unit.
-  std::optional<int> epoch_shift_;
-  bool refuses_seconds_ = false;
-  int64_t least_plain_epoch_;  // Between these, an epoch number is its own milliseconds.
-  int64_t most_plain_epoch_ = kLatestTimestamp;
+  [[gnu::noinline]] absl::Status WrongType(std::string_view text, const Type& type) const;
+  // Appends a null if the rules ignore the error that `text` has given. Otherwise fails.
+  [[gnu::noinline]] absl::Status OnError(absl::Status error, std::string_view text,
+                                         Column& out) const;
+
+  ValueRules rules_;
   absl::TimeZone zone_;
+  OnIgnored on_ignored_;
+  // An epoch number times ten to this power is milliseconds. Absent if the job names no unit.
+  std::optional<int> epoch_shift_;
+  bool refuses_seconds_;
+  // An epoch number between these two is milliseconds, and needs no further check.
+  int64_t least_plain_epoch_;
+  int64_t most_plain_epoch_;
   Conventions conventions_;
-  Evidence* evidence_ = nullptr;
+  ConventionClues* clues_ = nullptr;
   std::optional<int64_t> epoch_in_1970_;
 };
 

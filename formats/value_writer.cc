@@ -9,7 +9,6 @@
 
 #include "common/data/value_text.h"
 #include "common/time/timestamp.h"
-#include "formats/json/json_text.h"
 
 namespace weir::formats {
 namespace {
@@ -38,39 +37,6 @@ void AppendShortest(Real value, ByteBuffer& out) {
   }
 }
 
-void AppendEscape(uint32_t code, JsonEscapes escapes, ByteBuffer& out) {
-  constexpr std::string_view kNamed = "\"\\\n\r\t\b\f";
-  constexpr std::string_view kNames = "\"\\nrtbf";
-  out.AppendByte('\\');
-  if (const size_t named = kNamed.find(static_cast<char>(code));
-      code < 0x80 && named != std::string_view::npos) {
-    return out.AppendByte(kNames[named]);
-  }
-  const char* const hex =
-      escapes == JsonEscapes::kControls ? "0123456789abcdef" : "0123456789ABCDEF";
-  out.AppendByte('u');
-  for (int shift = 12; shift >= 0; shift -= 4) out.AppendByte(hex[code >> shift & 0xf]);
-}
-
-// How many bytes at the start of `text` make a character beyond ASCII that needs an escape.
-size_t EscapedLength(std::string_view text, JsonEscapes escapes) {
-  const auto byte = static_cast<uint8_t>(text.front());
-  if (escapes == JsonEscapes::kJacksonBytes) return byte >= 0xf0 && text.size() >= 4 ? 4 : 0;
-  if (escapes == JsonEscapes::kJackson) return 0;
-  if (byte == 0x7f) return 1;
-  return byte == 0xc2 && text.size() > 1 && static_cast<uint8_t>(text[1]) < 0xa0 ? 2 : 0;
-}
-
-void AppendEscaped(std::string_view character, JsonEscapes escapes, ByteBuffer& out) {
-  if (character.size() < 4) {
-    return AppendEscape(static_cast<uint8_t>(character.back()), escapes, out);
-  }
-  uint32_t code = character.front() & 0x07;
-  for (const char byte : character.substr(1)) code = code << 6 | (byte & 0x3f);
-  AppendEscape(0xd7c0 + (code >> 10), escapes, out);
-  AppendEscape(0xdc00 + (code & 0x3ff), escapes, out);
-}
-
 bool IsBareInJson(const Column& column, size_t row) {
   const Type& type = column.type();
   if (type.is_floating()) return std::isfinite(column.Double(row));
@@ -79,30 +45,6 @@ bool IsBareInJson(const Column& column, size_t row) {
 }
 
 }  // namespace
-
-void AppendJsonString(std::string_view text, JsonEscapes escapes, ByteBuffer& out) {
-  size_t plain = PlainJsonLength(text);
-  if (plain == text.size()) [[likely]] {
-    char* const quoted = out.Extend(text.size() + 2);
-    quoted[0] = quoted[text.size() + 1] = '"';
-    return CopyBytes(text, quoted + 1);
-  }
-  out.AppendByte('"');
-  while (plain < text.size()) {
-    const std::string_view rest = text.substr(plain);
-    const size_t length = static_cast<uint8_t>(rest[0]) < 0x7f ? 1 : EscapedLength(rest, escapes);
-    if (length == 0) {
-      plain += 1 + PlainJsonLength(rest.substr(1));
-      continue;
-    }
-    out.Append(text.substr(0, plain));
-    AppendEscaped(rest.substr(0, length), escapes, out);
-    text = rest.substr(length);
-    plain = PlainJsonLength(text);
-  }
-  out.Append(text);
-  out.AppendByte('"');
-}
 
 ValueWriter::ValueWriter(const proto::Format& format)
     : options_(format.table()),

@@ -4,24 +4,18 @@
 
 #include "common/base/bytes.h"
 #include "common/data/column.h"
+#include "common/data/json_string.h"
 #include "proto/connector.pb.h"
 
 namespace weir::formats {
 
-enum class JsonEscapes {
-  kControls,      // Also DEL and the C1 controls, which a terminal would obey.
-  kJackson,       // As Flink writes JSON into a string.
-  kJacksonBytes,  // As it writes a record: also the characters beyond 16 bits.
-};
-
-void AppendJsonString(std::string_view text, JsonEscapes escapes, ByteBuffer& out);
-
-// Spells values for a format. For a table it does so byte for byte as Flink does, so that a key
-// goes to the Kafka partition that it went to before. Only a TIME in JSON differs: it keeps its
-// fraction.
+// Writes values as text, and nested values as JSON, for all text formats.
 //
-// For a job file, a double has the fewest digits that identify it, and always looks like one: 2.0,
-// 1e+21. Times are in ISO 8601, and bytes in Base64.
+// Under Flink's rules the bytes are exactly Flink's, so that a key goes to the same Kafka partition
+// as it did with Flink. The one exception is a TIME in JSON, which keeps its fraction.
+//
+// Under the lenient rules, a double has the fewest digits that identify it, and always has a point
+// or an exponent: 2.0, 1e+21. Times are in ISO 8601, and bytes in Base64.
 class ValueWriter {
  public:
   explicit ValueWriter(const proto::Format& format);

@@ -13,11 +13,10 @@ weir_library(weir_jobmanager
     checkpoint/checkpoint_coordinator.cc
     checkpoint/savepoint_taker.cc
     compatibility/changelog_edits.cc
-    compatibility/operator_validation.cc
     compatibility/renumbering.cc
+    compatibility/signature_text.cc
     compatibility/source_edits.cc
     compatibility/state_match.cc
-    compatibility/validation.cc
     dispatcher/dispatcher.cc
     dispatcher/jobmanager.cc
     ha/election.cc
@@ -25,11 +24,12 @@ weir_library(weir_jobmanager
     ha/takeover.cc
     job/admission.cc
     job/job.cc
+    job/job_finalizer.cc
     job/job_status.cc
     job/job_updater.cc
     job/recovery_log.cc
+    job/restart_policy.cc
     job/scaler.cc
-    scheduler/crash_count.cc
     scheduler/execution.cc
     scheduler/slot_pool.cc
     server.cc
@@ -42,6 +42,8 @@ weir_library(weir_jobmanager
     store/savepoint.cc
     store/sealed_file.cc
     store/stored_job.cc
+    validation/operator_validation.cc
+    validation/validation.cc
     web/api.cc
     web/flink_api.cc
     web/flink_checkpoints.cc
@@ -51,17 +53,17 @@ weir_library(weir_jobmanager
     ${CMAKE_CURRENT_BINARY_DIR}/dashboard_assets.cc
   SEAMS ha/etcd.cc
   PUBLIC weir_common
-  PRIVATE weir_connectors weir_http_server weir_rpc simdjson::simdjson)
+  PRIVATE weir_aggregates weir_connectors weir_http_server weir_rpc)
 # No row passes through here, so build time matters more than speed.
 target_compile_options(weir_jobmanager PRIVATE -O1)
 
 weir_test(jobmanager_test
   SOURCES
     dispatcher/dispatcher_test.cc
-    dispatcher/test_world.cc
     ha/election_test.cc
     job/job_change_test.cc
-    scheduler/crash_count_test.cc
+    job/restart_policy_test.cc
     status/diagnosis_test.cc
     store/job_store_test.cc
+    testing/test_world.cc
   LIBRARIES weir_jobmanager)

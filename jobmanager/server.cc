@@ -26,12 +26,12 @@ namespace {
 // How long a TaskManager gets to read a refusal and hang up, before its stream is cut.
 constexpr std::chrono::milliseconds kHangUpGrace(250);
 // How often a leader sends an empty message, by which TaskManagers know that it is not frozen.
-constexpr std::chrono::milliseconds kPulse(100);
+constexpr std::chrono::milliseconds kKeepAlive(100);
 // Well above the largest plan that the planner makes.
 constexpr int64_t kMaxRequestBytes = 4 << 20;
 
 // The part of a session that its SessionLink shares with the threads that serve it.
-struct Line {
+struct SessionQueue {
   void Close() {
     outbox.Close();
     std::call_once(once, [this] { closed.set_value(); });
@@ -44,7 +44,7 @@ struct Line {
 
 absl::Status NotLeading() { return Unavailable("the JobManager has just lost the lead"); }
 
-// In this form a handler reads the request itself, and so never takes in a stranger's.
+// With this type the handler reads the request itself, so it can authenticate the caller first.
 template <typename Request, typename Response>
 using UnaryCall = grpc::ServerUnaryStreamer<Request, Response>;
 
@@ -89,12 +89,12 @@ class ControlService final : public proto::ControlService::Service {
     const Leadership::Standing standing = leadership_.standing();
     if (!standing.leads()) return ToGrpc(NotLeading());
     JobManager& jobmanager = *standing.jobmanager;
-    const auto line = std::make_shared<Line>();
+    const auto queue = std::make_shared<SessionQueue>();
     const SessionId session = jobmanager.Connect(
-        {.send = [line](const proto::ToTaskManager& message) { line->outbox.Push(message); },
-         .close = [line] { line->Close(); }});
+        {.send = [queue](const proto::ToTaskManager& message) { queue->outbox.Push(message); },
+         .close = [queue] { queue->Close(); }});
     const std::jthread writer([&] {
-      while (const std::optional<proto::ToTaskManager> message = line->outbox.Pop()) {
+      while (const std::optional<proto::ToTaskManager> message = queue->outbox.Pop()) {
         if (!stream->Write(*message)) break;
       }
     });
@@ -103,11 +103,11 @@ class ControlService final : public proto::ControlService::Service {
         jobmanager.Deliver(session, std::exchange(message, {}));
       }
       jobmanager.Disconnect(session);
-      line->Close();
+      queue->Close();
     });
-    const std::future<void> closed = line->closed.get_future();
-    while (closed.wait_for(kPulse) == std::future_status::timeout) {
-      standing.leads() ? line->outbox.Push({}) : line->Close();
+    const std::future<void> closed = queue->closed.get_future();
+    while (closed.wait_for(kKeepAlive) == std::future_status::timeout) {
+      standing.leads() ? queue->outbox.Push({}) : queue->Close();
     }
     reader.wait_for(kHangUpGrace);
     context->TryCancel();
@@ -130,55 +130,24 @@ class ClientService final : public proto::ClientService::StreamedUnaryService {
   ClientService(const Leadership& leadership, const Listener& listener)
       : leadership_(leadership), listener_(listener) {}
 
-  grpc::Status StreamedSubmit(grpc::ServerContext* context,
-                              UnaryCall<proto::SubmitRequest, proto::JobStatus>* call) override {
-    return Forward(context, *call, &JobManager::Submit);
+// Each RPC calls the JobManager's method of the same name.
+#define WEIR_FORWARD(Name, Request, Response)                                              \
+  grpc::Status Streamed##Name(grpc::ServerContext* context,                                \
+                              UnaryCall<proto::Request, proto::Response>* call) override { \
+    return Forward(context, *call, &JobManager::Name);                                     \
   }
-  grpc::Status StreamedPreviewState(
-      grpc::ServerContext* context,
-      UnaryCall<proto::SubmitRequest, proto::StateMatch>* call) override {
-    return Forward(context, *call, &JobManager::PreviewState);
-  }
-  grpc::Status StreamedUpdate(grpc::ServerContext* context,
-                              UnaryCall<proto::SubmitRequest, proto::JobStatus>* call) override {
-    return Forward(context, *call, &JobManager::Update);
-  }
-  grpc::Status StreamedRescale(grpc::ServerContext* context,
-                               UnaryCall<proto::RescaleRequest, proto::JobStatus>* call) override {
-    return Forward(context, *call, &JobManager::Rescale);
-  }
-  grpc::Status StreamedTakeSavepoint(
-      grpc::ServerContext* context,
-      UnaryCall<proto::SavepointRequest, proto::Savepoint>* call) override {
-    return Forward(context, *call, &JobManager::TakeSavepoint);
-  }
-  grpc::Status StreamedGetJob(grpc::ServerContext* context,
-                              UnaryCall<proto::JobRequest, proto::JobStatus>* call) override {
-    return Forward(context, *call, &JobManager::GetJob);
-  }
-  grpc::Status StreamedCancel(grpc::ServerContext* context,
-                              UnaryCall<proto::JobRequest, proto::JobStatus>* call) override {
-    return Forward(context, *call, &JobManager::Cancel);
-  }
-  grpc::Status StreamedListJobs(grpc::ServerContext* context,
-                                UnaryCall<proto::ListRequest, proto::JobList>* call) override {
-    return Forward(context, *call, &JobManager::ListJobs);
-  }
-  grpc::Status StreamedListTaskManagers(
-      grpc::ServerContext* context,
-      UnaryCall<proto::ListRequest, proto::TaskManagerList>* call) override {
-    return Forward(context, *call, &JobManager::ListTaskManagers);
-  }
-  grpc::Status StreamedListCheckpoints(
-      grpc::ServerContext* context,
-      UnaryCall<proto::JobRequest, proto::CheckpointList>* call) override {
-    return Forward(context, *call, &JobManager::ListCheckpoints);
-  }
-  grpc::Status StreamedTriggerCheckpoint(
-      grpc::ServerContext* context,
-      UnaryCall<proto::JobRequest, proto::CheckpointSummary>* call) override {
-    return Forward(context, *call, &JobManager::TriggerCheckpoint);
-  }
+  WEIR_FORWARD(Submit, SubmitRequest, JobStatus)
+  WEIR_FORWARD(PreviewState, SubmitRequest, StateMatch)
+  WEIR_FORWARD(Update, SubmitRequest, JobStatus)
+  WEIR_FORWARD(Rescale, RescaleRequest, JobStatus)
+  WEIR_FORWARD(TakeSavepoint, SavepointRequest, Savepoint)
+  WEIR_FORWARD(GetJob, JobRequest, JobStatus)
+  WEIR_FORWARD(Cancel, JobRequest, JobStatus)
+  WEIR_FORWARD(ListJobs, ListRequest, JobList)
+  WEIR_FORWARD(ListTaskManagers, ListRequest, TaskManagerList)
+  WEIR_FORWARD(ListCheckpoints, JobRequest, CheckpointList)
+  WEIR_FORWARD(TriggerCheckpoint, JobRequest, CheckpointSummary)
+#undef WEIR_FORWARD
 
  private:
   template <typename Request, typename Response, typename Method>
@@ -214,7 +183,7 @@ class ClientService final : public proto::ClientService::StreamedUnaryService {
     } else {
       answer = std::invoke(method, *standing.jobmanager, request);
     }
-    // What a deposed leader has to say, such as that a job was taken from it, is not the truth.
+    // After losing the leadership, the answer may be wrong: for example, that the job has failed.
     if (standing.leads()) return answer;
     return Annotate(NotLeading(), "the request may or may not have taken effect");
   }
@@ -234,14 +203,14 @@ class GrpcServer final : public JobManagerServer {
         client_(*leadership_, listener_) {}
 
   ~GrpcServer() override {
-    // First, so that it does not take the closing sessions for failures.
+    // Stop the JobManager first, so that it does not treat the closing sessions as failures.
     leadership_->Stop();
     listener_.Stop();
   }
 
-  bool Drain(int64_t patience_ms) override {
+  bool Drain(int64_t timeout_ms) override {
     const Leadership::Standing standing = leadership_->standing();
-    return !standing.leads() || standing.jobmanager->Drain(patience_ms);
+    return !standing.leads() || standing.jobmanager->Drain(timeout_ms);
   }
 
   absl::Status Serve(const JobManagerOptions& options) {
@@ -257,7 +226,7 @@ class GrpcServer final : public JobManagerServer {
     }
     WEIR_ASSIGN_OR_RETURN(const std::string url,
                           ServeHttp(options, advertise.substr(0, advertise.rfind(':'))));
-    // Last, so that a twin started by mistake, which finds its port taken, takes over no job.
+    // Start last, so that a second process, which finds the port taken, takes over no job.
     return leadership_->Start(advertise, url);
   }
 

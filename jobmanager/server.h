@@ -12,12 +12,12 @@
 
 namespace weir::jobmanager {
 
-// A trailer on every refusal, which tells it from a failure of the connection with the same code.
+// A gRPC trailer that tells the JobManager's own errors from connection errors with the same code.
 inline constexpr const char* kRefusalTrailer = "weir-refusal";
 
 struct JobManagerOptions {
   std::string listen;  // HOST:PORT; port 0 picks a free one, which is logged.
-  // HOST or HOST:PORT, by which standbys point to this one. What it lacks is taken from `listen`.
+  // The HOST or HOST:PORT to which standbys refer clients. Missing parts come from `listen`.
   std::string advertise;
   std::string storage_url;
   Policy policy;
@@ -27,8 +27,7 @@ struct JobManagerOptions {
   JobPlanner planner;  // For jobs that come over HTTP.
 };
 
-// A JobManager that TaskManagers and clients reach over gRPC, and browsers over HTTP, until it is
-// destroyed. While it does not lead, it only says who does.
+// Serves a JobManager over gRPC and HTTP, until it is destroyed. A standby only names the leader.
 class JobManagerServer {
  public:
   static absl::StatusOr<std::unique_ptr<JobManagerServer>> Start(const JobManagerOptions& options);
@@ -36,7 +35,7 @@ class JobManagerServer {
   virtual ~JobManagerServer() = default;
 
   // See JobManager::Drain. True at once if it does not lead.
-  virtual bool Drain(int64_t patience_ms) = 0;
+  virtual bool Drain(int64_t timeout_ms) = 0;
 };
 
 }  // namespace weir::jobmanager

@@ -1,11 +1,11 @@
 weir_library(weir_operators
   SOURCES
+    aggregate/distinct_filter.cc
     aggregate/group_aggregate.cc
     aggregate/over.cc
     aggregate/pre_aggregate.cc
     aggregate/running_aggregates.cc
-    aggregate/seen_values.cc
-    aggregate/value_state.cc
+    aggregate/value_storage.cc
     calc/calc_operator.cc
     calc/unnest.cc
     changelog/materialize.cc
@@ -30,7 +30,6 @@ weir_library(weir_operators
     plugin/library.cc
     plugin/process_operator.cc
     plugin/scalar.cc
-    plugin/unique_symbols.cc
     plugin/values.cc
     rank/deduplicate.cc
     rank/rank.cc
@@ -40,13 +39,13 @@ weir_library(weir_operators
     source/source_operator.cc
     source/split_set.cc
     source/watermark_aligner.cc
-    window/general/aggregator.cc
     window/general/assigner.cc
     window/general/evictor.cc
     window/general/general_operator.cc
     window/general/plugin_parts.cc
     window/general/session_migration.cc
     window/general/trigger.cc
+    window/general/window_aggregates.cc
     window/general/window_function.cc
     window/general/window_state.cc
     window/sliced/cells.cc
@@ -56,7 +55,6 @@ weir_library(weir_operators
     window/sliced/slice_store.cc
     window/sliced/sliced_operator.cc
     window/window_operator.cc
-    window/window_rows.cc
   PUBLIC weir_aggregates weir_connectors weir_expr weir_state absl::flat_hash_set
   PRIVATE simdjson::simdjson ${CMAKE_DL_LIBS})
 
@@ -66,9 +64,12 @@ weir_test_library(weir_operators_testing
 
 weir_test(operators_test
   SOURCES
+    aggregate/aggregate_test.cc
+    calc/unnest_test.cc
     model_test.cc
-    relational_test.cc
+    rank/rank_test.cc
     retraction_test.cc
     source/source_operator_test.cc
+    state_limits_test.cc
   LIBRARIES weir_operators_testing
   PROPERTIES ${WEIR_SCRATCH_IN_MEMORY})

@@ -2,7 +2,6 @@
 
 #include "operators/aggregate/aggregate_operators.h"
 #include "operators/calc/calc_operator.h"
-#include "operators/calc/unnest.h"
 #include "operators/changelog/changelog_operators.h"
 #include "operators/join/joins.h"
 #include "operators/plugin/process_operator.h"
@@ -23,7 +22,7 @@ OpenedOperator OpenJoin(const OperatorContext& context) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Operator>> OpenDownstreamOperator(const OperatorContext& context) {
+OpenedOperator OpenDownstreamOperator(const OperatorContext& context) {
   switch (context.node().kind_case()) {
     case proto::Node::kCalc:
       return OpenCalcOperator(context);

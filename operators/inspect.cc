@@ -68,7 +68,7 @@ bool Precedes(const Column& column, size_t left, size_t right) {
   return CompareValues(column, left, column, right) < 0;
 }
 
-// The order of `rows` rows by `columns`, the first deciding first.
+// The row numbers, sorted by `columns`.
 RowList SortedOrder(std::span<const ColumnPtr> columns, size_t rows) {
   RowList order(rows);
   std::iota(order.begin(), order.end(), 0);
@@ -101,7 +101,7 @@ class Inspector {
         max_rows_(max_rows),
         rows_(spec_, ContentsSchema(node)) {}
 
-  absl::Status Read(state::StateStore& store) {
+  absl::Status Read(StateStore& store) {
     return spec_.sliced() ? ReadSlices(store) : ReadWindows(store);
   }
 
@@ -120,7 +120,7 @@ class Inspector {
   // Counts a row, and tells whether there is room to show it.
   bool Admit() { return std::cmp_less(total_rows_++, max_rows_); }
 
-  absl::Status ReadSlices(state::StateStore& store) {
+  absl::Status ReadSlices(StateStore& store) {
     const CellLayout layout(spec_);
     SliceStore slices(layout, store);
     WEIR_RETURN_IF_ERROR(slices.Open());
@@ -152,7 +152,7 @@ class Inspector {
     }
   }
 
-  absl::Status ReadWindows(state::StateStore& store) {
+  absl::Status ReadWindows(StateStore& store) {
     WEIR_ASSIGN_OR_RETURN(WindowFunction function, WindowFunction::Create(spec_, input_));
     const auto visit = [&](std::string_view key, std::string_view value) -> absl::StatusOr<bool> {
       ByteReader in(value);
@@ -168,7 +168,7 @@ class Inspector {
       return true;
     };
     for (int group = store.key_groups().first; group < store.key_groups().end; ++group) {
-      WEIR_RETURN_IF_ERROR(store.Scan(group, state::StateTag::kWindows, {}, visit));
+      WEIR_RETURN_IF_ERROR(store.Scan(group, StateTag::kWindows, {}, visit));
     }
     return absl::OkStatus();
   }
@@ -177,7 +177,8 @@ class Inspector {
     for (int i = 0; i < spec_.aggregates_size(); ++i) {
       const Accumulator& state = window.accumulators[i];
       if (!ShowsValues(spec_.aggregates(i))) {
-        function.aggregator(i).AppendResult(state, Timing::kEarly, rows_.aggregate(i));
+        function.aggregates().AppendResult(window.accumulators, i, Timing::kEarly,
+                                           rows_.aggregate(i));
         continue;
       }
       std::vector<std::string_view> values(state.set ? state.set->size() : 0);
@@ -208,14 +209,14 @@ absl::StatusOr<WindowContents> InspectWindow(const proto::Checkpoint& checkpoint
     if (state.state_name() != window.state_name()) continue;
     const proto::KeyedState& keyed = state.keyed();
     WEIR_ASSIGN_OR_RETURN(
-        const std::unique_ptr<state::StateStore> store,
-        state::StateStore::Open(
-            {.folder = work->path() + "/state",
-             .key_groups = {keyed.first_key_group(), keyed.end_key_group()},
-             .cache = memory.block_cache(),
-             .shelf = std::make_shared<state::FileShelf>(work->path() + "/shelf", job_folder),
-             .stopping = &stopping},
-            {keyed}, CheckpointId(checkpoint.id())));
+        const std::unique_ptr<StateStore> store,
+        StateStore::Open({.folder = work->path() + "/state",
+                          .key_groups = {keyed.first_key_group(), keyed.end_key_group()},
+                          .cache = memory.block_cache(),
+                          .recovery_cache = std::make_shared<state::LocalRecoveryCache>(
+                              work->path() + "/cache", job_folder),
+                          .stopping = &stopping},
+                         {keyed}, CheckpointId(checkpoint.id())));
     WEIR_RETURN_IF_ERROR(inspector.Read(*store));
   }
   return inspector.Finish();

@@ -1,4 +1,4 @@
-// Reads the keyed state inside a checkpoint, for people.
+// Reads the window state in a checkpoint, for `weir inspect`.
 #pragma once
 
 #include <cstdint>

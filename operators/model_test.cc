@@ -1,5 +1,5 @@
-// Holds each of SQL's operators equal to a naive model, on random rows. Each runs twice: a row at a
-// time, and under random batches, memory limits, checkpoints, restores and parallelism.
+// Compares each SQL operator with a naive model, on random rows. Each runs twice: a row at a time,
+// and under random batches, memory limits, checkpoints, restores and parallelism.
 
 #include <algorithm>
 #include <array>
@@ -139,14 +139,14 @@ Outcome Play(const proto::JobGraph& plan, const Story& story, Chance* chance) {
     for (int64_t left = chance != nullptr ? chance->Between(1, 60) : 1;
          left > 0 && next < story.size() && story[next].side == side; --left) {
       const auto& [row, kind, unused, watermark] = story[next++];
-      parts.Raise(rows.size(), watermark);
+      parts.AddWatermark(rows.size(), watermark);
       parts.kinds.push_back(kind);
       rows.push_back(
           {row.k ? TestValue(*row.k) : kNull, row.v ? TestValue(*row.v) : kNull, row.s, row.ts});
     }
     Batch batch = MakeBatch(kInput, rows);
     batch.times = batch.columns.back();
-    batch.rises = parts.rises;
+    batch.watermarks = parts.watermarks;
     batch.kinds = parts.kinds;
     batch.side = side;
     harness.Send(batch);
@@ -204,7 +204,7 @@ void ForSeeds(int count, const std::function<void(int, Chance&)>& test) {
   }
 }
 
-// The values that a group or a frame has. Of equals, the earliest is the one taken back.
+// The values that a group or a frame has. Of equals, the earliest is retracted.
 struct Values {
   void Add(const Row& row) {
     if (row.v) numbers.push_back(*row.v);

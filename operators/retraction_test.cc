@@ -48,6 +48,21 @@ TEST(Materialize, MakesOneUpdateOfADeletionAndTheRowAfterIt) {
   }
 }
 
+TEST(IntervalJoin, HoldsTheWatermarkBackAndWorksInProcessingTime) {
+  const Schema pair = Concatenated(kPairs, kPairs);
+  Pairs by_time("join {interval {lower_ms: -30 upper_ms: 5}}", pair);
+  by_time.RaiseWatermark(100);
+  EXPECT_EQ(by_time.output().watermark, 70);
+
+  Pairs by_clock("join {type: LEFT interval {lower_ms: -30 upper_ms: 0 by_clock: true}}", pair);
+  by_clock.Feed({{1, 1}, {2, 2}});
+  by_clock.Pass(30);
+  by_clock.Feed({{1, 3}}, RowKind::kInsert, 1);
+  by_clock.Pass(1);
+  by_clock.Feed({{2, 4}}, RowKind::kInsert, 1);
+  EXPECT_THAT(by_clock.Changes(), ElementsAre("+I 1|1|1|3", "+I 2|2|null|null"));
+}
+
 TEST(IntervalJoin, NeverPadsALateRow) {
   Pairs join("join { type: LEFT interval { lower_ms: -10 upper_ms: 10 } }", kTwoPairs);
   join.Feed({{1, 100}, {2, 195}}, RowKind::kInsert, 1);

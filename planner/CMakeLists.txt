@@ -1,7 +1,6 @@
 weir_library(weir_planner
   SOURCES
     binder/aggregates.cc
-    binder/calls.cc
     binder/expression_binder.cc
     binder/from_binder.cc
     binder/grouping.cc
@@ -12,24 +11,20 @@ weir_library(weir_planner
     binder/select_scope.cc
     binder/subqueries.cc
     binder/table_definition.cc
+    binder/table_resolver.cc
     catalog/catalog.cc
-    catalog/datagen_table.cc
-    catalog/filesystem_table.cc
-    catalog/kafka_properties.cc
-    catalog/kafka_table.cc
-    catalog/options.cc
-    catalog/paths.cc
     catalog/plugin_catalog.cc
     catalog/settings.cc
     catalog/table_connectors.cc
-    catalog/table_formats.cc
     explain/describe.cc
-    explain/describe_connectors.cc
-    explain/describe_plugins.cc
-    explain/describe_relational.cc
+    optimizer/choose_operators.cc
     optimizer/column_pruning.cc
+    optimizer/fuse_window_aggregation.cc
     optimizer/joins.cc
-    optimizer/rewriter.cc
+    optimizer/merge_projections.cc
+    optimizer/optimizer.cc
+    optimizer/push_down_filters.cc
+    optimizer/sinks.cc
     optimizer/top_n.cc
     optimizer/windows.cc
     parser/from_parser.cc
@@ -46,8 +41,10 @@ weir_library(weir_planner
     physical/graph_generator.cc
     physical/job_graph.cc
     physical/pre_aggregation.cc
+    plan/calls.cc
     plan/expressions.cc
     plan/literals.cc
+    plan/plan_builder.cc
     plan/relation.cc
     plan/spelling.cc
     planner.cc
@@ -61,10 +58,10 @@ weir_library(weir_planner
     yaml/operators.cc
     yaml/plugins.cc
     yaml/setting.cc
-    yaml/sql_operator.cc
+    yaml/relations.cc
     yaml/window.cc
-  PUBLIC weir_common
-  PRIVATE weir_connectors weir_expr yaml-cpp re2::re2)
+  PUBLIC weir_connectors
+  PRIVATE weir_aggregates weir_expr yaml-cpp re2::re2)
 
 # The planner runs once for each job, so its time to compile matters more than its speed.
 target_compile_options(weir_planner PRIVATE -Og)

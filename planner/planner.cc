@@ -1,10 +1,13 @@
 #include "planner/planner.h"
 
+#include <absl/strings/str_replace.h>
+
+#include "common/base/encoding.h"
 #include "common/base/text.h"
 #include "common/storage/posix_file.h"
-#include "planner/catalog/plugin_catalog.h"
 #include "planner/physical/job_graph.h"
 #include "planner/script/script.h"
+#include "planner/yaml/document.h"
 #include "planner/yaml/job.h"
 
 namespace weir::planner {
@@ -46,23 +49,23 @@ absl::StatusOr<Plan> PlanJobText(const std::string& text, const std::string& pat
     return RefuseFile(path,
                       is_script ? "a script is at most 1 MiB" : "a job file is at most 1 MiB");
   }
-  const absl::StatusOr<std::string> decoded = DecodeJobFile(text);
+  const absl::StatusOr<std::string> decoded = DecodeText(text);
   if (!decoded.ok()) return RefuseFile(path, MessageOf(decoded.status()));
 
-  Diagnostics diagnostics(path, *decoded);
-  Variables variables(options);
-  PluginCatalog plugins(FolderOf(path, options), options, diagnostics);
-  diagnostics.set_plugins(&plugins);
+  Diagnostics diagnostics(path, absl::StrReplaceAll(*decoded, {{"\r\n", "\n"}, {"\r", "\n"}}));
+  Variables variables(options.defines, /*use_environment=*/!options.foreign);
+  PlanContext context(diagnostics, options, FolderOf(path, options));
   Plan plan;
   if (is_script) {
-    plan = ReadScript(path, options, variables, diagnostics);
+    plan = ReadScript(path, options, variables, context);
   } else {
-    const std::shared_ptr<const YamlNode> root = ParseDocument(variables, diagnostics);
-    plan.graph = ReadJob(Setting(*root, diagnostics), path, options);
+    const std::shared_ptr<const SettingNode> root = ParseDocument(variables, diagnostics);
+    plan.graph =
+        ReadJob(Setting("the job", root, Language::kJobFile, diagnostics), path, options, context);
   }
   WEIR_RETURN_IF_ERROR(diagnostics.status());
 
-  std::move(plugins).AddTo(plan);
+  std::move(context.plugins()).AddTo(plan);
   CompleteJobGraph(plan.graph);
   if (plan.graph.ByteSizeLong() > kMaxGraphBytes)
     return RefuseFile(path, "the job's plan is over 3 MiB");

@@ -2,9 +2,13 @@
 
 #include <random>
 
+#include "common/graph/state_signature.h"
 #include "common/graph/topology.h"
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
+#include "connectors/file/spec.h"
+#include "connectors/generator/spec.h"
+#include "planner/explain/describe.h"
 
 namespace weir::planner {
 namespace {
@@ -129,7 +133,7 @@ TEST(Planner, PointsIntoAnExpression) {
 TEST(Planner, ReadsAFileHoweverItWasSaved) {
   std::string windows = "\xef\xbb\xbf";
   std::string little = "\xff\xfe";
-  std::string big;
+  std::string big = "\xfe\xff";
   const std::string job = Replaced(kPageUv, "é", "e");
   for (const char c : job) {
     windows += c == '\n' ? "\r\n" : std::string(1, c);
@@ -144,6 +148,7 @@ TEST(Planner, ReadsAFileHoweverItWasSaved) {
     EXPECT_EQ(plan_of(text), plan_of(job));
   }
   EXPECT_THAT(TryPlan(Replaced(kPageUv, "é", "\xe9")), FailsWith(":12:12: this is not UTF-8"));
+  EXPECT_THAT(TryPlan(big.substr(2)), FailsWith("UTF-16 without a byte-order mark"));
   EXPECT_THAT(PlanJobFile(folder / "none.yaml", {}), FailsWith("none.yaml"));
 }
 
@@ -152,7 +157,7 @@ TEST(Planner, AVariableFillsInOneValue) {
   ASSERT_OK_AND_ASSIGN(const Plan plan,
                        TryPlan(job, {.defines = {{"OUT", "/o}, rate: 1"}, {"DYA", ""}}}));
   const proto::Sink sink = NodeNamed(plan.graph, "uv.sink").sink();
-  EXPECT_EQ(sink.file().path(), "/o}, rate: 1/a, b/${x}/${secret:KEY}");
+  EXPECT_EQ(connectors::FileOf(sink).path(), "/o}, rate: 1/a, b/${x}/${secret:KEY}");
   EXPECT_EQ(sink.rows_per_second(), 0);
   EXPECT_THAT(plan.notices, ElementsAre(HasSubstr("nothing uses -D DYA")));
   EXPECT_THAT(TryPlan(Replaced(kPageUv, "5s", "${UNSET_IN_TESTS}")),
@@ -194,7 +199,7 @@ TEST(Planner, MergesAnchors) {
       "x-file: &file {connector: file, path: a.CSV, rate: 5, columns: {v: 'array<integer>'}}\n" +
       Job("w: {input: s}", "  s: {<<: *file, rate: 7}\n"));
   EXPECT_EQ(graph.nodes(0).source().rows_per_second(), 7);
-  EXPECT_EQ(graph.nodes(0).source().format().kind(), proto::Format::CSV);
+  EXPECT_EQ(graph.nodes(0).source().format().name(), "csv");
   EXPECT_EQ(FromProto(graph.nodes(0).schema())[0].type, Type::ArrayOf(Type::kInt));
 }
 
@@ -214,7 +219,7 @@ TEST(Planner, RefusesBrokenGraphs) {
        {Job("w: {sql: SELECT k FROM w}"), "cannot form a cycle"},
        {Job("w: {sql: SELECT k FROM ss}"), "did you mean 's'"},
        {"plugins: [a.so]\n" + kPageUv, "a job with plug-ins cannot be sent as text"},
-       {Replaced(kPageUv, "stdout", "kafka"), "a Kafka sink needs `brokers`"},
+       {Replaced(kPageUv, "stdout", "kafka"), "a sink needs `brokers`"},
        {Replaced(kPageUv, "out/uv", "gs://b/uv"), "gs:// is not supported"},
        {Replaced(kPageUv, "column: ts", "column: user_id"), "event time is a timestamp"},
        {Replaced(kPageUv, "path: views", "topic: views"), "is a key of `connector: kafka`"}});
@@ -293,7 +298,7 @@ TEST(Planner, ArithmeticOverAggregatesFollowsTheWindow) {
 )"));
 }
 
-TEST(Planner, RowsAreDealtInTurnOnlyWhereOrderCannotMatter) {
+TEST(Planner, UsesRoundRobinOnlyWhereOrderCannotMatter) {
   const std::string wide = "c: {input: s, parallelism: 4}\n  ";
   const proto::JobGraph stateless = Graph(Job(wide + "w: {input: c}"), {.parallelism = 2});
   EXPECT_EQ(NodeNamed(stateless, "c").inputs(0).partitioning(), Input::ROUND_ROBIN);
@@ -309,7 +314,7 @@ TEST(Planner, RowsAreDealtInTurnOnlyWhereOrderCannotMatter) {
   EXPECT_EQ(NodeNamed(Graph(unkeyed), "uv").parallelism(), 1);
 }
 
-TEST(Planner, SourcesThatShareAWindowKeepPace) {
+TEST(Planner, SourcesThatShareAWindowAlignTheirWatermarks) {
   const std::string window = ", window: {" + kTumbling + "}, aggregate: {n: count(*)}}\n  ";
   ASSERT_OK_AND_ASSIGN(
       const Plan plan,
@@ -327,15 +332,22 @@ TEST(Planner, SourcesThatShareAWindowKeepPace) {
 
 TEST(Planner, SignaturesChangeOnlyWithTheMeaningOfState) {
   const auto signatures = [](const std::string& from, const std::string& to) {
-    const proto::JobGraph graph = Graph(Replaced(kPageUv, from, to));
-    return NodeNamed(graph, "views").state_signature() + "\n" +
-           NodeNamed(graph, "uv").state_signature();
+    const auto all = StateSignatures(Graph(Replaced(kPageUv, from, to)));
+    return all.at("views").ShortDebugString() + "\n" + all.at("uv").ShortDebugString();
   };
   const std::string original = signatures("", "");
   EXPECT_EQ(
       original,
-      "file /jobs/views.jsonl\nsliding window of 5m every 1m, event time; key (page_id string); "
-      "trigger event_time; count(distinct user_id) of string; count(*); sliced; 128 key groups");
+      R"(kind: "source" parameters { name: "connector" text: "file /jobs/views.jsonl" })"
+      "\n"
+      R"(kind: "window" parameters { name: "shape" text: "sliding" } )"
+      R"(parameters { name: "size" duration_ms: 300000 } )"
+      R"(parameters { name: "slide" duration_ms: 60000 } parameters { name: "event_time" } )"
+      R"(parameters { name: "trigger" text: "event_time" } parameters { name: "sliced" } )"
+      R"(parameters { name: "key_groups" number: 128 } )"
+      R"(inputs { keys { name: "page_id" type { kind: STRING } } } )"
+      R"(aggregates { call { function: "count" arguments { column: "user_id" } } distinct: true )"
+      R"(argument_types { kind: STRING } } aggregates { call { function: "count" } })");
   EXPECT_EQ(signatures("parallelism: 2", "parallelism: 3"), original);
   EXPECT_EQ(signatures("    where: page_id <> 'héalth'\n", ""), original);
   EXPECT_EQ(
@@ -362,12 +374,13 @@ TEST(Planner, ReadsKafkasAndTheGeneratorsKeys) {
 )"));
   EXPECT_EQ(
       graph.nodes(0).source().ShortDebugString(),
-      R"(kafka { brokers: "a:1,b:2" topics: "views" start { kind: TIMESTAMP timestamp_ms: 1000 } )"
-      R"(end { kind: LATEST } skip_missing_offsets: true discover_interval_ms: 5000 } )"
-      R"(format { } origins { path: "user" path: "id" } origins { metadata: OFFSET } )"
-      R"(origins { unit: SECONDS } time { })");
-  EXPECT_EQ(graph.nodes(1).source().generator().ShortDebugString(),
-            R"(rows: 1000 columns { max: 9 prefix: "u" } step_us: 2000)");
+      R"([weir.proto.KafkaSource.kafka] { brokers: "a:1,b:2" topics: "views" start { kind: TIMESTAMP timestamp_ms: 1000 } )"
+      R"(end { kind: LATEST } group: "" skip_missing_offsets: true discover_interval_ms: 5000 } )"
+      R"(format { name: "json" } origins { path: "user" path: "id" } origins { metadata: OFFSET } )"
+      R"(origins { unit: SECONDS } time { } rows_per_second: 0 upserts: false)");
+  EXPECT_EQ(
+      connectors::GeneratorOf(graph.nodes(1).source()).ShortDebugString(),
+      R"(rows: 1000 seed: 0 columns { max: 9 sequence: false prefix: "u" salt: 0 } step_us: 2000)");
 }
 
 // Readers carry on after a mistake, so none may trust what came before.

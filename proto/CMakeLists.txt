@@ -4,7 +4,7 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
 
 foreach(name checkpoint client connector control exchange expression format graph http job plugin
-             report schema)
+             report schema state_signature table_format)
   weir_generate(messages ${name} pb)
 endforeach()
 add_library(weir_proto STATIC ${messages})

@@ -12,7 +12,7 @@ BUILD_PACKAGES=(
   libabsl-dev libcli11-dev libfmt-dev libgmock-dev libgrpc++-dev libgtest-dev libjemalloc-dev
   libpcre2-dev libprotobuf-dev libre2-dev librocksdb-dev libsasl2-dev libsimdjson-dev
   libcurl4-openssl-dev libspdlog-dev libssl-dev libxxhash-dev libyaml-cpp-dev
-  libgnutls28-dev libmicrohttpd-dev
+  libgnutls28-dev libmicrohttpd-dev libpugixml-dev nlohmann-json3-dev
   # RocksDB's CMake package looks for these.
   libbz2-dev libgflags-dev liblz4-dev libsnappy-dev libzstd-dev zlib1g-dev
 )

@@ -1,7 +1,6 @@
 weir_library(weir_state
   SOURCES
     memory_budget.cc
-    memory_limit.cc
     snapshot/local_recovery_cache.cc
     sorted_map.cc
     state_store.cc
@@ -17,6 +16,6 @@ weir_library(weir_state
   PRIVATE RocksDB::rocksdb-shared)
 
 weir_test(state_test
-  SOURCES mirror_test.cc state_test.cc
+  SOURCES state_table_test.cc state_test.cc store/mirror_test.cc
   LIBRARIES weir_state
   PROPERTIES ${WEIR_SCRATCH_IN_MEMORY})

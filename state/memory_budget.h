@@ -11,15 +11,14 @@ class Cache;
 
 namespace weir::state {
 
-// Half of what this process can have; at most 4 GiB.
+// Half of the memory available to this process, but at most 4 GiB.
 int64_t DefaultMemoryBytes();
 
-// Divides a TaskManager's one memory setting among all that its jobs hold. Operators' working state
-// gets 40%. The rest is for RocksDB's cache, state on its way to disk, rows on their way between
-// tasks, and what sources have fetched. Thread-safe.
+// Divides a TaskManager's memory. Operators' working state gets 40%. The rest is for RocksDB's
+// cache, pending writes, rows in flight between tasks, and sources' fetch buffers. Thread-safe.
 class MemoryBudget {
  public:
-  // One operator's part of the working state. It shrinks while other operators have theirs.
+  // One operator's part of the working state. All live shares are equal.
   class Share {
    public:
     explicit Share(MemoryBudget& budget) : budget_(budget) { ++budget_.shares_; }

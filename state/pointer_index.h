@@ -9,9 +9,8 @@
 
 namespace weir::state {
 
-// Finds objects that live elsewhere by their member `hash`, of 32 bits. Each slot has that hash
-// beside the pointer, so growing and erasing never touch an object, and a search only the one that
-// it finds. In a large table each such touch would be a cache miss.
+// A hash table of pointers to objects that have a 32-bit member `hash`. Each slot caches the hash,
+// so that resizing and erasing never read an object, which would be a cache miss.
 template <typename T>
 class PointerIndex {
  public:
@@ -27,13 +26,13 @@ class PointerIndex {
     return nullptr;
   }
 
-  // Says that `hash` will be sought in a dozen searches or so. Its slot is fetched at once, and its
-  // object some calls later, when the slot has arrived.
+  // Call this about a dozen lookups ahead. It prefetches the slot now, and the object some calls
+  // later, when the slot is in the cache.
   void Prefetch(uint32_t hash) {
-    if (size_ < kFewestToPrefetch) return;
+    if (size_ < kMinToPrefetch) return;
     __builtin_prefetch(&slots_[hash & mask_]);
     __builtin_prefetch(&slots_[(hash + 4) & mask_]);  // A search often goes on that far.
-    Find(std::exchange(coming_[turn_++ % coming_.size()], hash), [](const T& object) {
+    Find(std::exchange(upcoming_[turn_++ % upcoming_.size()], hash), [](const T& object) {
       PrefetchObject(&object);
       return true;
     });
@@ -48,8 +47,8 @@ class PointerIndex {
     size_t hole = object->hash & mask_;
     while (slots_[hole].object != object) hole = After(hole);
     for (size_t place = After(hole); slots_[place].object != nullptr; place = After(place)) {
-      const size_t strayed = (place - slots_[place].hash) & mask_;
-      if (strayed < ((place - hole) & mask_)) continue;
+      const size_t displacement = (place - slots_[place].hash) & mask_;
+      if (displacement < ((place - hole) & mask_)) continue;
       slots_[hole] = slots_[place];
       hole = place;
     }
@@ -72,10 +71,10 @@ class PointerIndex {
 
   // Gives memory back if most slots are free.
   void Trim() {
-    if (size_ < slots_.size() / 8) Resize(std::max(std::bit_ceil(2 * size_), kFewestSlots));
+    if (size_ < slots_.size() / 8) Resize(std::max(std::bit_ceil(2 * size_), kMinSlots));
   }
 
-  // All of it, and at least two cache lines, because more may lie behind it.
+  // Prefetches one cache line more than the object, since data may follow it.
   static void PrefetchObject(const T* object) {
     for (size_t at = 0; at < sizeof(T) + 64; at += 64) {
       __builtin_prefetch(reinterpret_cast<const char*>(object) + at);
@@ -84,8 +83,8 @@ class PointerIndex {
   }
 
  private:
-  static constexpr size_t kFewestSlots = 16;
-  static constexpr size_t kFewestToPrefetch = 4096;
+  static constexpr size_t kMinSlots = 16;
+  static constexpr size_t kMinToPrefetch = 4096;
 
   struct [[gnu::packed]] Slot {
     T* object = nullptr;
@@ -107,10 +106,10 @@ class PointerIndex {
     }
   }
 
-  std::vector<Slot> slots_ = std::vector<Slot>(kFewestSlots);  // Linear probing.
-  size_t mask_ = kFewestSlots - 1;
+  std::vector<Slot> slots_ = std::vector<Slot>(kMinSlots);  // Linear probing.
+  size_t mask_ = kMinSlots - 1;
   size_t size_ = 0;
-  std::array<uint32_t, 8> coming_{};
+  std::array<uint32_t, 8> upcoming_{};
   size_t turn_ = 0;
 };
 

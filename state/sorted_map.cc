@@ -8,12 +8,12 @@
 namespace weir::state {
 namespace {
 
-// A page is stored as this header, its entries in order, and four bytes for where each starts. An
-// entry is the size of its key as a varint, the key and the value. Above the leaves, a value is a
-// page's number, and the key is the least that this page may hold; the first key means nothing.
-// No page is empty. Pages are split but never merged.
+// A page is this header, the entries in order, and a four-byte offset for each entry. An entry is
+// the key's size as a varint, the key and the value. In an inner page, the value is a child's page
+// number and the key is that child's lower bound; the first key is unused. Pages are never empty.
+// They are split, but never merged.
 struct PageHeader {
-  uint32_t last_number;  // In the root: that of the newest page.
+  uint32_t last_number;  // In the root: the number of the newest page.
   uint16_t count;
   uint16_t level;  // Zero for a leaf.
 };
@@ -24,12 +24,12 @@ constexpr size_t kOffsetBytes = sizeof(uint32_t);
 uint32_t LoadNumber(const char* at) { return LoadWord<uint32_t>(at); }
 void StoreNumber(char* at, size_t number) { StoreWord(at, static_cast<uint32_t>(number)); }
 
-// Keys mostly differ within their first word.
+// Keys mostly differ within their first eight bytes.
 int CompareKeys(std::string_view left, std::string_view right) {
   if (std::min(left.size(), right.size()) >= sizeof(uint64_t)) {
-    const uint64_t left_lead = __builtin_bswap64(LoadWord<uint64_t>(left.data()));
-    const uint64_t right_lead = __builtin_bswap64(LoadWord<uint64_t>(right.data()));
-    if (left_lead != right_lead) return left_lead < right_lead ? -1 : 1;
+    const uint64_t left_prefix = __builtin_bswap64(LoadWord<uint64_t>(left.data()));
+    const uint64_t right_prefix = __builtin_bswap64(LoadWord<uint64_t>(right.data()));
+    if (left_prefix != right_prefix) return left_prefix < right_prefix ? -1 : 1;
   }
   return left.compare(right);
 }
@@ -159,7 +159,7 @@ SortedMap::Cursor::Cursor(SortedMap* map, StateRecord leaf, int index)
   value_ = entry.value;
 }
 
-void SortedMap::Cursor::Settle() {
+void SortedMap::Cursor::Load() {
   const PageView view(leaf_);
   if (index_ < view.count()) {
     const PageEntry entry = view.at(index_);
@@ -174,13 +174,13 @@ void SortedMap::Cursor::Settle() {
 
 void SortedMap::Cursor::Next() {
   ++index_;
-  Settle();
+  Load();
 }
 
 void SortedMap::Cursor::Erase() {
   if (PageView(leaf_).count() > 1) {
     RemoveEntry(leaf_, index_);
-    return Settle();
+    return Load();
   }
   const absl::InlinedVector<char, 64> key(key_.begin(), key_.end());
   map_->Erase({key.data(), key.size()});
@@ -255,7 +255,7 @@ bool SortedMap::PutUnder(StateRecord& page, std::string_view key, std::string_vi
   return last;
 }
 
-// A map that grows at its end leaves full pages behind, and is likely to fill the next one too.
+// When appending, start a new leaf instead of splitting, so that pages stay full.
 void SortedMap::BeginLeaf(StateRecord& parent, std::string_view key, std::string_view value) {
   uint32_t number = 0;
   StateRecord leaf = NewPage(number, value.size() < kPageBytes / 2 ? kPageBytes : 0);
@@ -326,7 +326,7 @@ void SortedMap::EraseUnder(StateRecord& page, std::string_view key) {
   if (child.empty()) RemoveEntry(page, index);
 }
 
-int64_t SortedMap::CountIn(std::string_view key) {
+int64_t SortedMap::Increment(std::string_view key) {
   if (Cursor entry = Find(key)) {
     const auto count = entry.Read<int64_t>();
     entry.Write(count + 1);
@@ -336,7 +336,7 @@ int64_t SortedMap::CountIn(std::string_view key) {
   return 0;
 }
 
-int64_t SortedMap::CountOut(std::string_view key) {
+int64_t SortedMap::Decrement(std::string_view key) {
   Cursor entry = Find(key);
   if (!entry) return 0;
   const auto count = entry.Read<int64_t>();

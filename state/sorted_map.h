@@ -15,7 +15,7 @@ namespace weir::state {
 // This is only a handle, which is cheap to make. It must not outlive the bytes of its key.
 class SortedMap {
  public:
-  // A place in the map. Put, Erase and Clear invalidate it, unless it does the erasing itself.
+  // A position in the map. Changes to the map invalidate it, except through the cursor itself.
   class Cursor {
    public:
     // False past either end.
@@ -45,7 +45,7 @@ class SortedMap {
     friend SortedMap;
     Cursor() = default;
     Cursor(SortedMap* map, StateRecord leaf, int index);
-    void Settle();
+    void Load();
 
     SortedMap* map_ = nullptr;
     StateRecord leaf_;
@@ -73,14 +73,14 @@ class SortedMap {
   // Adds or replaces an entry. Neither argument may be a view of this map.
   void Put(std::string_view key, std::string_view value);
 
-  // For a map that is a list: adds an entry whose key is `prefix` and then a number, which rises
-  // among the entries that have this prefix. All prefixes are of one length. Returns the number.
+  // Uses the map as a list: adds an entry whose key is `prefix` and a sequence number, counted per
+  // prefix. All prefixes must have the same length. Returns the number.
   int64_t Append(std::string_view prefix, std::string_view value);
 
-  // For a map of counts: adds one copy of `key`, or removes one if there is any. Both return how
-  // many there were before.
-  int64_t CountIn(std::string_view key);
-  int64_t CountOut(std::string_view key);
+  // Uses the map as a multiset: adds one copy of `key`, or removes one if there is any. Both return
+  // how many there were before.
+  int64_t Increment(std::string_view key);
+  int64_t Decrement(std::string_view key);
 
   void Erase(std::string_view key);
   void Clear();
@@ -102,7 +102,7 @@ class SortedMap {
   StateRecord root_;
 };
 
-// The bytes of a number or a struct of numbers, for as long as that lives.
+// A view of the bytes of a number, or of a struct of numbers.
 template <typename T>
 std::string_view BytesOfNumbers(const T& numbers) {
   return {reinterpret_cast<const char*>(&numbers), sizeof numbers};

@@ -9,6 +9,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include "common/base/check.h"
 #include "common/base/status.h"
 #include "state/pointer_index.h"
 #include "state/state_store.h"
@@ -25,11 +26,10 @@ concept CachedValue = requires(Value value, ByteBuffer& out, ByteReader& in) {
   value.Decode(in);
 };
 
-// The values of a StateStore as live objects, for operators that change a key's state row by row.
-// A value is encoded once per write-back however often it changed, and while all of them fit in
-// memory the store is never read.
+// A write-back cache of a StateStore's values as decoded objects. A value is encoded once per
+// write-back, however often it changed. While all values fit in memory, the store is never read.
 //
-// The caller brings each key's hash, which may be any function of the key.
+// The caller supplies each key's hash, and may use any hash function.
 template <CachedValue Value>
 class StateCache {
   struct Slot {
@@ -44,7 +44,7 @@ class StateCache {
   };
 
  public:
-  // A value being worked on, until it is given to Release.
+  // Valid until it is passed to Release.
   class Handle {
    public:
     std::string_view key() const { return slot_->key(); }
@@ -64,13 +64,14 @@ class StateCache {
 
   size_t memory_bytes() const { return memory_bytes_ + slots_.memory_bytes(); }
 
-  // The most that one value has taken since Clear.
+  // The size of the largest value since Clear.
   size_t largest_bytes() const { return largest_bytes_; }
 
-  // Says that a key will be acquired after a dozen others or so.
+  // Call this about a dozen keys ahead.
   void Prefetch(uint32_t hash) { slots_.Prefetch(hash); }
 
   absl::StatusOr<Handle> Acquire(std::string_view key, uint32_t hash) {
+    ++acquired_;
     Slot* slot = slots_.Find(hash, [&](const Slot& each) { return SameBytes(each.key(), key); });
     if (slot != nullptr) return Handle(slot);
     slot = new Slot{.key_bytes = {key.begin(), key.end()}, .hash = hash};
@@ -80,8 +81,9 @@ class StateCache {
   }
 
   void Release(Handle handle, bool changed = true) {
+    --acquired_;
     Slot& slot = *handle.slot_;
-    if (slot.value.empty() && !slot.stored) return Forget(slot);
+    if (slot.value.empty() && !slot.stored) return Evict(slot);
     const size_t bytes = sizeof slot + slot.key_bytes.size() + 48 + slot.value.memory_bytes();
     memory_bytes_ += bytes - std::exchange(slot.memory_bytes, bytes);
     largest_bytes_ = std::max(largest_bytes_, bytes);
@@ -93,6 +95,7 @@ class StateCache {
 
   // Adds every changed value to `changes`, which the caller writes before its next Acquire.
   void WriteBack(ChangeSet& changes) {
+    WEIR_CHECK(acquired_ == 0);  // A change is noted only by Release.
     constexpr size_t kLookAhead = 4;
     const std::vector<Slot*> dirty = std::exchange(dirty_, {});
     ByteBuffer bytes;
@@ -102,7 +105,7 @@ class StateCache {
       slot.dirty_index = kClean;
       if (slot.value.empty()) {
         changes.Delete(slot.key());
-        Forget(slot);
+        Evict(slot);
         continue;
       }
       bytes.Clear();
@@ -112,8 +115,9 @@ class StateCache {
     }
   }
 
-  // Right after WriteBack: forgets every value.
+  // Evicts every value. Only right after WriteBack.
   void Clear() {
+    WEIR_CHECK(acquired_ == 0 && dirty_.empty());
     DeleteAll();
     slots_ = {};
     memory_bytes_ = 0;
@@ -133,7 +137,7 @@ class StateCache {
     return in.ok() && in.done() ? absl::OkStatus() : Damaged("a stored value is malformed");
   }
 
-  void Forget(Slot& slot) {
+  void Evict(Slot& slot) {
     if (const size_t index = slot.dirty_index; index != kClean) {
       dirty_[index] = dirty_.back();
       dirty_[index]->dirty_index = index;
@@ -154,9 +158,10 @@ class StateCache {
   StateStore& store_;
   PointerIndex<Slot> slots_;  // Owns them.
   std::vector<Slot*> dirty_;
+  size_t acquired_ = 0;
   size_t memory_bytes_ = 0;
   size_t largest_bytes_ = 0;
-  bool has_all_;  // A key that is not here is not in the store either.
+  bool has_all_;  // Nothing was evicted, so a miss need not read the store.
 };
 
 }  // namespace weir::state

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "common/base/check.h"
 #include "state/store/work_folder.h"
 
 namespace weir::state {
@@ -13,7 +14,7 @@ namespace {
 // Below every tag in use.
 constexpr auto kNoTag = static_cast<StateTag>(0);
 
-// It makes no parent: a work folder that is gone would come back unlocked, and open to all users.
+// Never creates the parent: a deleted work folder would come back unlocked and world-readable.
 absl::Status MakeScratchFolder(const std::string& folder) {
   std::error_code error;
   std::filesystem::create_directory(folder, error);
@@ -21,7 +22,7 @@ absl::Status MakeScratchFolder(const std::string& folder) {
   return LocalStateFailure(ErrnoStatus(error.value(), "cannot make the folder " + folder));
 }
 
-bool IsUnderWay(const std::future<absl::Status>& write) {
+bool IsRunning(const std::future<absl::Status>& write) {
   return write.valid() && write.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
 }
 
@@ -49,7 +50,7 @@ absl::StatusOr<std::unique_ptr<StateStore>> StateStore::Open(
   }
   store->untouched_ = parts.empty();
 
-  // A database that holds nothing foreign goes on as it is, with its files in storage.
+  // A restored database with only our key groups is reused, and its files need no new upload.
   const auto whole = std::ranges::find_if(parts, [&](const proto::KeyedState* state) {
     return own.first <= state->first_key_group() && state->end_key_group() <= own.end;
   });
@@ -69,7 +70,7 @@ absl::StatusOr<std::shared_ptr<Database>> StateStore::Fetch(const proto::KeyedSt
   WEIR_RETURN_IF_ERROR(MakeScratchFolder(options_.folder));
   WEIR_RETURN_IF_ERROR(MakeScratchFolder(folder));
   for (const proto::StateFile& file : state.files()) {
-    WEIR_RETURN_IF_ERROR(options_.shelf->Fetch(file, folder, *options_.stopping));
+    WEIR_RETURN_IF_ERROR(options_.recovery_cache->Fetch(file, folder, *options_.stopping));
   }
   return Database::Open(folder, state.manifest(), options_.cache);
 }
@@ -92,6 +93,11 @@ absl::Status StateStore::CopyOwnKeyGroups(const proto::KeyedState& state) {
 }
 
 absl::Status StateStore::Ingest(ChangeSet& changes) {
+  // A key of another subtask's key group would be lost at the next restore.
+  for (size_t i = 0; i < changes.size(); ++i) {
+    const int group = KeyGroupOfStateKey(changes.at(i).key);
+    WEIR_CHECK(key_groups().first <= group && group < key_groups().end);
+  }
   if (!database_) {
     WEIR_ASSIGN_OR_RETURN(database_, Fetch({}));
   }
@@ -105,13 +111,13 @@ absl::Status StateStore::AwaitWrite() {
 
 absl::Status StateStore::Write(ChangeSet changes, std::function<void(ChangeSet&)> add_more) {
   const bool nothing_new = changes.empty() && !add_more;
-  if (std::exchange(at_barrier_, false) && IsUnderWay(write_) && !IsUnderWay(overtaken_write_)) {
+  if (std::exchange(at_barrier_, false) && IsRunning(write_) && !IsRunning(overtaken_write_)) {
     if (nothing_new) return absl::OkStatus();
-    overtaken_write_ = std::move(write_);  // A failure stays, so the later write returns it too.
+    overtaken_write_ = std::move(write_);  // The next write also returns its failure.
   } else {
     WEIR_RETURN_IF_ERROR(AwaitWrite());
   }
-  // A merge that has ended holds on to its inputs until the mirror is next called.
+  // The mirror frees the inputs of a finished merge only when it is called.
   if (nothing_new) return mirror_ ? mirror_->Apply(changes, limit_bytes_()) : absl::OkStatus();
   untouched_ = false;
   const auto done = std::make_shared<std::promise<absl::Status>>();
@@ -121,7 +127,7 @@ absl::Status StateStore::Write(ChangeSet changes, std::function<void(ChangeSet&)
   writer_->Post([this, done, mirrored, limit_bytes = limit_bytes_(), add_more = std::move(add_more),
                  pending = std::make_shared<ChangeSet>(std::move(changes))] {
     if (add_more) add_more(*pending);
-    // Even after a failure, of which a Get that the mirror answers does not hear.
+    // Also after a failure, because a Get that the mirror answers does not check for one.
     if (mirror_) write_failure_.Update(mirror_->Apply(*pending, limit_bytes));
     mirrored->set_value();
     if (write_failure_.ok()) write_failure_ = Ingest(*pending);
@@ -141,12 +147,12 @@ absl::StatusOr<std::optional<std::string>> StateStore::Get(std::string_view key,
   }
   WEIR_RETURN_IF_ERROR(AwaitWrite());
   if (!database_) return std::nullopt;
-  if (fill_cache && !covered) WEIR_RETURN_IF_ERROR(NoteSlowRead(key));
+  if (fill_cache && !covered) WEIR_RETURN_IF_ERROR(OnSlowRead(key));
   return database_->Get(key, fill_cache);
 }
 
 // An operator looks up keys of one tag only, so that is the one to mirror.
-absl::Status StateStore::NoteSlowRead(std::string_view key) {
+absl::Status StateStore::OnSlowRead(std::string_view key) {
   constexpr uint64_t kReadsPerPiece = 256;
   if (++slow_reads_ % kReadsPerPiece != 0) return absl::OkStatus();
   if (!mirror_)
@@ -166,6 +172,7 @@ absl::Status StateStore::Scan(int key_group, StateTag tag, std::string_view from
 
 absl::StatusOr<StateStore::Upload> StateStore::Snapshot(
     CheckpointId id, CheckpointId base, const std::function<absl::Status()>& write_back) {
+  WEIR_CHECK(base < id && !at_barrier_);
   at_barrier_ = true;
   const absl::Status written = write_back();
   at_barrier_ = false;
@@ -184,7 +191,7 @@ absl::StatusOr<StateStore::Upload> StateStore::Snapshot(
 
 absl::StatusOr<int64_t> StateStore::UploadFiles(const Database::Frozen& frozen, CheckpointId id,
                                                 CheckpointId base, proto::KeyedState& state) {
-  // The JobManager may have deleted what any other checkpoint uploaded.
+  // Only the files of `base` can be reused: the JobManager may have deleted any others.
   std::erase_if(uploaded_, [&](const auto& entry) { return entry.first != base; });
   const FilesByName& shared = uploaded_[base];
   FilesByName& files = uploaded_[id];
@@ -194,8 +201,8 @@ absl::StatusOr<int64_t> StateStore::UploadFiles(const Database::Frozen& frozen, 
       files[name] = found->second;
     } else {
       WEIR_ASSIGN_OR_RETURN(
-          files[name],
-          options_.shelf->Upload(frozen.folder, name, {options_.attempt, id}, *options_.stopping));
+          files[name], options_.recovery_cache->Upload(frozen.folder, name, {options_.attempt, id},
+                                                       *options_.stopping));
       copied_bytes += files[name].size_bytes();
     }
     *state.add_files() = files[name];

@@ -27,17 +27,17 @@ namespace weir::state {
 // Writes and snapshots queue up for one background thread, so a snapshot holds exactly the writes
 // before it, and neither holds up the stream. Only the task's thread calls these methods.
 //
-// A store that is read much builds a Mirror of itself, a piece at a time, at a pace that costs
-// about as much as those reads did.
+// A store that is read often builds a Mirror of itself in small steps, spending about as much time
+// on that as on the slow reads.
 class StateStore {
  public:
   struct Options {
-    // Local, and this store's alone. Made as needed, in a folder that exists, and removed at the
-    // end.
+    // A local folder for this store alone, in an existing parent. Created on demand, and removed
+    // with the store.
     std::string folder;
     KeyGroupRange key_groups;
     std::shared_ptr<rocksdb::Cache> cache;
-    std::shared_ptr<FileShelf> shelf;
+    std::shared_ptr<LocalRecoveryCache> recovery_cache;
     Attempt attempt;
     const std::atomic<bool>* stopping = nullptr;
   };
@@ -58,25 +58,25 @@ class StateStore {
   // True if nothing was restored and nothing has been written.
   bool untouched() const { return untouched_; }
 
-  // What the mirror takes, and how to ask for the most that it should.
+  // The mirror's memory use, and a callback for its limit.
   size_t memory_bytes() const { return mirror_ ? mirror_->memory_bytes() : 0; }
   void LimitMemory(std::function<size_t()> limit_bytes) { limit_bytes_ = std::move(limit_bytes); }
 
-  // Waits only for the write before it, whose failure it returns. If there is `add_more`, the
-  // store's thread first has it add the changes that are slow to make.
+  // Queues a write. Waits only for the previous write, and returns its failure. `add_more` runs on
+  // the store's thread, to add changes that are slow to encode.
   absl::Status Write(ChangeSet changes, std::function<void(ChangeSet&)> add_more = nullptr);
 
   // Reads see every write, so they wait for one that is under way. Without `fill_cache`, a read
-  // does nothing to make later ones faster.
+  // fills neither the block cache nor the mirror.
   absl::StatusOr<std::optional<std::string>> Get(std::string_view key, bool fill_cache = true);
 
-  // Visits, in order, the keys of `key_group` under `tag` whose rest is not below `from`.
+  // Visits the keys of `key_group` and `tag` in order, starting at their prefix plus `from`.
   absl::Status Scan(int key_group, StateTag tag, std::string_view from,
                     const Database::Visitor& visit);
 
-  // Runs `write_back`, and then fixes the contents for checkpoint `id`. Files that `base` has are
-  // not copied again. One Write within it does not wait, or a barrier would stand behind a whole
-  // spill.
+  // Runs `write_back`, then freezes the contents for checkpoint `id`. Files of checkpoint `base`
+  // are not uploaded again. The first Write in `write_back` does not wait for the previous write,
+  // so that a spill does not delay the barrier.
   absl::StatusOr<Upload> Snapshot(CheckpointId id, CheckpointId base,
                                   const std::function<absl::Status()>& write_back);
 
@@ -89,7 +89,7 @@ class StateStore {
   absl::Status CopyOwnKeyGroups(const proto::KeyedState& state);
   absl::Status Ingest(ChangeSet& changes);
   absl::Status AwaitWrite();
-  absl::Status NoteSlowRead(std::string_view key);
+  absl::Status OnSlowRead(std::string_view key);
   absl::StatusOr<int64_t> UploadFiles(const Database::Frozen& frozen, CheckpointId id,
                                       CheckpointId base, proto::KeyedState& state);
 
@@ -100,11 +100,11 @@ class StateStore {
   // Opened by the first write. The task's thread touches it only when no write is under way.
   std::shared_ptr<Database> database_;
   std::future<absl::Status> write_;
-  std::future<absl::Status> overtaken_write_;  // The one that a barrier last did not wait for.
+  std::future<absl::Status> overtaken_write_;  // The last write that a barrier did not wait for.
   bool at_barrier_ = false;
-  absl::Status write_failure_;  // Belongs with `database_`. After a lost write nothing is safe.
+  absl::Status write_failure_;  // Guarded like `database_`. Once set, all writes fail.
 
-  // A write reaches the mirror first, and the task's thread may read that once it has.
+  // A write updates the mirror first. The task's thread may read it once `mirrored_` is ready.
   std::unique_ptr<Mirror> mirror_;
   std::future<void> mirrored_;
   std::function<size_t()> limit_bytes_ = [] { return size_t{1} << 20; };

@@ -6,11 +6,13 @@
 #include <optional>
 #include <string>
 
+#include "common/base/check.h"
+
 namespace weir::state {
 namespace {
 
-constexpr size_t kMostInlineBytes = 4096;
-constexpr size_t kMostRecordBytes = size_t{1} << 31;
+constexpr size_t kMaxInlineBytes = 4096;
+constexpr size_t kMaxRecordBytes = size_t{1} << 31;
 constexpr size_t kAllocatorBytes = 16;
 
 size_t WholeWords(size_t bytes) { return (bytes + 7) / 8 * 8; }
@@ -56,7 +58,7 @@ StateTable::Cell* StateTable::Load(const StateKey& key, RecordId id, size_t expe
     if (read.ok()) stored = *std::move(read);
   }
   if (stored) expected_bytes = stored->size();
-  const size_t room = expected_bytes <= kMostInlineBytes ? WholeWords(expected_bytes) : 0;
+  const size_t room = expected_bytes <= kMaxInlineBytes ? WholeWords(expected_bytes) : 0;
   const size_t key_room = WholeWords(key.bytes.size());
   auto* const cell = new (::operator new(sizeof(Cell) + key_room + room))
       Cell{.hash = HashOf(key, id),
@@ -86,7 +88,7 @@ void StateTable::MarkDirty(Cell* cell) {
 }
 
 void StateTable::Grow(Cell* cell, size_t size) {
-  if (size > kMostRecordBytes) Fail(Unmet("a row of more than 2 GiB cannot be kept in state"));
+  if (size > kMaxRecordBytes) Fail(Unmet("a row of more than 2 GiB cannot be kept in state"));
   const size_t capacity = WholeWords(std::max<size_t>(size, cell->capacity / 2 * 3));
   auto* const data = static_cast<char*>(::operator new(capacity));
   std::memcpy(data, cell->data, cell->size);
@@ -97,7 +99,7 @@ void StateTable::Grow(Cell* cell, size_t size) {
   cell_bytes_ += BytesOf(*cell);
 }
 
-// An empty record stays while the store has to hear of it, or would have to be asked for it.
+// Keeps an empty record if its deletion must be written, or if it saves a read of the store.
 void StateTable::Release(Cell* cell) {
   if (cell->stored || (!has_all_ && cell->dirty_index == kClean)) return;
   if (cell->dirty_index != kClean) {
@@ -110,20 +112,27 @@ void StateTable::Release(Cell* cell) {
 }
 
 void StateTable::Free(Cell* cell) {
+  WEIR_CHECK(cell->pins == 0);
   cell_bytes_ -= BytesOf(*cell);
   if (cell->capacity > cell->inline_bytes) ::operator delete(cell->data);
   ::operator delete(cell);
 }
 
 void StateTable::WriteBack(ChangeSet changes) {
+  WriteUnpinned(std::move(changes));
+  const bool no_changed_record_is_pinned = dirty_.empty();
+  WEIR_CHECK(no_changed_record_is_pinned);
+}
+
+void StateTable::WriteUnpinned(ChangeSet changes) {
   constexpr size_t kAhead = 8;
   const std::vector<Cell*> dirty = std::exchange(dirty_, {});
   changes.Reserve(dirty.size(), cell_bytes_ / (cells_.size() + 1) * dirty.size());
   for (size_t i = 0; i < dirty.size(); ++i) {
     if (i + kAhead < dirty.size()) PointerIndex<Cell>::PrefetchObject(dirty[i + kAhead]);
     Cell* const cell = dirty[i];
-    if (cell->holders > 0) {
-      MarkDirty(cell);  // Its holder may go on writing to it.
+    if (cell->pins > 0) {
+      MarkDirty(cell);  // It may still be changed through a pointer.
       continue;
     }
     const std::string_view key = StoreKeyOf(cell->key(), cell->group, {cell->space, cell->page});
@@ -141,18 +150,18 @@ void StateTable::WriteBack(ChangeSet changes) {
   if (status_.ok()) Fail(store_.Write(std::move(changes)));
 }
 
-// Forgets the records that were used only once, then halves the rest at random until there is room.
+// Evicts the records that were used only once, then random halves of the rest until there is room.
 void StateTable::SpillIfFull() {
   if (memory_bytes() <= std::max(limit_bytes_, 2 * unspillable_bytes_)) return;
-  WriteBack();
-  constexpr int kMostRounds = 8;
-  for (int round = 0; round < kMostRounds && memory_bytes() > limit_bytes_ / 3 * 2; ++round) {
-    // Not a bit of the hash as it is, which would empty whole stretches of the index.
+  WriteUnpinned({});
+  constexpr int kMaxRounds = 8;
+  for (int round = 0; round < kMaxRounds && memory_bytes() > limit_bytes_ / 3 * 2; ++round) {
+    // Remix the hash, or eviction would empty whole stretches of the index.
     const uint32_t coin = (++spills_ * 0x9e3779b1U) | 1;
     cells_.Retain([&](Cell* cell) {
       const bool stays = round == 0 ? cell->reused : cell->hash * coin >> 31 != 0;
       cell->reused = false;
-      if (stays || cell->holders > 0) return true;
+      if (stays || cell->pins > 0) return true;
       has_all_ = false;
       Free(cell);
       return false;

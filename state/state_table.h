@@ -12,31 +12,32 @@
 
 namespace weir::state {
 
-// Whose state something is: an encoded key, its hash and its key group. The hash is HashBytes, or
-// for records that only one piece of code names, whatever that always uses.
+// An encoded key with its hash and key group. The hash is HashBytes, but code that has records of
+// its own may use any function, as long as it always uses the same.
 struct StateKey {
   std::string_view bytes;
   uint64_t hash = 0;
   int group = 0;
 };
 
-// Which of a key's records: operators number their kinds of state, and a SortedMap its pages.
+// Names one of a key's records. An operator uses a `space` for each kind of state, and a SortedMap
+// numbers its pages.
 struct RecordId {
   uint16_t space = 0;
   uint32_t page = 0;
 };
 
-// The records of a StateStore as runs of bytes that are changed in place. An empty record and an
-// absent one are the same. While all of them fit in memory, the store is never read. When they do
-// not, any Find or Open may write back and forget records that nobody holds.
+// A write-back cache of a StateStore's records, which are byte strings changed in place. An empty
+// record is the same as an absent one. While all fit in memory, the store is never read. Otherwise
+// any Find or Open may write back and evict records that are not pinned.
 //
 // A failure of the store is kept in status(), and records read as empty from then on. So callers
-// need check only before they let a result out.
+// need only check it before emitting a result.
 class StateTable {
   struct Cell;
 
  public:
-  // Keeps a record in memory. Views of it stay valid until it is resized.
+  // Pins a record in memory. Views of it stay valid until it is resized.
   class Record {
    public:
     Record() = default;
@@ -49,7 +50,7 @@ class StateTable {
       return *this;
     }
     ~Record() {
-      if (cell_ != nullptr && --cell_->holders == 0 && cell_->size == 0) table_->Release(cell_);
+      if (cell_ != nullptr && --cell_->pins == 0 && cell_->size == 0) table_->Release(cell_);
     }
 
     bool empty() const { return cell_ == nullptr || cell_->size == 0; }
@@ -62,7 +63,7 @@ class StateTable {
       return cell_->data;
     }
 
-    // Edit, with a new size. Added bytes have no set value.
+    // Edit, with a new size. Added bytes are uninitialized.
     char* Resize(size_t size) {
       if (size > cell_->capacity) table_->Grow(cell_, size);
       cell_->size = static_cast<uint32_t>(size);
@@ -72,7 +73,7 @@ class StateTable {
       if (!empty()) Resize(0);
     }
 
-    // Edit, of a record that starts with `bytes` which are zeros at first.
+    // Edit, after padding the record with zeros to at least `bytes`.
     char* EditAtLeast(size_t bytes) {
       if (const size_t had = size(); had < bytes) std::memset(Resize(bytes) + had, 0, bytes - had);
       return Edit();
@@ -97,13 +98,13 @@ class StateTable {
       tail.copy(Resize(sizeof(Head) + tail.size()) + sizeof(Head), tail.size());
     }
 
-    // A number for the holder's own use. It is not stored, and is zero in a record just loaded.
+    // A scratch number for the caller. It is not stored, and is zero after loading.
     uint32_t& mark() { return cell_->mark; }
 
    private:
     friend StateTable;
     Record(StateTable* table, Cell* cell) : table_(table), cell_(cell) {
-      if (cell != nullptr) ++cell->holders;
+      if (cell != nullptr) ++cell->pins;
     }
 
     StateTable* table_ = nullptr;
@@ -123,7 +124,7 @@ class StateTable {
   }
   void SetLimit(size_t limit_bytes);
 
-  // Makes the record if need be, with room for `expected_bytes`.
+  // Creates the record if it is absent, with room for `expected_bytes`.
   Record Open(const StateKey& key, RecordId id, size_t expected_bytes = 0) {
     Cell* const cell = Lookup(key, id);
     return {this, cell != nullptr ? cell : Load(key, id, expected_bytes)};
@@ -135,16 +136,17 @@ class StateTable {
     return {this, cell != nullptr || has_all_ ? cell : Load(key, id, 0)};
   }
 
-  // Says that a record will be wanted, in a dozen rows or more. Only the key's hash counts.
+  // Call this about a dozen rows ahead. Only the key's hash is used.
   void Prefetch(const StateKey& key, RecordId id) { cells_.Prefetch(HashOf(key, id)); }
 
-  // Hands every changed record that nobody holds to the store, along with `changes`.
+  // For a checkpoint: writes every changed record to the store, along with `changes`. It is fatal
+  // if a changed record is still pinned, because the checkpoint would lack that change.
   void WriteBack(ChangeSet changes = {});
 
  private:
   static constexpr uint32_t kClean = UINT32_MAX;
 
-  // One allocation: this, the key, and from the next whole word `inline_bytes` for the value.
+  // One allocation holds this, the key, and `inline_bytes` for the value, aligned to 8 bytes.
   struct Cell {
     std::string_view key() const { return {reinterpret_cast<const char*>(this + 1), key_size}; }
 
@@ -159,9 +161,9 @@ class StateTable {
     uint16_t space;
     uint16_t group;
     uint16_t inline_bytes;
-    uint8_t holders;
+    uint8_t pins;
     bool stored : 1;
-    bool reused : 1;  // Since the last spill.
+    bool reused : 1;  // Looked up since the last spill.
   };
 
   static uint32_t HashOf(const StateKey& key, RecordId id) {
@@ -184,6 +186,7 @@ class StateTable {
   void Grow(Cell* cell, size_t size);
   void Release(Cell* cell);
   void Free(Cell* cell);
+  void WriteUnpinned(ChangeSet changes);
   void SpillIfFull();
 
   StateStore& store_;
@@ -192,9 +195,9 @@ class StateTable {
   std::vector<Cell*> dirty_;
   size_t cell_bytes_ = 0;
   size_t limit_bytes_;
-  size_t unspillable_bytes_ = 0;  // What the last spill left, if that was too much.
+  size_t unspillable_bytes_ = 0;  // What the last spill could not free, if over the limit.
   uint32_t spills_ = 0;
-  bool has_all_;  // A record that is not here is not in the store either.
+  bool has_all_;  // Nothing was evicted, so a miss need not read the store.
   ByteBuffer store_key_;
 };
 

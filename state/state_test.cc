@@ -26,7 +26,7 @@ class Store : public ::testing::Test {
     return StateStore::Open({.folder = folder_ / fmt::format("local-{}", ++opened_),
                              .key_groups = groups,
                              .cache = memory_.block_cache(),
-                             .shelf = shelf_,
+                             .recovery_cache = recovery_cache_,
                              .attempt = Attempt(opened_),
                              .stopping = &stopping_},
                             from, CheckpointId(1));
@@ -53,7 +53,8 @@ class Store : public ::testing::Test {
 
   ScratchFolder folder_;
   std::shared_ptr<Storage> storage_ = *OpenStorage(folder_ / "storage");
-  std::shared_ptr<FileShelf> shelf_ = std::make_shared<FileShelf>(folder_ / "shelf", storage_);
+  std::shared_ptr<LocalRecoveryCache> recovery_cache_ =
+      std::make_shared<LocalRecoveryCache>(folder_ / "cache", storage_);
   MemoryBudget memory_{64 << 20, 1};
   std::atomic<bool> stopping_ = false;
   int opened_ = 0;
@@ -129,7 +130,7 @@ TEST_F(Store, ADamagedFileIsNamedAndNeverRestored) {
   const std::string name = "storage/" + state.files(0).path();
   std::string bytes = folder_.Read(name);
 
-  shelf_->KeepOnly({}, {Attempt(1), CheckpointId(1)});
+  recovery_cache_->KeepOnly({}, {Attempt(1), CheckpointId(1)});
   bytes[0] ^= 1;
   const std::string path = folder_.Write(name, bytes);
   EXPECT_THAT(Open({0, 4}, {state}), FailsWith(path + " is damaged: its checksum"));
@@ -144,7 +145,7 @@ TEST_F(Store, ARestoreTakesTheFilesThatAreStillHereUnlessTheyAreDamaged) {
   Put(*store, Key(1, "a"), "1");
   const proto::KeyedState state = Snapshot(*store, 1, 0);
   store.reset();
-  shelf_->KeepOnly(Paths(state), {Attempt(1), CheckpointId(1)});
+  recovery_cache_->KeepOnly(Paths(state), {Attempt(1), CheckpointId(1)});
 
   const std::string path = state.files(0).path();
   std::filesystem::rename(folder_ / "storage", folder_ / "away");
@@ -153,7 +154,7 @@ TEST_F(Store, ARestoreTakesTheFilesThatAreStillHereUnlessTheyAreDamaged) {
   store.reset();
 
   std::filesystem::rename(folder_ / "away", folder_ / "storage");
-  folder_.Write("shelf" + path.substr(path.find('/')), "rotten");
+  folder_.Write("cache" + path.substr(path.find('/')), "rotten");
   ASSERT_OK_AND_ASSIGN(store, Open({0, 4}, {state}));
   EXPECT_EQ(*store->Get(Key(1, "a")), "1");
 }

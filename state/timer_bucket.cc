@@ -6,9 +6,9 @@
 namespace weir::state {
 
 void TimerBucket::Add(QueuedTimer timer, bool written) {
-  uint64_t lead = 0;
-  CopyBytes(timer.owner.substr(0, sizeof lead), reinterpret_cast<char*>(&lead));
-  added_.push_back({timer.time, __builtin_bswap64(lead), owners_.size(),
+  uint64_t prefix = 0;
+  CopyBytes(timer.owner.substr(0, sizeof prefix), reinterpret_cast<char*>(&prefix));
+  added_.push_back({timer.time, __builtin_bswap64(prefix), owners_.size(),
                     static_cast<uint32_t>(timer.owner.size()), written});
   owners_.AppendShort(timer.owner);
   has_unwritten_ = has_unwritten_ || !written;
@@ -17,13 +17,12 @@ void TimerBucket::Add(QueuedTimer timer, bool written) {
   } else if (IsLater(added_.front(), added_.back())) {
     std::swap(added_.front(), added_.back());
   }
-  // Or equal timers, and the owners of those that have gone, could pile up.
-  constexpr size_t kFewestToSettle = 16 << 10;
-  if (++adds_ >= std::max(kFewestToSettle, 2 * sorted_.size())) Settle();
+  // Compact now and then, or duplicates and the owners of popped timers would pile up.
+  constexpr size_t kMinAddsToCompact = 16 << 10;
+  if (++adds_ >= std::max(kMinAddsToCompact, 2 * sorted_.size())) Compact();
 }
 
-// Sorts all, and keeps one of each.
-void TimerBucket::Settle() {
+void TimerBucket::Compact() {
   std::ranges::sort(added_, later());
   std::vector<Entry> added = std::exchange(added_, {});
   if (const auto middle = std::ssize(sorted_); middle == 0) {
@@ -65,7 +64,7 @@ TimerBucket::Entry TimerBucket::PopEntry() {
 }
 
 bool TimerBucket::Pop() {
-  if (sorted_.empty()) Settle();
+  if (sorted_.empty()) Compact();
   Entry entry = PopEntry();
   while (!empty() && earliest() == View(entry)) entry.written = PopEntry().written || entry.written;
   return entry.written;

@@ -17,13 +17,14 @@ struct QueuedTimer {
   friend auto operator<=>(const QueuedTimer&, const QueuedTimer&) = default;
 };
 
-// The timers of one stretch of time. Until the first is taken, adding one is only appending it.
-// They are then sorted all at once, while they are in the processor's cache. Equal timers merge.
+// The timers of one short time range. Add only appends until the first Pop, which sorts them all at
+// once. Equal timers are deduplicated.
 //
 // The views that it returns are valid until its next change.
 class TimerBucket {
  public:
   bool empty() const { return sorted_.empty() && added_.empty(); }
+  bool has_unwritten() const { return has_unwritten_; }
   size_t memory_bytes() const {
     return sizeof *this + (sorted_.capacity() + added_.capacity()) * sizeof(Entry) +
            owners_.capacity();
@@ -42,7 +43,7 @@ class TimerBucket {
     return places < sorted_.size() ? View(sorted_[sorted_.size() - 1 - places]).owner : "";
   }
 
-  // Calls `write` with each timer that is not written, which it then is.
+  // Calls `write` with each timer that is not written, and marks it as written.
   void WriteBack(const auto& write) {
     if (!std::exchange(has_unwritten_, false)) return;
     for (std::vector<Entry>* entries : {&sorted_, &added_}) {
@@ -58,8 +59,8 @@ class TimerBucket {
  private:
   struct Entry {
     int64_t time;
-    uint64_t lead;  // The owner's first bytes as a number, which settles most ties.
-    size_t offset;  // In `owners_`.
+    uint64_t prefix;  // The owner's first eight bytes, to break most ties cheaply.
+    size_t offset;    // In `owners_`.
     uint32_t size;
     bool written;
   };
@@ -69,7 +70,7 @@ class TimerBucket {
   }
   bool IsLater(const Entry& left, const Entry& right) const {
     if (left.time != right.time) return left.time > right.time;
-    return left.lead != right.lead ? left.lead > right.lead : View(left) > View(right);
+    return left.prefix != right.prefix ? left.prefix > right.prefix : View(left) > View(right);
   }
   auto later() const {
     return [this](const Entry& left, const Entry& right) { return IsLater(left, right); };
@@ -79,12 +80,12 @@ class TimerBucket {
   }
 
   Entry PopEntry();
-  void Settle();
+  void Compact();
 
   std::vector<Entry> sorted_;  // The latest first.
   std::vector<Entry> added_;   // The earliest first. A heap, unless nothing is sorted.
   ByteBuffer owners_;
-  size_t adds_ = 0;  // Since Settle.
+  size_t adds_ = 0;  // Since Compact.
   bool has_unwritten_ = false;
 };
 

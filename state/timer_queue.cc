@@ -1,7 +1,8 @@
 #include "state/timer_queue.h"
 
-#include <algorithm>
 #include <queue>
+
+#include "common/base/check.h"
 
 namespace weir::state {
 namespace {
@@ -9,7 +10,7 @@ namespace {
 // A bucket holds about a second.
 constexpr int kBucketBits = 10;
 
-// Enough to pay for a seek in every key group.
+// Enough to amortize a seek in every key group.
 constexpr size_t kRefillTimers = 16'384;
 
 bool Precedes(QueuedTimer timer, const std::pair<int64_t, std::string>& other) {
@@ -34,7 +35,7 @@ std::string_view TimerQueue::KeyOf(Timer timer) {
   return key_.view();
 }
 
-void TimerQueue::NoteHead() {
+void TimerQueue::UpdateHead() {
   if (!buckets_.empty()) head_ = buckets_.begin()->second.earliest();
 }
 
@@ -44,7 +45,7 @@ void TimerQueue::Insert(Timer timer, bool written) {
   if (!is_new) memory_bytes_ -= bucket.memory_bytes();
   bucket.Add(timer, written);
   memory_bytes_ += bucket.memory_bytes();
-  if (place == buckets_.begin()) NoteHead();
+  if (place == buckets_.begin()) UpdateHead();
 }
 
 void TimerQueue::Add(int64_t time, std::string_view owner) {
@@ -52,6 +53,7 @@ void TimerQueue::Add(int64_t time, std::string_view owner) {
 }
 
 absl::StatusOr<TimerQueue::Timer> TimerQueue::Pop() {
+  WEIR_CHECK(head() != nullptr);
   popped_.Clear();
   popped_.AppendShort(head_.owner);
   const Timer timer{head_.time, popped_.view()};
@@ -63,8 +65,9 @@ absl::StatusOr<TimerQueue::Timer> TimerQueue::Pop() {
   } else {
     memory_bytes_ += bucket.memory_bytes();
   }
-  NoteHead();
+  UpdateHead();
   if (horizon_ && (buckets_.empty() || !Precedes(head_, *horizon_))) WEIR_RETURN_IF_ERROR(Refill());
+  WEIR_CHECK(timer.time <= next_time());
   return timer;
 }
 
@@ -81,25 +84,27 @@ void TimerQueue::LowerHorizon(Timer timer) {
 void TimerQueue::Shrink(size_t bytes) {
   while (memory_bytes_ > bytes && buckets_.size() > 1) {
     const auto last = std::prev(buckets_.end());
+    WEIR_CHECK(!last->second.has_unwritten());
     LowerHorizon(last->second.earliest());
     memory_bytes_ -= last->second.memory_bytes();
     buckets_.erase(last);
   }
   if (memory_bytes_ <= bytes) return;
   TimerBucket& bucket = buckets_.begin()->second;
+  WEIR_CHECK(!bucket.has_unwritten());
   TimerBucket kept = bucket.TakeEarliest(bytes);
   if (!bucket.empty()) LowerHorizon(bucket.earliest());
   bucket = std::move(kept);
   memory_bytes_ = bucket.memory_bytes();
-  NoteHead();
+  UpdateHead();
 }
 
-// Timers whose deletion is still among the changes lie below the horizon, so this passes them by.
+// Popped timers may still be in the store, but they are before the horizon and so are skipped.
 absl::Status TimerQueue::Refill() {
   ByteBuffer from;
   from.AppendSortable(horizon_->first);
   from.Append(horizon_->second);
-  std::priority_queue<OwnedTimer> earliest;  // When it is full, its latest is the next horizon.
+  std::priority_queue<OwnedTimer> earliest;  // If it fills up, its top becomes the new horizon.
   const auto consider = [&](std::string_view key, std::string_view) {
     ByteReader in(key.substr(kStatePrefixBytes));
     const Timer timer{in.ReadSortable(), in.rest()};

@@ -16,11 +16,11 @@
 
 namespace weir::state {
 
-// Timers in order of time, as many as the disk holds. Only the earliest need be in memory, and one
+// A priority queue of timers that spills to the store. Only the earliest need be in memory, and one
 // that fires before the next write-back never reaches the store. Timers of one time are ordered by
 // their owner, so the order is the same before and after a restore.
 //
-// A timer cannot be cancelled: its owner ignores it when it comes. Equal timers merge.
+// A timer cannot be deleted: its owner ignores it when it fires. Equal timers are deduplicated.
 class TimerQueue {
  public:
   using Timer = QueuedTimer;
@@ -50,14 +50,14 @@ class TimerQueue {
   // Adds the new timers to the changes.
   void WriteBack();
 
-  // Right after WriteBack: forgets the latest timers, down to about `bytes`.
+  // Evicts the latest timers, down to about `bytes`. Only right after WriteBack.
   void Shrink(size_t bytes);
 
  private:
   using OwnedTimer = std::pair<int64_t, std::string>;
 
   void Insert(Timer timer, bool written);
-  void NoteHead();
+  void UpdateHead();
   void LowerHorizon(Timer timer);
   std::string_view KeyOf(Timer timer);
   absl::Status Refill();
@@ -66,7 +66,7 @@ class TimerQueue {
   StateStore& store_;
   ChangeSet& changes_;
 
-  // Every timer below the horizon, and while there is a horizon at least one.
+  // Has every timer before the horizon, and at least one. Later timers may be only in the store.
   absl::btree_map<int64_t, TimerBucket> buckets_;
   std::optional<OwnedTimer> horizon_;  // Empty: the buckets have them all.
   Timer head_;

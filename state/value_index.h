@@ -9,7 +9,7 @@
 namespace weir::state {
 
 // Finds an entry of a SortedMap by its value, as a retraction must. It is a second map, from a
-// value's hash and a rising number to the entry's key.
+// value's hash and a sequence number to the entry's key.
 class ValueIndex {
  public:
   ValueIndex(StateTable& table, const StateKey& key, uint16_t space) : index_(table, key, space) {}
@@ -18,8 +18,8 @@ class ValueIndex {
     index_.Append(BytesOfNumbers(HashBytes(value)), key);
   }
 
-  // Forgets the earliest entry of `entries` that has `value`, and leaves its key in `key`. The
-  // entry itself stays. Returns false if there is none.
+  // Finds the earliest entry of `entries` with `value`, removes it from the index only, and copies
+  // its key to `key`. Returns false if there is none.
   bool Take(SortedMap& entries, std::string_view value, ByteBuffer& key) {
     const uint64_t hash = HashBytes(value);
     const std::string_view prefix = BytesOfNumbers(hash);

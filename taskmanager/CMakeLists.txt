@@ -17,5 +17,5 @@ weir_library(weir_taskmanager
   PRIVATE weir_http_server weir_rpc)
 
 weir_test(taskmanager_test
-  SOURCES exchange/frame_queue_test.cc exchange/input_gate_test.cc
+  SOURCES exchange/frame_queue_test.cc exchange/input_gate_test.cc exchange/link_test.cc
   LIBRARIES weir_taskmanager)

@@ -27,10 +27,11 @@ absl::StatusOr<std::shared_ptr<Deployment>> Deployment::Start(proto::Execution e
   job.graph = std::move(*deploy.mutable_graph());
   job.restored_from = CheckpointId(deploy.restored_checkpoint());
   std::ranges::move(*deploy.mutable_states(), std::back_inserter(job.restored));
-  job.shelf = deployment->environment_.shelf;
-  // One in a work folder that has been replaced is of no more use.
-  if (!job.shelf || !job.shelf->folder().starts_with(deployment->environment_.work_folder)) {
-    job.shelf = std::make_shared<state::FileShelf>(
+  job.recovery_cache = deployment->environment_.recovery_cache;
+  // A cache cannot be reused if its work folder has been removed since.
+  if (!job.recovery_cache ||
+      !job.recovery_cache->folder().starts_with(deployment->environment_.work_folder)) {
+    job.recovery_cache = std::make_shared<state::LocalRecoveryCache>(
         fmt::format("{}/{}-{}-shelf", deployment->environment_.work_folder, job.id, job.attempt),
         job.job_folder);
   }
@@ -55,7 +56,7 @@ void Deployment::CreateTasks() {
       id.set_subtask(subtask);
       tasks_.push_back(
           std::make_unique<Task>(job_, chains[chain], id, [this](proto::ToJobManager message) {
-            if (message.has_acknowledge()) NoteFiles(message.acknowledge());
+            if (message.has_acknowledge()) RememberFiles(message.acknowledge());
             Send(std::move(message));
           }));
       for (const int node : chains[chain].nodes) task_of_[{node, subtask}] = tasks_.back().get();
@@ -68,7 +69,7 @@ void Deployment::CreateTasks() {
     const int sender = job_.graph.nodes(channel.node).inputs(channel.input).node();
     Connect(index, channel, origins[sender][channel.from_subtask]);
   }
-  for (const std::unique_ptr<Task>& task : tasks_) task->SealInputs();
+  for (const std::unique_ptr<Task>& task : tasks_) task->CreateInputGate();
 }
 
 void Deployment::Connect(int index, const Channel& channel, const Origin& origin) {
@@ -106,7 +107,8 @@ Link& Deployment::LinkTo(int slot) {
   const std::string& peer = slots_[slot].taskmanager();
   std::unique_ptr<Link>& link = links_[peer];
   if (!link) {
-    // Said in a task's name, but not through it: one that waits for the link reads no mail.
+    // Report this as the first task's failure, but not through its mailbox: a task that is blocked
+    // on the link does not read its mail.
     link = std::make_unique<Link>(peer, [this](const absl::Status& status) {
       if (job_.stopping) return;
       proto::ToJobManager message;
@@ -141,24 +143,25 @@ void Deployment::Accept(const std::string& peer, FrameStream& stream) {
 void Deployment::OnMessage(const proto::ToTaskManager& message) {
   for (const std::unique_ptr<Task>& task : tasks_) {
     if (message.has_trigger()) {
-      task->Trigger({CheckpointId(message.trigger().checkpoint()),
-                     CheckpointId(message.trigger().base()), message.trigger().halt()});
+      task->TriggerCheckpoint({CheckpointId(message.trigger().checkpoint()),
+                               CheckpointId(message.trigger().base()), message.trigger().halt()});
     } else if (message.has_complete()) {
-      task->Complete(CheckpointId(message.complete().checkpoint()));
+      task->OnCheckpointComplete(CheckpointId(message.complete().checkpoint()));
     } else if (message.has_abort()) {
-      task->Abort(CheckpointId(message.abort().checkpoint()));
+      task->AbortCheckpoint(CheckpointId(message.abort().checkpoint()));
     } else if (const auto& pace = message.pace(); message.has_pace() &&
                                                   pace.task().chain() == task->id().chain() &&
                                                   pace.task().subtask() == task->id().subtask()) {
-      task->Pace(pace.has_slowest_other() ? std::optional(pace.slowest_other()) : std::nullopt);
+      task->AlignWatermark(pace.has_slowest_other() ? std::optional(pace.slowest_other())
+                                                    : std::nullopt);
     }
   }
 }
 
-void Deployment::NoteFiles(const proto::ToJobManager::Acknowledge& acknowledge) {
+void Deployment::RememberFiles(const proto::ToJobManager::Acknowledge& acknowledge) {
   const CheckpointId id(acknowledge.checkpoint());
   const std::lock_guard lock(mutex_);
-  // The one before may be complete, and its ClearShelf still to come.
+  // Keep the previous checkpoint's entry, because PruneRecoveryCache may not have run for it yet.
   std::erase_if(acknowledged_files_,
                 [&](const auto& entry) { return entry.first.value() < id.value() - 1; });
   std::set<std::string>& paths = acknowledged_files_[id];
@@ -167,11 +170,11 @@ void Deployment::NoteFiles(const proto::ToJobManager::Acknowledge& acknowledge) 
   }
 }
 
-void Deployment::ClearShelf(CheckpointId id) {
+void Deployment::PruneRecoveryCache(CheckpointId id) {
   std::unique_lock lock(mutex_);
   const auto files = acknowledged_files_.extract(id);
   lock.unlock();
-  if (files) job_.shelf->KeepOnly(files.mapped(), {job_.attempt, id});
+  if (files) job_.recovery_cache->KeepOnly(files.mapped(), {job_.attempt, id});
 }
 
 std::vector<proto::TaskReport> Deployment::LatestReports() const {

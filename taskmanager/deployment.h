@@ -18,16 +18,15 @@
 
 namespace weir::taskmanager {
 
-// This TaskManager's part of one execution of a job: its tasks, the channels between them, and the
-// links to the other TaskManagers. It runs from Start to Stop, and is joined before it is
-// destroyed. Thread-safe.
+// This TaskManager's part of one attempt of a job: its tasks, the channels between them, and the
+// links to other TaskManagers. Call Stop and Join before destroying it. Thread-safe.
 class Deployment {
  public:
   struct Environment {
     std::string taskmanager;  // This one's id.
     std::string work_folder;
-    std::shared_ptr<state::FileShelf>
-        shelf;  // That of the job's last attempt here, if there was one.
+    // From the job's previous attempt on this TaskManager, if there was one.
+    std::shared_ptr<state::LocalRecoveryCache> recovery_cache;
     state::MemoryBudget* memory = nullptr;
     const Clock* clock = nullptr;
     Security security;
@@ -42,13 +41,15 @@ class Deployment {
   const proto::Execution& execution() const { return execution_; }
   const proto::JobGraph& graph() const { return job_.graph; }
 
-  const std::shared_ptr<state::FileShelf>& shelf() const { return job_.shelf; }
+  const std::shared_ptr<state::LocalRecoveryCache>& recovery_cache() const {
+    return job_.recovery_cache;
+  }
 
-  // Passes a checkpoint notice or a word on pace to the tasks.
+  // Passes a message about a checkpoint or about watermark alignment to the tasks.
   void OnMessage(const proto::ToTaskManager& message);
 
-  // Clears the shelf of what completed checkpoint `id` has left behind. It blocks.
-  void ClearShelf(CheckpointId id);
+  // Deletes the local copies of files that completed checkpoint `id` does not use. It blocks.
+  void PruneRecoveryCache(CheckpointId id);
 
   // Serves the stream that `peer` has dialled, until it breaks or the deployment stops.
   void Accept(const std::string& peer, FrameStream& stream);
@@ -70,7 +71,7 @@ class Deployment {
   Link& LinkTo(int slot);
   void DialPeers();
   void Send(proto::ToJobManager message) const;
-  void NoteFiles(const proto::ToJobManager::Acknowledge& acknowledge);
+  void RememberFiles(const proto::ToJobManager::Acknowledge& acknowledge);
 
   const proto::Execution execution_;
   const Environment environment_;

@@ -40,9 +40,9 @@ class JobManagerClient::Loop {
   void Run() {
     NameThisThread("jobmanager");
     while (const std::optional<FoundLeader> leader = FindLeader()) {
-      const std::string trouble = HoldSession(*leader);
+      const std::string problem = RunSession(*leader);
       if (stopping_) return;
-      Report(leader->address, trouble);
+      Report(leader->address, problem);
       std::this_thread::sleep_for(kTick);
     }
   }
@@ -57,14 +57,14 @@ class JobManagerClient::Loop {
     return std::nullopt;
   }
 
-  void Report(const std::string& address, const std::string& trouble) {
-    if (std::exchange(reported_[address], trouble) == trouble) return;
-    log::Warning("The JobManager at {} {}; trying again", address, trouble);
+  void Report(const std::string& address, const std::string& problem) {
+    if (std::exchange(reported_[address], problem) == problem) return;
+    log::Warning("The JobManager at {} {}; trying again", address, problem);
   }
 
   // Returns why the session ended. A frozen peer can block both reading and writing, so this thread
   // does neither.
-  std::string HoldSession(const FoundLeader& leader) {
+  std::string RunSession(const FoundLeader& leader) {
     grpc::ClientContext call;
     PresentToken(call, security_);
     const auto stream = proto::ControlService::NewStub(leader.channel)->Session(&call);
@@ -81,18 +81,18 @@ class JobManagerClient::Loop {
 
     const bool fell_silent = AwaitEnd(reader, leader.lease_ms);
     call.TryCancel();
-    const std::string trouble = reader.get();
+    const std::string problem = reader.get();
     taskmanager_.OnDisconnected();
     outbox.Close();
     writer.join();
     stream->Finish();
     return fell_silent ? fmt::format("has been silent for {}, so every task here stops",
                                      FormatDuration(leader.lease_ms))
-                       : trouble;
+                       : problem;
   }
 
-  // True if the leader was silent for as long as its lease, and so has been deposed. Time is
-  // counted in ticks, so that a pause of this process is not held against it.
+  // Returns true if the leader has been silent for a whole lease, and so has lost its leadership.
+  // Time is counted in ticks, so that a pause of this process does not count as silence.
   bool AwaitEnd(const std::future<std::string>& reader, int64_t lease_ms) {
     silent_ms_ = 0;
     while (!stopping_ && reader.wait_for(kTick) == std::future_status::timeout) {
@@ -106,7 +106,7 @@ class JobManagerClient::Loop {
   std::string Receive(const grpc::ClientContext& call, ControlStream& stream,
                       const std::string& address) {
     NameThisThread("jobmanager-in");
-    std::string trouble = "cannot be reached";
+    std::string problem = "cannot be reached";
     bool checked = false;
     for (proto::ToTaskManager message; stream.Read(&message);) {
       if (!std::exchange(checked, true)) {
@@ -119,19 +119,19 @@ class JobManagerClient::Loop {
       if (message.has_registered()) {
         log::Info("Registered with the JobManager at {}", address);
         reported_.clear();
-        trouble = "has ended the session, so every task here stops";
+        problem = "has ended the session, so every task here stops";
       }
       if (message.kind_case() != proto::ToTaskManager::KIND_NOT_SET) {
         taskmanager_.OnMessage(std::exchange(message, {}));
       }
     }
-    return trouble;
+    return problem;
   }
 
   const std::vector<std::string> addresses_;
   const Security security_;
   TaskManager& taskmanager_;
-  // The last trouble logged for each address. During a session only its reader touches this.
+  // The last problem logged for each address. During a session only its reader touches this.
   std::map<std::string, std::string> reported_;
   std::atomic<int64_t> silent_ms_ = 0;
   std::atomic<bool> stopping_ = false;

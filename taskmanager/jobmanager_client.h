@@ -9,8 +9,8 @@
 
 namespace weir::taskmanager {
 
-// Keeps a TaskManager in session with a JobManager over gRPC, from construction to destruction.
-// It seeks the leader among `addresses` for as long as it takes, and logs what it is waiting for.
+// Keeps a TaskManager connected to the leading JobManager over gRPC, until it is destroyed. It
+// searches `addresses` for the leader without a time limit, and logs what it is waiting for.
 class JobManagerClient {
  public:
   // `taskmanager` outlives the client.

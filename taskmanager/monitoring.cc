@@ -15,7 +15,7 @@ void AddTask(const proto::JobGraph& graph, const Chain& chain, const proto::Task
   };
   out.AddMs("weir_task_busy_seconds_total", "Time spent working.", labels("task", chain.name),
             report.busy_ms());
-  out.AddMs("weir_task_backpressured_seconds_total", "Time spent waiting for the tasks after it.",
+  out.AddMs("weir_task_backpressured_seconds_total", "Time spent waiting for downstream tasks.",
             labels("task", chain.name), report.backpressured_ms());
   for (const proto::NodeReport& node : report.nodes()) {
     if (graph.nodes(node.node()).internal()) continue;
@@ -24,18 +24,19 @@ void AddTask(const proto::JobGraph& graph, const Chain& chain, const proto::Task
             node.rows_in());
     out.Add("weir_subtask_rows_out_total", "Rows put out since the last restart.", own,
             node.rows_out());
-    out.Add("weir_subtask_state_memory_bytes", "Its working state.", own,
+    out.Add("weir_subtask_state_memory_bytes", "The memory that its state uses.", own,
             node.state_memory_bytes());
   }
 }
 
-HttpReply Scrape(const TaskManager::Vitals& vitals) {
+HttpReply Scrape(const TaskManager::Metrics& metrics) {
   Exposition out;
-  out.Add("weir_taskmanager_registered", "1 while a JobManager has it.", {}, vitals.registered);
-  out.Add("weir_taskmanager_slots", "The slots that it offers.", {}, vitals.slots);
-  out.Add("weir_taskmanager_memory_budget_bytes", "Its --memory.", {}, vitals.memory_bytes);
+  out.Add("weir_taskmanager_registered", "1 while it is registered with a JobManager.", {},
+          metrics.registered);
+  out.Add("weir_taskmanager_slots", "The slots that it offers.", {}, metrics.slots);
+  out.Add("weir_taskmanager_memory_budget_bytes", "Its --memory.", {}, metrics.memory_bytes);
   size_t tasks = 0;
-  for (const auto& [graph, reports] : vitals.jobs) {
+  for (const auto& [graph, reports] : metrics.jobs) {
     const std::vector<Chain> chains = Chains(graph);
     for (const proto::TaskReport& report : reports) {
       AddTask(graph, chains[report.task().chain()], report, out);
@@ -50,12 +51,13 @@ HttpReply Scrape(const TaskManager::Vitals& vitals) {
 
 std::vector<HttpRoute> TaskManagerRoutes(const TaskManager& taskmanager) {
   const auto registered = [&taskmanager] {
-    return taskmanager.vitals().registered ? absl::OkStatus()
-                                           : Unavailable("no JobManager has this TaskManager");
+    return taskmanager.metrics().registered
+               ? absl::OkStatus()
+               : Unavailable("this TaskManager is not registered with a JobManager");
   };
   return {HealthRoute("/healthz", [] { return absl::OkStatus(); }),
           HealthRoute("/readyz", registered),
-          {"GET", "/metrics", [&](const HttpCall&) { return Scrape(taskmanager.vitals()); }}};
+          {"GET", "/metrics", [&](const HttpCall&) { return Scrape(taskmanager.metrics()); }}};
 }
 
 }  // namespace weir::taskmanager

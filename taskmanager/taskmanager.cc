@@ -25,19 +25,19 @@ namespace {
 // How long a peer's stream waits for the deployment that it belongs to.
 constexpr std::chrono::seconds kDeployWait(10);
 
-// How long a crashing process waits for the JobManager to hang up, which shows that it has heard.
-constexpr std::chrono::seconds kHangUpWait(3);
+// How long a crashing process waits for the JobManager to disconnect, which confirms the report.
+constexpr std::chrono::seconds kDisconnectWait(3);
 
-// How long a stopped job's files stay, in case it comes back.
-constexpr int64_t kKeepShelfMs = 30'000;
+// How long a stopped job's local recovery cache is kept, in case the job is redeployed here.
+constexpr int64_t kRetainCacheMs = 30'000;
 
-struct SpareShelf {
-  std::shared_ptr<state::FileShelf> shelf;
+struct RetainedCache {
+  std::shared_ptr<state::LocalRecoveryCache> recovery_cache;
   int64_t since_ms = 0;
 };
 
-// The way to the JobManager for one session. Tasks that outlive it speak into the void, and never
-// into the next one.
+// Sends to the JobManager during one session. Messages from tasks that outlive the session are
+// dropped, so that they never reach the next session.
 class Session {
  public:
   explicit Session(TaskManager::Send send) : send_(std::move(send)) {}
@@ -61,8 +61,9 @@ std::strong_ordering Compare(const proto::Execution& left, const proto::Executio
   return std::pair(left.epoch(), left.attempt()) <=> std::pair(right.epoch(), right.attempt());
 }
 
-// Also here, since the JobManager may never hear of it, or may blame another task.
-void LogTrouble(const std::string& job, const proto::ToJobManager& message) {
+// The TaskManager logs failures too, since the JobManager may never receive the message, or may
+// report another task's failure as the cause.
+void LogFailure(const std::string& job, const proto::ToJobManager& message) {
   if (message.failed().permanent()) {
     log::Error("Job {}: a task has failed: {}", job, message.failed().message());
   } else if (message.has_failed()) {
@@ -87,8 +88,8 @@ class RunningTaskManager final : public TaskManager {
       exiting_ = true;
     }
     changed_.notify_all();
-    heart_.join();
-    reaper_.Drain();
+    heartbeat_thread_.join();
+    cleanup_.Drain();
     server_.reset();
   }
 
@@ -139,8 +140,8 @@ class RunningTaskManager final : public TaskManager {
     } else if (const std::shared_ptr<Deployment> deployment = Find(message.execution())) {
       deployment->OnMessage(message);
       if (message.has_complete()) {
-        reaper_.Post([deployment, id = CheckpointId(message.complete().checkpoint())] {
-          deployment->ClearShelf(id);
+        cleanup_.Post([deployment, id = CheckpointId(message.complete().checkpoint())] {
+          deployment->PruneRecoveryCache(id);
         });
       }
     }
@@ -151,28 +152,28 @@ class RunningTaskManager final : public TaskManager {
     if (!session_) return;
     std::exchange(session_, nullptr)->Close();
     heartbeat_every_ = {};
-    while (!deployments_.empty()) Retire(deployments_.begin()->second);
+    while (!deployments_.empty()) StopDeployment(deployments_.begin()->second);
     changed_.notify_all();
   }
 
-  bool Drain(int64_t patience_ms) override {
+  bool Drain(int64_t timeout_ms) override {
     std::unique_lock lock(mutex_);
     leaving_ = true;
     if (!session_) return true;
     SendLeaving();
-    // Only the JobManager knows that no deployment is on its way here.
+    // Wait for the JobManager to end the session. Only it knows that no deployment is in flight.
     const auto ended = [this, told = session_] { return session_ != told; };
-    changed_.wait_for(lock, std::chrono::milliseconds(patience_ms), ended);
+    changed_.wait_for(lock, std::chrono::milliseconds(timeout_ms), ended);
     return deployments_.empty();
   }
 
-  Vitals vitals() const override {
+  Metrics metrics() const override {
     const std::lock_guard lock(mutex_);
-    Vitals vitals = {heartbeat_every_.count() > 0, options_.slots, options_.memory_bytes};
+    Metrics metrics = {heartbeat_every_.count() > 0, options_.slots, options_.memory_bytes};
     for (const auto& [job, deployment] : deployments_) {
-      vitals.jobs.emplace_back(deployment->graph(), deployment->LatestReports());
+      metrics.jobs.emplace_back(deployment->graph(), deployment->LatestReports());
     }
-    return vitals;
+    return metrics;
   }
 
  private:
@@ -193,7 +194,7 @@ class RunningTaskManager final : public TaskManager {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     if (const auto old = deployments_.find(execution.job_id()); old != deployments_.end()) {
       if (Compare(old->second->execution(), execution) >= 0) return;
-      Retire(old->second);
+      StopDeployment(old->second);
     }
     log::Info("Starting attempt {} of job {} ({}) {}", execution.attempt(), deploy.graph().name(),
               execution.job_id(),
@@ -205,17 +206,17 @@ class RunningTaskManager final : public TaskManager {
                     Unmet("the job has plug-ins, and this TaskManager runs with --plugins off"));
     }
     if (!work_folder_->Exists()) ReplaceWorkFolder();
-    const auto spare = spare_shelves_.extract(execution.job_id());
+    const auto retained = retained_caches_.extract(execution.job_id());
     const auto send = [session = session_, logs = options_.logs_failures,
                        job = deploy.graph().name()](proto::ToJobManager message) {
-      if (logs) LogTrouble(job, message);
+      if (logs) LogFailure(job, message);
       session->Send(std::move(message));
     };
     absl::StatusOr<std::shared_ptr<Deployment>> deployment =
         Deployment::Start(execution, std::move(deploy),
                           {.taskmanager = options_.id,
                            .work_folder = work_folder_->path(),
-                           .shelf = spare ? spare.mapped().shelf : nullptr,
+                           .recovery_cache = retained ? retained.mapped().recovery_cache : nullptr,
                            .memory = &memory_,
                            .clock = &SystemClock(),
                            .security = options_.security,
@@ -250,21 +251,22 @@ class RunningTaskManager final : public TaskManager {
       log::Error("Job {}: FAILED: {}", deployment ? deployment->graph().name() : execution.job_id(),
                  stop.failure());
     }
-    if (deployment) Retire(deployment);
+    if (deployment) StopDeployment(deployment);
     proto::ToJobManager message;
     *message.mutable_execution() = execution;
     message.mutable_stopped();
-    reaper_.Post([session = session_, message] { session->Send(message); });
+    cleanup_.Post([session = session_, message] { session->Send(message); });
   }
 
-  // The next attempt need not wait: it shares no file with this one.
-  void Retire(std::shared_ptr<Deployment> deployment) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+  // Does not wait for the tasks to end. The next attempt shares no file with this one.
+  void StopDeployment(std::shared_ptr<Deployment> deployment)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     const proto::Execution& execution = deployment->execution();
     log::Info("Stopping attempt {} of job {}", execution.attempt(), execution.job_id());
     deployments_.erase(execution.job_id());
-    spare_shelves_[execution.job_id()] = {deployment->shelf(), SystemClock().SteadyMs()};
+    retained_caches_[execution.job_id()] = {deployment->recovery_cache(), SystemClock().SteadyMs()};
     deployment->Stop();
-    reaper_.Post([deployment = std::move(deployment)] {
+    cleanup_.Post([deployment = std::move(deployment)] {
       deployment->Join();
       deployment->SendReports();
     });
@@ -291,21 +293,21 @@ class RunningTaskManager final : public TaskManager {
     proto::ToJobManager message;
     *message.mutable_crashed() = operators::FindSuspects(crash, jobs);
     session_->Send(std::move(message));
-    changed_.wait_for(lock, kHangUpWait, [this, told = session_] { return session_ != told; });
+    changed_.wait_for(lock, kDisconnectWait, [this, told = session_] { return session_ != told; });
   }
 
-  void DropOldShelves() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
-    for (auto spare = spare_shelves_.begin(); spare != spare_shelves_.end();) {
-      if (SystemClock().SteadyMs() - spare->second.since_ms < kKeepShelfMs) {
-        ++spare;
+  void DropExpiredCaches() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+    for (auto retained = retained_caches_.begin(); retained != retained_caches_.end();) {
+      if (SystemClock().SteadyMs() - retained->second.since_ms < kRetainCacheMs) {
+        ++retained;
         continue;
       }
-      reaper_.Post([last_owner = std::move(spare->second.shelf)] {});
-      spare = spare_shelves_.erase(spare);
+      cleanup_.Post([last_owner = std::move(retained->second.recovery_cache)] {});
+      retained = retained_caches_.erase(retained);
     }
   }
 
-  void Beat() {
+  void SendHeartbeats() {
     NameThisThread("heartbeat");
     std::unique_lock lock(mutex_);
     while (!exiting_) {
@@ -313,7 +315,7 @@ class RunningTaskManager final : public TaskManager {
         changed_.wait(lock);
         continue;
       }
-      DropOldShelves();
+      DropExpiredCaches();
       int64_t state_bytes = 0;
       for (const auto& [job, deployment] : deployments_) state_bytes += deployment->SendReports();
       proto::ToJobManager message;
@@ -335,12 +337,12 @@ class RunningTaskManager final : public TaskManager {
   std::shared_ptr<Session> session_ ABSL_GUARDED_BY(mutex_);
   std::chrono::milliseconds heartbeat_every_ ABSL_GUARDED_BY(mutex_){};  // Zero: not registered.
   std::map<std::string, std::shared_ptr<Deployment>> deployments_ ABSL_GUARDED_BY(mutex_);
-  std::map<std::string, SpareShelf> spare_shelves_ ABSL_GUARDED_BY(mutex_);
+  std::map<std::string, RetainedCache> retained_caches_ ABSL_GUARDED_BY(mutex_);
   bool leaving_ ABSL_GUARDED_BY(mutex_) = false;
   bool exiting_ ABSL_GUARDED_BY(mutex_) = false;
 
-  Worker reaper_{"reaper"};  // For whatever may block.
-  std::thread heart_{[this] { Beat(); }};
+  Worker cleanup_{"cleanup"};  // Runs whatever may block, such as joining tasks and deleting files.
+  std::thread heartbeat_thread_{[this] { SendHeartbeats(); }};
   const operators::CrashWatch crash_watch_{
       [this](const operators::Crash& crash) { ReportCrash(crash); }};
 };

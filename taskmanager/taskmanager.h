@@ -24,11 +24,11 @@ struct TaskManagerOptions {
   std::string advertise_host;  // Empty: the host of `listen`.
   Security security;
   bool runs_plugins = true;   // Otherwise a job that has any fails when it is deployed here.
-  bool logs_failures = true;  // Off where the JobManager shares the log, and would say the same.
+  bool logs_failures = true;  // False if a JobManager in this process logs the same failures.
 };
 
-// Runs the tasks that a JobManager deploys on it. It knows nothing of how control messages travel:
-// JobManagerClient carries them over gRPC, and `weir run` by function calls.
+// Runs the tasks that a JobManager deploys on it. It does not know how control messages are
+// transported: JobManagerClient uses gRPC, and `weir run` uses function calls.
 //
 // Thread-safe. No call blocks, apart from Drain and the destructor, which stops every task.
 class TaskManager {
@@ -36,7 +36,7 @@ class TaskManager {
   // Must not block. It is called from several threads, one at a time.
   using Send = std::function<void(proto::ToJobManager)>;
 
-  struct Vitals {
+  struct Metrics {
     bool registered = false;
     int slots = 0;
     int64_t memory_bytes = 0;
@@ -56,11 +56,11 @@ class TaskManager {
   // Ends the session and stops its tasks. Once this returns, `send` is not called again.
   virtual void OnDisconnected() = 0;
 
-  // Before a planned stop: has the JobManager move the jobs away at a checkpoint, so that no row is
-  // repeated. False if some are still here after `patience_ms`.
-  virtual bool Drain(int64_t patience_ms) = 0;
+  // For a graceful shutdown: asks the JobManager to checkpoint the jobs and move them elsewhere, so
+  // that no row is processed twice. Returns false if some are still here after `timeout_ms`.
+  virtual bool Drain(int64_t timeout_ms) = 0;
 
-  virtual Vitals vitals() const = 0;
+  virtual Metrics metrics() const = 0;
 };
 
 }  // namespace weir::taskmanager

@@ -91,7 +91,7 @@ class ByteBuffer {
   void Append(std::string_view bytes) {
     if (!bytes.empty()) std::memcpy(Extend(bytes.size()), bytes.data(), bytes.size());
   }
-  // The same, for a loop over rows: more code, and less time.
+  // Like Append, but faster for short values, at the price of more inlined code.
   void AppendShort(std::string_view bytes) { CopyBytes(bytes, Extend(bytes.size())); }
   void AppendByte(uint8_t byte) { *Extend(1) = static_cast<char>(byte); }
 
@@ -140,8 +140,8 @@ class ByteBuffer {
   size_t capacity_ = 0;
 };
 
-// Reads what a ByteBuffer wrote. A read past the end gives zeros and makes ok() false for good,
-// so a decoder may check once, at its end.
+// Reads what a ByteBuffer wrote. A read past the end gives zeros and makes ok() false from then on,
+// so a decoder need only check once, at its end.
 class ByteReader {
  public:
   explicit ByteReader(std::string_view bytes) : rest_(bytes) {}

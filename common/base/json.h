@@ -1,7 +1,11 @@
-// Writing JSON, for `--json` and the HTTP API.
+// JSON for the control plane: `--json`, the HTTP API, the log, etcd and WebHDFS. Rows are written
+// by formats/ instead. Only json.cc includes all of nlohmann-json, which is slow to compile.
 #pragma once
 
 #include <concepts>
+#include <cstdint>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,72 +18,69 @@ class Message;
 
 namespace weir {
 
-// An object with every field under its own name. Unlike protobuf's own mapping, 64-bit numbers are
-// numbers, and a field that is absent is null. Enums are their names.
-std::string ToJson(const google::protobuf::Message& message);
-
-// Bytes that are not UTF-8 become escapes such as \xff.
-std::string JsonString(std::string_view text);
-
-// NaN and the infinities, which JSON lacks, become strings.
-std::string JsonNumber(double number);
-
-// These take values that are JSON already.
-std::string JsonArray(const std::vector<std::string>& values);
-std::string JsonObject(const std::vector<std::pair<std::string, std::string>>& members);
-
-template <typename Messages>
-std::string ToJsonArray(const Messages& messages) {
-  std::vector<std::string> values;
-  values.reserve(messages.size());
-  for (const auto& message : messages) values.push_back(ToJson(message));
-  return JsonArray(values);
-}
-
-// A value that has been written as JSON, for documents whose shape no message gives:
+// An immutable JSON value that is cheap to copy. An object keeps the order of its members.
 //
-//   JsonText::Object({{"name", job.name()}, {"ids", JsonText::Array(ids)}, {"ended", false}})
-class JsonText {
+//   JsonValue::Object({{"name", job.name()}, {"ids", JsonValue::Array(ids)}, {"ended", false}})
+class JsonValue {
  public:
-  using Members = std::vector<std::pair<std::string, JsonText>>;
+  using Members = std::vector<std::pair<std::string, JsonValue>>;
 
   // NOLINTBEGIN(google-explicit-constructor): a value reads as its JSON.
-  JsonText(std::nullopt_t) : text_("null") {}
-  JsonText(bool value) : text_(value ? "true" : "false") {}
-  JsonText(std::integral auto value) : text_(std::to_string(value)) {}
-  JsonText(double value) : text_(JsonNumber(value)) {}
-  JsonText(const char* value) : text_(JsonString(value)) {}
-  JsonText(const std::string& value) : text_(JsonString(value)) {}
-  JsonText(const google::protobuf::Message& value) : text_(ToJson(value)) {}
+  JsonValue(std::nullopt_t);
+  JsonValue(bool value);
+  JsonValue(std::integral auto value) : JsonValue(Number(std::to_string(value))) {}
+  // NaN and the infinities, which JSON lacks, become strings.
+  JsonValue(double value);
+  // Bytes that are not UTF-8 become text such as \xff.
+  JsonValue(const std::string& value);
+  JsonValue(const char* value) : JsonValue(std::string(value)) {}
+  // Has every field, under its name in the .proto file. Unlike in protobuf's own mapping, 64-bit
+  // integers are numbers, and an absent field is null. Enums are their names.
+  JsonValue(const google::protobuf::Message& value);
   // NOLINTEND(google-explicit-constructor)
 
+  // A number that is written exactly as `digits`, such as a DECIMAL that no double holds.
+  static JsonValue Number(std::string_view digits);
+
   // `value` if `present`, and otherwise null.
-  static JsonText If(bool present, JsonText value) {
-    return present ? std::move(value) : JsonText(std::nullopt);
+  static JsonValue If(bool present, JsonValue value) {
+    return present ? std::move(value) : JsonValue(std::nullopt);
   }
 
-  static JsonText Object(const Members& members);
+  static JsonValue Object(const Members& members);
+  static JsonValue Array(const std::vector<JsonValue>& elements = {});
 
-  // Of what `convert` makes of each element.
   template <typename Range, typename Convert>
-  static JsonText Array(const Range& range, Convert convert) {
-    std::vector<std::string> values;
-    values.reserve(range.size());
-    for (const auto& element : range) values.push_back(JsonText(convert(element)).text_);
-    return Verbatim(JsonArray(values));
+  static JsonValue Array(const Range& range, Convert convert) {
+    std::vector<JsonValue> elements;
+    elements.reserve(range.size());
+    for (const auto& element : range) elements.emplace_back(convert(element));
+    return Array(elements);
   }
 
-  template <typename Range = std::vector<JsonText>>
-  static JsonText Array(const Range& range = {}) {
-    return Array(range, [](const auto& element) { return JsonText(element); });
+  template <typename Range>
+  static JsonValue Array(const Range& range) {
+    return Array(std::vector<JsonValue>(range.begin(), range.end()));
   }
 
-  const std::string& text() const { return text_; }
+  // On one line, with a space after each comma and colon.
+  std::string text() const;
+
+  // Reading never fails: invalid JSON and a missing member are null, and a value of another type
+  // reads as empty or zero. `pointer` is a JSON Pointer, such as "/kvs/0/value".
+  static JsonValue Parse(std::string_view text);
+  bool Has(const std::string& pointer) const;
+  std::string String(const std::string& pointer) const;
+  int64_t Integer(const std::string& pointer) const;  // Also from a string of digits.
+  std::optional<bool> Boolean(const std::string& pointer) const;
+  std::vector<JsonValue> Elements(const std::string& pointer) const;
 
  private:
-  static JsonText Verbatim(std::string text);
+  JsonValue() = default;
+  static JsonValue Of(nlohmann::ordered_json value);
+  const nlohmann::ordered_json& At(const std::string& pointer) const;
 
-  std::string text_;
+  std::shared_ptr<const nlohmann::ordered_json> value_;
 };
 
 }  // namespace weir

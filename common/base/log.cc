@@ -46,7 +46,7 @@ bool UsesJson() { return as_json; }
 void Write(Level level, fmt::string_view format, fmt::format_args args) {
   if (!Logger().should_log(ToSpdlog(level))) return;
   std::string line = Printable(fmt::vformat(format, args));
-  if (as_json) line = JsonString(line);
+  if (as_json) line = JsonValue(line).text();
   Logger().log(ToSpdlog(level), spdlog::string_view_t(line));
 }
 

@@ -5,11 +5,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <mutex>
 #include <set>
 #include <utility>
@@ -19,12 +16,13 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
 
+#include "common/base/encoding.h"
 #include "common/base/text.h"
 
 namespace weir {
 namespace {
 
-// Values that are equal but for the space around them count as one. Thread-safe.
+// The credentials and files that jobs may not use. Surrounding white space is ignored. Thread-safe.
 class WithheldValues {
  public:
   static WithheldValues& OfProcess() {
@@ -71,11 +69,9 @@ absl::StatusOr<std::string> LookUpSecret(const std::string& name) {
         "variable {0}, or {0}_FILE with the path of a file that holds it",
         Printable(name));
   }
-  std::ifstream file(path, std::ios::binary);
-  if (file.peek(); file.fail()) {
-    return ErrnoStatus(errno, Printable(fmt::format("cannot read {}_FILE, {}", name, path)));
-  }
-  std::string value(std::istreambuf_iterator<char>(file), {});
+  absl::StatusOr<std::string> text = ReadTextFile(path);
+  WEIR_RETURN_IF_ERROR(Annotate(text.status(), Printable(name) + "_FILE"));
+  std::string value = *std::move(text);
   while (value.ends_with('\n') || value.ends_with('\r')) value.pop_back();
   return value;
 }
@@ -93,7 +89,7 @@ absl::StatusOr<std::string> LookUpSecretForJob(const std::string& name) {
 }  // namespace
 
 absl::Status CheckSecretName(std::string_view name) {
-  // Whole families, since NAME also reads the file in NAME_FILE. A proxy's URL may hold a password.
+  // Prefixes, because NAME also reads the file in NAME_FILE. A proxy's URL may hold a password.
   constexpr auto kOwnPrefixes = std::to_array<std::string_view>(
       {"WEIR_TOKEN", "WEIR_TLS_", "WEIR_ETCD", "AWS_ACCESS_KEY", "AWS_SECRET_ACCESS_KEY",
        "AWS_SESSION_TOKEN", "AWS_SHARED_CREDENTIALS", "AWS_WEB_IDENTITY", "AWS_CONTAINER_",

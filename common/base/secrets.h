@@ -11,15 +11,15 @@ namespace weir {
 
 inline constexpr std::string_view kSecretOpening = "${secret:";
 
-// Refuses the names of the variables that hold Weir's own credentials or lead to them. A job could
-// send those to a broker of its choosing.
+// Refuses the names of variables that hold Weir's own credentials, or their paths. Otherwise a job
+// could send those credentials to any broker.
 absl::Status CheckSecretName(std::string_view name);
 
 // From now on, no job gets `value` as a secret under any name. Thread-safe.
 void WithholdFromJobs(std::string_view value);
 
-// From now on, no job reads the file that `path` names at the time, nor any under /proc, which
-// shows the environment. Both are thread-safe.
+// After WithholdFileFromJobs, CheckFileIsForJobs refuses that file under any name, and all of
+// /proc, which exposes the environment. Both are thread-safe.
 void WithholdFileFromJobs(std::string path);
 absl::Status CheckFileIsForJobs(const std::string& path);
 

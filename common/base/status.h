@@ -1,5 +1,5 @@
-// How failures travel. A message is for a person: it names the place, the cause and, where there
-// is one, what to do next. The code says whether trying again can help; see IsPermanent.
+// Error handling. A message is for a person: it names the place, the cause and, if possible, what
+// to do next. The code says whether a retry can help; see IsPermanent.
 #pragma once
 
 #include <string>
@@ -42,7 +42,7 @@ absl::Status Invalid(fmt::format_string<const Args&...> format, const Args&... a
   return FormatStatus(absl::StatusCode::kInvalidArgument, format, fmt::make_format_args(args...));
 }
 
-// The request is well formed, but the world has to change before it can succeed.
+// A precondition is unmet: the request is valid, but something else has to change first.
 template <typename... Args>
 absl::Status Unmet(fmt::format_string<const Args&...> format, const Args&... args) {
   return FormatStatus(absl::StatusCode::kFailedPrecondition, format,
@@ -60,7 +60,7 @@ absl::Status Damaged(fmt::format_string<const Args&...> format, const Args&... a
   return FormatStatus(absl::StatusCode::kDataLoss, format, fmt::make_format_args(args...));
 }
 
-// The trouble may pass.
+// A transient failure, which a retry may get past.
 template <typename... Args>
 absl::Status Unavailable(fmt::format_string<const Args&...> format, const Args&... args) {
   return FormatStatus(absl::StatusCode::kUnavailable, format, fmt::make_format_args(args...));

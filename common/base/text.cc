@@ -7,26 +7,18 @@
 #include <absl/strings/ascii.h>
 #include <fmt/core.h>
 
+#include "common/base/utf8.h"
+
 namespace weir {
 namespace {
 
 // The length of the printable UTF-8 character that `text` starts with, or zero.
 size_t PrintableLength(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7f ? 1 : 0;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const size_t length = lead < 0xe0 ? 2 : (lead < 0xf0 ? 3 : 4);
-  if (text.size() < length) return 0;
-  char32_t code = lead & (0xffU >> (length + 1));
-  for (size_t i = 1; i < length; ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    if ((byte & 0xc0) != 0x80) return 0;
-    code = code << 6 | (byte & 0x3f);
-  }
-  // Below these lie overlong spellings, and the C1 controls.
-  constexpr std::array<char32_t, 3> kLeast = {0xa0, 0x800, 0x10000};
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code >= kLeast[length - 2] && code <= 0x10ffff && !surrogate ? length : 0;
+  std::string_view rest = text;
+  const char32_t code = utf8::TakeCode(rest);
+  const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
+  const bool invalid = code == utf8::kReplacement && !text.starts_with("\ufffd");
+  return control || invalid ? 0 : text.size() - rest.size();
 }
 
 // Counts insertions, deletions, changes and swaps of neighbours. Ignores case.

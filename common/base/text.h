@@ -1,4 +1,4 @@
-// Wording that messages share.
+// Helpers for the text of messages.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +17,7 @@ std::string Printable(std::string_view text);
 // The printable start of `text`, with "..." if more than `max_bytes` had to be cut.
 std::string Excerpt(std::string_view text, size_t max_bytes = 80);
 
-// The candidate that `word` is most likely a slip for, if any is close.
+// The candidate of which `word` is most likely a misspelling, if any is close.
 std::optional<std::string> Nearest(std::string_view word, std::span<const std::string> candidates);
 
 std::string Lowercase(std::string_view text);  // Changes only ASCII letters.

@@ -11,31 +11,32 @@ Batch Batch::Of(std::vector<Column> columns, size_t rows) {
   return batch;
 }
 
-Batch Batch::OfWatermark(int64_t watermark) { return {.rises = {{0, watermark}}}; }
+Batch Batch::OfWatermark(int64_t watermark) { return {.watermarks = {{0, watermark}}}; }
 
 size_t Batch::memory_bytes() const {
-  size_t bytes = rises.size() * sizeof(Rise) + kinds.size() + (times ? times->memory_bytes() : 0);
+  size_t bytes = watermarks.size() * sizeof(WatermarkAdvance) + kinds.size() +
+                 (times ? times->memory_bytes() : 0);
   for (const ColumnPtr& column : columns) bytes += column->memory_bytes();
   return bytes;
 }
 
-void Batch::CondenseRises() {
+void Batch::CoalesceWatermarks() {
   size_t kept = 0;
-  for (const Rise& rise : rises) {
-    if (kept == 0 || rises[kept - 1].rows != rise.rows) ++kept;
-    rises[kept - 1] = rise;
+  for (const WatermarkAdvance& advance : watermarks) {
+    if (kept == 0 || watermarks[kept - 1].rows != advance.rows) ++kept;
+    watermarks[kept - 1] = advance;
   }
-  rises.resize(kept);
+  watermarks.resize(kept);
 }
 
 Batch Batch::Take(std::span<const uint32_t> kept) const {
   if (kept.size() == rows) return *this;
   Batch taken{.rows = kept.size(), .side = side};
-  taken.rises.reserve(rises.size());
+  taken.watermarks.reserve(watermarks.size());
   size_t before = 0;
-  for (const Rise& rise : rises) {
-    while (before < kept.size() && kept[before] < rise.rows) ++before;
-    taken.Raise(before, rise.watermark);
+  for (const WatermarkAdvance& advance : watermarks) {
+    while (before < kept.size() && kept[before] < advance.rows) ++before;
+    taken.AddWatermark(before, advance.watermark);
   }
   if (kept.empty()) return taken;
 

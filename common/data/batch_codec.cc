@@ -14,10 +14,10 @@ constexpr uint64_t kTimesInFirstColumn = 2;
 
 void EncodeBatch(const Batch& batch, ByteBuffer& out) {
   out.AppendVarint(batch.rows);
-  out.AppendVarint(batch.rises.size());
-  for (const Rise& rise : batch.rises) {
-    out.AppendFixed(rise.rows);
-    out.AppendFixed(rise.watermark);
+  out.AppendVarint(batch.watermarks.size());
+  for (const WatermarkAdvance& advance : batch.watermarks) {
+    out.AppendFixed(advance.rows);
+    out.AppendFixed(advance.watermark);
   }
   if (batch.rows == 0) return;
 
@@ -38,12 +38,12 @@ void EncodeBatch(const Batch& batch, ByteBuffer& out) {
 absl::StatusOr<Batch> DecodeBatch(const Schema& schema, std::string_view bytes) {
   ByteReader in(bytes);
   Batch batch{.rows = in.ReadVarint()};
-  batch.rises.resize(in.ReadCount(sizeof(uint32_t) + sizeof(int64_t)));
+  batch.watermarks.resize(in.ReadCount(sizeof(uint32_t) + sizeof(int64_t)));
   uint32_t least_rows = 0;
-  for (Rise& rise : batch.rises) {
-    rise = {in.ReadFixed<uint32_t>(), in.ReadFixed<int64_t>()};
-    if (rise.rows < least_rows || rise.rows > batch.rows) in.Fail();
-    least_rows = rise.rows;
+  for (WatermarkAdvance& advance : batch.watermarks) {
+    advance = {in.ReadFixed<uint32_t>(), in.ReadFixed<int64_t>()};
+    if (advance.rows < least_rows || advance.rows > batch.rows) in.Fail();
+    least_rows = advance.rows;
   }
 
   if (batch.rows > 0) {

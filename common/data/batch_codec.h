@@ -11,7 +11,7 @@ namespace weir {
 
 void EncodeBatch(const Batch& batch, ByteBuffer& out);
 
-// Returns DataLoss unless `bytes` hold exactly one sound batch of `schema`.
+// Returns DataLoss unless `bytes` hold exactly one valid batch of `schema`.
 absl::StatusOr<Batch> DecodeBatch(const Schema& schema, std::string_view bytes);
 
 }  // namespace weir

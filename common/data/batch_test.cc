@@ -18,17 +18,18 @@ const Schema kSchema = {{"k", Type::kString}, {"v", Type::kDouble}, {"ts", Type:
 Batch Sample() {
   Batch batch = MakeBatch(kSchema, {{"a", 1.5, 10}, {kNull, 2.5, 20}, {"", kNull, 30}});
   batch.times = batch.columns[2];
-  batch.rises = {{1, 9}, {2, 19}, {3, 29}};
+  batch.watermarks = {{1, 9}, {2, 19}, {3, 29}};
   return batch;
 }
 
 TEST(Batch, TakenRowsMeetTheWatermarkThatTheyMetBefore) {
   Batch taken = Sample().Take(RowList{2});
   EXPECT_THAT(Spell(taken), ElementsAre("|null|30"));
-  EXPECT_THAT(taken.rises, ElementsAre(Rise{0, 9}, Rise{0, 19}, Rise{1, 29}));
+  EXPECT_THAT(taken.watermarks, ElementsAre(WatermarkAdvance{0, 9}, WatermarkAdvance{0, 19},
+                                            WatermarkAdvance{1, 29}));
   EXPECT_EQ(taken.times, taken.columns[2]);
-  taken.CondenseRises();
-  EXPECT_THAT(taken.rises, ElementsAre(Rise{0, 19}, Rise{1, 29}));
+  taken.CoalesceWatermarks();
+  EXPECT_THAT(taken.watermarks, ElementsAre(WatermarkAdvance{0, 19}, WatermarkAdvance{1, 29}));
 }
 
 TEST(Batch, SurvivesEncoding) {
@@ -36,7 +37,7 @@ TEST(Batch, SurvivesEncoding) {
   EncodeBatch(Sample(), bytes);
   ASSERT_OK_AND_ASSIGN(const Batch decoded, DecodeBatch(kSchema, bytes.view()));
   EXPECT_EQ(Spell(decoded), Spell(Sample()));
-  EXPECT_EQ(decoded.rises, Sample().rises);
+  EXPECT_EQ(decoded.watermarks, Sample().watermarks);
   EXPECT_EQ(decoded.times, decoded.columns[2]);
 }
 

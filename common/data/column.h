@@ -16,9 +16,10 @@ namespace weir {
 // Positions of rows in a column or batch.
 using RowList = std::vector<uint32_t>;
 
-// The values of one field for a run of rows, laid out as in Arrow: a bitmap for nulls, and either
-// fixed-width values or offsets. Every fixed-width type takes eight bytes, so that one copy of each
-// loop serves them all. Under a null lies zero, an empty string or list, or a row of nulls.
+// The values of one field for a batch of rows, laid out as in Arrow: a bitmap for nulls, and either
+// fixed-width values or offsets. Every fixed-width type takes eight bytes (a "word"), so that one
+// copy of each loop serves them all. The slot of a null holds zero, an empty string or list, or a
+// row of nulls.
 //
 // One owner appends to a column, then shares it as a ColumnPtr; after that it never changes.
 // Accessors do not check the type. A column holds less than 4 GiB of text.
@@ -36,7 +37,7 @@ class Column {
   }
   size_t memory_bytes() const;
 
-  // False promises that there is no null, so that a loop can skip the test.
+  // If false, there is no null, and a loop can skip the test.
   bool may_have_nulls() const { return !nulls_.empty(); }
   bool IsNull(size_t row) const {
     return row / 64 < nulls_.size() && (nulls_[row / 64] >> (row % 64) & 1) != 0;
@@ -103,7 +104,7 @@ class Column {
   // The given rows, in the given order.
   Column Take(std::span<const uint32_t> rows) const;
 
-  // The buffers as they are. Decode fails `in` unless they make a sound column of `rows` rows.
+  // Copies the raw buffers. Decode calls in.Fail() unless they form a valid column of `rows` rows.
   void Encode(ByteBuffer& out) const;
   static Column Decode(const Type& type, size_t rows, ByteReader& in);
 

@@ -12,13 +12,13 @@
 namespace weir {
 namespace {
 
-// Up to here XXH3 is a few multiplications, which are worth inlining.
+// For keys up to this size XXH3 is a few multiplications, which are worth inlining.
 constexpr size_t kShortKeyBytes = 16;
 
 [[gnu::noinline]] uint64_t HashLongKey(std::string_view bytes) { return HashBytes(bytes); }
 
-// EncodeValue for each row of the commonest key: text that is never null, and whose length takes
-// one byte. For any other column it returns false, and leaves `out` empty.
+// A fast EncodeValue for the most common key: non-null strings whose length fits in one byte. For
+// any other column it returns false, and leaves `out` empty.
 bool EncodeShortTexts(const Column& column, std::span<size_t> offsets, ByteBuffer& out) {
   constexpr size_t kMostBytes = 126;
   if (column.type().layout() != Layout::kBytes || column.may_have_nulls()) return false;

@@ -8,9 +8,9 @@
 
 namespace weir {
 
-// A set of tagged byte strings that numbers them densely, so that what belongs to each can live in
-// flat arrays. It is what per-row state work runs on: there is no allocation per entry, entries are
-// compared whole, and the caller brings the hash, so that it can prefetch.
+// A hash set of byte strings, each with a 32-bit tag. Entries get consecutive ids, so callers can
+// keep their values in flat arrays. It is made for per-row work: nothing is allocated per entry,
+// and the caller passes the hash, so that it can prefetch.
 class KeyTable {
  public:
   struct Found {

@@ -13,7 +13,8 @@ namespace weir {
   std::vector<uint32_t> hashes(count);
   for (uint32_t id = 0; id < count; ++id) hashes[id] = KeyTable::HashOf(HashBytes(at(id)), tag(id));
 
-  // Each is zero, or a kept entry's number plus one under the high bits of its hash.
+  // A hash table. A slot is zero if empty, and otherwise the high bits of a kept entry's hash, with
+  // the entry's index plus one in the low bits.
   std::vector<uint32_t> slots(std::bit_ceil(size_t{count} * 3));
   const size_t mask = slots.size() - 1;
   const auto id_mask = static_cast<uint32_t>(std::bit_ceil(size_t{count} + 1) - 1);

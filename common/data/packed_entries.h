@@ -56,12 +56,12 @@ class PackedEntries {
   ByteBuffer bytes_;
 };
 
-// What PackedEntries::Encode wrote, read where it lies.
+// Reads the output of PackedEntries::Encode in place, without copying.
 class EncodedEntries {
  public:
   EncodedEntries() = default;
 
-  // Fails `in`, and is empty, unless sound entries come next. Its bytes must outlive this.
+  // If the entries are invalid, calls in.Fail() and is empty. The bytes of `in` must outlive this.
   explicit EncodedEntries(ByteReader& in);
 
   uint32_t size() const { return static_cast<uint32_t>(heads_.size() / sizeof(Head)); }

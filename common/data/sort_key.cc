@@ -11,7 +11,7 @@ void AppendAscending(const Column& column, size_t row, ByteBuffer& out) {
     out.AppendSortable(static_cast<int64_t>(column.Decimal(row) >> 64));
     out.AppendFixed(__builtin_bswap64(static_cast<uint64_t>(column.Decimal(row))));
   } else if (type.layout() == Layout::kBytes) {
-    // Two zeros end it, so a zero within is followed by a one.
+    // Two zero bytes end the string, so a zero byte inside it is escaped as zero, one.
     std::string_view rest = column.String(row);
     for (size_t zero = 0; (zero = rest.find('\0')) != std::string_view::npos;) {
       out.Append(rest.substr(0, zero + 1));

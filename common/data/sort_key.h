@@ -22,7 +22,7 @@ inline int64_t OrderedWord(const Column& column, size_t row) {
   return OrderedBits(std::bit_cast<int64_t>(column.Double(row) + 0.0));
 }
 
-// No key is the start of another, so several in a row order by the first, then the second.
+// No sort key is a prefix of another, so concatenated keys sort by the first, then the second.
 void AppendSortKey(const Column& column, size_t row, bool descending, bool nulls_first,
                    ByteBuffer& out);
 

@@ -87,7 +87,7 @@ class Type {
   bool is_timestamp() const { return kind_ == kTimestampLtz || kind_ == kTimestamp; }
   bool is_nested() const { return layout_ == Layout::kList || layout_ == Layout::kFields; }
 
-  // As a job file spells it: "bigint", "array<string>". State signatures hold this text.
+  // As a job file spells it: "bigint", "array<string>".
   std::string ToString() const;
 
   // As a script spells it: "BIGINT", "TIMESTAMP_LTZ(3)".
@@ -112,7 +112,7 @@ struct Field {
 
 inline const Type& Type::element() const { return parts_->front().type; }
 
-// False for a message that describes no type, which FromProto would turn into some harmless one.
+// False if the message is not a valid type. FromProto would replace it by a harmless one.
 bool IsSound(const proto::Type& type);
 
 Type FromProto(const proto::Type& type);

@@ -9,8 +9,12 @@
 #include <limits>
 #include <string>
 
+#include <absl/strings/ascii.h>
+
+#include "common/base/utf8.h"
 #include "common/data/decimal_digits.h"
 #include "common/time/calendar.h"
+#include "common/time/zone.h"
 
 namespace weir {
 namespace {
@@ -70,7 +74,7 @@ std::optional<T> ParseFloating(Text text) {
 
 void AppendZeros(size_t count, ByteBuffer& out) { std::fill_n(out.Extend(count), count, '0'); }
 
-// Of a number that is not negative and has no more than `count` digits.
+// Writes exactly `count` digits, with leading zeros.
 void WriteDigits(uint32_t value, int count, char* text) {
   for (int i = count - 1; i >= 0; --i, value /= 10) text[i] = static_cast<char>('0' + value % 10);
 }
@@ -210,7 +214,8 @@ void AppendIsoInterval(int64_t value, const Type& type, ByteBuffer& out) {
   out.AppendByte('S');
 }
 
-// As java.time prints: the fraction in threes, and no seconds of zero unless it is an instant.
+// As java.time prints: 0, 3, 6 or 9 digits of fraction. Only an instant shows seconds that are
+// zero.
 void AppendJavaTime(int64_t ticks, const Type& type, ByteBuffer& out) {
   const bool time = type.kind() == Type::kTime;
   const int64_t per_ms = time ? 1 : type.ticks_per_ms();
@@ -345,6 +350,15 @@ std::optional<Int128> ParseDecimal(Text text, int scale) {
 std::optional<double> ParseDouble(Text text) { return ParseFloating<double>(text); }
 std::optional<float> ParseFloat(Text text) { return ParseFloating<float>(text); }
 
+std::optional<bool> ParseBoolean(Text text) {
+  const auto is = [&](Text word) {
+    return std::ranges::equal(text, word, {}, absl::ascii_tolower);
+  };
+  if (is("true") || is("t") || is("yes") || is("y") || is("1")) return true;
+  if (is("false") || is("f") || is("no") || is("n") || is("0")) return false;
+  return std::nullopt;
+}
+
 void AppendInteger(int64_t value, ByteBuffer& out) {
   constexpr size_t kMaxBytes = 20;
   char* const text = out.Extend(kMaxBytes);
@@ -419,6 +433,37 @@ std::optional<int64_t> ParseTime(Text text, TimeSpelling spelling) {
     return std::nullopt;
   }
   return ticks;
+}
+
+std::optional<TimestampParts> ParseCastTimestamp(Text text) {
+  const std::optional<int64_t> days = TakeDate(text, TimeSpelling::kLenient);
+  if (!days) return std::nullopt;
+  TimestampParts time{.wall_ms = *days * kDayMs};
+  if (text.empty()) return time;
+
+  time.separator = text.front();
+  if (!Skip(text, ' ') && !Skip(text, 'T')) return std::nullopt;
+  if (const size_t at = text.find_first_of("Z+-"); at != Text::npos) {
+    // FindZone would also take a name that starts with Z, such as Zulu.
+    if (text[at] == 'Z' && at + 1 < text.size()) return std::nullopt;
+    const std::optional<absl::TimeZone> zone = FindZone(text.substr(at));
+    if (!zone) return std::nullopt;
+    time.offset_seconds = zone->At(absl::UnixEpoch()).offset;
+    text = utf8::Trimmed(text.substr(0, at));
+  }
+  // Only ISO 8601 may leave out the seconds.
+  const std::optional<int64_t> nanos = ParseNanosOfDay(text, 1, time.separator == 'T' ? 2 : 3);
+  if (!nanos) return std::nullopt;
+  time.wall_ms += *nanos / 1'000'000;
+  time.ns_in_ms = *nanos % 1'000'000;
+  return time;
+}
+
+int FractionDigitsIn(Text text) {
+  const size_t point = text.find('.', text.find(':'));
+  if (point == Text::npos) return 0;
+  text.remove_prefix(point + 1);
+  return static_cast<int>(std::min<size_t>(TakeDigits(text).size(), 9));
 }
 
 void AppendDate(int64_t days, ByteBuffer& out) {

@@ -10,6 +10,7 @@
 
 #include "common/base/bytes.h"
 #include "common/data/column.h"
+#include "common/time/timestamp.h"
 
 namespace weir {
 
@@ -22,12 +23,15 @@ inline bool FitsDecimal(Int128 value, int precision) {
 }
 
 // Reads "-1.5", "+.5" or "15E-1", rounds it half up to `scale` digits after the point, and drops
-// the point. The caller asks FitsDecimal, which is false for whatever has over 38 digits.
+// the point. The caller must check FitsDecimal, which is false for anything over 38 digits.
 std::optional<Int128> ParseDecimal(std::string_view text, int scale);
 
 // As Java's parseDouble and parseFloat: "1e3", "1.5f", "NaN", "-Infinity".
 std::optional<double> ParseDouble(std::string_view text);
 std::optional<float> ParseFloat(std::string_view text);
+
+// true, t, yes, y, 1 and their opposites, in any case.
+std::optional<bool> ParseBoolean(std::string_view text);
 
 void AppendInteger(int64_t value, ByteBuffer& out);
 
@@ -43,7 +47,7 @@ void AppendFloat(float value, ByteBuffer& out);
 
 enum class TimeSpelling {
   kSql,      // 2026-01-31 10:00:00.5
-  kIso,      // 2026-01-31T10:00:00.5, of which a reader needs no seconds.
+  kIso,      // 2026-01-31T10:00:00.5. In input, the seconds are optional.
   kLenient,  // For reading, as CAST does: as kSql, but also 2026-1-31 9:0:0, or the date alone.
 };
 
@@ -58,6 +62,13 @@ std::optional<int64_t> ParseTime(std::string_view text, TimeSpelling spelling = 
 // precision are dropped. Nanoseconds reach only from 1677 to 2262.
 std::optional<int64_t> ParseDateTime(std::string_view text, const Type& type,
                                      TimeSpelling spelling);
+
+// As CAST reads a timestamp: "2026-01-31", then optionally a space or a T and a time, then
+// optionally an offset: "Z", "+08", "+0800" or "+08:00".
+std::optional<TimestampParts> ParseCastTimestamp(std::string_view text);
+
+// The number of digits after the seconds' point in `text`, up to 9.
+int FractionDigitsIn(std::string_view text);
 
 // For `fraction_digits`: no zero at the end, and no point for a whole second.
 inline constexpr int kFewestDigits = -1;

@@ -8,14 +8,12 @@
 
 namespace weir {
 
-// Whether the job was written as a SQL script. A job file has at least one source of its own, which
-// is no table.
+// Whether the job was written as a SQL script. A job file has at least one source of its own, and
+// that source's format says so. Only the source of VALUES has no format.
 inline bool IsScript(const proto::JobGraph& graph) {
   return std::ranges::all_of(graph.nodes(), [](const proto::Node& node) {
-    const proto::Source& source = node.source();
-    const bool is_values = source.has_generator() && !source.has_format();
-    return !node.has_source() || source.format().has_table() || source.generator().datagen() ||
-           is_values;
+    const proto::Format& format = node.source().format();
+    return !node.source().has_format() || (format.has_table() && !format.table().in_job_file());
   });
 }
 

@@ -1,8 +1,10 @@
-// How a plan holds a variance or a standard deviation of x: as SUM(x), SUM(x * x) and COUNT(x),
-// which is what the signatures of stored state say. The second has x as a second argument, and its
-// result is the exact moments of x (see expr/spread.h). The first has the type NULL, and no
-// result, unless the query also asks for it. The number of values is the third's result, since a
-// stored sum that followed a PreAggregate has counted partial sums.
+// A plan represents a variance or a standard deviation of x as three aggregates, because stored
+// state is matched by them:
+//
+//   SUM(x)         has the type NULL and no result, unless the query also asks for it.
+//   SUM(x * x, x)  gives the exact moments of x; see expr/spread.h.
+//   COUNT(x)       gives the number of values. The sums' own counts will not do: in stored state
+//                  that followed a PreAggregate, they count partial sums.
 #pragma once
 
 #include "proto/graph.pb.h"

@@ -21,9 +21,9 @@ int ParallelismOf(const proto::JobGraph& graph, const Node& node) {
   return node.has_normalize() ? std::min(greatest, graph.key_groups()) : greatest;
 }
 
-// A node that asks for more subtasks than its input has is dealt rows in turn. Not on their way to
-// a key-by, though: rows of one key would overtake each other.
-void DealRows(proto::JobGraph& graph) {
+// A node with more subtasks than its input gets its rows round-robin, except upstream of a key-by,
+// where that would reorder the rows of a key.
+void ChooseRebalancing(proto::JobGraph& graph) {
   std::vector<bool> before_key_by(graph.nodes_size());
   for (int index = graph.nodes_size() - 1; index >= 0; --index) {
     Node& node = *graph.mutable_nodes(index);
@@ -43,7 +43,8 @@ void DealRows(proto::JobGraph& graph) {
 void SetParallelism(int parallelism, proto::JobGraph& graph) {
   graph.set_parallelism(parallelism);
   for (Node& node : *graph.mutable_nodes()) node.set_parallelism(ParallelismOf(graph, node));
-  DealRows(graph);
+  ChooseRebalancing(graph);
+  DecideExecution(graph);
 }
 
 int LeastSlots(const proto::JobGraph& graph) {

@@ -1,17 +1,17 @@
-// How a job's parallelism decides that of its nodes. The planner applies the rule first, and the
-// JobManager again whenever it rescales.
+// Derives each node's parallelism from the job's. The planner does this first, and the JobManager
+// again whenever it rescales the job.
 #pragma once
 
 #include "proto/graph.pb.h"
 
 namespace weir {
 
-// Sets the job's parallelism, and works out again that of each node, by its `scaling`, and which
-// inputs are dealt rows in turn.
+// Sets the job's parallelism, and recomputes each node's parallelism from its `scaling`, and which
+// inputs are rebalanced.
 void SetParallelism(int parallelism, proto::JobGraph& graph);
 
-// The fewest slots that the job may run on. For any count from here to below SlotsNeeded, that
-// count is also the highest parallelism that fits.
+// The fewest slots that the job may run on. With n slots, from this number up to but excluding
+// SlotsNeeded, the highest parallelism that fits is n.
 int LeastSlots(const proto::JobGraph& graph);
 
 }  // namespace weir

@@ -12,7 +12,7 @@
 
 namespace weir {
 
-// Of all the libraries of a job together.
+// The limit on the total size of a job's libraries.
 inline constexpr int64_t kMaxPluginBytes = 128 << 20;
 
 // In a job's folder and in a savepoint.
@@ -26,11 +26,11 @@ std::string PathOfLibrary(const proto::Plugin& plugin);
 // Returns DataLoss unless `folder` has exactly the library that `plugin` describes.
 absl::StatusOr<std::string> ReadLibrary(Storage& folder, const proto::Plugin& plugin);
 
-// What an expression calls a plug-in's scalar function. It holds the library's hash, so every job
-// in a process can have its own function of one name.
+// The name by which expressions call a plug-in's scalar function. It contains the library's hash,
+// so jobs in one process can have different functions of the same name.
 std::string PluginCallName(std::string_view sha256, std::string_view function);
 
-// The function's own name, if `call_name` is such a one.
+// The function's own name, if `call_name` came from PluginCallName.
 std::optional<std::string_view> PluginFunctionOf(std::string_view call_name);
 
 }  // namespace weir

@@ -61,7 +61,7 @@ std::optional<size_t> FindSecret(std::string_view line) {
   return std::nullopt;
 }
 
-// It goes by the shape of messages, so that a new connector's settings are covered unasked.
+// Uses reflection, so that the settings of a new connector are covered automatically.
 void Redact(Message& message) {
   const Reflection& reflection = *message.GetReflection();
   std::vector<const FieldDescriptor*> fields;
@@ -101,7 +101,7 @@ void RemoveCredentials(Message& message) {
   reflection.ListFields(message, &fields);
   for (const FieldDescriptor* field : fields) {
     if (field->is_map()) {
-      // All of them, since a name does not always show that its value is a secret.
+      // Drop every property, since a name does not always show that its value is a secret.
       if (field->name() == "properties") reflection.ClearField(&message, field);
     } else if (field->type() == FieldDescriptor::TYPE_MESSAGE && field->is_repeated()) {
       for (int index = 0; index < reflection.FieldSize(message, field); ++index) {
@@ -129,8 +129,9 @@ bool IsSecretName(std::string_view name) {
 
 std::string RedactedText(std::string_view text) {
   std::string shown;
-  size_t secret_indent = kNowhere;  // In YAML, lines that are indented further go on with a value.
-  bool unfinished = false;  // In SQL, a value may begin on the next line, and lasts to its quote.
+  size_t secret_indent = kNowhere;  // In YAML, lines indented deeper than this continue a secret.
+  // In SQL, a value may begin on the next line, and ends at its closing quote.
+  bool unfinished = false;
   size_t quotes = 0;
   while (!text.empty()) {
     const std::string line = WithoutUserInfo(text.substr(0, text.find('\n')));

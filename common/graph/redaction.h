@@ -1,5 +1,5 @@
-// Keeps the secrets that a job spells out from those who are shown the job, and out of its
-// checkpoints. Each becomes "***". A ${secret:NAME} gives nothing away, and stays.
+// Replaces the literal secrets in a job by "***", for display and for checkpoints. A ${secret:NAME}
+// reveals nothing, and stays.
 #pragma once
 
 #include <string>
@@ -12,17 +12,16 @@ namespace weir {
 // Whether a setting of this name holds a secret: sasl.password, ssl.key.pem, sasl.jaas.config.
 bool IsSecretName(std::string_view name);
 
-// `text`, which may be a URL, a message or a whole job file, without the credentials in its URLs
-// and the values that follow a secret's name and a colon or an equals sign. Lines keep their
-// number.
+// Hides the credentials in URLs, and any value that follows a secret's name and a colon or an
+// equals sign. `text` may be a URL, a message or a whole job file. Line numbers stay the same.
 std::string RedactedText(std::string_view text);
 
 // A copy to show, and never to run.
 proto::JobGraph Redacted(proto::JobGraph graph);
 
-// A copy for a checkpoint or a savepoint, which people copy and pass on. It serves to match and to
-// inspect state, and never to run. Unlike in Redacted, names, paths, expressions and signatures
-// stay exact: only the clients' properties are dropped, and the secrets among plug-ins' options.
+// A copy for a checkpoint or a savepoint, which people share. It is used to match and inspect
+// state, never to run. Only clients' properties and secret plug-in options are removed. Unlike in
+// Redacted, names, paths, expressions and signatures stay exact.
 proto::JobGraph WithoutCredentials(proto::JobGraph graph);
 
 }  // namespace weir

@@ -4,7 +4,7 @@
 
 namespace weir {
 
-// Adds each of `counts` to its like in `total`.
+// Adds each counter of `counts` to the same counter of `total`.
 void AddCounts(const proto::RowCounts& counts, proto::RowCounts& total);
 
 }  // namespace weir

@@ -1,6 +1,7 @@
 #include "common/graph/topology.h"
 
 #include <algorithm>
+#include <map>
 
 #include <google/protobuf/descriptor.h>
 
@@ -115,38 +116,42 @@ std::string KindOf(const proto::Node& node) {
   return field == nullptr ? "" : field->name();
 }
 
-int WindowsInSeries(const proto::JobGraph& graph, int node) {
+namespace {
+
+// For each node, the most windows and other event-time operators on any path from it to a sink,
+// counting the node itself.
+std::vector<int> WindowsInSeries(const proto::JobGraph& graph) {
   std::vector<int> windows(graph.nodes_size());
-  for (int index = graph.nodes_size() - 1; index >= node; --index) {
+  for (int index = graph.nodes_size() - 1; index >= 0; --index) {
     if (graph.nodes(index).has_window() || GoesByEventTime(graph.nodes(index))) ++windows[index];
-    // A plug-in's timer sees the watermark that rang it, so it can tell what a second window can.
+    // A plug-in's timer can read the watermark that fired it, so it counts as a second window.
     if (HasPluginTimers(graph.nodes(index))) ++windows[index];
     for (const proto::Input& input : graph.nodes(index).inputs()) {
       windows[input.node()] = std::max(windows[input.node()], windows[index]);
     }
   }
-  return windows[node];
+  return windows;
 }
 
-bool FeedsOnlyUpserts(const proto::JobGraph& graph, int node) {
-  std::vector<bool> reached(graph.nodes_size());
-  reached[node] = true;
-  bool is_read = false;
-  for (int index = node + 1; index < graph.nodes_size(); ++index) {
-    const proto::Node& reader = graph.nodes(index);
-    for (const proto::Input& input : reader.inputs()) {
-      if (!reached[input.node()] || input.port() == proto::Input::FAILED) continue;
-      if (reader.has_calc() || reader.materialize().has_upserts()) {
-        reached[index] = true;
-      } else if (reader.sink().has_blackhole() || reader.sink().kafka().upserts() ||
-                 (reader.join().has_temporal() && input.side() == 1)) {
-        is_read = true;
-      } else {
-        return false;
-      }
+}  // namespace
+
+void DecideExecution(proto::JobGraph& graph) {
+  const std::vector<int> windows = WindowsInSeries(graph);
+  std::map<int, int> subtasks_by_alignment_group;
+  for (const proto::Node& node : graph.nodes()) {
+    subtasks_by_alignment_group[node.source().pace_group()] += node.parallelism();
+  }
+  for (int index = 0; index < graph.nodes_size(); ++index) {
+    proto::Node& node = *graph.mutable_nodes(index);
+    node.set_needs_every_watermark(windows[index] > 1);
+    const int group = node.source().pace_group();
+    node.set_aligns_watermarks(group != 0 && subtasks_by_alignment_group[group] > 1);
+    if (node.has_deduplicate()) {
+      const bool window_follows = windows[index] > (GoesByEventTime(node) ? 1 : 0);
+      node.mutable_deduplicate()->set_skips_superseded_rows(node.deduplicate().mini_batch() &&
+                                                            !window_follows);
     }
   }
-  return is_read;
 }
 
 std::vector<int> SourcesOf(const proto::JobGraph& graph, int node) {

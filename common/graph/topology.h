@@ -15,7 +15,7 @@ namespace weir {
 // Nodes that run on one thread and hand batches to each other by a call. A task is one subtask of
 // a chain.
 struct Chain {
-  std::string name;  // That of its first node that users know.
+  std::string name;  // The name of its first node that is not internal.
   int parallelism = 1;
   std::vector<int> nodes;  // The head first. Each other node has one input, earlier in the list.
 };
@@ -43,27 +43,24 @@ std::vector<std::vector<Origin>> Origins(const proto::JobGraph& graph);
 // Slots are shared: slot i runs subtask i of every chain that has one.
 int SlotsNeeded(const proto::JobGraph& graph);
 
-// Whether a node keeps state by key, which its inputs must be hashed for.
+// Whether a node has keyed state, and so needs its inputs partitioned by key.
 bool IsKeyed(const proto::Node& node);
 
-// Whether the watermark decides what a node puts out.
+// Whether a node's output depends on the watermark.
 bool GoesByEventTime(const proto::Node& node);
 
-// Its aggregates, which are the last columns of its results.
+// The aggregates of a node. They are the last columns of its output.
 const google::protobuf::RepeatedPtrField<proto::Aggregate>& AggregatesOf(const proto::Node& node);
 
 // "source", "calc", "window", "join" and so on.
 std::string KindOf(const proto::Node& node);
 
-// The most windows, or other nodes that go by event time, on any way from `node` to a sink,
-// counting `node` itself.
-int WindowsInSeries(const proto::JobGraph& graph, int node);
+// Sets the fields of each node that depend on the rest of the graph, such as `feeds_only_upserts`.
+// The planner calls it, and so does whoever changes the parallelism. Graphs from earlier releases
+// lack these fields, so the JobManager also calls it on every graph that it receives or loads.
+void DecideExecution(proto::JobGraph& graph);
 
-// Whether the results of `node` are read, and only as upserts: by sinks that take those, or as the
-// versions of a temporal join.
-bool FeedsOnlyUpserts(const proto::JobGraph& graph, int node);
-
-// The sources that `node` gets rows from, in order.
+// The indexes of the sources upstream of `node`, ascending.
 std::vector<int> SourcesOf(const proto::JobGraph& graph, int node);
 
 // The rows of a source's side output: `position`, `error` and `raw`, all strings.
@@ -72,7 +69,7 @@ Schema BadRowSchema();
 // The rows that come along `input`.
 Schema SchemaOf(const proto::JobGraph& graph, const proto::Input& input);
 
-// The first input of one side of `node`, which stands for all of that side.
+// The first input of one side of `node`. All inputs of a side have the same schema and keys.
 const proto::Input& InputOf(const proto::Node& node, int side = 0);
 
 }  // namespace weir

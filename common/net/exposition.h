@@ -1,5 +1,5 @@
-// Metrics in Prometheus's text format. They are written afresh for each scrape, from the figures
-// that the daemons keep anyway, so no registry has to be held in step with jobs that come and go.
+// Writes metrics in Prometheus's text format. Each scrape builds them anew from the daemon's own
+// figures, so there is no registry to update when jobs start and end.
 #pragma once
 
 #include <map>

@@ -16,10 +16,10 @@
 
 namespace weir {
 
-// Sends hedged requests to servers of which any can answer. A request goes to the one that answered
-// last. When that fails, or is slow, it also goes to the next, and so on round the servers, without
-// giving up on the earlier copies. So a frozen server costs only a short delay, and a request must
-// be safe to repeat. Thread-safe.
+// Sends hedged requests to a set of equivalent servers. A request first goes to the server that
+// answered last. If that fails or is slow, a copy goes to the next server, and so on, while the
+// earlier copies keep running. So a frozen server costs only a short delay, but requests must be
+// idempotent. Thread-safe.
 class HedgedClient {
  public:
   // Returns whether `outcome`, from the server with that index, ends the wait.
@@ -30,9 +30,8 @@ class HedgedClient {
 
   const std::vector<std::string>& servers() const { return servers_; }
 
-  // The URL of `request` is what follows the server's. Calls `accept` on this thread with each
-  // outcome, until it returns true, every server has been tried and every copy has ended, or the
-  // request's time is up. A copy that is under way ends by then too.
+  // `request.url` is appended to each server's URL. Calls `accept` on this thread with each
+  // outcome, until it returns true, all servers have answered or failed, or the request times out.
   void Send(const HttpRequest& request, int64_t hedge_after_ms, const Accept& accept);
 
  private:

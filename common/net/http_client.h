@@ -33,9 +33,9 @@ struct HttpResponse {
   std::string header(const std::string& name) const;
 };
 
-// Sends `request` once, and follows no redirect. Any answer is a success, whatever its status.
-// Without one it returns Unavailable, naming the server but nothing else of the request, which may
-// or may not have taken effect.
+// Sends `request` once, and follows no redirect. Any response is a success, whatever its status.
+// Without a response it returns Unavailable, and the request may or may not have taken effect. That
+// message names only the server, since the rest of a request may be secret.
 //
 // Thread-safe; each thread keeps its connections open. Proxies are those of the environment, but
 // are never used for loopback.

@@ -10,8 +10,8 @@
 namespace weir {
 namespace {
 
-// Another site can point a name of its own at this machine, and its page then passes for ours. It
-// cannot do that with an address, or with a name that is not its own.
+// Prevents DNS rebinding, by which another site points its own name at this machine, so that a
+// browser treats its page as ours. That cannot be done with an IP address or with our names.
 bool IsOurHost(const std::string& header, const std::vector<std::string>& host_names) {
   if (header.starts_with('[')) return true;
   const std::string host = absl::AsciiStrToLower(header.substr(0, header.find(':')));
@@ -25,7 +25,7 @@ bool IsRead(const HttpCall& call) { return call.method == "GET" || call.method =
 
 bool ComesFromAnotherSite(const HttpCall& call) {
   const std::string site = call.header("sec-fetch-site");
-  // Only a browser sets this, and unlike Host it survives a proxy.
+  // Only browsers set this header, and unlike Host it survives a proxy.
   if (site == "same-origin") return false;
   const bool follows_link = IsRead(call) && call.header("sec-fetch-dest") == "document";
   if (!site.empty() && site != "none" && !follows_link) return true;
@@ -33,7 +33,7 @@ bool ComesFromAnotherSite(const HttpCall& call) {
   return !origin.empty() && !absl::EndsWithIgnoreCase(origin, "://" + call.header("host"));
 }
 
-// A form can send only other types, and a script has to ask before it sends this one.
+// Prevents cross-site requests: a form cannot send this type, and a script needs a CORS preflight.
 bool IsJson(const std::string& content_type) {
   const std::string type = content_type.substr(0, content_type.find(';'));
   return absl::EqualsIgnoreCase(absl::StripAsciiWhitespace(type), "application/json");

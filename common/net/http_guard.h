@@ -1,4 +1,4 @@
-// Decides by a request's head alone whether it may be served.
+// Decides from a request's headers alone whether it may be served.
 //
 // A browser sends requests wherever a page tells it to, loopback included, so a port without a
 // token is not safe merely because only this machine can reach it.
@@ -13,12 +13,12 @@
 
 namespace weir {
 
-// The refusal that `call` gets, if any. Without a token, the server must have been addressed by an
-// IP address, as localhost, or by one of `host_names`.
+// The error reply for `call`, if it must be refused. Without a token, the Host header must be an IP
+// address, localhost, or one of `host_names`.
 std::optional<HttpReply> GuardCall(const HttpCall& call, const Security& security,
                                    const std::vector<std::string>& host_names);
 
-// What every reply carries, so that a browser neither runs nor frames anything foreign.
+// Headers for every reply, which stop a browser from running foreign scripts or framing the page.
 const HttpHeaders& ProtectiveHeaders();
 
 }  // namespace weir

@@ -36,7 +36,7 @@ int HttpStatusOf(absl::StatusCode code) {
     case absl::StatusCode::kAlreadyExists:
     case absl::StatusCode::kDataLoss:
     case absl::StatusCode::kFailedPrecondition:
-    case absl::StatusCode::kPermissionDenied:  // By storage or a broker, to the cluster.
+    case absl::StatusCode::kPermissionDenied:  // Storage or a broker has refused the cluster.
       return 409;
     case absl::StatusCode::kDeadlineExceeded:
     case absl::StatusCode::kUnavailable:
@@ -53,12 +53,12 @@ std::string HttpCall::header(const std::string& name) const {
   return found == headers.end() ? "" : found->second;
 }
 
-HttpReply HttpReply::Of(const JsonText& json, int status) {
+HttpReply HttpReply::Of(const JsonValue& json, int status) {
   return {status, "application/json", json.text() + "\n"};
 }
 
 HttpReply HttpReply::Refusal(int status, const std::string& message) {
-  return Of(JsonText::Object({{"errors", JsonText::Array(std::vector{message})}}), status);
+  return Of(JsonValue::Object({{"errors", JsonValue::Array(std::vector{message})}}), status);
 }
 
 HttpReply HttpReply::Refusal(const absl::Status& failure) {
@@ -85,7 +85,7 @@ const HttpRoute* MatchRoute(std::span<const HttpRoute> routes, HttpCall& call) {
   return nullptr;
 }
 
-HttpReply ReplyToStray(std::span<const HttpRoute> routes, const HttpCall& call) {
+HttpReply ReplyToUnmatched(std::span<const HttpRoute> routes, const HttpCall& call) {
   std::string allowed;
   for (const HttpRoute& route : routes) {
     if (!Fit(route.pattern, call.path) || allowed.find(route.method) != std::string::npos) continue;

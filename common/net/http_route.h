@@ -28,9 +28,9 @@ struct HttpCall {
 };
 
 struct HttpReply {
-  static HttpReply Of(const JsonText& json, int status = 200);
+  static HttpReply Of(const JsonValue& json, int status = 200);
 
-  // {"errors": [MESSAGE]}, which is how Flink refuses.
+  // {"errors": [MESSAGE]}, as in Flink's REST API.
   static HttpReply Refusal(int status, const std::string& message);
   static HttpReply Refusal(const absl::Status& failure);
 
@@ -45,7 +45,7 @@ struct HttpRoute {
   std::string pattern;  // "/jobs/*/checkpoints", with one * at most.
   // It may block, and is called from several threads at once.
   std::function<absl::StatusOr<HttpReply>(const HttpCall&)> handle;
-  bool open = false;  // It tells nothing of the cluster, and anybody may call it.
+  bool open = false;  // Needs no authentication, and so must reveal nothing.
 };
 
 // An open route that answers "ok" if `check` passes, and otherwise 503.
@@ -55,6 +55,6 @@ HttpRoute HealthRoute(std::string path, std::function<absl::Status()> check);
 const HttpRoute* MatchRoute(std::span<const HttpRoute> routes, HttpCall& call);
 
 // The answer to a call that none of `routes` fits.
-HttpReply ReplyToStray(std::span<const HttpRoute> routes, const HttpCall& call);
+HttpReply ReplyToUnmatched(std::span<const HttpRoute> routes, const HttpCall& call);
 
 }  // namespace weir

@@ -27,7 +27,8 @@ namespace weir {
 namespace {
 
 constexpr size_t kMaxHeadBytes = 32 << 10;
-// A client that is cut off while it sends never sees the refusal, so this much is read and dropped.
+// A client that is disconnected while sending never sees the error, so up to this much of a refused
+// body is read and discarded.
 constexpr int64_t kMaxDroppedBytes = 16 << 20;
 constexpr const char* kTlsVersions = "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2";
 
@@ -40,7 +41,7 @@ absl::StatusOr<int> OpenListener(std::string host, const std::string& port) {
     return Unmet("{}", gai_strerror(error));
   }
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
-  // Of a name with both kinds of address, every client tries the older kind.
+  // If the name has both IPv4 and IPv6 addresses, use IPv4, which every client tries.
   const addrinfo* found = first;
   while (found != nullptr && found->ai_family != AF_INET) found = found->ai_next;
   if (found == nullptr) found = first;
@@ -114,8 +115,8 @@ MHD_Result SendReply(MHD_Connection* connection, HttpReply reply) {
   return queued;
 }
 
-// A request, from its head to its reply.
-struct Arrival {
+// A request, from the arrival of its headers until its reply.
+struct PendingRequest {
   HttpCall call;
   const HttpRoute* route = nullptr;
   std::optional<HttpReply> refusal;
@@ -129,7 +130,7 @@ class MicroHttpServer final : public HttpServer {
         security_(std::move(security)),
         routes_(std::move(routes)),
         host_(options_.listen.substr(0, options_.listen.rfind(':'))),
-        deadlines_(std::chrono::milliseconds(options_.patience_ms)) {
+        deadlines_(std::chrono::milliseconds(options_.timeout_ms)) {
     options_.host_names.push_back(host_);
   }
 
@@ -196,12 +197,12 @@ class MicroHttpServer final : public HttpServer {
                            MHD_ConnectionNotificationCode event) {
     SocketDeadlines& deadlines = static_cast<MicroHttpServer*>(self)->deadlines_;
     const int socket = SocketOf(connection);
-    event == MHD_CONNECTION_NOTIFY_STARTED ? deadlines.Renew(socket) : deadlines.Lift(socket);
+    event == MHD_CONNECTION_NOTIFY_STARTED ? deadlines.Renew(socket) : deadlines.Cancel(socket);
   }
 
   static void OnCompleted(void* self, MHD_Connection* connection, void** state,
                           MHD_RequestTerminationCode) {
-    delete static_cast<Arrival*>(std::exchange(*state, nullptr));
+    delete static_cast<PendingRequest*>(std::exchange(*state, nullptr));
     static_cast<MicroHttpServer*>(self)->deadlines_.Renew(SocketOf(connection));
   }
 
@@ -211,64 +212,64 @@ class MicroHttpServer final : public HttpServer {
                               size_t* piece_bytes, void** state) {
     MicroHttpServer& server = *static_cast<MicroHttpServer*>(self);
     if (*state == nullptr) {
-      auto* const arrival = new Arrival{.call = {.method = method}};
-      *state = arrival;
-      return server.OnHead(connection, path, *arrival);
+      auto* const pending = new PendingRequest{.call = {.method = method}};
+      *state = pending;
+      return server.OnHead(connection, path, *pending);
     }
-    Arrival& arrival = *static_cast<Arrival*>(*state);
-    if (*piece_bytes == 0) return server.Answer(connection, arrival);
-    return server.OnBody({piece, std::exchange(*piece_bytes, 0)}, arrival);
+    PendingRequest& pending = *static_cast<PendingRequest*>(*state);
+    if (*piece_bytes == 0) return server.Answer(connection, pending);
+    return server.OnBody({piece, std::exchange(*piece_bytes, 0)}, pending);
   }
 
-  MHD_Result OnHead(MHD_Connection* connection, const char* path, Arrival& arrival) {
-    HttpCall& call = arrival.call;
+  MHD_Result OnHead(MHD_Connection* connection, const char* path, PendingRequest& pending) {
+    HttpCall& call = pending.call;
     for (const absl::string_view segment : absl::StrSplit(path, '/', absl::SkipEmpty())) {
       call.path.push_back(Decoded(std::string(segment)));
     }
     call.headers = ValuesOf(connection, MHD_HEADER_KIND);
     call.query = ValuesOf(connection, MHD_GET_ARGUMENT_KIND);
-    arrival.route = MatchRoute(routes_, call);
-    arrival.refusal = Admit(connection, arrival);
+    pending.route = MatchRoute(routes_, call);
+    pending.refusal = Admit(connection, pending);
 
     int64_t declared_bytes = 0;
     if (!absl::SimpleAtoi(call.header("content-length"), &declared_bytes)) declared_bytes = 0;
-    if (declared_bytes > options_.max_body_bytes) RefuseBody(arrival);
+    if (declared_bytes > options_.max_body_bytes) RefuseBody(pending);
     const bool spare_body = declared_bytes > kMaxDroppedBytes || !call.header("expect").empty();
-    return arrival.refusal && spare_body ? SendReply(connection, *arrival.refusal) : MHD_YES;
+    return pending.refusal && spare_body ? SendReply(connection, *pending.refusal) : MHD_YES;
   }
 
-  std::optional<HttpReply> Admit(MHD_Connection* connection, const Arrival& arrival) const {
-    if (arrival.route == nullptr) return ReplyToStray(routes_, arrival.call);
-    if (arrival.route->open) return std::nullopt;
+  std::optional<HttpReply> Admit(MHD_Connection* connection, const PendingRequest& pending) const {
+    if (pending.route == nullptr) return ReplyToUnmatched(routes_, pending.call);
+    if (pending.route->open) return std::nullopt;
     if (security_.verify_clients && !HasTrustedCertificate(connection)) {
       return HttpReply::Refusal(403, "a client certificate from the cluster's authority is needed");
     }
     // Metrics hold no rows, and Prometheus runs as a user of its own.
-    if (security_.serves_own_user_only() && arrival.route->pattern != "/metrics") {
+    if (security_.serves_own_user_only() && pending.route->pattern != "/metrics") {
       if (const absl::Status fit = CheckPeerUser(PeerUserOf(SocketOf(connection))); !fit.ok()) {
         return HttpReply::Refusal(403, "this server " + MessageOf(fit));
       }
     }
-    return GuardCall(arrival.call, security_, options_.host_names);
+    return GuardCall(pending.call, security_, options_.host_names);
   }
 
-  void RefuseBody(Arrival& arrival) const {
-    if (arrival.refusal) return;
-    arrival.refusal = HttpReply::Refusal(
+  void RefuseBody(PendingRequest& pending) const {
+    if (pending.refusal) return;
+    pending.refusal = HttpReply::Refusal(
         413, "the body of a request is at most " + FormatBytes(options_.max_body_bytes));
   }
 
-  MHD_Result OnBody(std::string_view piece, Arrival& arrival) const {
-    arrival.body_bytes += std::ssize(piece);
-    if (arrival.body_bytes > options_.max_body_bytes) RefuseBody(arrival);
-    if (!arrival.refusal && !arrival.route->open) arrival.call.body += piece;
-    return arrival.body_bytes > kMaxDroppedBytes ? MHD_NO : MHD_YES;
+  MHD_Result OnBody(std::string_view piece, PendingRequest& pending) const {
+    pending.body_bytes += std::ssize(piece);
+    if (pending.body_bytes > options_.max_body_bytes) RefuseBody(pending);
+    if (!pending.refusal && !pending.route->open) pending.call.body += piece;
+    return pending.body_bytes > kMaxDroppedBytes ? MHD_NO : MHD_YES;
   }
 
-  MHD_Result Answer(MHD_Connection* connection, const Arrival& arrival) {
-    if (arrival.refusal) return SendReply(connection, *arrival.refusal);
-    deadlines_.Lift(SocketOf(connection));
-    absl::StatusOr<HttpReply> reply = arrival.route->handle(arrival.call);
+  MHD_Result Answer(MHD_Connection* connection, const PendingRequest& pending) {
+    if (pending.refusal) return SendReply(connection, *pending.refusal);
+    deadlines_.Cancel(SocketOf(connection));
+    absl::StatusOr<HttpReply> reply = pending.route->handle(pending.call);
     deadlines_.Renew(SocketOf(connection));
     return SendReply(connection,
                      reply.ok() ? *std::move(reply) : HttpReply::Refusal(reply.status()));

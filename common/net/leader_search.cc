@@ -23,7 +23,7 @@ std::string DescribeStandby(const proto::Whereabouts& answer) {
 
 }  // namespace
 
-struct LeaderSearch::Inquiry {
+struct LeaderSearch::Query {
   std::string address;
   std::shared_ptr<grpc::Channel> channel;
   grpc::ClientContext context;
@@ -34,7 +34,7 @@ struct LeaderSearch::Inquiry {
 
 struct LeaderSearch::Calls {
   grpc::CompletionQueue answers;
-  std::map<std::string, std::optional<Inquiry>> by_address;  // Empty between two inquiries.
+  std::map<std::string, std::optional<Query>> by_address;  // Empty between two queries.
   std::map<std::string, std::chrono::steady_clock::time_point> paused_until;
 };
 
@@ -44,8 +44,8 @@ LeaderSearch::LeaderSearch(const std::vector<std::string>& addresses, Security s
 }
 
 LeaderSearch::~LeaderSearch() {
-  for (auto& [address, inquiry] : calls_->by_address) {
-    if (inquiry) inquiry->context.TryCancel();
+  for (auto& [address, query] : calls_->by_address) {
+    if (query) query->context.TryCancel();
   }
   calls_->answers.Shutdown();
   void* tag = nullptr;
@@ -54,55 +54,55 @@ LeaderSearch::~LeaderSearch() {
 }
 
 std::optional<FoundLeader> LeaderSearch::Step() {
-  for (auto& [address, inquiry] : calls_->by_address) {
+  for (auto& [address, query] : calls_->by_address) {
     const bool paused = std::chrono::steady_clock::now() < calls_->paused_until[address];
-    if (!inquiry && !paused) Ask(address, inquiry.emplace());
+    if (!query && !paused) Ask(address, query.emplace());
   }
   const auto deadline = std::chrono::system_clock::now() + kStep;
   void* tag = nullptr;
   bool ok = false;
   while (calls_->answers.AsyncNext(&tag, &ok, deadline) == grpc::CompletionQueue::GOT_EVENT) {
-    const Inquiry& inquiry = *static_cast<Inquiry*>(tag);
-    std::optional<FoundLeader> leader = OnAnswer(inquiry);
-    calls_->by_address.at(inquiry.address).reset();
+    const Query& query = *static_cast<Query*>(tag);
+    std::optional<FoundLeader> leader = OnAnswer(query);
+    calls_->by_address.at(query.address).reset();
     if (leader) return leader;
   }
   return std::nullopt;
 }
 
-// Each inquiry dials anew, and so never sits out the back-off of a connection that failed.
-void LeaderSearch::Ask(const std::string& address, Inquiry& inquiry) {
-  inquiry.address = address;
-  inquiry.channel = Dial(address, security_);
-  PresentToken(inquiry.context, security_);
-  inquiry.context.set_deadline(std::chrono::system_clock::now() + kAnswerPatience);
-  inquiry.call = proto::LeaderService::Stub(inquiry.channel)
-                     .AsyncLocate(&inquiry.context, {}, &calls_->answers);
-  inquiry.call->Finish(&inquiry.answer, &inquiry.outcome, &inquiry);
+// Each query opens a new connection, to avoid gRPC's back-off after a failed one.
+void LeaderSearch::Ask(const std::string& address, Query& query) {
+  query.address = address;
+  query.channel = Dial(address, security_);
+  PresentToken(query.context, security_);
+  query.context.set_deadline(std::chrono::system_clock::now() + kAnswerPatience);
+  query.call =
+      proto::LeaderService::Stub(query.channel).AsyncLocate(&query.context, {}, &calls_->answers);
+  query.call->Finish(&query.answer, &query.outcome, &query);
 }
 
-std::optional<FoundLeader> LeaderSearch::OnAnswer(const Inquiry& inquiry) {
-  if (!inquiry.outcome.ok()) {
-    OnFailure(inquiry);
+std::optional<FoundLeader> LeaderSearch::OnAnswer(const Query& query) {
+  if (!query.outcome.ok()) {
+    OnFailure(query);
     return std::nullopt;
   }
-  const proto::Whereabouts& answer = inquiry.answer;
-  if (answer.leads()) return FoundLeader{inquiry.address, inquiry.channel, answer.lease_ms()};
-  findings_[inquiry.address] = DescribeStandby(answer);
+  const proto::Whereabouts& answer = query.answer;
+  if (answer.leads()) return FoundLeader{query.address, query.channel, answer.lease_ms()};
+  findings_[query.address] = DescribeStandby(answer);
   lease_ms_ = std::max(lease_ms_, answer.lease_ms());
   if (!answer.leader().empty()) calls_->by_address.try_emplace(answer.leader());
   return std::nullopt;
 }
 
-void LeaderSearch::OnFailure(const Inquiry& inquiry) {
-  std::string& finding = findings_[inquiry.address];
-  if (auto rejection = ExplainRejection(inquiry.outcome, inquiry.address, security_)) {
+void LeaderSearch::OnFailure(const Query& query) {
+  std::string& finding = findings_[query.address];
+  if (auto rejection = ExplainRejection(query.outcome, query.address, security_)) {
     finding = *std::move(rejection);
     rejected_ = true;
-    calls_->paused_until[inquiry.address] = std::chrono::steady_clock::now() + kPauseAfterRejection;
+    calls_->paused_until[query.address] = std::chrono::steady_clock::now() + kPauseAfterRejection;
     return;
   }
-  const bool silent = inquiry.outcome.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED;
+  const bool silent = query.outcome.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED;
   finding = silent ? "does not answer" : "cannot be reached";
 }
 

@@ -18,35 +18,36 @@ namespace weir {
 struct FoundLeader {
   std::string address;
   std::shared_ptr<grpc::Channel> channel;
-  int64_t lease_ms = 0;  // Zero: it was not elected, and no other will take its place.
+  int64_t lease_ms = 0;  // Zero without high availability.
 };
 
-// Finds the JobManager that leads. It asks all addresses at once and over again, so that a dead or
-// frozen one holds nothing up, and also those that standbys point to. Not thread-safe.
+// Finds the leading JobManager. It queries all addresses concurrently and repeatedly, so that a
+// dead or frozen one delays nothing. It also tries the addresses that standbys name. Not
+// thread-safe.
 class LeaderSearch {
  public:
   LeaderSearch(const std::vector<std::string>& addresses, Security security);
   ~LeaderSearch();
 
-  // Searches on for a tenth of a second, or a little longer if it looks into a failed handshake.
+  // Searches for 100 ms, or a little longer when it diagnoses a failed TLS handshake.
   std::optional<FoundLeader> Step();
 
-  // By address, why each that has answered or failed was not the one: "cannot be reached".
+  // For each address that was tried, why it is not the leader, such as "cannot be reached".
   const std::map<std::string, std::string>& findings() const { return findings_; }
 
-  // Whether a JobManager has turned this process away, over its token, its user or TLS.
+  // Whether a JobManager has rejected this process because of its token, its user or TLS.
   bool rejected() const { return rejected_; }
 
-  // The lease of the election that standbys have spoken of, or zero if none has answered.
+  // The leader's lease as standbys report it, or zero if no standby has answered.
   int64_t lease_ms() const { return lease_ms_; }
 
  private:
-  struct Inquiry;
+  struct Query;
   struct Calls;
 
-  void Ask(const std::string& address, Inquiry& inquiry);
-  std::optional<FoundLeader> OnAnswer(const Inquiry& inquiry);
-  void OnFailure(const Inquiry& inquiry);
+  void Ask(const std::string& address, Query& query);
+  std::optional<FoundLeader> OnAnswer(const Query& query);
+  void OnFailure(const Query& query);
 
   const Security security_;
   std::unique_ptr<Calls> calls_;

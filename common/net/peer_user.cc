@@ -77,8 +77,8 @@ std::optional<inet_diag_msg> DescribeSocket(const Endpoint& from, const Endpoint
 std::optional<uid_t> OwnerOf(const Endpoint& from, const Endpoint& to) {
   const std::optional<inet_diag_msg> found = DescribeSocket(from, to);
   if (!found) return ListedOwnerOf(from, to);
-  // For want of a connection, the kernel describes whoever listens at `from`. And a socket that has
-  // been closed has no inode, and may show as root's.
+  // If there is no such connection, the kernel describes the listener at `from` instead. A closed
+  // socket has no inode, and may appear to be root's.
   if (found->idiag_state == TCP_LISTEN || found->idiag_inode == 0) return std::nullopt;
   return found->idiag_uid;
 }

@@ -28,8 +28,8 @@ struct Endpoint {
 // been closed: the kernel then no longer knows whose it was.
 std::optional<uid_t> PeerUserOf(int socket);
 
-// The same where a library hides the socket. It looks at this process's connections to `peer`, only
-// those on `local_port` if that is given, and is empty unless they all lead to one user.
+// Like PeerUserOf, for when a library hides the socket. Looks at this process's connections to
+// `peer`, or only those from `local_port` if given. Empty unless they all lead to one user.
 std::optional<uid_t> PeerUserAt(const Endpoint& peer, std::optional<uint16_t> local_port);
 
 // The owner of the open socket that is connected from `from` to `to`, as /proc/net lists it. The

@@ -46,7 +46,7 @@ absl::Status CheckAuthorization(const Security& security, std::string_view heade
 
 bool TokenMatches(const Security& security, std::string_view presented) {
   if (security.token.empty()) return true;
-  // Digests have one length, so not even the token's own shows.
+  // Comparing digests hides the token's length too.
   const Digest wanted = DigestOf(security.token);
   return CRYPTO_memcmp(wanted.data(), DigestOf(presented).data(), wanted.size()) == 0;
 }

@@ -19,10 +19,10 @@ SocketDeadlines::~SocketDeadlines() {
 
 void SocketDeadlines::Renew(int socket) {
   const std::lock_guard lock(mutex_);
-  deadlines_[socket] = std::chrono::steady_clock::now() + allowance_;
+  deadlines_[socket] = std::chrono::steady_clock::now() + timeout_;
 }
 
-void SocketDeadlines::Lift(int socket) {
+void SocketDeadlines::Cancel(int socket) {
   const std::lock_guard lock(mutex_);
   deadlines_.erase(socket);
 }
@@ -32,7 +32,7 @@ void SocketDeadlines::Watch() {
   std::unique_lock lock(mutex_);
   while (!stopping_) {
     const auto now = std::chrono::steady_clock::now();
-    auto next = now + allowance_;  // No deadline that is yet to be set comes sooner.
+    auto next = now + timeout_;  // A deadline that is set later cannot be sooner than this.
     std::erase_if(deadlines_, [&](const auto& entry) {
       const auto& [socket, deadline] = entry;
       if (deadline <= now) {

@@ -10,22 +10,22 @@
 
 namespace weir {
 
-// Shuts down sockets whose time is up, however they trickle. Thread-safe.
+// Shuts a socket down at its deadline, even if data is still trickling through. Thread-safe.
 class SocketDeadlines {
  public:
-  explicit SocketDeadlines(std::chrono::milliseconds allowance) : allowance_(allowance) {}
+  explicit SocketDeadlines(std::chrono::milliseconds timeout) : timeout_(timeout) {}
   ~SocketDeadlines();
 
-  // Gives `socket` the whole allowance, from now.
+  // Sets the deadline of `socket` to the full timeout from now.
   void Renew(int socket);
 
   // Must come before `socket` is closed.
-  void Lift(int socket);
+  void Cancel(int socket);
 
  private:
   void Watch();
 
-  const std::chrono::milliseconds allowance_;
+  const std::chrono::milliseconds timeout_;
   std::mutex mutex_;
   std::condition_variable stop_;
   std::map<int, std::chrono::steady_clock::time_point> deadlines_ ABSL_GUARDED_BY(mutex_);

@@ -109,7 +109,7 @@ Bio ConnectTo(const std::string& host, const std::string& port) {
   return nullptr;
 }
 
-// It trusts and presents what gRPC does, but carries on past a bad certificate, to look at it.
+// Has the same certificates as gRPC, but continues past a bad one in order to examine it.
 TlsContext ProbeContext(const Security& security) {
   TlsContext context(SSL_CTX_new(TLS_client_method()));
   if (security.authorities.empty()) SSL_CTX_set_default_verify_paths(context.get());

@@ -17,8 +17,8 @@ absl::Status CheckCertificates(const Security& security);
 // Refuses a certificate that peers would turn down after dialling `host`. Passes if there is none.
 absl::Status CheckCertificateNames(const Security& security, const std::string& host);
 
-// Shakes hands with HOST:PORT once more, which takes about a second at most. If TLS is in the way,
-// returns how, as words that follow the peer's name: "does not use TLS".
+// Repeats the handshake with HOST:PORT, which takes up to a second. If TLS is the problem, returns
+// a message that is meant to follow the peer's name, such as "does not use TLS".
 std::optional<std::string> DiagnoseTls(const Security& security, const std::string& address);
 
 }  // namespace weir

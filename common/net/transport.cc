@@ -24,7 +24,7 @@
 namespace weir {
 namespace {
 
-// Together these outlast the JobManager's heartbeat time-out, which should speak first.
+// Their sum exceeds the JobManager's heartbeat time-out, so that it notices a lost peer first.
 constexpr int kPingIntervalMs = 2'000;
 constexpr int kPingTimeoutMs = 8'000;
 
@@ -35,7 +35,7 @@ void SetUpGrpc() {
   std::call_once(once, [] {
     // Debian's Abseil is a debug build, which would keep a graph of every lock that gRPC takes.
     absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-    // gRPC's own lines repeat, less clearly, what its callers go on to say.
+    // gRPC's log lines only repeat, less clearly, the errors that its callers report.
     gpr_set_log_function([](gpr_log_func_args* line) { log::Debug("gRPC: {}", line->message); });
   });
 }
@@ -57,7 +57,7 @@ std::shared_ptr<grpc::ServerCredentials> ListeningCredentials(const Security& se
   return grpc::SslServerCredentials(options);
 }
 
-// Whether there was no connection to shake hands on. Looking again could then only cost time.
+// Whether the TCP connection itself failed, in which case there is no handshake to diagnose.
 bool NeverConnected(const grpc::Status& failure) {
   constexpr auto kSigns =
       std::to_array<std::string_view>({"Connection refused", "No route to host", "unreachable",

@@ -26,13 +26,13 @@ std::shared_ptr<grpc::Channel> Dial(const std::string& address, const Security& 
 // Every call has to present the token. gRPC cannot do that by itself on a connection without TLS.
 void PresentToken(grpc::ClientContext& call, const Security& security);
 
-// Whether a daemon may take orders from the server of `call`, which has answered. Any user can
-// listen on a free loopback port, so a daemon that serves only its own user obeys no other either.
-// A failure's words follow the server's name.
+// Checks the Unix user of the server of `call`, which must have answered. Any user can listen on a
+// free loopback port, so a daemon without a token only obeys a server of its own user. The message
+// of a failure is meant to follow the server's name.
 absl::Status CheckServerUser(const grpc::ClientContext& call, const Security& security);
 
-// Why a call to `address` failed, as words that follow the peer's name, if the token, the user or
-// TLS was the cause. It may take a second; see DiagnoseTls.
+// If a call to `address` failed because of the token, the user or TLS, returns a message that is
+// meant to follow the peer's name. It may take a second; see DiagnoseTls.
 std::optional<std::string> ExplainRejection(const grpc::Status& failure, const std::string& address,
                                             const Security& security);
 

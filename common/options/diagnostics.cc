@@ -36,14 +36,6 @@ void Diagnostics::RefuseFormatted(size_t place, fmt::string_view format, fmt::fo
   status_ = secret ? Invalid("{}", message) : Invalid("{}\n{}", message, Illustrate(place));
 }
 
-void Diagnostics::Spend(size_t place, size_t bytes) {
-  constexpr size_t kMostBytes = size_t{2} << 20;
-  spent_bytes_ += bytes;
-  if (spent_bytes_ > kMostBytes) {
-    Refuse(place, "the job's expressions are over 2 MiB when written out in full");
-  }
-}
-
 void Diagnostics::Notice(size_t place, std::string_view message) {
   std::string notice = Locate(std::min(place, text_.size()), message);
   if (std::ranges::count(notices_, notice) == 0) notices_.push_back(std::move(notice));

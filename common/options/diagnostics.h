@@ -10,9 +10,11 @@
 
 namespace weir {
 
-namespace planner {
-class PluginCatalog;
-}  // namespace planner
+// A name, and where it stands in the job.
+struct Identifier {
+  std::string text;
+  size_t place = 0;
+};
 
 // The text of a job, and what is wrong with it. A place is an offset into the text.
 //
@@ -36,17 +38,8 @@ class Diagnostics {
   }
   void RefuseFormatted(size_t place, fmt::string_view format, fmt::format_args args);
 
-  // Counts `bytes` of expressions toward a limit for the whole job. A short text can stand for a
-  // long expression, so the limit on the text is not enough.
-  void Spend(size_t place, size_t bytes);
-
   // For what is allowed, but probably not meant.
   void Notice(size_t place, std::string_view message);
-
-  // The functions that the job has brought along, which may stand wherever a mistake may. Null
-  // for a text that is no whole job.
-  planner::PluginCatalog* plugins() const { return plugins_; }
-  void set_plugins(planner::PluginCatalog* plugins) { plugins_ = plugins; }
 
  private:
   size_t LineStart(size_t place) const;
@@ -57,8 +50,6 @@ class Diagnostics {
   std::string text_;
   absl::Status status_;
   std::vector<std::string> notices_;
-  size_t spent_bytes_ = 0;
-  planner::PluginCatalog* plugins_ = nullptr;
 };
 
 // A user's word, cut to a fair length and in quotes.

@@ -7,14 +7,15 @@
 
 namespace weir {
 
-// In a job file `timestamp` is an instant and 1.5 is a double. docs/expressions.md lists the few other
-// differences between their expressions.
+// In a job file `timestamp` is an instant and 1.5 is a double. docs/expressions.md lists the few
+// other differences between their expressions.
 enum class Language { kJobFile, kScript };
 
 // A key or a keyword in both languages, such as 'earliest-offset' and `earliest`.
 struct Spelling {
   // NOLINTNEXTLINE(google-explicit-constructor): most keywords are the same in both.
   constexpr Spelling(const char* both) : sql(both), job_file(both) {}
+  constexpr explicit Spelling(std::string_view both) : sql(both), job_file(both) {}
   constexpr Spelling(std::string_view in_sql, std::string_view in_job_file)
       : sql(in_sql), job_file(in_job_file) {}
 

@@ -33,7 +33,8 @@ bool IsTypo(const std::string& key, const std::string& known) {
 Options::Options(Setting given, std::string owner, OptionKey::Side side)
     : given_(std::move(given)), owner_(std::move(owner)), side_(side) {}
 
-Options Options::With(OptionTable table, std::string prefix, std::string other_prefix) const {
+Options Options::With(OptionTable table, const std::string& prefix,
+                      std::string other_prefix) const {
   Options view = *this;
   view.table_ = table;
   view.prefix_ = in_script() ? prefix : "";
@@ -46,9 +47,7 @@ Options Options::With(OptionTable table, std::string prefix, std::string other_p
         in_script() ? std::string(row.job_file) : prefix + std::string(row.sql), key);
     for (const Setting& setting :
          key.ends_with('.') ? view.Entries(name) : std::vector{view[name]}) {
-      if (!row.ignored.empty() && (row.side == OptionKey::kBoth || row.side == side_)) {
-        setting.Ignore(row.ignored);
-      }
+      if (!row.ignored.empty() && IsOnThisSide(row)) setting.Ignore(row.ignored);
     }
   }
   return view;
@@ -70,8 +69,7 @@ const OptionKey& Options::Row(std::string_view key) const {
 
 std::string Options::KeyOf(const OptionKey& row) const {
   const std::string_view key = in_script() ? row.sql : row.job_file;
-  const bool other_side = row.side != OptionKey::kBoth && row.side != side_;
-  return key.empty() || (other_side && !in_script()) ? "" : prefix_ + std::string(key);
+  return key.empty() || (!in_script() && !IsOnThisSide(row)) ? "" : prefix_ + std::string(key);
 }
 
 Setting Options::operator[](std::string_view key) const {

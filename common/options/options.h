@@ -27,6 +27,7 @@ struct OptionKey {
   // If set, the option does nothing in Weir, and a job that gives it gets a notice with this
   // reason.
   std::string_view ignored;
+  bool takes_secrets = false;  // Its value may hold ${secret:NAME}.
 };
 
 using OptionTable = std::span<const OptionKey>;
@@ -39,7 +40,8 @@ class Options {
 
   // The same options through another table. In SQL its keys start with `prefix`, as in "key.csv.",
   // or else with `other_prefix`. The keys of `table` are valid from now on.
-  Options With(OptionTable table, std::string prefix = "", std::string other_prefix = "") const;
+  Options With(OptionTable table, const std::string& prefix = "",
+               std::string other_prefix = "") const;
 
   // Another table under the same prefix.
   Options Also(OptionTable table) const { return With(table, prefix_, other_prefix_); }
@@ -62,7 +64,9 @@ class Options {
   bool in_script() const { return language() == Language::kScript; }
   bool writing() const { return side_ == OptionKey::kSink; }
   const Setting& given() const { return given_; }
-  void set_owner(std::string owner) { owner_ = std::move(owner); }
+  bool IsOnThisSide(const OptionKey& row) const {
+    return row.side == OptionKey::kBoth || row.side == side_;
+  }
 
  private:
   const OptionKey& Row(std::string_view key) const;

@@ -101,9 +101,7 @@ Setting Setting::Child(std::string_view key, size_t key_place,
   return child;
 }
 
-std::string Setting::quoted_key() const {
-  return Spelling(Excerpt(key_).c_str()).Quoted(language_);
-}
+std::string Setting::quoted_key() const { return Spelling(Excerpt(key_)).Quoted(language_); }
 
 size_t Setting::place() const {
   return value_ != nullptr && value_->kind != Kind::kNull ? value_->place : key_place_;

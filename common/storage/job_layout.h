@@ -20,16 +20,16 @@ inline constexpr std::string_view kLogFolder = "log";
 inline constexpr std::string_view kStateFolder = "state";
 inline constexpr std::string_view kIntentsFolder = "intents";
 
-// The nearest folder above the storage at `root` that may hold other things too, such as a job's
-// output, and so is not made for the owner alone. Empty if `root` has no folder above it.
+// The nearest ancestor of the storage `root` that is not Weir's own. It may hold other things, such
+// as a job's output, so it is not created with owner-only permissions. Empty if there is none.
 std::string_view PublicAncestor(std::string_view root);
 
 std::string CheckpointFolder(CheckpointId id);
 std::string MetadataPath(CheckpointId id);
 std::optional<CheckpointId> ParseCheckpointFolder(std::string_view name);
 
-// Who uploaded a state file. A file from after the latest completed checkpoint may be part of one
-// still to come, so only older ones can be judged unreachable.
+// The attempt and the checkpoint that uploaded a state file. A file that is newer than the latest
+// completed checkpoint may belong to one in progress, so only older files may be cleaned up.
 struct StateFileOrigin {
   Attempt attempt;
   CheckpointId checkpoint;

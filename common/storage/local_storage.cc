@@ -28,7 +28,7 @@ class LocalReader final : public FileReader {
   PosixFile file_;
 };
 
-// Writes a draft beside the final path. Unlike a rename, a link cannot replace another's file.
+// Writes a temporary file, and publishes it with link(), which unlike rename() never overwrites.
 class LocalWriter final : public FileWriter {
  public:
   LocalWriter(PosixFile draft, fs::path path) : draft_(std::move(draft)), path_(std::move(path)) {}

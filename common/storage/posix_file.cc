@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <filesystem>
 #include <utility>
 
@@ -48,7 +49,8 @@ absl::StatusOr<PosixFile> PosixFile::OpenToRead(std::string path) {
 absl::StatusOr<PosixFile> PosixFile::Create(std::string path, std::optional<mode_t> mode) {
   WEIR_ASSIGN_OR_RETURN(PosixFile file, Open(std::move(path), O_WRONLY | O_CREAT | O_EXCL, "create",
                                              mode.value_or(0666)));
-  // A file system that has no modes may refuse, and the umask can only have taken rights away.
+  // Some file systems have no modes. Ignoring a failure is safe: the umask only removes
+  // permissions.
   if (mode) fchmod(file.descriptor(), *mode);
   return file;
 }
@@ -104,6 +106,14 @@ absl::Status MakeFolders(const std::string& folder, std::optional<mode_t> mode) 
     chmod(folder.c_str(), *mode);
   }
   return SyncFolder(parent);
+}
+
+absl::StatusOr<std::string> MakeTemporaryFolder(const std::string& prefix) {
+  const char* const variable = std::getenv("TMPDIR");
+  const std::string parent = variable != nullptr && *variable != '\0' ? variable : "/tmp";
+  std::string path = std::filesystem::absolute(parent) / (prefix + "-XXXXXX");
+  if (mkdtemp(path.data()) == nullptr) return LastError("make a temporary folder in", parent);
+  return path;
 }
 
 }  // namespace weir

@@ -17,10 +17,10 @@ class PosixFile {
  public:
   static absl::StatusOr<PosixFile> OpenToRead(std::string path);
 
-  // Returns AlreadyExists if there is a file at `path`. A `mode` holds whatever the umask.
+  // Returns AlreadyExists if there is a file at `path`. A given `mode` overrides the umask.
   static absl::StatusOr<PosixFile> Create(std::string path, std::optional<mode_t> mode = {});
 
-  // A file to write and read back, which loses the name `path` at once and is gone when closed.
+  // A temporary file to write and read back. `path` is unlinked at once, so closing deletes it.
   static absl::StatusOr<PosixFile> CreateNameless(std::string path);
 
   PosixFile(PosixFile&& other) noexcept;
@@ -47,7 +47,10 @@ class PosixFile {
 // Makes the names in `folder` durable.
 absl::Status SyncFolder(const std::string& folder);
 
-// Makes `folder` and any missing above it, durably. A `mode` holds whatever the umask.
+// Creates `folder` and its missing ancestors, durably. A given `mode` overrides the umask.
 absl::Status MakeFolders(const std::string& folder, std::optional<mode_t> mode = {});
+
+// Makes a new folder in $TMPDIR or /tmp, and returns its absolute path.
+absl::StatusOr<std::string> MakeTemporaryFolder(const std::string& prefix);
 
 }  // namespace weir

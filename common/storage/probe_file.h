@@ -1,4 +1,4 @@
-// A probe is a small file that is written and removed, to see whether its folder takes files.
+// A probe is a small file that is written and removed, to test whether a folder is writable.
 
 #pragma once
 
@@ -14,7 +14,7 @@ inline constexpr int kProbeDigits = 16;
 
 inline std::string NewProbeName() { return std::string(kProbePrefix) + RandomHex(kProbeDigits); }
 
-// A process that died may have left one. A longer name is a write under way.
+// A crashed process may have left a probe behind. A longer name is a write in progress.
 inline bool IsProbeName(std::string_view name) {
   return name.starts_with(kProbePrefix) && name.size() == kProbePrefix.size() + kProbeDigits;
 }

@@ -33,18 +33,18 @@ bool IsRemote(std::string_view location);
 // Of the headers Date and Last-Modified, for absl::ParseTime.
 inline constexpr const char* kHttpDateFormat = "%a, %d %b %Y %H:%M:%S GMT";
 
-// The path of the receipt that moving the file at `path` leaves. It sorts just after `path`.
+// The path of the receipt, a marker that records a Move of `path`. It sorts just after `path`.
 inline std::string ReceiptOf(std::string_view path) { return std::string(path) + ".commit"; }
 
-// Calls `attempt` until it returns anything but Unavailable, or patience runs out.
+// Calls `attempt` until it returns anything but Unavailable, for a few seconds at most.
 absl::StatusOr<HttpResponse> RetryRequest(
     const std::function<absl::StatusOr<HttpResponse>()>& attempt);
 
 // Sends `request` once, with time-outs that suit a server that has to move `work_bytes` for it.
 absl::StatusOr<HttpResponse> SendToStorage(HttpRequest request, int64_t work_bytes);
 
-// A file's bytes on their way to remote storage, so that they can be sent again after a failure.
-// A few mebibytes stay in memory; more go to a nameless file in the temporary folder.
+// Buffers a file for upload, so that it can be sent again after a failure. The first few MiB stay
+// in memory, and a larger file goes to a temporary file.
 class Spool {
  public:
   absl::Status Append(std::string_view bytes);
@@ -58,12 +58,12 @@ class Spool {
   size_t size_bytes_ = 0;
 };
 
-// Besides being Storage, it has what the file connector asks of a file system. A call tries again
-// for a few seconds, and then returns Unavailable.
+// Storage, plus the file system operations that the file connector needs. Each call retries for a
+// few seconds, and then returns Unavailable.
 class RemoteStorage : public Storage {
  public:
   struct Entry {
-    // Only in a listing. In S3 it starts with a slash for each that the key has too many there.
+    // Only in a listing. An S3 key with repeated slashes, such as "a//b", is listed in "a" as "/b".
     std::string name;
     bool is_folder = false;
     int64_t size_bytes = 0;
@@ -88,10 +88,10 @@ class RemoteStorage : public Storage {
   // Makes a whole file, with the outcomes of FileWriter::Publish.
   virtual absl::Status Upload(std::string_view path, std::string_view contents) = 0;
 
-  // Gives a file that Upload made the name `to`, whole, and at most once: until ForgetMove, a
-  // receipt beside `from` makes a repeat succeed without effect, even if `to` has been taken away.
-  // Returns NotFound if `from` has been removed or the move forgotten, and AlreadyExists if `to` is
-  // another file.
+  // Atomically moves an uploaded file to `to`, at most once. Until ForgetMove, a receipt beside
+  // `from` makes a repeated call succeed without effect, even if a reader has removed `to`. Returns
+  // NotFound if `from` was removed or the move forgotten, and AlreadyExists if `to` is another
+  // file.
   virtual absl::Status Move(std::string_view from, std::string_view to) = 0;
 
   // Removes what a successful Move has left of `from`.
@@ -123,8 +123,8 @@ class RemoteStorage : public Storage {
 absl::StatusOr<std::shared_ptr<RemoteStorage>> OpenRemoteStorage(std::string_view url,
                                                                  Access access = Access::kOwner);
 
-// The storage whose root is the file at `url`, which comes from a listing. Unlike a URL that a user
-// gives, it is not tidied: an S3 key may have // or .. in it.
+// The storage whose root is the file at `url`, which comes from a listing. Unlike a user's URL it
+// is not normalised, since an S3 key may contain // or "..".
 absl::StatusOr<std::shared_ptr<RemoteStorage>> OpenRemoteFile(std::string_view url);
 
 }  // namespace weir

@@ -39,7 +39,7 @@ bool IsExpiry(std::string_view error) {
   return error == "ExpiredToken" || error == "TokenRefreshRequired";
 }
 
-// MinIO also calls expired keys unknown.
+// Whether the error is about the credentials. MinIO reports expired keys as unknown ones.
 bool BlamesKeys(std::string_view error) {
   return IsExpiry(error) || error == "InvalidToken" || error == "InvalidAccessKeyId" ||
          error == "SignatureDoesNotMatch";
@@ -63,25 +63,25 @@ absl::StatusOr<HttpResponse> S3Account::Send(std::string_view bucket, const S3Re
                           SendToStorage(Sign(bucket, request, keys), work_bytes));
     if (response.ok()) {
       credentials.OnAccepted();
-      if (request.method != "GET" && XmlHas(response.body, "Error")) {
+      if (request.method != "GET" && Xml(response.body).Has("Error")) {
         response.body = keys.Redact(response.body);
       }
       return response;
     }
     if (request.method == "HEAD" && (response.status == 400 || response.status == 403)) {
-      // The answer to a HEAD has no body, and so no reason.
+      // The response to a HEAD has no body, so make a GET to learn the reason.
       const S3Request get = {"GET", request.key, {}, {{"range", "bytes=0-0"}}};
       WEIR_ASSIGN_OR_RETURN(const HttpResponse told, SendToStorage(Sign(bucket, get, keys), 0));
       if (told.ok()) return Unavailable("HTTP {}", response.status);
       response.body = told.body;
     }
     response.body = keys.Redact(response.body);
-    const std::string error = XmlText(response.body, "Code");
+    const std::string error = Xml(response.body).Text("Code");
     if (!BlamesKeys(error)) return response;
     if (!renewed && credentials.Renew(keys)) continue;
     if (!IsExpiry(error) && !credentials.ever_accepted()) return response;
     return Unavailable("{} ({}); the credentials in {} need renewing",
-                       Excerpt(XmlText(response.body, "Message"), 400), error, keys.origin);
+                       Excerpt(Xml(response.body).Text("Message"), 400), error, keys.origin);
   }
 }
 

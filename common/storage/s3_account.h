@@ -18,15 +18,15 @@ struct S3Request {
   std::string_view body;
 };
 
-// Where S3 is, and who we are to it. The credentials leave it only in signed requests.
+// The S3 endpoint and region. It signs and sends requests, and exposes no credentials.
 class S3Account {
  public:
   // Reads the region and the endpoint from the AWS_* variables.
   static absl::StatusOr<S3Account> FromEnvironment();
 
-  // Sends `request`, and once more if S3 refuses the credentials and there are newer ones. Any
-  // answer is a success, except that credentials which have expired, or have ceased to work, are
-  // Unavailable. An error's body repeats no credential. Thread-safe.
+  // Sends `request`, and retries once if S3 rejects the credentials and newer ones are available.
+  // Any response is a success, except that credentials which have expired or stopped working give
+  // Unavailable. Credentials are redacted from an error's body. Thread-safe.
   absl::StatusOr<HttpResponse> Send(std::string_view bucket, const S3Request& request,
                                     int64_t work_bytes) const;
 

@@ -49,30 +49,32 @@ absl::StatusCode CodeOf(int http_status, std::string_view error) {
 }
 
 absl::Status RefusalOfS3(const HttpResponse& response) {
-  const std::string error = XmlText(response.body, "Code");
+  const std::string error = Xml(response.body).Text("Code");
   std::string message = fmt::format("HTTP {}", response.status);
   if (response.status == 404) message = "there is no such file";
-  if (!error.empty()) message = fmt::format("{} ({})", XmlText(response.body, "Message"), error);
+  if (!error.empty()) message = fmt::format("{} ({})", Xml(response.body).Text("Message"), error);
   const std::string region = response.header("x-amz-bucket-region");
   if (response.status == 301 && !region.empty()) message += "; set AWS_REGION=" + region;
   return {CodeOf(response.status, error), Excerpt(message, 400)};
 }
 
 // Whether `response`, whose status is a success, holds the whole result that `request` asks for.
-bool IsWhole(const S3Request& request, const HttpResponse& response) {
+bool IsComplete(const S3Request& request, const HttpResponse& response) {
   const std::string& body = response.body;
   if (request.method == "POST") {
-    if (request.query.contains("uploads")) return !XmlText(body, "UploadId").empty();
-    return XmlHas(body, "CompleteMultipartUploadResult") && XmlHas(body, "ETag");
+    const Xml xml(body);
+    if (request.query.contains("uploads")) return !xml.Text("UploadId").empty();
+    return xml.Has("CompleteMultipartUploadResult") && xml.Has("ETag");
   }
   if (request.method == "PUT") {
     if (!request.headers.contains("x-amz-copy-source")) return !response.header("etag").empty();
-    return (XmlHas(body, "CopyPartResult") || XmlHas(body, "CopyObjectResult")) &&
-           !XmlText(body, "ETag").empty();
+    const Xml xml(body);
+    return (xml.Has("CopyPartResult") || xml.Has("CopyObjectResult")) && !xml.Text("ETag").empty();
   }
   if (request.query.contains("list-type")) {
-    return XmlHas(body, "ListBucketResult") &&
-           (XmlText(body, "IsTruncated") != "true" || XmlHas(body, "NextContinuationToken"));
+    const Xml xml(body);
+    return xml.Has("ListBucketResult") &&
+           (xml.Text("IsTruncated") != "true" || !xml.Text("NextContinuationToken").empty());
   }
   if (request.method != "GET") return true;
   // A server may ignore a range, and send the object from its start.
@@ -101,11 +103,11 @@ absl::StatusOr<HttpResponse> S3Bucket::Try(const S3Request& request, int64_t wor
                                            bool& answered) const {
   absl::StatusOr<HttpResponse> response = account_.Send(name_, request, work_bytes);
   // A gateway's own 502 or 504 does not say how the request went.
-  answered = response.ok() && (response->ok() || XmlHas(response->body, "Error"));
+  answered = response.ok() && (response->ok() || Xml(response->body).Has("Error"));
   if (!response.ok()) return response;
-  const bool failed_late = request.method != "GET" && XmlHas(response->body, "Error");
+  const bool failed_late = request.method != "GET" && Xml(response->body).Has("Error");
   if (!response->ok() || failed_late) return RefusalOfS3(*response);
-  if (IsWhole(request, *response)) return response;
+  if (IsComplete(request, *response)) return response;
   if (request.query.contains("list-type")) {
     return Unavailable("the answer is not a whole S3 listing; is AWS_ENDPOINT_URL right?");
   }
@@ -116,7 +118,7 @@ absl::StatusOr<S3Bucket::Upload> S3Bucket::SendParts(const std::string& key,
                                                      const HttpHeaders& headers, int64_t size_bytes,
                                                      const FillPart& fill) const {
   WEIR_ASSIGN_OR_RETURN(const HttpResponse begun, Call({"POST", key, {{"uploads", ""}}, headers}));
-  Upload upload = {XmlText(begun.body, "UploadId"), "<CompleteMultipartUpload>"};
+  Upload upload = {Xml(begun.body).Text("UploadId"), "<CompleteMultipartUpload>"};
   const int64_t part_bytes = std::max(kPartBytes, size_bytes / kMostParts + 1);
   for (int64_t offset = 0; offset == 0 || offset < size_bytes; offset += part_bytes) {
     const std::string number = std::to_string(offset / part_bytes + 1);
@@ -128,7 +130,7 @@ absl::StatusOr<S3Bucket::Upload> S3Bucket::SendParts(const std::string& key,
       Abort(key, upload);
       return sent.status();
     }
-    const std::string copied = XmlText(sent->body, "ETag");
+    const std::string copied = Xml(sent->body).Text("ETag");
     upload.parts += fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", number,
                                 copied.empty() ? sent->header("etag") : copied);
   }
@@ -147,18 +149,22 @@ absl::StatusOr<std::vector<RemoteStorage::Entry>> S3Bucket::List(const std::stri
   const auto below = [&](std::string key) { return key.erase(0, prefix.size()); };
   std::vector<RemoteStorage::Entry> entries;
   while (true) {
-    WEIR_ASSIGN_OR_RETURN(const HttpResponse page, Call(request));
-    for (const std::string_view object : XmlElements(page.body, "Contents")) {
-      entries.push_back({.name = below(XmlText(object, "Key")),
-                         .size_bytes = S3Number(XmlText(object, "Size")),
-                         .modified_ms = MillisecondsOf(XmlText(object, "LastModified"))});
+    WEIR_ASSIGN_OR_RETURN(const HttpResponse response, Call(request));
+    const Xml page(response.body);
+    const std::vector<std::string> keys = page.TextOfEach("Contents", "Key");
+    const std::vector<std::string> sizes = page.TextOfEach("Contents", "Size");
+    const std::vector<std::string> times = page.TextOfEach("Contents", "LastModified");
+    for (size_t i = 0; i < keys.size(); ++i) {
+      entries.push_back({.name = below(keys[i]),
+                         .size_bytes = S3Number(sizes[i]),
+                         .modified_ms = MillisecondsOf(times[i])});
     }
-    for (const std::string_view folder : XmlElements(page.body, "CommonPrefixes")) {
-      std::string name = below(XmlText(folder, "Prefix"));
+    for (const std::string& folder : page.TextOfEach("CommonPrefixes", "Prefix")) {
+      std::string name = below(folder);
       if (name.ends_with('/')) name.pop_back();
       entries.push_back({.name = std::move(name), .is_folder = true});
     }
-    const std::string next = XmlText(page.body, "NextContinuationToken");
+    const std::string next = page.Text("NextContinuationToken");
     if (next.empty()) return entries;
     request.query["continuation-token"] = next;
   }

@@ -12,10 +12,12 @@
 
 namespace weir {
 
-// The requests that Weir makes of a bucket. Only a whole result is a success: S3 sends the status
-// 200 before it has done a copy or a completion, and may then send an error, or nothing.
+// The requests that Weir makes to a bucket. Only a complete response is a success: S3 sends the
+// status 200 before it has finished a copy or a multipart upload, and may then send an error or
+// nothing.
 //
-// A failure says why, but not where. A multipart upload that is gone is Aborted. Thread-safe.
+// A failure does not name the key. A multipart upload that no longer exists is Aborted.
+// Thread-safe.
 class S3Bucket {
  public:
   static constexpr int64_t kPartBytes = 16 << 20;
@@ -37,7 +39,7 @@ class S3Bucket {
   // Tries again for a few seconds.
   absl::StatusOr<HttpResponse> Call(const S3Request& request, int64_t work_bytes = 0) const;
 
-  // Tries once. Sets `answered` to whether S3 has said how it went.
+  // Tries once. Sets `answered` to whether S3 itself reported the outcome.
   absl::StatusOr<HttpResponse> Try(const S3Request& request, int64_t work_bytes,
                                    bool& answered) const;
 
@@ -46,7 +48,7 @@ class S3Bucket {
                                    int64_t size_bytes, const FillPart& fill) const;
   void Abort(const std::string& key, const Upload& upload) const;
 
-  // Names are what follows `prefix`. If `deep`, they are whole keys' and there are no folders.
+  // Names are relative to `prefix`. If `deep`, it lists recursively, and returns no folders.
   absl::StatusOr<std::vector<RemoteStorage::Entry>> List(const std::string& prefix,
                                                          bool deep) const;
 

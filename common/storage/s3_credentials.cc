@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
 #include <initializer_list>
 #include <sstream>
 #include <utility>
@@ -11,6 +10,7 @@
 #include <absl/strings/str_replace.h>
 #include <absl/time/time.h>
 
+#include "common/base/encoding.h"
 #include "common/base/log.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
@@ -43,7 +43,7 @@ absl::StatusOr<AwsKeys> ReadCredentialsFile() {
       Variable({"AWS_SHARED_CREDENTIALS_FILE"}, Variable({"HOME"}) + "/.aws/credentials");
   const std::string profile = "[" + Variable({"AWS_PROFILE"}, "default") + "]";
   AwsKeys keys = {.origin = Printable(path)};
-  std::ifstream file(path);
+  std::istringstream file(ReadTextFile(path).value_or(""));
   bool inside = false;
   for (std::string line; std::getline(file, line);) {
     line = Trimmed(line);
@@ -64,14 +64,14 @@ absl::StatusOr<AwsKeys> ReadCredentialsFile() {
 }
 
 absl::Status RefusalOfSts(const HttpResponse& response, const std::string& token) {
-  const std::string error = XmlText(response.body, "Code");
-  const std::string reason = error.empty()
-                                 ? fmt::format("HTTP {}, and no keys", response.status)
-                                 : fmt::format("{} ({})", XmlText(response.body, "Message"), error);
-  const bool passes = response.ok() || response.status == 429 || response.status >= 500 ||
-                      error.starts_with("ExpiredToken") || error.starts_with("Throttling") ||
-                      error == "IDPCommunicationError";
-  return {passes ? absl::StatusCode::kUnavailable : absl::StatusCode::kPermissionDenied,
+  const std::string error = Xml(response.body).Text("Code");
+  const std::string reason =
+      error.empty() ? fmt::format("HTTP {}, and no keys", response.status)
+                    : fmt::format("{} ({})", Xml(response.body).Text("Message"), error);
+  const bool is_transient = response.ok() || response.status == 429 || response.status >= 500 ||
+                            error.starts_with("ExpiredToken") || error.starts_with("Throttling") ||
+                            error == "IDPCommunicationError";
+  return {is_transient ? absl::StatusCode::kUnavailable : absl::StatusCode::kPermissionDenied,
           Excerpt(absl::StrReplaceAll(reason, {{token, "***"}}), 400)};
 }
 
@@ -79,9 +79,7 @@ absl::Status RefusalOfSts(const HttpResponse& response, const std::string& token
 absl::StatusOr<HttpResponse> AssumeRole(const std::string& token_file) {
   const std::string role = Variable({"AWS_ROLE_ARN"});
   if (role.empty()) return Unmet("AWS_ROLE_ARN is not set");
-  std::ostringstream contents;
-  contents << std::ifstream(token_file).rdbuf();
-  const std::string token = Trimmed(contents.str());
+  const std::string token = Trimmed(ReadTextFile(token_file).value_or(""));
   if (token.empty()) return Unmet("that file is empty, or cannot be read");
 
   WEIR_ASSIGN_OR_RETURN(const std::string region, AwsRegion());
@@ -96,16 +94,16 @@ absl::StatusOr<HttpResponse> AssumeRole(const std::string& token_file) {
   const HttpHeaders headers = {{"Content-Type", "application/x-www-form-urlencoded"}};
   WEIR_ASSIGN_OR_RETURN(HttpResponse response,
                         SendToStorage({"POST", endpoint + "/", headers, form}, 0));
-  if (response.ok() && XmlHas(response.body, "Credentials")) return response;
+  if (response.ok() && Xml(response.body).Has("Credentials")) return response;
   return RefusalOfSts(response, token);
 }
 
-// How long the keys in an answer of STS last. Its own clock counts, since ours may differ.
+// The lifetime of the keys in a response of STS, by the server's clock, since ours may be skewed.
 int64_t LifetimeMs(const HttpResponse& answer) {
   absl::Time now = absl::FromUnixMillis(SystemClock().NowMs());
   absl::ParseTime(kHttpDateFormat, answer.header("date"), &now, nullptr);
   absl::Time end = now;
-  absl::ParseTime(absl::RFC3339_full, XmlText(answer.body, "Expiration"), &end, nullptr);
+  absl::ParseTime(absl::RFC3339_full, Xml(answer.body).Text("Expiration"), &end, nullptr);
   return std::max<int64_t>(absl::ToInt64Milliseconds(end - now), 1000);
 }
 
@@ -180,8 +178,9 @@ absl::StatusOr<AwsKeys> S3Credentials::FromWebIdentity(const std::string& token_
     const int64_t lifetime_ms = LifetimeMs(*answer);
     expires_at_ms_ = now_ms + lifetime_ms;
     renew_at_ms_ = expires_at_ms_ - std::min(kRenewAheadMs, lifetime_ms / 2);
-    last_ = {XmlText(answer->body, "AccessKeyId"), XmlText(answer->body, "SecretAccessKey"),
-             XmlText(answer->body, "SessionToken"), Printable(token_file)};
+    const Xml xml(answer->body);
+    last_ = {xml.Text("AccessKeyId"), xml.Text("SecretAccessKey"), xml.Text("SessionToken"),
+             Printable(token_file)};
     return *last_;
   }
   absl::Status failure = Annotate(

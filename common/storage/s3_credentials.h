@@ -1,4 +1,4 @@
-// What the environment says about AWS: where its services are, and who we are to them.
+// The AWS region, endpoints and credentials, from the environment.
 #pragma once
 
 #include <atomic>
@@ -38,14 +38,14 @@ class S3Credentials {
  public:
   static S3Credentials& OfProcess();
 
-  // Reads the credentials file anew, and asks STS before its last keys expire. While neither gives
-  // any, the last keys stand.
+  // Rereads the credentials file, and renews STS keys before they expire. If neither gives keys,
+  // returns the previous ones.
   absl::StatusOr<AwsKeys> Current();
 
   // S3 has refused `keys`. Returns true if there are others now.
   bool Renew(const AwsKeys& keys);
 
-  // Credentials that have worked were set up rightly, so a refusal of them may pass.
+  // Once credentials have worked they are not misconfigured, so a later rejection is transient.
   void OnAccepted() { ever_accepted_ = true; }
   bool ever_accepted() const { return ever_accepted_; }
 

@@ -13,13 +13,13 @@
 namespace weir {
 namespace {
 
-// Every object carries a random mark, which its copies keep. By it, a write that is tried again
-// tells its own earlier success from another writer's.
+// Every object carries a random mark, which copies keep. A retried write uses it to tell its own
+// earlier success from another writer's object.
 constexpr const char* kMarkHeader = "x-amz-meta-weir-mark";
 
-// A lifecycle rule aborts no upload within a day, nor does MinIO. The rest is for the time between
-// the start of an upload and its receipt.
-constexpr absl::Duration kUploadsLast = absl::Hours(20);
+// Neither a lifecycle rule nor MinIO aborts an upload within 24 hours. This is less, to allow for
+// the time between starting an upload and writing its receipt.
+constexpr absl::Duration kUploadLifetime = absl::Hours(20);
 
 // By the server's clock. Zero if it does not tell.
 absl::Duration AgeOf(const HttpResponse& object) {
@@ -50,11 +50,11 @@ class S3Storage final : public RemoteStorage {
                    .identity = head->header("etag")};
     }
     if (absl::IsUnavailable(head.status())) return Cannot("read", path, head.status());
-    // To a HEAD, a missing bucket and a missing key are the same, but not to a listing.
+    // HEAD cannot tell a missing bucket from a missing key, but a listing can.
     const absl::StatusOr<HttpResponse> below = bucket_.Call(
         {"GET", "", {{"list-type", "2"}, {"max-keys", "1"}, {"prefix", PrefixOf(path)}}});
     if (!below.ok()) return Cannot("read", path, below.status());
-    if (key.empty() || XmlHas(below->body, "Contents")) return Entry{.is_folder = true};
+    if (key.empty() || Xml(below->body).Has("Contents")) return Entry{.is_folder = true};
     return Cannot("read", path, head.status());
   }
 
@@ -164,8 +164,8 @@ class S3Storage final : public RemoteStorage {
       absl::Status outcome = bucket_.Call(complete, std::ssize(contents)).status();
       if (outcome.ok()) return outcome;
       bucket_.Abort(key, upload);
-      const bool may_pass = absl::IsAborted(outcome) || absl::IsUnavailable(outcome);
-      if (again || !may_pass || !absl::IsNotFound(CheckMark(key, mark))) return outcome;
+      const bool is_transient = absl::IsAborted(outcome) || absl::IsUnavailable(outcome);
+      if (again || !is_transient || !absl::IsNotFound(CheckMark(key, mark))) return outcome;
     }
   }
 
@@ -189,7 +189,7 @@ class S3Storage final : public RemoteStorage {
       const bool no_parts = MessageOf(response.status()).ends_with("(InvalidPart)");
       tries_without_parts += no_parts ? 1 : 0;
       answers += answered && !no_parts ? 1 : 0;
-      // It may have worked all the same. The sooner we look, the less time a reader has had.
+      // The request may have succeeded anyway. Check at once, before a reader can remove the file.
       const bool doubtful = answered && absl::IsUnavailable(response.status());
       if (doubtful && CheckMark(to, mark).ok()) return HttpResponse();
       return response;
@@ -202,8 +202,8 @@ class S3Storage final : public RemoteStorage {
       WEIR_RETURN_IF_ERROR(RemoveFile(ReceiptOf(from)));
       return outcome;
     }
-    // Only now is it known that a failure was the last news of the upload, so look whether it
-    // lives. Listing its parts changes nothing, as one more try at completing it might.
+    // Every try was answered with a failure, so check whether the upload still exists. Listing its
+    // parts has no side effect, unlike another try at completing it.
     if (absl::IsUnavailable(outcome) && answers == tries) {
       const absl::Status listed = bucket_.Call({"GET", to, complete.query}).status();
       if (absl::IsAborted(listed)) outcome = listed;
@@ -211,13 +211,14 @@ class S3Storage final : public RemoteStorage {
     if (!absl::IsAborted(outcome)) return outcome;
     if (absl::Status there = CheckMark(to, mark); !absl::IsNotFound(there)) return there;
 
-    // Both the upload and the file are gone. If S3 has just reported that the completion failed,
-    // it has dropped the upload. Otherwise a reader has taken the file, unless the upload expired.
+    // Neither the upload nor the target exists. If S3 has just reported that completing failed,
+    // then it dropped the upload. Otherwise the move succeeded earlier and a reader removed the
+    // file, unless the upload is so old that it may have expired.
     if (tries > 1 && answers == tries) {
       WEIR_RETURN_IF_ERROR(RemoveFile(ReceiptOf(from)));
       return outcome;
     }
-    if (receipt.age < kUploadsLast) {
+    if (receipt.age < kUploadLifetime) {
       log::Warning("{} was committed before, and has since been taken away", Printable(to));
       return absl::OkStatus();
     }
@@ -248,7 +249,8 @@ class S3Storage final : public RemoteStorage {
       return Receipt{{first.body.substr(0, end), first.body.substr(end + 1)}, AgeOf(first)};
     }
     WEIR_RETURN_IF_ERROR(created);
-    // The receipt's name is also free once another process has done the move and forgotten it.
+    // Creating the receipt also succeeds if another process has already finished the move and
+    // called ForgetMove. In that case the source is gone.
     absl::Status source = bucket_.Call({"HEAD", KeyOf(from)}).status();
     if (source.ok()) return Receipt{std::move(upload)};
     if (absl::IsNotFound(source)) {

@@ -19,7 +19,7 @@ class FileReader {
   virtual absl::StatusOr<size_t> Read(std::span<char> buffer) = 0;
 };
 
-// A file on its way into storage. Nobody sees it before Publish, and dropping it leaves nothing.
+// Writes a new file. It is invisible until Publish, and destroying the writer earlier discards it.
 class FileWriter {
  public:
   virtual ~FileWriter() = default;
@@ -47,8 +47,8 @@ class Storage {
   // Folders on the way are made as needed.
   virtual absl::StatusOr<std::unique_ptr<FileWriter>> Create(std::string_view path) = 0;
 
-  // The sorted names of the files and folders in `folder`; none if it does not exist. A writer
-  // that died may have left a name there that is its file's, with a suffix.
+  // The sorted names of the files and folders in `folder`; none if it does not exist. They may
+  // include the temporary file of a crashed writer, which has the final name plus a suffix.
   virtual absl::StatusOr<std::vector<std::string>> List(std::string_view folder) = 0;
 
   // Removes a file, or a folder with all it holds. It is no error if there is none.
@@ -57,7 +57,7 @@ class Storage {
   // Removes a file, if there is one, so that not even a power cut brings it back.
   virtual absl::Status RemoveFile(std::string_view path) { return Remove(path); }
 
-  // Closes a folder to other users, if it exists and is ours, where permissions go by folder.
+  // Makes an existing folder of ours owner-only, if the storage has permissions for folders.
   virtual void Protect(std::string_view /*folder*/) {}
 
   absl::StatusOr<std::string> ReadFile(std::string_view path);

@@ -9,16 +9,13 @@
 #include <optional>
 #include <utility>
 
-#include <simdjson.h>
-
+#include "common/base/json.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/storage/job_layout.h"
 
 namespace weir {
 namespace {
-
-using Json = simdjson::simdjson_result<simdjson::dom::element>;
 
 std::string UserName() {
   const char* given = secure_getenv("HADOOP_USER_NAME");
@@ -30,34 +27,20 @@ std::string UserName() {
   return found != nullptr ? found->pw_name : std::to_string(geteuid());
 }
 
-std::string TextField(const Json& json) {
-  std::string_view text;
-  return json.get(text) == simdjson::SUCCESS ? std::string(text) : "";
-}
-
-int64_t NumberField(const Json& json) {
-  int64_t number = 0;
-  return json.get(number) == simdjson::SUCCESS ? number : 0;
-}
-
-RemoteStorage::Entry EntryOf(const Json& status) {
-  // An HttpFS before Hadoop 3.3 does not tell it.
-  const int64_t id = NumberField(status["fileId"]);
-  return {.name = TextField(status["pathSuffix"]),
-          .is_folder = TextField(status["type"]) == "DIRECTORY",
-          .size_bytes = NumberField(status["length"]),
-          .modified_ms = NumberField(status["modificationTime"]),
+RemoteStorage::Entry EntryOf(const JsonValue& json, const std::string& at = "") {
+  // HttpFS before Hadoop 3.3 does not report the id.
+  const int64_t id = json.Integer(at + "/fileId");
+  return {.name = json.String(at + "/pathSuffix"),
+          .is_folder = json.String(at + "/type") == "DIRECTORY",
+          .size_bytes = json.Integer(at + "/length"),
+          .modified_ms = json.Integer(at + "/modificationTime"),
           .identity = std::to_string(id),
           .file_id = id == 0 ? "" : std::to_string(id)};
 }
 
-// What an operation that answers {"boolean": ...} says of itself. Its HTTP status is 200 either
-// way.
+// The result in a response {"boolean": ...}, whose HTTP status is 200 either way.
 std::optional<bool> VerdictOf(const HttpResponse& response) {
-  simdjson::dom::parser parser;
-  bool verdict = false;
-  if (parser.parse(response.body)["boolean"].get(verdict) != simdjson::SUCCESS) return std::nullopt;
-  return verdict;
+  return JsonValue::Parse(response.body).Boolean("/boolean");
 }
 
 std::string_view FolderOf(std::string_view path) {
@@ -69,18 +52,18 @@ absl::Status NotWebHdfs() {
   return Unmet("the answer is not WebHDFS's; give the NameNode's HTTP port, usually 9870");
 }
 
-// Safe mode, a standby, a full quota and a lack of DataNodes all come as 403, like a refusal.
+// Safe mode, a standby, a full quota and a lack of DataNodes all give 403, as a denied permission
+// does, so the exception's name decides.
 absl::Status FailureOf(const HttpResponse& response) {
-  simdjson::dom::parser parser;
-  const Json failure = parser.parse(response.body)["RemoteException"];
-  const std::string name = TextField(failure["exception"]);
+  const JsonValue failure = JsonValue::Parse(response.body);
+  const std::string name = failure.String("/RemoteException/exception");
   if (response.status == 401) {
     return absl::PermissionDeniedError("HDFS asks for authentication, and Weir has no Kerberos");
   }
   if (name.empty()) {
     return response.status >= 500 ? Unavailable("HTTP {}", response.status) : NotWebHdfs();
   }
-  const std::string detail = TextField(failure["message"]);
+  const std::string detail = failure.String("/RemoteException/message");
   const std::string message =
       fmt::format("{} ({})", Excerpt(detail.substr(0, detail.find('\n')), 400), Excerpt(name));
   if (name == "FileNotFoundException") return absl::NotFoundError(message);
@@ -101,30 +84,28 @@ class WebHdfsStorage final : public RemoteStorage {
   absl::StatusOr<Entry> Stat(std::string_view path) override {
     const absl::StatusOr<HttpResponse> response = Call("GET", path, "GETFILESTATUS");
     if (!response.ok()) return Cannot("read", path, response.status());
-    simdjson::dom::parser parser;
-    const Json status = parser.parse(response->body)["FileStatus"];
-    if (status.error() != simdjson::SUCCESS) return Cannot("read", path, NotWebHdfs());
-    return EntryOf(status);
+    const JsonValue json = JsonValue::Parse(response->body);
+    if (!json.Has("/FileStatus")) return Cannot("read", path, NotWebHdfs());
+    return EntryOf(json, "/FileStatus");
   }
 
   absl::StatusOr<std::vector<Entry>> ListEntries(std::string_view folder) override {
     std::vector<Entry> entries;
-    simdjson::dom::parser parser;
+    const std::string list_at = "/DirectoryListing/partialListing/FileStatuses/FileStatus";
     for (std::string operation = "LISTSTATUS_BATCH";;) {
       const absl::StatusOr<HttpResponse> page = Call("GET", folder, operation);
       if (absl::IsNotFound(page.status())) return std::vector<Entry>();
       if (!page.ok()) return Cannot("list", folder, page.status());
-      const Json listing = parser.parse(page->body)["DirectoryListing"];
-      simdjson::dom::array statuses;
-      if (listing["partialListing"]["FileStatuses"]["FileStatus"].get(statuses) !=
-          simdjson::SUCCESS) {
-        return Cannot("list", folder, NotWebHdfs());
-      }
-      for (simdjson::dom::element status : statuses) {
-        entries.push_back(EntryOf(simdjson::dom::element(status)));
+      const JsonValue json = JsonValue::Parse(page->body);
+      if (!json.Has(list_at)) return Cannot("list", folder, NotWebHdfs());
+      const std::vector<JsonValue> statuses = json.Elements(list_at);
+      for (const JsonValue& status : statuses) {
+        entries.push_back(EntryOf(status));
         if (entries.back().name.empty()) return Cannot("list", folder, Unmet("it is a file"));
       }
-      if (statuses.size() == 0 || NumberField(listing["remainingEntries"]) == 0) return entries;
+      if (statuses.empty() || json.Integer("/DirectoryListing/remainingEntries") == 0) {
+        return entries;
+      }
       operation = "LISTSTATUS_BATCH&startAfter=" + PercentEncode(entries.back().name);
     }
   }
@@ -148,14 +129,14 @@ class WebHdfsStorage final : public RemoteStorage {
     const auto discard = [&] { Once("DELETE", KeyOf(draft), "DELETE").IgnoreError(); };
     const auto write = [&] {
       if (!draft.empty()) discard();
-      // A try that was given up may still be writing, so each has a draft of its own.
+      // A try that timed out may still be writing, so each try has its own temporary file.
       draft = fmt::format("{}.draft-{}", path, RandomHex(8));
       return Transfer("PUT", draft, create, contents, std::ssize(contents));
     };
     absl::Status outcome = RetryRequest(write).status();
     if (outcome.ok()) outcome = Publish(draft, std::ssize(contents), path);
     if (!outcome.ok()) discard();
-    // Somebody swept the draft away, which need not happen again.
+    // Another process cleaned up the temporary file. A retry may succeed.
     if (absl::IsNotFound(outcome)) outcome = Unavailable("{}", MessageOf(outcome));
     return Cannot("create", path, outcome);
   }
@@ -189,7 +170,7 @@ class WebHdfsStorage final : public RemoteStorage {
     return Unavailable("HDFS has not made the folder /{}", Printable(key));
   }
 
-  // Folders that CREATE makes on its way would be as open as the one above them.
+  // CREATE would make missing folders with the permissions of their parent.
   absl::Status MakePrivateFolder(std::string_view folder) {
     if (!has_public_ancestor_) {
       const std::string root = KeyOf("");
@@ -218,15 +199,16 @@ class WebHdfsStorage final : public RemoteStorage {
     absl::Status outcome = Rename(*source, from, to);
     if (outcome.ok()) return outcome;
     const absl::Status left = Stat(from).status();
-    // An unheard try has renamed it, or another process has, and a reader has taken it since.
+    // It was renamed by a try whose response was lost, or by another process. A reader has removed
+    // it.
     if (absl::IsNotFound(left)) return absl::OkStatus();
     if (left.ok()) ForgetMove(from).IgnoreError();
     return absl::IsNotFound(outcome) ? Unavailable("{}", MessageOf(outcome)) : outcome;
   }
 
-  // With an option, even this one, a NameNode says why a rename fails, and answers a success with
-  // nothing. HttpFS ignores the option, and answers only true or false. So unless the answer is
-  // true, where the file now is decides.
+  // Given any `renameoptions`, a NameNode explains a failure, and answers a success with an empty
+  // body. HttpFS ignores the option, and answers only true or false. So unless the answer is true,
+  // check where the file is now.
   absl::Status Rename(const Entry& source, std::string_view from, std::string_view to) {
     const absl::StatusOr<HttpResponse> response = Call(
         "PUT", from, "RENAME&renameoptions=NONE&destination=" + PercentEncode("/" + KeyOf(to)));
@@ -241,7 +223,7 @@ class WebHdfsStorage final : public RemoteStorage {
       return Unavailable("HDFS has not renamed it");
     WEIR_RETURN_IF_ERROR(target.status());
     if (left.ok()) return absl::AlreadyExistsError("another file has that name");
-    // An earlier try may have succeeded unheard.
+    // An earlier try may have succeeded, and its response been lost.
     const bool ours = target->identity == source.identity &&
                       target->size_bytes == source.size_bytes &&
                       target->modified_ms == source.modified_ms;

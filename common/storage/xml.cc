@@ -1,59 +1,34 @@
 #include "common/storage/xml.h"
 
-#include <array>
-#include <charconv>
-#include <optional>
-#include <utility>
-
-#include <fmt/core.h>
+#include <pugixml.hpp>
 
 namespace weir {
-namespace {
 
-// The character that "&`name`;" stands for. Servers write those beyond ASCII as they are.
-std::optional<char> CharacterOf(std::string_view name) {
-  constexpr std::array<std::pair<std::string_view, char>, 5> kNamed = {
-      {{"amp", '&'}, {"lt", '<'}, {"gt", '>'}, {"quot", '"'}, {"apos", '\''}}};
-  for (const auto& [known, character] : kNamed) {
-    if (name == known) return character;
+Xml::Xml(std::string_view text) : document_(std::make_unique<pugi::xml_document>()) {
+  // An object's key may be only spaces or hold a carriage return, so white space is left as it is.
+  constexpr unsigned kOptions =
+      pugi::parse_escapes | pugi::parse_cdata | pugi::parse_ws_pcdata_single;
+  if (!document_->load_buffer(text.data(), text.size(), kOptions, pugi::encoding_utf8)) {
+    document_->reset();
   }
-  if (!name.starts_with('#')) return std::nullopt;
-  const bool hex = name.starts_with("#x");
-  name.remove_prefix(hex ? 2 : 1);
-  int code = 0;
-  std::from_chars(name.begin(), name.end(), code, hex ? 16 : 10);
-  return code > 0 && code < 128 ? std::optional(static_cast<char>(code)) : std::nullopt;
 }
 
-}  // namespace
+Xml::~Xml() = default;
 
-std::vector<std::string_view> XmlElements(std::string_view xml, std::string_view tag) {
-  const std::string open = fmt::format("<{}>", tag);
-  const std::string close = fmt::format("</{}>", tag);
-  std::vector<std::string_view> elements;
-  for (size_t at = xml.find(open); at != std::string::npos; at = xml.find(open)) {
-    xml.remove_prefix(at + open.size());
-    const size_t end = xml.find(close);
-    if (end != std::string::npos) elements.push_back(xml.substr(0, end));
-  }
-  return elements;
+pugi::xml_node Xml::Find(std::string_view tag) const {
+  return document_->find_node([&](pugi::xml_node node) { return node.name() == tag; });
 }
 
-std::string XmlText(std::string_view xml, std::string_view tag) {
-  const std::vector<std::string_view> elements = XmlElements(xml, tag);
-  std::string text;
-  for (std::string_view rest = elements.empty() ? "" : elements.front(); !rest.empty();) {
-    const size_t end = rest.front() == '&' ? rest.find(';') : std::string::npos;
-    const std::optional<char> escaped =
-        end == std::string::npos ? std::nullopt : CharacterOf(rest.substr(1, end - 1));
-    text += escaped.value_or(rest.front());
-    rest.remove_prefix(escaped ? end + 1 : 1);
-  }
-  return text;
-}
+bool Xml::Has(std::string_view tag) const { return !Find(tag).empty(); }
 
-bool XmlHas(std::string_view xml, std::string_view tag) {
-  return xml.find(fmt::format("</{}>", tag)) != std::string::npos;
+std::string Xml::Text(std::string_view tag) const { return Find(tag).child_value(); }
+
+std::vector<std::string> Xml::TextOfEach(const char* tag, const char* field) const {
+  std::vector<std::string> texts;
+  for (const pugi::xml_node element : document_->document_element().children(tag)) {
+    texts.emplace_back(element.child_value(field));
+  }
+  return texts;
 }
 
 }  // namespace weir

@@ -1,20 +1,34 @@
-// As much of XML as the answers of S3 and STS need: the tags that are read have no attributes, and
-// do not nest in themselves.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+namespace pugi {
+class xml_document;
+class xml_node;
+}  // namespace pugi
+
 namespace weir {
 
-// What each <tag> holds. One that is cut short is left out.
-std::vector<std::string_view> XmlElements(std::string_view xml, std::string_view tag);
+// An XML response from S3 or STS. One that is malformed or cut short has no elements.
+class Xml {
+ public:
+  explicit Xml(std::string_view text);
+  ~Xml();
 
-// The text of the first <tag>, or nothing.
-std::string XmlText(std::string_view xml, std::string_view tag);
+  // These two look for the first <tag> at any depth.
+  bool Has(std::string_view tag) const;
+  std::string Text(std::string_view tag) const;
 
-// True if `xml` holds a <tag>, with or without attributes, to its end.
-bool XmlHas(std::string_view xml, std::string_view tag);
+  // Text(field) within each <tag> that is a child of the root.
+  std::vector<std::string> TextOfEach(const char* tag, const char* field) const;
+
+ private:
+  pugi::xml_node Find(std::string_view tag) const;
+
+  const std::unique_ptr<pugi::xml_document> document_;
+};
 
 }  // namespace weir

@@ -1,8 +1,10 @@
 // The proleptic Gregorian calendar, over days since 1970-01-01.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
+#include <string_view>
 
 #include "common/time/clock.h"
 
@@ -10,6 +12,13 @@ namespace weir {
 
 inline constexpr int64_t kDaySeconds = 86'400;
 inline constexpr int64_t kDayMs = kDaySeconds * 1000;
+
+inline constexpr std::array<std::string_view, 12> kMonthNames = {
+    "January", "February", "March",     "April",   "May",      "June",
+    "July",    "August",   "September", "October", "November", "December"};
+inline constexpr std::array<std::string_view, 7> kDayNames = {
+    "Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"};
+inline constexpr std::array<std::string_view, 2> kHalvesOfDay = {"AM", "PM"};
 
 // The quotient rounded down, also for times before 1970.
 inline int64_t FloorDiv(int64_t value, int64_t divisor) {

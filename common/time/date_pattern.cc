@@ -17,13 +17,6 @@ using Text = std::string_view;
 
 constexpr size_t kMaxPatternBytes = 1000;
 
-constexpr std::array<Text, 12> kMonthNames = {"January",   "February", "March",    "April",
-                                              "May",       "June",     "July",     "August",
-                                              "September", "October",  "November", "December"};
-constexpr std::array<Text, 7> kDayNames = {"Sunday",   "Monday", "Tuesday", "Wednesday",
-                                           "Thursday", "Friday", "Saturday"};
-constexpr std::array<Text, 2> kHalves = {"AM", "PM"};
-
 bool OneOf(char letter, Text letters) { return letters.find(letter) != Text::npos; }
 
 // From 0 on Sunday.
@@ -100,31 +93,31 @@ class DatePattern::Reader {
   Reader(const DatePattern& pattern, Text text)
       : pattern_(&pattern), strict_(pattern.style_ == Style::kFormatter), rest_(text) {}
 
-  std::optional<PatternTime> Read() {
+  std::optional<TimestampParts> Read() {
     if (!Items(pattern_->items_) || (strict_ && !rest_.empty())) return std::nullopt;
     if (has_hour_ && !Ending()) return std::nullopt;
     if (!clock_hour_ && half_ && hour_ <= 12) clock_hour_ = hour_;
     if (half_ == 0 && hour_ > 12) return std::nullopt;
     if (clock_hour_ && half_ && *clock_hour_ > 12) return std::nullopt;
-    // Without AM or PM, an hour on the clock's face is taken as it is written.
+    // Without AM or PM, an hour of the 12-hour clock is taken as it is written.
     if (clock_hour_) hour_ = half_ ? *clock_hour_ % 12 + 12 * *half_ : *clock_hour_;
     if (!Exists()) return std::nullopt;
-    time_.seconds = date_.Days() * kDaySeconds + hour_ * 3600 + minute_ * 60 + second_;
-    return time_;
+    const int64_t seconds = date_.Days() * kDaySeconds + hour_ * 3600 + minute_ * 60 + second_;
+    return TimestampParts{seconds * 1000 + nanos_ / 1'000'000, nanos_ % 1'000'000, offset_seconds_};
   }
 
  private:
-  // Text may go on after a pattern in the simple style. What it says of the time is still applied:
-  // AM or PM, and an offset. Returns false for a zone's abbreviation, which has several meanings.
+  // In the simple style, text may continue after the pattern. An AM, a PM or an offset there still
+  // applies. Returns false for a zone's abbreviation, since those are ambiguous.
   bool Ending() {
     rest_.remove_prefix(std::min(rest_.find_first_not_of("0123456789:.,"), rest_.size()));
     Skip(" ");
     const auto is_word = [&](size_t size) {
       return rest_.size() >= size && (rest_.size() == size || !absl::ascii_isalpha(rest_[size]));
     };
-    if (!half_ && is_word(2)) half_ = Name(kHalves, 1);
+    if (!half_ && is_word(2)) half_ = Name(kHalvesOfDay, 1);
     Skip(" ");
-    if (time_.offset_seconds) return true;
+    if (offset_seconds_) return true;
     if (Reader attempt = *this; attempt.Offset() && attempt.EndsWord()) {
       *this = attempt;
       return true;
@@ -143,7 +136,7 @@ class DatePattern::Reader {
                                   : date_.DaysInMonth();
     return date_.month >= 1 && date_.month <= 12 && date_.day >= 1 && date_.day <= most_days &&
            minute_ <= 59 && second_ <= 59 &&
-           (hour_ < 24 || (hour_ == 24 && minute_ + second_ + time_.nanos == 0));
+           (hour_ < 24 || (hour_ == 24 && minute_ + second_ + nanos_ == 0));
   }
 
   bool Items(std::span<const Item> items) {
@@ -164,7 +157,7 @@ class DatePattern::Reader {
     if (IsNumber(item)) return Number(item, later);
     if (OneOf(item.letter, "XxZz")) return Offset();
     const std::optional<int> index = item.letter == 'M'   ? Name(kMonthNames, item.count)
-                                     : item.letter == 'a' ? Name(kHalves, item.count)
+                                     : item.letter == 'a' ? Name(kHalvesOfDay, item.count)
                                                           : Name(kDayNames, item.count);
     if (index && item.letter == 'M') date_.month = *index + 1;
     if (item.letter == 'a') half_ = index;
@@ -240,14 +233,14 @@ class DatePattern::Reader {
         second_ = number;
         break;
       default:
-        time_.nanos = number;
-        for (int i = digits; item.letter == 'S' && i < 9; ++i) time_.nanos *= 10;
+        nanos_ = number;
+        for (int i = digits; item.letter == 'S' && i < 9; ++i) nanos_ *= 10;
     }
     return true;
   }
 
   bool Offset() {
-    time_.offset_seconds = 0;
+    offset_seconds_ = 0;
     const bool named = Skip("Z") || Skip("GMT") || Skip("UTC");
     const int sign = rest_.starts_with('-') ? -1 : 1;
     if (!Skip("+") && !Skip("-")) return named;
@@ -256,7 +249,7 @@ class DatePattern::Reader {
     if (Digits(2, hours) == 0) return false;
     Skip(":");
     Digits(2, minutes);
-    time_.offset_seconds = sign * (hours * 3600 + minutes * 60);
+    offset_seconds_ = sign * (hours * 3600 + minutes * 60);
     return hours <= 18 && minutes <= 59;
   }
 
@@ -264,14 +257,15 @@ class DatePattern::Reader {
   bool strict_;
   Text rest_;
   CivilDate date_;
-  bool ordinal_ = false;  // The day is of the year.
+  bool ordinal_ = false;  // The day counts from the start of the year.
   bool has_hour_ = false;
   int64_t hour_ = 0;
   int64_t minute_ = 0;
   int64_t second_ = 0;
   std::optional<int64_t> clock_hour_;
   std::optional<int> half_;
-  PatternTime time_;
+  int64_t nanos_ = 0;
+  std::optional<int> offset_seconds_;
 };
 
 absl::StatusOr<DatePattern> DatePattern::Compile(Text pattern, Style style) {
@@ -347,7 +341,7 @@ void DatePattern::Format(const PatternTime& time, ByteBuffer& out) const {
       out.AppendByte('Q');
       AppendPadded(NumberOf(letter, time, days, date), 1, out);
     } else if (letter == 'a') {
-      out.Append(kHalves[NumberOf('H', time, days, date) / 12]);
+      out.Append(kHalvesOfDay[NumberOf('H', time, days, date) / 12]);
     } else if (letter == 'z') {
       out.Append(time.zone_name);
     } else if (OneOf(letter, "XxZ")) {
@@ -359,7 +353,7 @@ void DatePattern::Format(const PatternTime& time, ByteBuffer& out) const {
   }
 }
 
-std::optional<PatternTime> DatePattern::Parse(Text text) const {
+std::optional<TimestampParts> DatePattern::Parse(Text text) const {
   return Reader(*this, text).Read();
 }
 

@@ -9,15 +9,16 @@
 
 #include "common/base/bytes.h"
 #include "common/base/status.h"
+#include "common/time/timestamp.h"
 
 namespace weir {
 
-// What a pattern shows or reads.
+// A time to be formatted.
 struct PatternTime {
   int64_t seconds = 0;  // On the wall clock, since 1970.
   int64_t nanos = 0;
   std::optional<int> offset_seconds;
-  std::string_view zone_name;  // Only shown.
+  std::string_view zone_name;
 };
 
 class DatePattern {
@@ -31,14 +32,15 @@ class DatePattern {
   // Returns InvalidArgument for a letter that is unknown or not supported.
   static absl::StatusOr<DatePattern> Compile(std::string_view pattern, Style style);
 
-  // InvalidArgument if the pattern has a letter that is only for showing, as those of weeks are.
+  // Returns InvalidArgument if the pattern has a letter that can only be formatted, such as a
+  // week's.
   absl::Status CheckReadable() const;
 
   void Format(const PatternTime& time, ByteBuffer& out) const;
 
   // What the text leaves out is as in 1970-01-01 00:00:00. Returns nullopt for a day or a
   // time that does not exist, such as 30 February.
-  std::optional<PatternTime> Parse(std::string_view text) const;
+  std::optional<TimestampParts> Parse(std::string_view text) const;
 
  private:
   class Reader;

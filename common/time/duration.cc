@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <cmath>
+
+#include <absl/strings/ascii.h>
 
 #include "common/base/text.h"
 #include "common/time/calendar.h"
@@ -40,9 +41,9 @@ void SkipSpaces(std::string_view& text) {
 // Removes one number and its unit from the start of `text`.
 absl::StatusOr<double> TakeTerm(std::string_view& text) {
   const std::string_view digits =
-      TakeWhile(text, [](unsigned char c) { return std::isdigit(c) != 0 || c == '.'; });
+      TakeWhile(text, [](unsigned char c) { return absl::ascii_isdigit(c) || c == '.'; });
   SkipSpaces(text);
-  std::string name(TakeWhile(text, [](unsigned char c) { return std::isalpha(c) != 0; }));
+  std::string name(TakeWhile(text, absl::ascii_isalpha));
   SkipSpaces(text);
 
   double number = 0;
@@ -52,7 +53,7 @@ absl::StatusOr<double> TakeTerm(std::string_view& text) {
   }
   if (name.empty()) return Invalid("it needs a unit: ms, s, m, h or d");
   if (name == "M") return Invalid("write m for minutes; months have no fixed length");
-  for (char& c : name) c = static_cast<char>(std::tolower(c));
+  absl::AsciiStrToLower(&name);
   for (const Unit& unit : kUnits) {
     if (std::ranges::count(unit.names, name) > 0) return number * static_cast<double>(unit.ms);
   }
@@ -70,7 +71,7 @@ absl::StatusOr<int64_t> Parse(std::string_view text) {
     ms += term;
   } while (!text.empty());
   if (ms > kLongestMs) return Invalid("it is longer than 10,000 years");
-  // The margin forgives binary fractions, such as 1.1s.
+  // The margin allows for rounding in values such as 1.1s.
   if (std::abs(ms - std::round(ms)) > ms * 1e-15) return Invalid("it is finer than a millisecond");
   return std::llround(negative ? -ms : ms);
 }

@@ -15,13 +15,7 @@
 namespace weir {
 namespace {
 
-constexpr std::array<std::string_view, 12> kMonths = {
-    "january", "february", "march",     "april",   "may",      "june",
-    "july",    "august",   "september", "october", "november", "december"};
-constexpr std::array<std::string_view, 7> kWeekdays = {
-    "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"};
 constexpr std::array<std::string_view, 4> kOrdinalEndings = {"st", "nd", "rd", "th"};
-constexpr std::array<std::string_view, 2> kHalvesOfDay = {"am", "pm"};
 constexpr std::array<std::string_view, 4> kNamesOfUtc = {"z", "ut", "utc", "gmt"};
 
 // A timestamp as it is spelled, not yet checked against the calendar.
@@ -33,7 +27,7 @@ struct Spelling {
   int minute = 0;
   int second = 0;
   int nanosecond = 0;
-  std::optional<int> offset_minutes;
+  std::optional<int> offset_seconds;
 
   // Set if the date is all numbers with the year last, so that `day` and `month` may be swapped.
   char open_order_separator = 0;
@@ -45,7 +39,7 @@ struct Spelling {
 std::optional<Spelling> ReadFixedLayout(std::string_view text) {
   Spelling spelling;
   if (text.ends_with('Z')) {
-    spelling.offset_minutes = 0;
+    spelling.offset_seconds = 0;
     text.remove_suffix(1);
   }
   const bool has_fraction = text.size() == 23 && text[19] == '.';
@@ -118,7 +112,9 @@ class SpellingReader {
     size_t length = 0;
     while (length < rest_.size() && absl::ascii_isalpha(rest_[length])) ++length;
     if (length == 0) return std::nullopt;
-    const auto same = [](char given, char known) { return absl::ascii_tolower(given) == known; };
+    const auto same = [](char given, char known) {
+      return absl::ascii_tolower(given) == absl::ascii_tolower(known);
+    };
     for (size_t i = 0; i < words.size(); ++i) {
       if (length >= std::min<size_t>(3, words[i].size()) &&
           std::ranges::equal(rest_.substr(0, length), words[i].substr(0, length), same)) {
@@ -130,7 +126,7 @@ class SpellingReader {
   }
 
   bool MonthName() {
-    const std::optional<int> month = Word(kMonths);
+    const std::optional<int> month = Word(kMonthNames);
     if (month) result_.month = *month + 1;
     return month.has_value();
   }
@@ -144,7 +140,7 @@ class SpellingReader {
   }
 
   bool Date() {
-    if (Word(kWeekdays)) SkipAny(",. ");
+    if (Word(kDayNames)) SkipAny(",. ");
     switch (CountDigits()) {
       case 0:
         return DateFromMonthName();
@@ -224,9 +220,9 @@ class SpellingReader {
   bool Zone() {
     const std::string_view before_space = rest_;
     Skip(' ');
-    if (Word(kNamesOfUtc)) result_.offset_minutes = 0;
+    if (Word(kNamesOfUtc)) result_.offset_seconds = 0;
     if ((rest_.starts_with('+') || rest_.starts_with('-')) && !Offset()) return false;
-    if (!result_.offset_minutes) {
+    if (!result_.offset_seconds) {
       rest_ = before_space;
       return true;
     }
@@ -245,7 +241,7 @@ class SpellingReader {
     int minutes = 0;
     if (!Digits(1, 2, hours)) return false;
     if ((Skip(':') || AtDigit()) && !Digits(2, 2, minutes)) return false;
-    result_.offset_minutes = sign * (hours * 60 + minutes);
+    result_.offset_seconds = sign * (hours * 3600 + minutes * 60);
     return hours <= 18 && minutes < 60;
   }
 
@@ -254,8 +250,8 @@ class SpellingReader {
   bool year_comes_last_ = false;  // After the time, as the date command writes it.
 };
 
-// Puts `day` and `month` in their places. False if there is no telling.
-bool SettleOrder(DateOrder order, Spelling& spelling) {
+// Swaps `day` and `month` if need be. Returns false if the order is ambiguous.
+bool ResolveDateOrder(DateOrder order, Spelling& spelling) {
   if (order == DateOrder::kUnknown) {
     // With a short year, even 13/04/26 could be a day in 2013. No country writes month.day.year.
     const bool dotted = spelling.open_order_separator == '.';
@@ -273,14 +269,14 @@ std::optional<TimestampParts> ToParts(const Spelling& spelling) {
                                          std::chrono::month(spelling.month),
                                          std::chrono::day(spelling.day));
   const int64_t second_of_day = spelling.hour * 3600 + spelling.minute * 60 + spelling.second;
-  // This lets 24:00:00 and a leap second through. Each is the instant that follows it.
+  // 24:00:00 and leap seconds are accepted, and read as the next day or minute.
   if (!date.ok() || spelling.minute > 59 || spelling.second > 60 || second_of_day > kDaySeconds) {
     return std::nullopt;
   }
   const int64_t seconds =
       std::chrono::sys_days(date).time_since_epoch().count() * kDaySeconds + second_of_day;
   return TimestampParts{seconds * 1000 + spelling.nanosecond / 1'000'000,
-                        spelling.nanosecond % 1'000'000, spelling.offset_minutes};
+                        spelling.nanosecond % 1'000'000, spelling.offset_seconds};
 }
 
 void WriteDigits(uint32_t value, int count, char* out) {
@@ -317,8 +313,12 @@ std::string FormatTimestamp(int64_t time_ms) {
 }
 
 int64_t TimestampParts::InstantMs(const absl::TimeZone& zone) const {
-  if (offset_minutes) return wall_ms - int64_t{*offset_minutes} * 60'000;
+  if (offset_seconds) return wall_ms - int64_t{*offset_seconds} * 1000;
   return zone == absl::UTCTimeZone() ? wall_ms : FromWallClock(wall_ms, zone);
+}
+
+WallTime TimestampParts::LocalTimeIn(const absl::TimeZone& zone) const {
+  return {offset_seconds ? ToWallClock(InstantMs(zone), zone) : wall_ms, ns_in_ms};
 }
 
 absl::StatusOr<int64_t> ParseTimestamp(std::string_view text, const TimestampDefaults& defaults) {
@@ -333,7 +333,7 @@ absl::StatusOr<TimestampParts> ReadTimestamp(std::string_view text, DateOrder da
     return Invalid("'{}' is not a timestamp such as 2026-01-31T10:00:00+01:00", Excerpt(text));
   }
   const bool open_order = spelling->open_order_separator != 0;
-  if (open_order && !SettleOrder(date_order, *spelling)) {
+  if (open_order && !ResolveDateOrder(date_order, *spelling)) {
     return Invalid(
         "'{}' is ambiguous, because the day or the month could come first; set `date_order` to "
         "day_first or month_first",

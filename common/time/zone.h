@@ -13,10 +13,10 @@ namespace weir {
 // A zone of the time zone database, such as "Europe/Berlin".
 std::optional<absl::TimeZone> FindNamedZone(std::string_view name);
 
-// A zone as Java names it: one of those, "GMT+08:00" or "-05:00". Empty is UTC.
+// A zone as Java names it: "Europe/Berlin", "GMT+08:00" or "-05:00". Empty is UTC.
 std::optional<absl::TimeZone> FindZone(std::string_view name);
 
-// The same for a zone in a plan, which was found on the machine that made the plan.
+// Like FindZone, for a zone in a plan. The planner found it, so a failure means missing tzdata.
 absl::StatusOr<absl::TimeZone> LoadZone(std::string_view name);
 
 // What the clocks of `zone` show at an instant, in milliseconds as if that were in UTC.

@@ -1,6 +1,5 @@
 #include "connectors/file/byte_stream.h"
 
-#include <iconv.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,9 +8,9 @@
 #include <cstring>
 #include <utility>
 
-#include <absl/strings/ascii.h>
 #include <zlib.h>
 
+#include "common/base/encoding.h"
 #include "common/base/secrets.h"
 #include "common/base/text.h"
 #include "common/storage/posix_file.h"
@@ -21,11 +20,11 @@
 namespace weir::connectors {
 namespace {
 
-using namespace std::string_view_literals;  // NOLINT(google-build-using-namespace)
-
 constexpr size_t kInputBytes = 16 << 10;
+constexpr size_t kStartBytes = 1 << 10;
 
-// Not permanent: on restart, the fingerprint tells whether this is a mended copy.
+// The job restarts, and then checks by the file's fingerprint whether it can resume in the new
+// file.
 absl::Status Replaced(std::string_view path) {
   return absl::AbortedError(Printable(path) + " was replaced while it was being read");
 }
@@ -95,7 +94,7 @@ class RemoteStream final : public ByteStream {
     absl::StatusOr<std::string> range =
         storage_->ReadRange("", offset_, std::min(size_bytes, file_.size_bytes - offset_));
     if (absl::IsUnavailable(range.status())) return range.status();
-    // Looking afterwards proves that the bytes are those of the same file.
+    // Checking after the read proves that the file was not replaced during it.
     WEIR_RETURN_IF_ERROR(Refresh());
     WEIR_ASSIGN_OR_RETURN(range_, std::move(range));
     range_start_ = offset_;
@@ -131,7 +130,7 @@ absl::StatusOr<std::unique_ptr<ByteStream>> OpenBytes(const std::string& path,
   return std::make_unique<RemoteStream>(std::move(storage), std::move(file));
 }
 
-// Reads every member of the file, as gzip does for files that were joined.
+// Like gzip itself, reads on through several gzip files that were concatenated.
 class GzipStream final : public ByteStream {
  public:
   GzipStream(std::string path, std::unique_ptr<ByteStream> file)
@@ -182,84 +181,54 @@ class GzipStream final : public ByteStream {
   std::array<char, kInputBytes> input_;
 };
 
-struct IconvCloser {
-  void operator()(iconv_t converter) const { iconv_close(converter); }
-};
-using Converter = std::unique_ptr<void, IconvCloser>;
-
-// "Latin-1" and "latin_1" are both "latin1".
-std::string Compact(std::string encoding) {
-  std::erase_if(encoding, [](char byte) { return byte == '-' || byte == '_'; });
-  absl::AsciiStrToLower(&encoding);
-  return encoding;
-}
-
-bool IsUtf8Name(const std::string& encoding) {
-  const std::string name = Compact(encoding);
+bool IsUtf8Name(std::string_view encoding) {
+  const std::string name = CanonicalEncodingName(encoding);
   return name.empty() || name == "utf8" || name == "utf8sig";
 }
 
-absl::StatusOr<Converter> OpenConverter(const std::string& encoding) {
-  // After a slash, iconv takes options that drop what it cannot read.
-  if (encoding.find('/') == std::string::npos) {
-    for (const std::string& name : {encoding, Compact(encoding)}) {
-      iconv_t converter = iconv_open("UTF-8", name.c_str());
-      if (reinterpret_cast<intptr_t>(converter) != -1) return Converter(converter);
-    }
-  }
-  return Invalid("the encoding {} is unknown; `iconv --list` shows those that can be read",
-                 Printable(encoding));
-}
-
-class TranscodedStream final : public ByteStream {
+class DecodedStream final : public ByteStream {
  public:
-  TranscodedStream(std::unique_ptr<ByteStream> bytes, Converter converter,
-                   const std::string& encoding)
-      : bytes_(std::move(bytes)), converter_(std::move(converter)) {
-    if (Compact(encoding).starts_with("utf16")) unit_bytes_ = 2;
-    if (Compact(encoding).starts_with("utf32")) unit_bytes_ = 4;
+  DecodedStream(std::unique_ptr<ByteStream> bytes, TextDecoder decoder, std::string_view encoding)
+      : bytes_(std::move(bytes)), decoder_(std::move(decoder)) {
+    if (CanonicalEncodingName(encoding).starts_with("utf16")) unit_bytes_ = 2;
+    if (CanonicalEncodingName(encoding).starts_with("utf32")) unit_bytes_ = 4;
   }
 
   absl::StatusOr<size_t> Read(std::span<char> buffer) override {
     while (true) {
-      if (const size_t count = Convert(buffer); count > 0) return count;
-      std::memmove(input_.data(), next_, left_);
-      next_ = input_.data();
-      WEIR_ASSIGN_OR_RETURN(const size_t count, bytes_->Read(std::span(input_).subspan(left_)));
+      std::span<char> room = buffer;
+      while (!decoder_.Decode(unread_, room) && !room.empty()) {
+        // Skip one invalid code unit, and put a byte that is invalid in UTF-8 in its place.
+        unread_.remove_prefix(std::min(unit_bytes_, unread_.size()));
+        room.front() = '\xff';
+        room = room.subspan(1);
+      }
+      if (room.size() < buffer.size()) return buffer.size() - room.size();
+
+      // What is left is the start of a character. Keep it, and read more behind it.
+      const size_t kept = unread_.size();
+      std::memmove(input_.data(), unread_.data(), kept);
+      unread_ = {input_.data(), kept};
+      WEIR_ASSIGN_OR_RETURN(const size_t count, bytes_->Read(std::span(input_).subspan(kept)));
       if (count == 0) return 0;
-      left_ += count;
+      unread_ = {input_.data(), kept + count};
     }
   }
 
   std::string_view unfinished() const override {
-    return bytes_->unfinished().empty() && left_ > 0 ? "a character" : bytes_->unfinished();
+    return bytes_->unfinished().empty() && !unread_.empty() ? "a character" : bytes_->unfinished();
   }
 
  private:
-  size_t Convert(std::span<char> buffer) {
-    char* out = buffer.data();
-    size_t room = buffer.size();
-    while (left_ > 0 && iconv(converter_.get(), &next_, &left_, &out, &room) == SIZE_MAX &&
-           errno == EILSEQ && room > 0) {
-      const size_t skipped = std::min(unit_bytes_, left_);
-      next_ += skipped;
-      left_ -= skipped;
-      *out++ = '\xff';
-      --room;
-    }
-    return buffer.size() - room;
-  }
-
   std::unique_ptr<ByteStream> bytes_;
-  Converter converter_;
+  TextDecoder decoder_;
   size_t unit_bytes_ = 1;
   std::array<char, kInputBytes> input_;
-  char* next_ = input_.data();
-  size_t left_ = 0;
+  std::string_view unread_{input_.data(), 0};
 };
 
 absl::StatusOr<std::string> ReadStart(ByteStream& stream) {
-  std::string start(ByteStream::kLeastBuffer, '\0');
+  std::string start(kStartBytes, '\0');
   WEIR_ASSIGN_OR_RETURN(const size_t count, stream.Read(start));
   start.resize(count);
   return start;
@@ -283,18 +252,28 @@ absl::Status RefuseOtherFormats(const std::string& path, std::string_view start)
   return absl::OkStatus();
 }
 
-std::string DetectEncoding(std::string_view start, const std::string& declared) {
-  if (start.starts_with("\xef\xbb\xbf")) return "";
-  if (start.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
-  if (start.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";
-  if (start.starts_with("\xff\xfe")) return "UTF-16LE";
-  if (start.starts_with("\xfe\xff")) return "UTF-16BE";
-  // Without a mark, UTF-16 shows by the zero half of its first two characters.
-  if (start.size() >= 4 && (declared.empty() || Compact(declared) == "utf16")) {
-    if (start[0] != 0 && start[1] == 0 && start[2] != 0 && start[3] == 0) return "UTF-16LE";
-    if (start[0] == 0 && start[1] != 0 && start[2] == 0 && start[3] != 0) return "UTF-16BE";
+// UTF-16 often passes for UTF-8 with zero bytes in it, and in the wrong byte order it passes for
+// other UTF-16. Either would give wrong rows. It shows in its ASCII characters, which have a zero
+// byte. One of those is not enough to go by, because some exports pad UTF-8 text with zeros.
+absl::Status RefuseUnmarkedUtf16(const std::string& path, std::string_view start,
+                                 std::string_view declared) {
+  const std::string_view first = start.substr(0, start.find_first_of({"\0\t", 2}));
+  for (const bool big_endian : {false, true}) {
+    // Without a mark, iconv reads "utf-16" as little-endian.
+    if (!declared.empty() && !(big_endian && CanonicalEncodingName(declared) == "utf16")) continue;
+    const auto is_ascii = [&](size_t at) {
+      return at + 1 < start.size() && (start[at] == 0) == big_endian &&
+             (start[at + 1] == 0) != big_endian;
+    };
+    const bool line_break = is_ascii(start.find('\n') & ~size_t{1});
+    if (!(is_ascii(0) ? is_ascii(2) || line_break : line_break && Printable(first) != first))
+      continue;
+    return Invalid(
+        "{} looks like UTF-16 without a byte-order mark; set `encoding` (in SQL, 'weir.encoding') "
+        "to utf-16{}, or to the file's own encoding",
+        Printable(path), big_endian ? "be" : "le");
   }
-  return declared;
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -312,14 +291,18 @@ absl::StatusOr<std::unique_ptr<ByteStream>> OpenText(const std::string& path, co
   }
   WEIR_RETURN_IF_ERROR(RefuseOtherFormats(path, start));
 
-  const std::string detected = DetectEncoding(start, encoding);
-  if (IsUtf8Name(detected)) return bytes;
-  WEIR_ASSIGN_OR_RETURN(Converter converter, OpenConverter(detected));
-  return std::make_unique<TranscodedStream>(std::move(bytes), std::move(converter), detected);
+  std::string_view actual = EncodingOfByteOrderMark(start);
+  if (actual.empty()) {
+    WEIR_RETURN_IF_ERROR(RefuseUnmarkedUtf16(path, start, encoding));
+    actual = encoding;
+  }
+  if (IsUtf8Name(actual)) return bytes;
+  WEIR_ASSIGN_OR_RETURN(TextDecoder decoder, TextDecoder::Open(actual));
+  return std::make_unique<DecodedStream>(std::move(bytes), std::move(decoder), actual);
 }
 
 absl::Status CheckEncoding(const std::string& encoding) {
-  return IsUtf8Name(encoding) ? absl::OkStatus() : OpenConverter(encoding).status();
+  return IsUtf8Name(encoding) ? absl::OkStatus() : TextDecoder::Open(encoding).status();
 }
 
 }  // namespace weir::connectors

@@ -30,12 +30,12 @@ class ByteStream {
   virtual void Seek(int64_t /*offset*/) {}
 };
 
-// Opens the text of the file at `path`, undoing gzip and any encoding. A byte-order mark overrides
-// `encoding`, and stays in the text. Bytes that the encoding forbids come out as bytes that UTF-8
-// forbids, so they spoil one record and no more.
+// Opens the file at `path` as UTF-8 text, decompressing gzip and decoding `encoding`. A byte-order
+// mark overrides `encoding`, and stays in the text. Invalid bytes come out as invalid UTF-8, so
+// they spoil only their own record. Offsets in checkpoints count the bytes of this text.
 //
-// Opening and reading return Aborted once another file is at `path` than the one with the
-// ListedFile::id `id` or, if that is empty, than the one that was opened.
+// Opening and reading return Aborted if the file at `path` has been replaced. `id` is the
+// ListedFile::id to expect; if it is empty, the file that is found first is expected.
 absl::StatusOr<std::unique_ptr<ByteStream>> OpenText(const std::string& path, const std::string& id,
                                                      const std::string& encoding);
 

@@ -7,6 +7,7 @@
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
 #include "common/time/timestamp.h"
+#include "connectors/file/spec.h"
 #include "connectors/source_harness.h"
 #include "formats/encoder.h"
 #include "formats/message_decoder.h"
@@ -18,10 +19,10 @@ using ::testing::ElementsAre;
 using ::testing::StartsWith;
 
 std::string Encode(const proto::Format& format, const Schema& schema, const Batch& batch) {
-  formats::Encoder encoder(format, schema);
+  const auto encoder = formats::Encoder::Create(format, schema);
   ByteBuffer text;
-  encoder.Append(batch, text);
-  return encoder.header() + std::string(text.view());
+  encoder->AppendToFile(batch, 0, batch.rows, text);
+  return std::string(encoder->file_header()).append(text.view());
 }
 
 TEST(EncoderTest, SpellsValuesAsDocumented) {
@@ -37,7 +38,7 @@ TEST(EncoderTest, SpellsValuesAsDocumented) {
 {"s\"":null,"d":1e+21,"t":"1969-12-31T23:59:59.999Z"}
 {"s\"":" a,b","d":"-Infinity","t":null}
 )");
-  format.set_kind(proto::Format::CSV);
+  format.set_name("csv");
   EXPECT_EQ(Encode(format, schema, batch),
             "\"s\"\"\",d,t\n\"é\n\x1b\u009b\\\",100000.0,2026-01-01T10:00:00.000Z\n\"\",0.1,\n"
             ",1e+21,1969-12-31T23:59:59.999Z\n\" a,b\",-Infinity,\n");
@@ -84,13 +85,13 @@ TEST(EncoderTest, WhatItWritesIsReadBackAsTheSameValues) {
   const Batch batch = Batch::Of(std::move(columns), kRows);
 
   std::vector<proto::Format> formats(3);
-  formats[1].set_kind(proto::Format::CSV);
-  formats[2].set_kind(proto::Format::CSV);
+  formats[1].set_name("csv");
+  formats[2].set_name("csv");
   formats[2].set_delimiter(";");
   formats[2].set_decimal(",");
   for (const proto::Format& format : formats) {
-    source.spec.mutable_format()->set_kind(format.kind());
-    source.spec.mutable_file()->set_path(folder.Write("in", Encode(format, source.schema, batch)));
+    source.spec.mutable_format()->set_name(format.name());
+    MutableFileOf(source.spec).set_path(folder.Write("in", Encode(format, source.schema, batch)));
     EXPECT_EQ(source.ReadAll(), Spell(batch));
   }
 }
@@ -127,7 +128,7 @@ class MessageDecoderTest : public testing::Test {
   proto::Source spec_;
 };
 
-TEST_F(MessageDecoderTest, SetsPoisonAsideAndKeepsTheRowsAroundIt) {
+TEST_F(MessageDecoderTest, RejectsBadMessagesInOrderAndKeepsTheRowsAroundThem) {
   const formats::SplitRead read =
       Decode({R"({"ts": 1, "s": "a", "offset": 0})", R"({"s": "b", "ts": 12x)", "\xff\xfe",
               R"({"ts": null})", std::nullopt, "", R"({"ts": 101})", "{\n \"ts\": 100\n}\n"});
@@ -146,7 +147,7 @@ TEST_F(MessageDecoderTest, SetsPoisonAsideAndKeepsTheRowsAroundIt) {
 }
 
 TEST_F(MessageDecoderTest, ACsvMessageIsOneRecordOfThePayloadColumns) {
-  spec_.mutable_format()->set_kind(proto::Format::CSV);
+  spec_.mutable_format()->set_name("csv");
   EXPECT_THAT(SpellRead(Decode({"1,\"a\nb\"\r\n", "2,c\n3,d"})),
               ElementsAre("10|k|1|a\nb",
                           "! views partition 2 offset 11: the message holds more "

@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "connectors/file/listing.h"
 #include "connectors/file/partition_path.h"
+#include "connectors/file/spec.h"
 #include "formats/metadata.h"
 
 namespace weir::connectors {
@@ -20,16 +21,18 @@ absl::StatusOr<FileStamp> StampOf(const std::string& path) {
 
 absl::StatusOr<std::vector<Column>> FileColumns(const std::string& path,
                                                 const proto::FileSource& spec,
-                                                const formats::TableDecoder& table) {
+                                                const formats::SourceDecoder& decoder) {
   std::vector<Column> columns;
-  for (int i = 0; i < std::ssize(table.schema()); ++i) {
-    const ColumnOrigin& origin = table.origin(i);
+  for (int i = 0; i < std::ssize(decoder.schema()); ++i) {
+    if (decoder.payload_column(i) >= 0) continue;
+    columns.resize(i, Column(Type::kNull));
+    const ColumnOrigin& origin = decoder.origin(i);
     const ColumnOrigin::Metadata kind = origin.metadata();
     Column& out = columns.emplace_back(
-        kind == ColumnOrigin::FOLDER ? table.schema()[i].type : formats::MetadataType(origin));
+        kind == ColumnOrigin::FOLDER ? decoder.schema()[i].type : formats::MetadataType(origin));
     if (kind == ColumnOrigin::FOLDER) {
-      WEIR_RETURN_IF_ERROR(
-          AppendPartitionValue(path, origin.path(0), spec.default_partition(), table.zone(), out));
+      WEIR_RETURN_IF_ERROR(AppendPartitionValue(path, origin.path(0), spec.default_partition(),
+                                                decoder.zone(), out));
     } else if (kind == ColumnOrigin::FILE_PATH) {
       out.AppendString(Printable(PathPart(path)));
     } else if (kind == ColumnOrigin::FILE_NAME) {

@@ -4,14 +4,15 @@
 #include <vector>
 
 #include "common/base/status.h"
-#include "formats/table_decoder.h"
+#include "connectors/file/spec.h"
+#include "formats/source_decoder.h"
 
 namespace weir::connectors {
 
-// The columns of a table that come from a file's path and metadata, each with its one value. They
-// are parallel to the table's, and the others are empty.
+// For each column that comes from a file's path or metadata, a column with that one value. The
+// result is indexed like the source's columns, and ends at the last such column.
 absl::StatusOr<std::vector<Column>> FileColumns(const std::string& path,
                                                 const proto::FileSource& spec,
-                                                const formats::TableDecoder& table);
+                                                const formats::SourceDecoder& decoder);
 
 }  // namespace weir::connectors

@@ -6,8 +6,6 @@
 
 #include "common/base/text.h"
 #include "common/storage/remote_storage.h"
-#include "formats/detect.h"
-#include "formats/framing.h"
 
 namespace weir::connectors {
 namespace {
@@ -21,15 +19,16 @@ absl::StatusOr<TextCursor> OpenCursor(const ListedFile& file, const FileCommons&
   return TextCursor(std::move(stream));
 }
 
-// A precondition fails for a local file that has shrunk, but for a remote one that is refused.
+// FailedPrecondition means that a local file has shrunk, but that access to a remote one is denied.
 bool IsNotAsListed(const ListedFile& file, const absl::Status& status) {
   return absl::IsNotFound(status) || absl::IsAborted(status) ||
          (absl::IsFailedPrecondition(status) && !IsRemote(file.path));
 }
 
-// An empty `Answer` in place of a failure that says no more than that this is some other file.
+// Replaces an error by an empty `Answer`, if the error only shows that this is a different file.
 template <typename Answer>
-absl::StatusOr<Answer> OrNo(const ListedFile& file, const absl::StatusOr<Answer>& answer) {
+absl::StatusOr<Answer> EmptyIfOtherFile(const ListedFile& file,
+                                        const absl::StatusOr<Answer>& answer) {
   const absl::Status& status = answer.status();
   const bool other =
       IsNotAsListed(file, status) || absl::IsInvalidArgument(status) || absl::IsDataLoss(status);
@@ -39,30 +38,28 @@ absl::StatusOr<Answer> OrNo(const ListedFile& file, const absl::StatusOr<Answer>
 // Looks for the head in what `cursor` has fetched, and moves the cursor there if it is found.
 absl::StatusOr<FileHead> FindHead(TextCursor& cursor, const FileCommons& commons, bool ends_here) {
   const std::string_view text = cursor.unread();
-  const formats::Sample sample = {text.substr(0, formats::kSampleBytes),
-                                  text.size() > formats::kSampleBytes
-                                      ? formats::Sample::Extent::kStart
-                                      : formats::Sample::Extent::kSoFar};
-  const absl::StatusOr<formats::Dialect> dialect =
-      formats::DetectDialect(sample, commons.spec.format(), commons.decoder());
-  if (absl::IsUnavailable(dialect.status())) return FileHead{{}, MessageOf(dialect.status())};
-  WEIR_RETURN_IF_ERROR(dialect.status());
+  using enum formats::Chunk::End;
+  const auto detected = commons.decoder->payload().DetectLayout(
+      {text.substr(0, formats::kSampleBytes),
+       text.size() > formats::kSampleBytes ? kMore : kForNow});
+  if (absl::IsUnavailable(detected.status())) return FileHead{{}, MessageOf(detected.status())};
+  WEIR_RETURN_IF_ERROR(detected.status());
+  const formats::FileLayout& layout = **detected;
 
-  const std::string_view preamble = text.substr(0, dialect->start_byte);
-  const std::string_view body = text.substr(preamble.size());
-  formats::FramePosition position = {1 + std::ranges::count(preamble, dialect->newline)};
+  const std::string_view body = text.substr(layout.start_byte);
+  formats::FramePosition position{layout.start_line};
   std::vector<formats::Record> records;
-  const bool is_last = ends_here && cursor.at_end() && cursor.stream().unfinished().empty() &&
-                       (dialect->shape == formats::Dialect::Shape::kCsv ||
-                        dialect->shape == formats::Dialect::Shape::kLines);
+  const bool is_final =
+      ends_here && layout.needs_line_end && cursor.at_end() && cursor.stream().unfinished().empty();
   const absl::StatusOr<formats::Frames> frames =
-      formats::FrameRecords(body, is_last, *dialect, 1, position, records);
+      layout.Frame({body, is_final ? kFinal : kForNow}, 1, position, records);
   WEIR_RETURN_IF_ERROR(Annotate(frames.status(), fmt::format("line {}", position.line)));
   if (records.empty()) {
-    if (body.find_first_not_of(" \t\r\n]", frames->bytes) == formats::kNowhere) return FileHead();
+    if (!layout.StartsRecord(body.substr(frames->bytes))) return FileHead();
     return FileHead{{}, fmt::format("the record on line {} has no end yet", position.line)};
   }
-  // How much there is of a record that is too long depends on how much has been fetched.
+  // Use only the record's start: the length of one that is too long depends on how much was
+  // fetched.
   const std::string_view record = records.front().text.substr(0, kComparedBytes);
   cursor.Consume(record.data() + record.size() - text.data());
   return FileHead{cursor.mark()};
@@ -76,7 +73,7 @@ absl::StatusOr<FileHead> ReadHeadAsListed(const ListedFile& file, const FileComm
     absl::StatusOr<FileHead> head = FindHead(cursor, commons, ends_here);
     if (head.ok() && head->end) return head;
     const size_t fetched = cursor.unread().size();
-    // Only a whole sample shows that a file is at fault.
+    // An error counts only once detection has seen a whole sample.
     if (!head.ok() && (cursor.at_end() || fetched > formats::kSampleBytes)) {
       return Annotate(head.status(), Printable(file.name));
     }
@@ -88,7 +85,7 @@ absl::StatusOr<FileHead> ReadHeadAsListed(const ListedFile& file, const FileComm
   }
 }
 
-// The mark at `bytes`, or short of that if the text is.
+// The mark at `bytes`, or at the end of the text if that is shorter.
 absl::StatusOr<std::optional<TextMark>> MarkAt(const ListedFile& file, const FileCommons& commons,
                                                int64_t bytes, bool within_listed_size) {
   WEIR_ASSIGN_OR_RETURN(TextCursor cursor, OpenCursor(file, commons));
@@ -119,7 +116,7 @@ absl::StatusOr<FileHead> ReadHead(const ListedFile& file, const FileCommons& com
 absl::StatusOr<bool> HasText(const ListedFile& file, const FileCommons& commons, TextMark mark) {
   WEIR_ASSIGN_OR_RETURN(
       const std::optional<TextMark> found,
-      OrNo(file, MarkAt(file, commons, mark.bytes, /*within_listed_size=*/false)));
+      EmptyIfOtherFile(file, MarkAt(file, commons, mark.bytes, /*within_listed_size=*/false)));
   return found == mark;
 }
 
@@ -127,15 +124,16 @@ absl::StatusOr<std::optional<TextMark>> EndBefore(const ListedFile& file,
                                                   const FileCommons& commons, int64_t limit_bytes) {
   WEIR_ASSIGN_OR_RETURN(
       const std::optional<TextMark> end,
-      OrNo(file, MarkAt(file, commons, limit_bytes, /*within_listed_size=*/true)));
+      EmptyIfOtherFile(file, MarkAt(file, commons, limit_bytes, /*within_listed_size=*/true)));
   return end && end->bytes < limit_bytes ? end : std::nullopt;
 }
 
 absl::StatusOr<bool> LooksLikeCopy(const ListedFile& file, const ListedFile& original,
                                    const FileCommons& commons) {
-  WEIR_ASSIGN_OR_RETURN(const std::optional<std::string> part, OrNo(file, StartOf(file, commons)));
+  WEIR_ASSIGN_OR_RETURN(const std::optional<std::string> part,
+                        EmptyIfOtherFile(file, StartOf(file, commons)));
   WEIR_ASSIGN_OR_RETURN(const std::optional<std::string> whole,
-                        OrNo(original, StartOf(original, commons)));
+                        EmptyIfOtherFile(original, StartOf(original, commons)));
   return part && whole && whole->starts_with(*part);
 }
 

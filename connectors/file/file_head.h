@@ -1,4 +1,4 @@
-// Looks at a watched file's text, to tell which file it is.
+// Identifies a watched file by its text.
 #pragma once
 
 #include <cstdint>
@@ -13,14 +13,14 @@ namespace weir::connectors {
 // grows, is renamed, copied or compressed, and it is there before anything is read.
 struct FileHead {
   std::optional<TextMark> end;
-  std::string waiting_for;  // If there is none yet. Empty for a file with no text, or that is gone.
+  std::string waiting_for;  // Why there is no head yet. Empty if the file is empty or gone.
 };
 
-// If `ends_here`, the last line needs no end.
+// If `ends_here`, the last line counts as complete without a line end.
 absl::StatusOr<FileHead> ReadHead(const ListedFile& file, const FileCommons& commons,
                                   bool ends_here);
 
-// These three answer no for a file that is no longer as it was listed, or that is not text.
+// These three return false or nothing if the file has changed since it was listed, or is not text.
 
 absl::StatusOr<bool> HasText(const ListedFile& file, const FileCommons& commons, TextMark mark);
 

@@ -19,12 +19,13 @@
 #include "connectors/file/markers.h"
 #include "connectors/file/partition_files.h"
 #include "connectors/file/sink_folder.h"
+#include "connectors/file/spec.h"
 
 namespace weir::connectors {
 namespace {
 
 namespace fs = std::filesystem;
-using PendingFile = proto::SinkState::PendingFile;
+using proto::PendingFile;
 
 std::string PendingPrefix(const SinkContext& context) {
   return fmt::format(".pending-{}-{}-", context.job, context.node);
@@ -52,23 +53,26 @@ absl::Status ForgetFile(SinkFolder& folder, const PendingFile& file) {
 class RestoredCommit {
  public:
   RestoredCommit(const SinkContext& context, const proto::SinkState& state) : state_(state) {
-    const std::string& first = state.files(0).pending_path();
-    own_ = BelowFolder(state.files(0), first).starts_with(fmt::format(".pending-{}-", context.job));
+    const std::string& first = state.GetExtension(PendingFile::files, 0).pending_path();
+    own_ = BelowFolder(state.GetExtension(PendingFile::files, 0), first)
+               .starts_with(fmt::format(".pending-{}-", context.job));
     if (own_) {
       job_folder_ = context.job_folder;
-    } else if (!state.job_url().empty()) {
-      job_folder_ = OpenStorage(state.job_url()).value_or(nullptr);
+    } else if (!state.GetExtension(PendingFile::job_url).empty()) {
+      job_folder_ = OpenStorage(state.GetExtension(PendingFile::job_url)).value_or(nullptr);
     }
   }
 
   absl::Status Run() {
     // The sink's path may have been edited since the checkpoint.
-    WEIR_ASSIGN_OR_RETURN(const auto folder,
-                          SinkFolder::Open(fs::path(state_.files(0).pending_path()).parent_path()));
+    WEIR_ASSIGN_OR_RETURN(
+        const auto folder,
+        SinkFolder::Open(
+            fs::path(state_.GetExtension(PendingFile::files, 0).pending_path()).parent_path()));
     absl::Status outcome;
     std::set<std::string> intents;
     std::vector<const PendingFile*> committed;
-    for (const PendingFile& file : state_.files()) {
+    for (const PendingFile& file : state_.GetRepeatedExtension(PendingFile::files)) {
       WEIR_ASSIGN_OR_RETURN(const bool found, CommitFile(*folder, file));
       if (found) {
         committed.push_back(&file);
@@ -117,7 +121,7 @@ class RestoredCommit {
 absl::Status CommitRestored(const SinkContext& context) {
   absl::Status outcome;
   for (const proto::SinkState& state : context.restored) {
-    if (state.files().empty()) continue;
+    if (state.ExtensionSize(PendingFile::files) == 0) continue;
     outcome.Update(RestoredCommit(context, state).Run());
     // A loss is no reason to hold the other subtasks' files back.
     if (!absl::IsDataLoss(outcome)) WEIR_RETURN_IF_ERROR(outcome);
@@ -126,11 +130,12 @@ absl::Status CommitRestored(const SinkContext& context) {
 }
 
 absl::Status MarkRestored(const SinkContext& context) {
-  const proto::FileSink& spec = context.spec.file();
+  const proto::FileSink& spec = FileOf(context.spec);
   if (!spec.has_marker()) return absl::OkStatus();
   WEIR_ASSIGN_OR_RETURN(const auto folder, SinkFolder::Open(spec.path()));
   for (const proto::SinkState& state : context.restored) {
-    for (const proto::SinkState::Unmarked& partition : state.unmarked()) {
+    for (const proto::UnmarkedPartition& partition :
+         state.GetRepeatedExtension(proto::UnmarkedPartition::unmarked)) {
       if (!partition.due()) continue;
       WEIR_RETURN_IF_ERROR(folder->Touch(partition.folder() + "/" + spec.marker().name()));
     }
@@ -139,7 +144,7 @@ absl::Status MarkRestored(const SinkContext& context) {
 }
 
 absl::Status SweepEarlierAttempts(const SinkContext& context) {
-  WEIR_ASSIGN_OR_RETURN(const auto folder, SinkFolder::Open(context.spec.file().path()));
+  WEIR_ASSIGN_OR_RETURN(const auto folder, SinkFolder::Open(FileOf(context.spec).path()));
   WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> names, folder->List());
   const std::string prefix = PendingPrefix(context);
   for (const std::string& name : names) {
@@ -185,10 +190,12 @@ class FileSinkWriter final : public SinkWriter {
     PreparedSink prepared;
     std::vector<std::shared_ptr<CommitIntent>> intents;
     for (const Sealed& sealed : sealed_) {
-      prepared.state.mutable_files()->Add(sealed.files.begin(), sealed.files.end());
+      prepared.state.MutableRepeatedExtension(PendingFile::files)
+          ->Add(sealed.files.begin(), sealed.files.end());
       if (sealed.intent) intents.push_back(sealed.intent);
     }
-    if (!intents.empty()) prepared.state.set_job_url(Printable(context_.job_folder->UrlOf("")));
+    if (!intents.empty())
+      prepared.state.SetExtension(PendingFile::job_url, Printable(context_.job_folder->UrlOf("")));
     if (markers_) markers_->Prepare(id, SystemClock().NowMs(), prepared.state);
     if (sealed_.empty()) return prepared;
     prepared.make_durable = [files = std::move(files)] {
@@ -221,7 +228,7 @@ class FileSinkWriter final : public SinkWriter {
     std::shared_ptr<CommitIntent> intent;  // Null if the job has no folder.
   };
 
-  const proto::FileSink& spec() const { return context_.spec.file(); }
+  const proto::FileSink& spec() const { return FileOf(context_.spec); }
   std::string PathOf(const std::string& name) const { return fs::path(spec().path()) / name; }
 
   void Seal(CheckpointId id, const std::vector<PartitionFiles::Sealed>& files) {
@@ -278,18 +285,18 @@ absl::Status CheckFileSink(const proto::FileSink& spec) {
   return folder->Probe();
 }
 
-absl::Status SettleFileSink(const SinkContext& context) {
+absl::Status RecoverFileSink(const SinkContext& context) {
   WEIR_RETURN_IF_ERROR(CommitRestored(context));
   WEIR_RETURN_IF_ERROR(MarkRestored(context));
   return SweepEarlierAttempts(context);
 }
 
 absl::StatusOr<std::unique_ptr<SinkWriter>> OpenFileSink(SinkContext context) {
-  WEIR_ASSIGN_OR_RETURN(auto folder, SinkFolder::Open(context.spec.file().path()));
+  WEIR_ASSIGN_OR_RETURN(auto folder, SinkFolder::Open(FileOf(context.spec).path()));
   WEIR_RETURN_IF_ERROR(folder->Make());
-  if (context.subtask.index == 0) WEIR_RETURN_IF_ERROR(SettleFileSink(context));
+  if (context.subtask.index == 0) WEIR_RETURN_IF_ERROR(RecoverFileSink(context));
   WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone,
-                        LoadZone(context.spec.file().marker().timezone()));
+                        LoadZone(FileOf(context.spec).marker().timezone()));
   return std::make_unique<FileSinkWriter>(std::move(context), std::move(folder), zone);
 }
 

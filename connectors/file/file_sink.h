@@ -16,6 +16,7 @@
 
 #include <memory>
 
+#include "connectors/file/spec.h"
 #include "connectors/sink.h"
 
 namespace weir::connectors {
@@ -23,7 +24,7 @@ namespace weir::connectors {
 // Leaves no file behind.
 absl::Status CheckFileSink(const proto::FileSink& spec);
 
-absl::Status SettleFileSink(const SinkContext& context);
+absl::Status RecoverFileSink(const SinkContext& context);
 
 absl::StatusOr<std::unique_ptr<SinkWriter>> OpenFileSink(SinkContext context);
 

@@ -10,6 +10,7 @@
 #include "common/storage/remote_storage.h"
 #include "connectors/file/file_split.h"
 #include "connectors/file/skipped_files.h"
+#include "connectors/file/spec.h"
 #include "connectors/file/watched_files.h"
 
 namespace weir::connectors {
@@ -30,7 +31,7 @@ class FileSource final : public SourceReader {
     if (!watching()) {
       for (const proto::Split& split : context.splits) {
         const bool ours = static_cast<int>(split.ordinal() % subtask_.count) == subtask_.index;
-        if (ours && !split.file().gone()) splits_.emplace_back(WithoutWatching(split), commons_);
+        if (ours && !FileOf(split).gone()) splits_.emplace_back(WithoutWatching(split), commons_);
       }
     } else if (!one_reads_all() || subtask_.index == 0) {
       watched_.emplace(context.splits, subtask_.index, one_reads_all() ? 1 : subtask_.count,
@@ -56,7 +57,7 @@ class FileSource final : public SourceReader {
   int64_t skipped_files() const override { return skipped_.count(); }
 
   std::vector<std::string> Warnings() const override {
-    std::vector<std::string> warnings = commons_.decoder().Warnings();
+    std::vector<std::string> warnings = commons_.decoder->payload().Warnings();
     if (skipped_.warning()) warnings.push_back(*skipped_.warning());
     if (!watched_) return warnings;
     if (nothing_seen_) {
@@ -67,7 +68,7 @@ class FileSource final : public SourceReader {
   }
 
  private:
-  const proto::FileSource& spec() const { return commons_.spec.file(); }
+  const proto::FileSource& spec() const { return FileOf(commons_.spec); }
   bool watching() const { return spec().watch(); }
   // Subtasks would find new files at different moments, and the first could move the watermark past
   // the rows of the others. So where that matters, one reads them all.
@@ -75,8 +76,8 @@ class FileSource final : public SourceReader {
 
   // A source that has ceased to watch knows its files by their paths, since nothing follows them.
   static proto::Split WithoutWatching(proto::Split split) {
-    split.mutable_file()->clear_file_id();
-    if (split.file().next_byte() == 0) split.mutable_file()->clear_head_bytes();
+    MutableFileOf(split).clear_file_id();
+    if (FileOf(split).next_byte() == 0) MutableFileOf(split).clear_head_bytes();
     return split;
   }
 
@@ -115,10 +116,10 @@ class FileSource final : public SourceReader {
 
 absl::StatusOr<std::vector<proto::Split>> PlanFileSplits(const proto::Source& spec) {
   WEIR_RETURN_IF_ERROR(CheckEncoding(spec.format().encoding()));
-  const std::string& pattern = spec.file().path();
-  WEIR_ASSIGN_OR_RETURN(const Listing listing, ListSourceFiles(spec.file()));
+  const std::string& pattern = FileOf(spec).path();
+  WEIR_ASSIGN_OR_RETURN(const Listing listing, ListSourceFiles(FileOf(spec)));
   const std::vector<ListedFile>& files = listing.files;
-  if (files.empty() && !spec.file().watch()) {
+  if (files.empty() && !FileOf(spec).watch()) {
     std::error_code ignored;
     const bool is_folder = std::filesystem::is_directory(pattern, ignored);
     const bool is_table = spec.format().has_table();
@@ -132,20 +133,15 @@ absl::StatusOr<std::vector<proto::Split>> PlanFileSplits(const proto::Source& sp
   splits.reserve(files.size());
   for (const ListedFile& file : files) {
     splits.push_back(NewFileSplit(file, static_cast<uint32_t>(splits.size())));
-    if (spec.file().watch()) splits.back().mutable_file()->set_file_id(file.id);
+    if (FileOf(spec).watch()) MutableFileOf(splits.back()).set_file_id(file.id);
   }
   return splits;
 }
 
 absl::StatusOr<std::unique_ptr<SourceReader>> OpenFileSource(const SourceContext& context) {
   FileCommons commons{.spec = context.spec, .buffer_bytes = context.buffer_bytes};
-  if (context.spec.format().has_table()) {
-    WEIR_ASSIGN_OR_RETURN(commons.table,
-                          formats::TableDecoder::Create(context.spec, context.schema));
-  } else {
-    WEIR_ASSIGN_OR_RETURN(commons.plain,
-                          formats::RecordDecoder::Create(context.spec, context.schema));
-  }
+  WEIR_ASSIGN_OR_RETURN(commons.decoder,
+                        formats::SourceDecoder::Create(context.spec, context.schema));
   return std::make_unique<FileSource>(context, std::move(commons));
 }
 

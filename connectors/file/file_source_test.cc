@@ -5,6 +5,7 @@
 
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
+#include "connectors/file/spec.h"
 #include "connectors/source_harness.h"
 
 namespace weir::connectors {
@@ -26,11 +27,11 @@ class FileSourceTest : public testing::Test {
  protected:
   FileSourceTest() {
     source_.schema = {{"n", Type::kInt}};
-    source_.spec.mutable_file()->set_path(folder_.path());
+    MutableFileOf(source_.spec).set_path(folder_.path());
   }
 
   Lines Names(std::string_view pattern) {
-    source_.spec.mutable_file()->set_path(folder_ / pattern);
+    MutableFileOf(source_.spec).set_path(folder_ / pattern);
     const auto splits = PlanSplits(source_.spec, 1, source_.clock);
     if (!splits.ok()) return {MessageOf(splits.status())};
     Lines names;
@@ -64,7 +65,7 @@ TEST_F(FileSourceTest, RefusesWhatItCannotRead) {
   ASSERT_EQ(mkfifo((folder_ / "pipe").c_str(), 0600), 0);
   EXPECT_THAT(Names("pipe"), ElementsAre(HasSubstr("is a pipe or a device")));
 
-  source_.spec.mutable_file()->set_path(folder_.Write("in", "PK\x03\x04"));
+  MutableFileOf(source_.spec).set_path(folder_.Write("in", "PK\x03\x04"));
   EXPECT_THAT(source_.ReadAll(), ElementsAre(HasSubstr("is a zip archive")));
   std::string packed = Gzip(Rows(0, 100));
   folder_.Write("in", packed.substr(0, packed.size() - 1));
@@ -115,7 +116,7 @@ TEST_F(FileSourceTest, InterleavesMoreFilesThanItCanKeepOpen) {
 
 class WatchTest : public FileSourceTest {
  protected:
-  WatchTest() { source_.spec.mutable_file()->set_watch(true); }
+  WatchTest() { MutableFileOf(source_.spec).set_watch(true); }
 
   void Append(std::string_view name, std::string_view text) {
     std::ofstream(folder_ / name, std::ios::app | std::ios::binary) << text;
@@ -150,7 +151,7 @@ TEST_F(WatchTest, AFileThatIsStillBeingWrittenLosesAndSplitsNothing) {
         std::string("{\n \"n\": 12\n}\n{\n \"n\": 34\n}")}) {
     EXPECT_THAT(Trickle(contents), ElementsAre("12", "34")) << contents;
   }
-  source_.spec.mutable_format()->set_kind(proto::Format::CSV);
+  source_.spec.mutable_format()->set_name("csv");
   EXPECT_THAT(Trickle("Title\r\nx;n\r\n\"a\nb\";12\r\n;34\r\n"), ElementsAre("12", "34"));
 }
 
@@ -272,9 +273,9 @@ TEST_F(WatchTest, ASplitOfFormatOneLearnsWhatItsFileIs) {
   ASSERT_OK(source_.Start());
   EXPECT_THAT(After(0), ElementsAre("0", "1"));
   std::vector<proto::Split> checkpoint = source_.Snapshot();
-  checkpoint[0].mutable_file()->clear_file_id();
-  checkpoint[0].mutable_file()->clear_head_bytes();
-  checkpoint[0].mutable_file()->clear_head_fingerprint();
+  MutableFileOf(checkpoint[0]).clear_file_id();
+  MutableFileOf(checkpoint[0]).clear_head_bytes();
+  MutableFileOf(checkpoint[0]).clear_head_fingerprint();
   checkpoint[0].set_ordinal(1);
   for (const int index : {0, 1}) {
     source_.subtask = {index, 2};

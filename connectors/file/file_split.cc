@@ -8,22 +8,14 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "connectors/file/file_columns.h"
-#include "formats/detect.h"
-#include "formats/framing.h"
 
 namespace weir::connectors {
 namespace {
 
+using End = formats::Chunk::End;
+
 constexpr size_t kChunkBytes = 256 << 10;
 constexpr size_t kLeastChunkBytes = 16 << 10;
-
-// Framing takes a line that looks like a whole JSON object without waiting for its end. That is
-// for the end of a file that may grow, and not for wherever a chunk happens to stop.
-std::string_view TextToFrame(const TextCursor& cursor) {
-  const std::string_view text = cursor.unread();
-  if (cursor.at_end() || text.size() > formats::kMaxRecordBytes) return text;
-  return text.substr(0, text.find_last_not_of('}') + 1);
-}
 
 }  // namespace
 
@@ -31,8 +23,8 @@ proto::Split NewFileSplit(const ListedFile& file, uint32_t ordinal) {
   proto::Split split;
   split.set_name(Printable(file.name));
   split.set_ordinal(ordinal);
-  split.mutable_file()->set_path(file.path);
-  split.mutable_file()->set_next_line(1);
+  MutableFileOf(split).set_path(file.path);
+  MutableFileOf(split).set_next_line(1);
   return split;
 }
 
@@ -40,14 +32,14 @@ FileSplit::FileSplit(proto::Split split, FileCommons& commons)
     : split_(std::move(split)),
       commons_(commons),
       supply_(split_.finished() ? Supply::kFinished : Supply::kReady) {
-  if (split_.file().gone() && !split_.finished()) supply_ = Supply::kCaughtUp;
+  if (FileOf(split_).gone() && !split_.finished()) supply_ = Supply::kCaughtUp;
 }
 
 std::string FileSplit::Describe(int64_t position) const { return fmt::format("line {}", position); }
 
-std::string FileSplit::DescribeNext() const { return Describe(split_.file().next_line()); }
+std::string FileSplit::DescribeNext() const { return Describe(FileOf(split_).next_line()); }
 
-bool FileSplit::crowded() const {
+bool FileSplit::too_many_open() const {
   // A buffer can grow to twice its chunk.
   return commons_.open_files > std::max<size_t>(commons_.buffer_bytes / (2 * kChunkBytes), 1);
 }
@@ -55,66 +47,54 @@ bool FileSplit::crowded() const {
 absl::StatusOr<formats::SplitRead> FileSplit::Read(const formats::ReadLimits& limits) {
   commons_.records.clear();
   if (supply_ == Supply::kReady && trouble_.ok()) {
-    WEIR_RETURN_IF_ERROR(UnlessMoved(Advance(limits.rows)));
+    WEIR_RETURN_IF_ERROR(DeferIfMoved(Advance(limits.rows)));
   }
 
   WEIR_ASSIGN_OR_RETURN(formats::SplitRead read, Decode(limits));
 
-  // Files are read in turn, so the one just read is the last to be needed again. One that cannot
-  // seek stays open, because it would have to be decoded again from its start.
+  // Files are read in turn, so the one just read is the last to be needed again. A file that cannot
+  // seek stays open, because it would have to be decompressed again from its start.
   if (supply_ == Supply::kFinished) {
-    dialect_.reset();
-    own_columns_.clear();
+    layout_.reset();
+    file_columns_.clear();
   }
-  if (cursor_ && (supply_ == Supply::kFinished ||
-                  (cursor_->stream().seekable() && (crowded() || supply_ != Supply::kReady)))) {
+  if (cursor_ &&
+      (supply_ == Supply::kFinished ||
+       (cursor_->stream().seekable() && (too_many_open() || supply_ != Supply::kReady)))) {
     Close();
   }
   return read;
 }
 
 absl::StatusOr<formats::SplitRead> FileSplit::Decode(const formats::ReadLimits& limits) {
-  const std::vector<formats::Record>& records = commons_.records;
+  if (commons_.records.empty()) return formats::SplitRead();
   const auto locate = [this](int64_t line) {
     return fmt::format("{} line {}", split_.name(), line);
   };
-  if (!commons_.table) {
-    formats::RecordDecoder& decoder = *commons_.plain;
-    decoder.Begin(dialect_ ? *dialect_ : decoder.declared_dialect(), limits.latest_time_ms,
-                  records.size(), locate);
-    decoder.Decode(records);
-    return decoder.Finish();
-  }
-  if (records.empty()) return formats::SplitRead();
-  commons_.numbered = records;
-  for (int64_t i = 0; i < std::ssize(records); ++i) commons_.numbered[i].position = i;
-  const formats::RowBuilder::Locator locate_index = [&](int64_t i) {
-    return locate(records[i].position);
-  };
+  const formats::RecordBatch input{commons_.records, locate, layout_.get()};
   const auto repeat = [this](int column, const formats::SplitRead& read) {
-    return Share(own_columns_[column].Take(RowList(read.batch.rows, 0)));
+    return Share(file_columns_[column].Take(RowList(read.batch.rows, 0)));
   };
-  formats::TableDecoder& table = *commons_.table;
-  WEIR_ASSIGN_OR_RETURN(formats::SplitRead read,
-                        table.payload().Decode(*dialect_, commons_.numbered, locate_index));
-  return table.Complete(std::move(read), repeat, records, limits.latest_time_ms, locate_index);
+  WEIR_ASSIGN_OR_RETURN(formats::SplitRead read, commons_.decoder->payload().Decode(input));
+  return commons_.decoder->Complete(std::move(read), input, repeat, limits.latest_time_ms);
 }
 
 absl::Status FileSplit::Advance(size_t most_records) {
   if (!cursor_) WEIR_RETURN_IF_ERROR(Open());
   if (!cursor_) return absl::OkStatus();
-  proto::Split::File& file = *split_.mutable_file();
+  proto::FileSplit& file = MutableFileOf(split_);
   formats::FramePosition position{file.next_line(), file.in_long_line()};
   formats::Frames frames;
   for (bool filled = false;; filled = true) {
-    const absl::StatusOr<formats::Frames> framed = formats::FrameRecords(
-        TextToFrame(*cursor_), cursor_->at_end() && (!watched() || ends_here_), *dialect_,
-        most_records, position, commons_.records);
+    formats::Chunk chunk{cursor_->unread(), End::kMore};
+    if (cursor_->at_end()) chunk.end = !watched() || ends_here_ ? End::kFinal : End::kForNow;
+    const absl::StatusOr<formats::Frames> framed =
+        layout_->Frame(chunk, most_records, position, commons_.records);
     if (!framed.ok()) {
       return Annotate(framed.status(), fmt::format("{} line {}", split_.name(), position.line));
     }
     frames = *framed;
-    if (frames.bytes > 0 || frames.finished) break;
+    if (frames.bytes > 0 || frames.finished || !commons_.records.empty()) break;
     if (filled && cursor_->at_end()) {
       NoteUnfinishedEnd();
       return absl::OkStatus();
@@ -141,8 +121,8 @@ absl::Status FileSplit::Advance(size_t most_records) {
 size_t FileSplit::ChunkBytes(size_t records) const {
   constexpr size_t kUsualRecordBytes = 128;
   size_t chunk = kChunkBytes;
-  if (crowded()) {
-    // What this read leaves over is thrown away or, if the file cannot seek, held.
+  if (too_many_open()) {
+    // Read little: the bytes left over are discarded, or held in memory if the file cannot seek.
     const size_t wanted = cursor_->stream().seekable() ? std::min(records, kChunkBytes) : 0;
     chunk = std::clamp(wanted * kUsualRecordBytes, kLeastChunkBytes, kChunkBytes);
   }
@@ -160,21 +140,21 @@ absl::Status FileSplit::Fill(TextCursor& cursor, size_t bytes) const {
 
 absl::Status FileSplit::Open() {
   std::unique_ptr<TextCursor> cursor;
-  // Resuming comes first, since it is what can say that the file is not the one it was.
-  if (split_.file().next_byte() > 0) {
+  // Resume before detecting the layout, so that a replaced file is reported as replaced.
+  if (FileOf(split_).next_byte() > 0) {
     WEIR_ASSIGN_OR_RETURN(cursor, Resume());
   }
-  if (!dialect_) WEIR_RETURN_IF_ERROR(Detect());
-  if (!dialect_) return absl::OkStatus();
-  if (commons_.table && own_columns_.empty()) {
-    WEIR_ASSIGN_OR_RETURN(own_columns_, FileColumns(path(), commons_.spec.file(), *commons_.table));
+  if (!layout_) WEIR_RETURN_IF_ERROR(Detect());
+  if (!layout_) return absl::OkStatus();
+  if (file_columns_.empty()) {
+    WEIR_ASSIGN_OR_RETURN(file_columns_,
+                          FileColumns(path(), FileOf(commons_.spec), *commons_.decoder));
   }
   if (!cursor) {
     WEIR_ASSIGN_OR_RETURN(cursor, OpenAtStart());
-    WEIR_RETURN_IF_ERROR(cursor->Fill(dialect_->start_byte));
-    const std::string_view preamble = cursor->unread().substr(0, dialect_->start_byte);
-    split_.mutable_file()->set_next_line(1 + std::ranges::count(preamble, dialect_->newline));
-    cursor->Consume(preamble.size());
+    WEIR_RETURN_IF_ERROR(cursor->Fill(layout_->start_byte));
+    MutableFileOf(split_).set_next_line(layout_->start_line);
+    cursor->Consume(std::min(layout_->start_byte, cursor->unread().size()));
   }
   cursor_ = std::move(cursor);
   ++commons_.open_files;
@@ -184,12 +164,12 @@ absl::Status FileSplit::Open() {
 absl::StatusOr<std::unique_ptr<TextCursor>> FileSplit::OpenAtStart() const {
   WEIR_ASSIGN_OR_RETURN(
       std::unique_ptr<ByteStream> stream,
-      OpenText(path(), split_.file().file_id(), commons_.spec.format().encoding()));
+      OpenText(path(), FileOf(split_).file_id(), commons_.spec.format().encoding()));
   return std::make_unique<TextCursor>(std::move(stream));
 }
 
 absl::StatusOr<std::unique_ptr<TextCursor>> FileSplit::Resume() const {
-  const proto::Split::File& file = split_.file();
+  const proto::FileSplit& file = FileOf(split_);
   WEIR_ASSIGN_OR_RETURN(std::unique_ptr<TextCursor> cursor, OpenAtStart());
   WEIR_RETURN_IF_ERROR(cursor->SkipTo(file.next_byte()));
   if (cursor->mark() == position()) return cursor;
@@ -197,7 +177,7 @@ absl::StatusOr<std::unique_ptr<TextCursor>> FileSplit::Resume() const {
 }
 
 std::optional<TextMark> FileSplit::position() const {
-  const proto::Split::File& file = split_.file();
+  const proto::FileSplit& file = FileOf(split_);
   if (file.next_byte() == 0) return std::nullopt;
   return TextMark{file.next_byte(), file.fingerprint()};
 }
@@ -206,35 +186,34 @@ absl::Status FileSplit::Changed(bool shrunk) const {
   return Unmet(
       "{} has {} since it was read up to line {}, so there is no telling which rows are new. Put "
       "back what it held before that line, or start the job afresh",
-      Printable(path()), shrunk ? "shrunk" : "been replaced or changed", split_.file().next_line());
+      Printable(path()), shrunk ? "shrunk" : "been replaced or changed",
+      FileOf(split_).next_line());
 }
 
 absl::Status FileSplit::Detect() {
   // An empty file could turn out to be gzip between being opened and being sampled.
-  if (stamp_ && stamp_->size_bytes == 0 && split_.file().next_byte() == 0) {
+  if (stamp_ && stamp_->size_bytes == 0 && FileOf(split_).next_byte() == 0) {
     CatchUp("");
     return absl::OkStatus();
   }
   WEIR_ASSIGN_OR_RETURN(const std::unique_ptr<TextCursor> start, OpenAtStart());
   WEIR_RETURN_IF_ERROR(Fill(*start, formats::kSampleBytes));
-  formats::Sample sample{start->unread().substr(0, formats::kSampleBytes),
-                         formats::Sample::Extent::kStart};
-  if (start->at_end())
-    sample.extent = watched() ? formats::Sample::Extent::kSoFar : formats::Sample::Extent::kWhole;
+  formats::Chunk sample{start->unread().substr(0, formats::kSampleBytes), End::kMore};
+  if (start->at_end()) sample.end = watched() ? End::kForNow : End::kFinal;
 
-  absl::StatusOr<formats::Dialect> dialect =
-      formats::DetectDialect(sample, commons_.spec.format(), commons_.decoder());
-  if (const proto::Split::File& file = split_.file(); file.has_head_bytes() && !position()) {
-    // Text that has taken the place of the file's own may be another subtask's to read.
+  absl::StatusOr<std::unique_ptr<formats::FileLayout>> layout =
+      commons_.decoder->payload().DetectLayout(sample);
+  if (const proto::FileSplit& file = FileOf(split_); file.has_head_bytes() && !position()) {
+    // If the file now starts with other text, it may belong to another subtask.
     WEIR_RETURN_IF_ERROR(start->SkipTo(file.head_bytes()));
     if (start->Fingerprint() != file.head_fingerprint()) return Changed(/*shrunk=*/false);
   }
-  if (dialect.ok()) {
-    dialect_ = std::make_unique<formats::Dialect>(*std::move(dialect));
-  } else if (absl::IsUnavailable(dialect.status())) {
-    CatchUp(MessageOf(dialect.status()));
+  if (layout.ok()) {
+    layout_ = *std::move(layout);
+  } else if (absl::IsUnavailable(layout.status())) {
+    CatchUp(MessageOf(layout.status()));
   } else {
-    return Annotate(dialect.status(), split_.name());
+    return Annotate(layout.status(), split_.name());
   }
   return absl::OkStatus();
 }
@@ -244,11 +223,11 @@ void FileSplit::Close() {
   --commons_.open_files;
 }
 
-// A watched file may have been rotated since the last scan, and the next one will find it.
-absl::Status FileSplit::UnlessMoved(absl::Status status) {
+// A watched file may have been rotated since the last scan, and the next scan will find it.
+absl::Status FileSplit::DeferIfMoved(absl::Status status) {
   const bool may_have_moved =
       absl::IsNotFound(status) || absl::IsAborted(status) || absl::IsFailedPrecondition(status);
-  // If the file was found where it had been, and the trouble is back, no search can help.
+  // If the scan found the file in the same place and the error is back, another scan cannot help.
   const bool again = std::exchange(had_trouble_here_, false);
   if (!may_have_moved || !watched() || again) return status;
   trouble_ = std::move(status);
@@ -259,24 +238,22 @@ absl::Status FileSplit::UnlessMoved(absl::Status status) {
 }
 
 void FileSplit::NoteUnfinishedEnd() {
-  const std::string_view rest = cursor_->unread();
   const std::string_view unfinished = cursor_->stream().unfinished();
   if (!unfinished.empty()) return CatchUp(fmt::format("it ends in the middle of {}", unfinished));
-  const bool blank = rest.find_first_not_of(" \t\r\n]") == std::string_view::npos;
-  CatchUp(blank ? "" : fmt::format("the record on {} has no end yet", DescribeNext()));
-  lacks_line_end_ = !blank && (dialect_->shape == formats::Dialect::Shape::kCsv ||
-                               dialect_->shape == formats::Dialect::Shape::kLines);
+  const bool pending = layout_->StartsRecord(cursor_->unread());
+  CatchUp(pending ? fmt::format("the record on {} has no end yet", DescribeNext()) : "");
+  lacks_line_end_ = pending && layout_->needs_line_end;
 }
 
 void FileSplit::CatchUp(std::string waiting_for) {
   supply_ = Supply::kCaughtUp;
   lacks_line_end_ = false;
   waiting_for_ = std::move(waiting_for);
-  split_.mutable_file()->set_read_to_end(true);
+  MutableFileOf(split_).set_read_to_end(true);
 }
 
 void FileSplit::MoveTo(const ListedFile& file, std::optional<TextMark> position) {
-  proto::Split::File& own = *split_.mutable_file();
+  proto::FileSplit& own = MutableFileOf(split_);
   const bool moved = own.path() != file.path || own.file_id() != file.id || own.gone();
   if (moved) split_.set_name(Printable(file.name));
   if (!moved && trouble_.ok()) return;
@@ -299,8 +276,8 @@ void FileSplit::MoveTo(const ListedFile& file, std::optional<TextMark> position)
 }
 
 void FileSplit::SetHead(TextMark head) {
-  split_.mutable_file()->set_head_bytes(head.bytes);
-  split_.mutable_file()->set_head_fingerprint(head.fingerprint);
+  MutableFileOf(split_).set_head_bytes(head.bytes);
+  MutableFileOf(split_).set_head_fingerprint(head.fingerprint);
   split_.set_ordinal(static_cast<uint32_t>(head.fingerprint));
 }
 
@@ -310,7 +287,7 @@ void FileSplit::OnRemoved() {
   }
   // Watermarks are restored by name, and another file may take this one's.
   split_.set_name(split_.name() + " (removed)");
-  split_.mutable_file()->set_gone(true);
+  MutableFileOf(split_).set_gone(true);
   trouble_ = absl::OkStatus();
   if (cursor_) Close();
   if (supply_ != Supply::kFinished) CatchUp("");
@@ -322,7 +299,7 @@ void FileSplit::Abandon() {
 }
 
 void FileSplit::Observe(const FileStamp& stamp, int64_t now_ms) {
-  proto::Split::File& file = *split_.mutable_file();
+  proto::FileSplit& file = MutableFileOf(split_);
   if (stamp.size_bytes > file.size_bytes()) file.clear_read_to_end();
   file.set_size_bytes(stamp.size_bytes);
   file.set_modified_ns(absl::ToInt64Nanoseconds(absl::Seconds(stamp.modified_s) +
@@ -344,7 +321,7 @@ void FileSplit::Observe(const FileStamp& stamp, int64_t now_ms) {
     supply_ = Supply::kReady;
     return;
   }
-  // A job that says when a partition is idle has said so for its files too.
+  // If the job sets an idle timeout, that decides when the file is idle.
   if (!commons_.spec.time().has_idle_after_ms()) supply_ = Supply::kDormant;
 }
 

@@ -6,38 +6,39 @@
 #include <vector>
 
 #include "connectors/file/listing.h"
+#include "connectors/file/spec.h"
 #include "connectors/file/text_cursor.h"
 #include "connectors/source.h"
-#include "formats/record_decoder.h"
-#include "formats/table_decoder.h"
+#include "formats/format.h"
+#include "formats/source_decoder.h"
 
 namespace weir::connectors {
 
-// A watched file that has not changed for this long is taken to be complete, until it does.
+// A watched file that has not changed for this long counts as complete, until it changes again.
 inline constexpr int64_t kStillAfterMs = 2000;
 
 // What the files of one subtask share.
 struct FileCommons {
-  formats::RecordDecoder& decoder() const { return table ? table->payload().records() : *plain; }
-
-  // Whether a watched file's last line is read, though it has no end, once the file lies still.
-  bool takes_unended_lines() const { return table && !spec.file().await_line_end(); }
+  // Whether a last line without a line end is read, once a watched file has stopped changing.
+  bool takes_unended_lines() const {
+    return formats::LanguageOf(spec.format()) == Language::kScript &&
+           !FileOf(spec).await_line_end();
+  }
 
   proto::Source spec;
-  std::unique_ptr<formats::RecordDecoder> plain;  // For a job file. For a SQL table, the next.
-  std::unique_ptr<formats::TableDecoder> table;
+  std::unique_ptr<formats::SourceDecoder> decoder;
   size_t buffer_bytes = 0;
   size_t open_files = 0;
-  bool scan_now = false;                 // A watched file was not as its split expected.
-  std::vector<formats::Record> records;  // Scratch space for one read, as is the next.
-  std::vector<formats::Record> numbered;
+  bool scan_now = false;                 // A watched file has moved or changed unexpectedly.
+  std::vector<formats::Record> records;  // Scratch space for one read.
 };
 
 // The split of a file that has not been read.
 proto::Split NewFileSplit(const ListedFile& file, uint32_t ordinal);
 
-// Reads one file. It is open only while it has unread text and the subtask can spare a buffer for
-// it. Otherwise it is little more than its position, from which it opens as it would on a restore.
+// Reads one file. The file is open only while it has unread text and the subtask can spare a
+// buffer. Otherwise the split keeps little but its position, and reopens the file there as on a
+// restore.
 class FileSplit final : public SplitReader {
  public:
   // `commons` outlives the split.
@@ -49,7 +50,7 @@ class FileSplit final : public SplitReader {
   std::string Describe(int64_t position) const override;
   std::string DescribeNext() const override;
 
-  const std::string& path() const { return split_.file().path(); }
+  const std::string& path() const { return FileOf(split_).path(); }
 
   // The rest is for a watched file, which WatchedFiles keeps track of.
 
@@ -58,23 +59,23 @@ class FileSplit final : public SplitReader {
   // How far the text has been read, if any has.
   std::optional<TextMark> position() const;
 
-  // Why the last Read could not go on in the file at `path`. It reads nothing until MoveTo.
+  // Why the last Read failed to continue in the file at path(). Nothing more is read until MoveTo.
   const absl::Status& trouble() const { return trouble_; }
 
-  // Says that the file at `path` is not the one that was read.
+  // The error for finding that the file at path() is not the one that was being read.
   absl::Status Changed(bool shrunk) const;
 
-  // The text is now that of `file`, and has been read up to `position` if that is given.
+  // Continues in `file`, as after a rename or a copy, and from `position` if that is given.
   void MoveTo(const ListedFile& file, std::optional<TextMark> position = std::nullopt);
 
-  // `head` is the end of the file's first record, by which subtasks know whose it is.
+  // `head` is the end of the file's first record, which decides the subtask that reads it.
   void SetHead(TextMark head);
 
   // Tells the split how its file looks now.
   void Observe(const FileStamp& stamp, int64_t now_ms);
 
-  // The first two follow Observe, and keep the split from reading until the third. CatchUp is for a
-  // file that has nothing to read, and Hold for one that may have.
+  // After Observe, CatchUp or Hold keeps the split from reading until Release. CatchUp is for a
+  // file that has nothing to read, and Hold for one that may have something.
   void CatchUp(std::string waiting_for);
   void Hold() { supply_ = Supply::kFetching; }
   void Release() { supply_ = Supply::kReady; }
@@ -88,7 +89,7 @@ class FileSplit final : public SplitReader {
   const std::string& waiting_for() const { return waiting_for_; }
 
  private:
-  // These two leave `cursor_` and `dialect_` null if a watched file has too little text so far.
+  // These two leave `cursor_` and `layout_` null if a watched file has too little text so far.
   absl::Status Open();
   absl::Status Detect();
 
@@ -102,18 +103,18 @@ class FileSplit final : public SplitReader {
   absl::Status Advance(size_t most_records);
   size_t ChunkBytes(size_t records) const;
   absl::Status Fill(TextCursor& cursor, size_t bytes) const;
-  absl::Status UnlessMoved(absl::Status status);
+  absl::Status DeferIfMoved(absl::Status status);
   void NoteUnfinishedEnd();
 
-  bool watched() const { return commons_.spec.file().watch(); }
-  bool crowded() const;
+  bool watched() const { return FileOf(commons_.spec).watch(); }
+  bool too_many_open() const;
 
   proto::Split split_;
   FileCommons& commons_;
   Supply supply_;
-  std::unique_ptr<formats::Dialect> dialect_;
+  std::unique_ptr<formats::FileLayout> layout_;
   std::unique_ptr<TextCursor> cursor_;
-  std::vector<Column> own_columns_;  // See file_columns.h.
+  std::vector<Column> file_columns_;  // See file_columns.h.
 
   // The rest is for a watched file.
   absl::Status trouble_;
@@ -121,7 +122,8 @@ class FileSplit final : public SplitReader {
   std::optional<FileStamp> stamp_;
   std::optional<int64_t> changed_at_ms_;
   bool lacks_line_end_ = false;
-  bool ends_here_ = false;  // A table's file has lain still so, and its last line is to be read.
+  bool ends_here_ =
+      false;  // The file has stopped changing, so its unended last line is to be read.
   std::string waiting_for_;
 };
 

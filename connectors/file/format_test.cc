@@ -3,8 +3,9 @@
 
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
+#include "connectors/file/spec.h"
 #include "connectors/source_harness.h"
-#include "formats/record.h"
+#include "formats/decoder.h"
 
 namespace weir::connectors {
 namespace {
@@ -42,7 +43,7 @@ testing::Matcher<std::string> Bad(int line, const std::string& words) {
 class FormatTest : public testing::Test {
  protected:
   FormatTest() {
-    source_.spec.mutable_file()->set_path(folder_ / "in");
+    MutableFileOf(source_.spec).set_path(folder_ / "in");
     source_.schema = {
         {"page_id", Type::kString}, {"price", Type::kDouble}, {"ts", Type::kTimestampLtz}};
   }
@@ -62,10 +63,10 @@ class FormatTest : public testing::Test {
   }
 
   // The same rows come from `text` however it is stored.
-  void ExpectInEveryGuise(const std::string& text, const Lines& rows) {
+  void ExpectHoweverStored(const std::string& text, const Lines& rows) {
     SCOPED_TRACE(text);
     const std::string unended = text.substr(0, text.find_last_not_of('\n') + 1);
-    const std::vector<std::string> guises = {
+    const std::vector<std::string> variants = {
         text,
         unended,
         "\ufeff" + WithNewline(text, "\r\n"),
@@ -73,11 +74,11 @@ class FormatTest : public testing::Test {
         "\n \n" + WithNewline(text, "\n\n"),
         "\xff\xfe" + Utf16(WithNewline(text, "\r\n"), false),
         "\xfe\xff" + Utf16(text, true),
-        Utf16(text, false),
         Gzip(text),
         Gzip(text.substr(0, 20)) + Gzip(text.substr(20)) + std::string(3, '\0'),
         Gzip("\xff\xfe" + Utf16(text, false))};
-    for (size_t i = 0; i < guises.size(); ++i) EXPECT_EQ(Read(guises[i]), rows) << "guise " << i;
+    for (size_t i = 0; i < variants.size(); ++i)
+      EXPECT_EQ(Read(variants[i]), rows) << "variant " << i;
   }
 
   const Lines clean_rows_ = {"a|1234.5|1768384800000", "é b|1.125|1770112800000"};
@@ -111,11 +112,11 @@ TEST_F(JsonTest, EveryLayoutGivesTheSameRows) {
       R"({"ts": "2026-02-03 10:00", "x": [{"}": "\"{"}], "price": "1.125", "page_id": "\u00e9 b"})";
   const std::string pretty =
       "{\n  \"page_id\": \"a\",\n  \"price\": 1234.5,\n  \"ts\": 1768384800000\n}";
-  ExpectInEveryGuise(first + "\n " + second + " \n", clean_rows_);
-  ExpectInEveryGuise("[" + first + "," + second + "]\n", clean_rows_);
-  ExpectInEveryGuise("[\n" + pretty + ",\n  " + second + "\n]\n", clean_rows_);
-  ExpectInEveryGuise("[" + first + "]\n[" + second + "]\n", clean_rows_);
-  ExpectInEveryGuise(pretty + "\n" + second + "\n", clean_rows_);
+  ExpectHoweverStored(first + "\n " + second + " \n", clean_rows_);
+  ExpectHoweverStored("[" + first + "," + second + "]\n", clean_rows_);
+  ExpectHoweverStored("[\n" + pretty + ",\n  " + second + "\n]\n", clean_rows_);
+  ExpectHoweverStored("[" + first + "]\n[" + second + "]\n", clean_rows_);
+  ExpectHoweverStored(pretty + "\n" + second + "\n", clean_rows_);
 }
 
 TEST_F(JsonTest, AFileMayHaveNoRows) {
@@ -283,7 +284,7 @@ TEST_F(JsonTest, RefusesWhatIsBeyondTheLimits) {
 
 class CsvTest : public FormatTest {
  protected:
-  CsvTest() { format().set_kind(proto::Format::CSV); }
+  CsvTest() { format().set_name("csv"); }
 };
 
 TEST_F(CsvTest, EveryLayoutGivesTheSameRows) {
@@ -296,7 +297,7 @@ TEST_F(CsvTest, EveryLayoutGivesTheSameRows) {
         "page_id\tprice\tts\na\t1 234,5\t1/14/2026 10:00 AM\né b\t1,125\t2/3/2026 10:00 AM\n",
         "page_id, price, ts\na, 1234.5, 14 Jan 2026 10:00\n\"é b\", \"1.125\", 3 Feb 2026 10:00\n",
         "a|1234.5|1768384800000\né b|1.125|1770112800000\n"}) {
-    ExpectInEveryGuise(text, clean_rows_);
+    ExpectHoweverStored(text, clean_rows_);
   }
 }
 
@@ -338,6 +339,14 @@ TEST_F(CsvTest, AnAmbiguousValueNamesTheKeyThatSettlesIt) {
   EXPECT_THAT(Read(text), ElementsAre("a|1.234|null", "b|1234|null", "c|null|1772550000000"));
 }
 
+TEST_F(CsvTest, UnambiguousNumbersThatAgreeSetTheDecimalMark) {
+  source_.schema = {{"d", Type::kDouble}, {"n", Type::kInt}};
+  EXPECT_THAT(Read("d;n\n1,125;1.001\n1.250;2.002\n1,375;3\n2,5;4.004\n"),
+              ElementsAre("1.125|1001", "1250|2002", "1.375|3", "2.5|4004"));
+  EXPECT_THAT(Read("d,n\n2.5,\"1,001\"\n"), ElementsAre("2.5|1001"));
+  EXPECT_THAT(Read("d\tn\n1.234,5\t1\n1.250\t2\n"), ElementsAre("1234.5|1", "1250|2"));
+}
+
 TEST_F(CsvTest, OneOddNumberDoesNotChangeHowTheOthersAreRead) {
   source_.schema = {{"d", Type::kDouble}};
   EXPECT_THAT(Read("d\n\"1,5\"\n2.5\n1.125\n3.5\n"),
@@ -363,6 +372,22 @@ TEST_F(CsvTest, StringsAloneCannotShowThatThereIsNoHeader) {
   EXPECT_THAT(Read("a;b\n"), ElementsAre(HasSubstr("set `header: false`")));
   format().set_header(false);
   EXPECT_THAT(Read("a;b\ns;t\n;\n"), ElementsAre("a|b", "s|t", "null|null"));
+}
+
+TEST_F(CsvTest, Utf16WithoutAByteOrderMarkIsRefusedUntilItIsNamed) {
+  source_.schema = {{"я", Type::kString}};
+  const std::string little = Utf16("я\né\n", false);
+  const std::string big = Utf16("я\né\n", true);
+  EXPECT_THAT(Read(little), ElementsAre(AllOf(HasSubstr("`encoding`"), HasSubstr("utf-16le"))));
+  EXPECT_THAT(Read(Gzip(big)), ElementsAre(HasSubstr("utf-16be")));
+  for (const std::string& padded : {std::string("я\0\na\n", 6), std::string("1\0\0\0\0\n", 6)}) {
+    EXPECT_THAT(Read(padded), Not(Contains(HasSubstr("UTF-16"))));
+  }
+  format().set_encoding("utf-16");
+  EXPECT_THAT(Read(little), ElementsAre("é"));
+  EXPECT_THAT(Read(big), ElementsAre(HasSubstr("utf-16be")));
+  format().set_encoding("utf-16be");
+  EXPECT_THAT(Read(big), ElementsAre("é"));
 }
 
 TEST_F(CsvTest, AnotherEncodingIsRefusedUntilItIsNamed) {

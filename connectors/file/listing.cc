@@ -26,10 +26,6 @@ using Steps = std::span<const std::string>;
 
 constexpr std::string_view kGlobMarks = "*?[";
 
-bool IsGlob(std::string_view step) { return step.find_first_of(kGlobMarks) != std::string::npos; }
-
-bool IsHidden(std::string_view name) { return name.starts_with('.') || name.starts_with('_'); }
-
 // Files come and go while a folder is watched.
 bool IsAbsence(int error) { return error == ENOENT || error == ENOTDIR; }
 
@@ -261,6 +257,10 @@ absl::StatusOr<std::vector<ListedFile>> FilesIn(Tree& tree, const std::string& f
 }
 
 }  // namespace
+
+bool IsGlob(std::string_view step) { return step.find_first_of(kGlobMarks) != std::string::npos; }
+
+bool IsHidden(std::string_view name) { return name.starts_with('.') || name.starts_with('_'); }
 
 absl::StatusOr<Listing> ListFiles(const std::string& pattern) {
   if (!IsRemote(pattern)) {

@@ -46,6 +46,9 @@ struct Listing {
 // Fails if the pattern names a pipe or a device, or if a folder cannot be read.
 absl::StatusOr<Listing> ListFiles(const std::string& pattern);
 
+bool IsGlob(std::string_view step);
+bool IsHidden(std::string_view name);
+
 // The regular file at `path`, which is no glob, if there is one. Its name is its path.
 absl::StatusOr<std::optional<ListedFile>> StatFile(const std::string& path);
 

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/time/timestamp.h"
 #include "connectors/file/partition_path.h"
+#include "connectors/file/spec.h"
 
 namespace weir::connectors {
 
@@ -13,7 +14,8 @@ MarkerSchedule::MarkerSchedule(proto::FileSink::Marker spec, absl::TimeZone zone
                                const std::vector<proto::SinkState>& restored)
     : spec_(std::move(spec)), zone_(zone) {
   for (const proto::SinkState& state : restored) {
-    for (const proto::SinkState::Unmarked& partition : state.unmarked()) {
+    for (const proto::UnmarkedPartition& partition :
+         state.GetRepeatedExtension(proto::UnmarkedPartition::unmarked)) {
       if (!partition.due()) waiting_.emplace(partition.folder(), partition.due_ms());
     }
   }
@@ -55,13 +57,13 @@ void MarkerSchedule::Prepare(CheckpointId id, int64_t now_ms, proto::SinkState& 
       entry = waiting_.erase(entry);
       continue;
     }
-    proto::SinkState::Unmarked& partition = *state.add_unmarked();
+    proto::UnmarkedPartition& partition = *state.AddExtension(proto::UnmarkedPartition::unmarked);
     partition.set_folder(folder);
     partition.set_due_ms(due_ms);
     ++entry;
   }
   for (const auto& [checkpoint, folder] : due_) {
-    proto::SinkState::Unmarked& partition = *state.add_unmarked();
+    proto::UnmarkedPartition& partition = *state.AddExtension(proto::UnmarkedPartition::unmarked);
     partition.set_folder(folder);
     partition.set_due(true);
   }

@@ -10,7 +10,7 @@
 #include "common/base/ids.h"
 #include "common/base/status.h"
 #include "common/time/clock.h"
-#include "proto/connector.pb.h"
+#include "connectors/file/spec.h"
 
 namespace weir::connectors {
 

@@ -5,6 +5,7 @@
 
 #include "common/base/text.h"
 #include "connectors/file/partition_path.h"
+#include "connectors/file/spec.h"
 
 namespace weir::connectors {
 namespace {
@@ -13,12 +14,12 @@ constexpr size_t kFlushBytes = 256 << 10;
 constexpr size_t kMostHeldBytes = 16 << 20;
 constexpr size_t kMostDrafts = 32;
 
-// A file that could not be given its name would hold up every checkpoint after it.
+// A path that is too long would fail at the commit, and so block every later checkpoint.
 constexpr size_t kLongestFolderName = 255;
 constexpr size_t kLongestPartitionPath = 700;
 
 std::vector<int> ColumnsInFiles(const SinkContext& context) {
-  const auto& in_path = context.spec.file().partition_columns();
+  const auto& in_path = FileOf(context.spec).partition_columns();
   std::vector<int> columns;
   for (int column = 0; column < std::ssize(context.schema); ++column) {
     if (std::find(in_path.begin(), in_path.end(), column) == in_path.end()) {
@@ -41,17 +42,18 @@ bool SameAsRowBefore(const Column& column, size_t row) {
 PartitionFiles::PartitionFiles(const SinkContext& context, std::shared_ptr<SinkFolder> folder,
                                std::string pending_prefix,
                                std::function<absl::Status(const std::string&)> on_first_row)
-    : spec_(context.spec.file()),
+    : spec_(FileOf(context.spec)),
       schema_(context.schema),
       file_columns_(ColumnsInFiles(context)),
       folder_(std::move(folder)),
       pending_prefix_(std::move(pending_prefix)),
       on_first_row_(std::move(on_first_row)),
-      encoder_(context.spec.format(), formats::ChooseFields(schema_, file_columns_)) {}
+      encoder_(formats::Encoder::Create(context.spec.format(),
+                                        formats::ChooseFields(schema_, file_columns_))) {}
 
 absl::Status PartitionFiles::Write(const Batch& batch) {
   const Batch values = formats::ChooseColumns(batch, file_columns_);
-  const auto follows = [&](size_t row) {
+  const auto same_partition = [&](size_t row) {
     return std::ranges::all_of(spec_.partition_columns(), [&](int column) {
       return SameAsRowBefore(*batch.columns[column], row);
     });
@@ -60,18 +62,17 @@ absl::Status PartitionFiles::Write(const Batch& batch) {
     WEIR_ASSIGN_OR_RETURN(Partition* const partition, Find(batch, row));
     ByteBuffer& text = partition->text;
     const size_t bytes_before = text.size();
-    if (text.empty() && !partition->draft) text.Append(encoder_.header());
-    do {
-      encoder_.AppendRow(values, row, text);
-      text.AppendByte('\n');
-      ++row;
-    } while (row < batch.rows && follows(row));
+    if (text.empty() && !partition->draft) text.Append(encoder_->file_header());
+    const size_t begin = row++;
+    while (row < batch.rows && same_partition(row)) ++row;
+    encoder_->AppendToFile(values, begin, row, text);
     held_bytes_ += text.size() - bytes_before;
-    // A lone file is begun at once, so that a later attempt's sweep stops this one.
+    // An unpartitioned sink creates its file at once. A later attempt removes that file when it
+    // cleans up, which stops this attempt if it is still running.
     const bool is_first = spec_.partition_columns().empty() && !partition->draft;
     if (is_first || text.size() >= kFlushBytes) WEIR_RETURN_IF_ERROR(Flush(*partition));
   }
-  WEIR_RETURN_IF_ERROR(encoder_.status());
+  WEIR_RETURN_IF_ERROR(encoder_->status());
   return LimitMemory();
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "connectors/file/sink_folder.h"
+#include "connectors/file/spec.h"
 #include "connectors/sink.h"
 #include "formats/encoder.h"
 
@@ -16,26 +17,26 @@ namespace weir::connectors {
 // The files that one subtask of a file sink writes between two checkpoints: one for each partition
 // that has rows. A sink without partitions has one partition, whose folder is empty.
 //
-// However many partitions there are, few files are open and little text is held. To keep it so, a
-// partition's file may be ended early, and another begun.
+// However many partitions there are, few files are open and little text is held. To ensure that, a
+// partition's file may be closed early, and another started.
 class PartitionFiles {
  public:
-  // The most that one subtask writes for one checkpoint, which has to list them all.
+  // The most files that one subtask writes for one checkpoint, which has to list them all.
   static constexpr size_t kMostFiles = 10'000;
 
   struct Sealed {
     std::string folder;
     std::string pending_name;
-    int64_t serial = 0;                           // Tells it from the writer's other files.
+    int64_t serial = 0;                           // Unique among the writer's files.
     SinkFolder::Draft::MakeDurable make_durable;  // Null if it is durable already.
   };
 
-  // `on_first_row` hears of each partition once between two calls of SealAll.
+  // `on_first_row` is called once for each partition between two calls of SealAll.
   PartitionFiles(const SinkContext& context, std::shared_ptr<SinkFolder> folder,
                  std::string pending_prefix,
                  std::function<absl::Status(const std::string&)> on_first_row);
 
-  std::string_view file_extension() const { return encoder_.file_extension(); }
+  std::string_view file_extension() const { return encoder_->file_extension(); }
 
   absl::Status Write(const Batch& batch);
 
@@ -46,7 +47,7 @@ class PartitionFiles {
     std::string folder;
     ByteBuffer text;
     std::unique_ptr<SinkFolder::Draft> draft;
-    int64_t flushed_at = 0;  // In flushes.
+    int64_t flushed_at = 0;  // The value of `flushes_` at its last flush.
   };
 
   absl::StatusOr<Partition*> Find(const Batch& batch, size_t row);
@@ -62,7 +63,7 @@ class PartitionFiles {
   const std::shared_ptr<SinkFolder> folder_;
   const std::string pending_prefix_;
   const std::function<absl::Status(const std::string&)> on_first_row_;
-  formats::Encoder encoder_;
+  const std::unique_ptr<formats::Encoder> encoder_;
 
   std::map<std::string, Partition> partitions_;
   std::vector<Sealed> ended_early_;

@@ -4,8 +4,8 @@
 
 #include "common/base/text.h"
 #include "common/data/value_text.h"
-#include "formats/table_values.h"
 #include "formats/utf8.h"
+#include "formats/value_parser.h"
 
 namespace weir::connectors {
 namespace {
@@ -70,9 +70,7 @@ absl::Status AppendPartitionValue(std::string_view path, std::string_view name,
     return absl::OkStatus();
   }
   if (!formats::IsUtf8(*text)) return Invalid("the path {} is not UTF-8", Printable(path));
-  proto::Format format;
-  format.set_kind(proto::Format::CSV);
-  return Annotate(formats::TableValues(format, zone).AppendText(*text, out),
+  return Annotate(formats::ValueParser({.blank_is_null = true}, zone).AppendText(*text, out),
                   fmt::format("the partition {} of {}", Printable(name), Printable(path)));
 }
 

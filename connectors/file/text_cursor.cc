@@ -21,7 +21,7 @@ absl::Status TextCursor::Fill(size_t bytes) {
     position_ = kFingerprintBytes;
   }
   const size_t wanted = buffer_.size() + bytes;
-  // What one long record made room for is given back.
+  // Free the memory that one long record needed.
   if (buffer_.capacity() > 4 * wanted) buffer_ = ByteBuffer(buffer_);
   at_end_ = false;
   while (buffer_.size() < wanted && !at_end_) {

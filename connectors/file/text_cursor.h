@@ -10,7 +10,7 @@
 
 namespace weir::connectors {
 
-// A place in a file's text, and the fingerprint of what is before it.
+// An offset in a file's text, and the fingerprint of the text before it.
 struct TextMark {
   int64_t bytes = 0;
   uint64_t fingerprint = 0;
@@ -18,7 +18,7 @@ struct TextMark {
   friend bool operator==(const TextMark&, const TextMark&) = default;
 };
 
-// A place in a file's text, with a buffer of what follows it.
+// An offset in a file's text, with a buffer of the text after it.
 class TextCursor {
  public:
   explicit TextCursor(std::unique_ptr<ByteStream> stream) : stream_(std::move(stream)) {}

@@ -8,6 +8,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/storage/remote_storage.h"
+#include "connectors/file/spec.h"
 
 namespace weir::connectors {
 namespace {
@@ -58,7 +59,7 @@ WatchedFiles::WatchedFiles(const std::vector<proto::Split>& restored, int index,
 }
 
 void WatchedFiles::Restore(const proto::Split& split) {
-  const proto::Split::File& stored = split.file();
+  const proto::FileSplit& stored = FileOf(split);
   const bool begun = stored.next_byte() > 0;
   if (stored.gone() && !(begun && IsOurs(split.ordinal()))) return;
   const ListedFile last = {
@@ -96,7 +97,7 @@ absl::StatusOr<Listing> WatchedFiles::Scan() {
   // A listing can miss a file that is renamed meanwhile.
   for (int looks = 0; looks == 0 || (looks == 1 && !missing.empty()); ++looks) {
     const int64_t began_ms = clock_.SteadyMs();
-    WEIR_ASSIGN_OR_RETURN(listing, ListSourceFiles(commons_.spec.file()));
+    WEIR_ASSIGN_OR_RETURN(listing, ListSourceFiles(FileOf(commons_.spec)));
     listing_ms_ = clock_.SteadyMs() - began_ms;
     WEIR_ASSIGN_OR_RETURN(missing, FollowOwned(finder_.emplace(listing.files, commons_)));
   }
@@ -247,7 +248,7 @@ absl::StatusOr<bool> WatchedFiles::OnMissing(File& file, FileFinder& finder) {
                                                        ? IsSuccessor(*there, file)
                                                        : true);
     if (!is_successor) {
-      WEIR_ASSIGN_OR_RETURN(const auto end, EndBefore(*there, commons_, split.file().next_byte()));
+      WEIR_ASSIGN_OR_RETURN(const auto end, EndBefore(*there, commons_, FileOf(split).next_byte()));
       return file.split->Changed(/*shrunk=*/end.has_value());
     }
     const auto removal = open_files_.RemovalOf(file.last);
@@ -255,11 +256,11 @@ absl::StatusOr<bool> WatchedFiles::OnMissing(File& file, FileFinder& finder) {
         std::max(file.last.stamp.size_bytes, removal ? removal->size_bytes : 0);
     // In a compressed or transcoded file, positions in the text say nothing of its size.
     const bool at_end =
-        (split.file().read_to_end() && size_bytes == file.last.stamp.size_bytes) ||
-        (!file.last.path.ends_with(".gz") && split.file().next_byte() == size_bytes);
+        (FileOf(split).read_to_end() && size_bytes == file.last.stamp.size_bytes) ||
+        (!file.last.path.ends_with(".gz") && FileOf(split).next_byte() == size_bytes);
     if (!at_end) {
       return NotFound("{} is gone, but had been read only up to line {}", Printable(file.last.path),
-                      split.file().next_line());
+                      FileOf(split).next_line());
     }
   }
   file.split->OnRemoved();
@@ -285,7 +286,7 @@ absl::Status WatchedFiles::FollowUndecided(FileFinder& finder) {
   for (auto file = files_.begin(); file != files_.end();) {
     if (file->owner != Owner::kUndecided) {
       // Nobody writes to it any more, or else the source's pattern would take it in.
-      const bool done = file->split == nullptr || file->split->split().file().read_to_end();
+      const bool done = file->split == nullptr || FileOf(file->split->split()).read_to_end();
       const bool left = file->maybe_unlisted && done && !file->gone() &&
                         now_ms_ - file->changed_at_ms > kRotationMs;
       if (left && file->split != nullptr) {

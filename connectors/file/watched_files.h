@@ -18,6 +18,7 @@
 
 #include "connectors/file/file_finder.h"
 #include "connectors/file/open_files.h"
+#include "connectors/file/spec.h"
 
 namespace weir::connectors {
 
@@ -51,7 +52,7 @@ class WatchedFiles {
 
   struct File {
     KnownFile known() const { return {last, head, split ? split->position() : std::nullopt}; }
-    bool gone() const { return split != nullptr && split->split().file().gone(); }
+    bool gone() const { return split != nullptr && FileOf(split->split()).gone(); }
 
     ListedFile last;
     Owner owner = Owner::kUndecided;

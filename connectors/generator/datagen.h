@@ -6,7 +6,7 @@
 #include <absl/time/time.h>
 
 #include "common/data/column.h"
-#include "proto/connector.pb.h"
+#include "connectors/generator/spec.h"
 
 namespace weir::connectors {
 

@@ -5,13 +5,13 @@
 #include <charconv>
 #include <cmath>
 #include <deque>
-#include <optional>
 #include <utility>
 
 #include "common/time/calendar.h"
 #include "common/time/zone.h"
 #include "connectors/generator/datagen.h"
 #include "connectors/generator/draws.h"
+#include "connectors/generator/spec.h"
 #include "formats/event_time.h"
 #include "formats/metadata.h"
 #include "formats/row_builder.h"
@@ -108,12 +108,12 @@ class ValueMaker {
 };
 
 double StepUs(const proto::Source& spec) {
-  if (spec.generator().has_step_us()) return static_cast<double>(spec.generator().step_us());
+  if (GeneratorOf(spec).has_step_us()) return static_cast<double>(GeneratorOf(spec).step_us());
   return spec.rows_per_second() > 0 ? 1e6 / spec.rows_per_second() : 1000;
 }
 
-// What the splits of a datagen table share.
-struct Datagen {
+// What the splits of one subtask share.
+struct Generation {
   proto::GeneratorSource spec;
   formats::EventTimeStep time;
   absl::TimeZone zone;
@@ -122,20 +122,21 @@ struct Datagen {
 
 class GeneratorSplit final : public SplitReader {
  public:
-  // `datagen` is null in a job file.
-  GeneratorSplit(proto::Split split, const SourceContext& context, const Datagen* datagen)
+  GeneratorSplit(proto::Split split, const SourceContext& context, const Generation& generation)
       : split_(std::move(split)),
-        datagen_(datagen),
-        end_row_(context.spec.generator().has_rows() ? context.spec.generator().rows() : kMaxTime),
+        generation_(generation),
+        end_row_(generation.spec.has_rows() ? generation.spec.rows() : kMaxTime),
+        stride_(GeneratorOf(split_).stride()),
+        start_ms_(GeneratorOf(split_).start_ms()),
         step_us_(StepUs(context.spec)),
-        builder_(datagen != nullptr
-                     ? formats::RowBuilder(datagen->time.input(), proto::SourceTime())
-                     : formats::RowBuilder(context.schema, context.spec.time())) {
-    const proto::GeneratorSource& spec = context.spec.generator();
-    for (int i = 0; datagen == nullptr && i < std::ssize(context.schema); ++i) {
-      makers_.emplace_back(
-          i < spec.columns_size() ? spec.columns(i) : proto::GeneratorSource::Column(),
-          context.schema[i], MixBits(MixBits(spec.seed()) + i));
+        builder_(generation.time.input()) {
+    const proto::GeneratorSource& spec = generation.spec;
+    const Schema& schema = generation.time.input();
+    for (int i = 0; !spec.datagen() && i < std::ssize(schema); ++i) {
+      const auto column =
+          i < spec.columns_size() ? spec.columns(i) : proto::GeneratorSource::Column();
+      const uint64_t salt = column.has_salt() ? column.salt() : i;
+      makers_.emplace_back(column, schema[i], MixBits(MixBits(spec.seed()) + salt));
     }
     split_.set_finished(next_row() >= end_row_);
   }
@@ -144,20 +145,22 @@ class GeneratorSplit final : public SplitReader {
 
   absl::StatusOr<formats::SplitRead> Read(const formats::ReadLimits& limits) override {
     const size_t most = std::min(limits.rows, kMostRowsPerRead);
-    builder_.Begin(limits.latest_time_ms, most,
-                   [this](int64_t row) { return fmt::format("{} row {}", split_.name(), row); });
-    if (datagen_ != nullptr) return ReadDatagen(most, limits.latest_time_ms);
-    int64_t row = next_row();
-    for (size_t made = 0; made < most && row < end_row_; ++made) {
-      const int64_t time_ms = TimeOf(row);
-      for (size_t i = 0; i < makers_.size(); ++i) {
-        makers_[i].Append(row, time_ms, builder_.columns()[i]);
-      }
-      if (!builder_.TryKeep(row)) builder_.RefuseForTime({.position = row});
-      row = SaturatingAdd(row, split_.generator().stride());
+    builder_.Begin(most);
+    DatagenRow row{generation_.spec.seed(), next_row(), generation_.clock->NowMs(),
+                   generation_.zone};
+    for (; builder_.rows() < most && row.number < end_row_;
+         row.number = SaturatingAdd(row.number, stride_)) {
+      AppendRow(row, builder_.columns());
+      builder_.Keep(row.number);
     }
-    MoveTo(row);
-    return builder_.Finish();
+    MutableGeneratorOf(split_).set_next_row(row.number);
+    split_.set_finished(row.number >= end_row_);
+    formats::SplitRead read = builder_.Finish();
+    const auto reject = [this](int64_t number, std::string error) {
+      return formats::BadRow{fmt::format("{} row {}", split_.name(), number), std::move(error)};
+    };
+    WEIR_RETURN_IF_ERROR(generation_.time.Apply(read, limits.latest_time_ms, reject));
+    return read;
   }
 
   proto::Split Snapshot() const override { return split_; }
@@ -165,40 +168,28 @@ class GeneratorSplit final : public SplitReader {
   std::string DescribeNext() const override { return Describe(next_row()); }
 
  private:
-  int64_t next_row() const { return split_.generator().next_row(); }
+  int64_t next_row() const { return GeneratorOf(split_).next_row(); }
 
-  void MoveTo(int64_t row) {
-    split_.mutable_generator()->set_next_row(row);
-    split_.set_finished(row >= end_row_);
-  }
-
-  absl::StatusOr<formats::SplitRead> ReadDatagen(size_t most_rows, int64_t latest_time_ms) {
-    DatagenRow row{datagen_->spec.seed(), next_row(), datagen_->clock->NowMs(), datagen_->zone};
-    std::vector<formats::Record> records;
-    while (records.size() < most_rows && row.number < end_row_) {
-      for (int i = 0; i < datagen_->spec.columns_size(); ++i) {
-        AppendDatagenValue(datagen_->spec.columns(i), row, builder_.columns()[i]);
-      }
-      builder_.TryKeep(std::ssize(records));
-      records.push_back({.position = row.number});
-      row.number = SaturatingAdd(row.number, split_.generator().stride());
+  void AppendRow(const DatagenRow& row, std::vector<Column>& columns) {
+    const proto::GeneratorSource& spec = generation_.spec;
+    for (int i = 0; spec.datagen() && i < spec.columns_size(); ++i) {
+      AppendDatagenValue(spec.columns(i), row, columns[i]);
     }
-    MoveTo(row.number);
-    return datagen_->time.Finish(builder_.Finish(), records, latest_time_ms, [&](int64_t index) {
-      return fmt::format("{} row {}", split_.name(), records[index].position);
-    });
+    const int64_t time_ms = TimeOf(row.number);
+    for (size_t i = 0; i < makers_.size(); ++i) makers_[i].Append(row.number, time_ms, columns[i]);
   }
 
   int64_t TimeOf(int64_t row) const {
     // Held to what 64 bits can take, which is still far beyond the years 0000 to 9999.
     const int64_t us = std::llround(std::clamp(static_cast<double>(row) * step_us_, -1e18, 1e18));
-    return std::clamp(split_.generator().start_ms() + FloorDiv(us, 1000), kEarliestTimestamp,
-                      kLatestTimestamp);
+    return std::clamp(start_ms_ + FloorDiv(us, 1000), kEarliestTimestamp, kLatestTimestamp);
   }
 
   proto::Split split_;
-  const Datagen* const datagen_;
+  const Generation& generation_;
   const int64_t end_row_;
+  const int64_t stride_;
+  const int64_t start_ms_;
   const double step_us_;
   std::vector<ValueMaker> makers_;
   formats::RowBuilder builder_;
@@ -206,24 +197,22 @@ class GeneratorSplit final : public SplitReader {
 
 class GeneratorSource final : public SourceReader {
  public:
-  GeneratorSource(const SourceContext& context, std::optional<Datagen> datagen)
-      : bounded_(context.spec.generator().has_rows()), datagen_(std::move(datagen)) {
+  GeneratorSource(const SourceContext& context, Generation generation)
+      : generation_(std::move(generation)) {
     for (const proto::Split& split : context.splits) {
       if (static_cast<int>(split.ordinal() % context.subtask.count) != context.subtask.index)
         continue;
-      unannounced_.push_back(
-          &splits_.emplace_back(split, context, datagen_ ? &*datagen_ : nullptr));
+      unannounced_.push_back(&splits_.emplace_back(split, context, generation_));
     }
   }
 
   absl::StatusOr<std::vector<SplitReader*>> Poll() override {
     return std::exchange(unannounced_, {});
   }
-  bool bounded() const override { return bounded_; }
+  bool bounded() const override { return generation_.spec.has_rows(); }
 
  private:
-  const bool bounded_;
-  const std::optional<Datagen> datagen_;
+  const Generation generation_;
   std::deque<GeneratorSplit> splits_;
   std::vector<SplitReader*> unannounced_;
 };
@@ -237,7 +226,7 @@ std::vector<proto::Split> PlanGeneratorSplits(const proto::GeneratorSource& spec
   for (int i = 0; i < parallelism; ++i) {
     splits[i].set_name(fmt::format("generator {}", i));
     splits[i].set_ordinal(i);
-    proto::Split::Generator& position = *splits[i].mutable_generator();
+    proto::GeneratorSplit& position = MutableGeneratorOf(splits[i]);
     position.set_next_row(i);
     position.set_stride(parallelism);
     position.set_start_ms(start_ms);
@@ -246,13 +235,12 @@ std::vector<proto::Split> PlanGeneratorSplits(const proto::GeneratorSource& spec
 }
 
 absl::StatusOr<std::unique_ptr<SourceReader>> OpenGeneratorSource(const SourceContext& context) {
-  const proto::GeneratorSource& spec = context.spec.generator();
-  if (!spec.datagen()) return std::make_unique<GeneratorSource>(context, std::nullopt);
+  const proto::GeneratorSource& spec = GeneratorOf(context.spec);
   WEIR_ASSIGN_OR_RETURN(formats::EventTimeStep time,
                         formats::EventTimeStep::Create(context.spec, context.schema));
   WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone, LoadZone(context.spec.format().timezone()));
   return std::make_unique<GeneratorSource>(context,
-                                           Datagen{spec, std::move(time), zone, context.clock});
+                                           Generation{spec, std::move(time), zone, context.clock});
 }
 
 }  // namespace weir::connectors

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "connectors/generator/spec.h"
 #include "connectors/source.h"
 
 namespace weir::connectors {

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "common/testing/status.h"
+#include "connectors/generator/spec.h"
 #include "connectors/source_harness.h"
 
 namespace weir::connectors {
@@ -11,7 +12,7 @@ using ::testing::UnorderedElementsAreArray;
 
 class GeneratorTest : public testing::Test {
  protected:
-  proto::GeneratorSource& spec() { return *source_.spec.mutable_generator(); }
+  proto::GeneratorSource& spec() { return MutableGeneratorOf(source_.spec); }
 
   SourceHarness source_;
 };

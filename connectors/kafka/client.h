@@ -18,7 +18,7 @@
 #include "common/base/status.h"
 #include "common/time/clock.h"
 #include "connectors/kafka/properties.h"
-#include "proto/connector.pb.h"
+#include "connectors/kafka/spec.h"
 
 struct rd_kafka_s;
 

@@ -14,11 +14,11 @@
 #include "common/storage/job_layout.h"
 #include "common/storage/storage.h"
 #include "common/time/zone.h"
-#include "connectors/kafka/courier.h"
 #include "connectors/kafka/lanes.h"
+#include "connectors/kafka/sender.h"
+#include "connectors/kafka/spec.h"
 
-namespace weir::connectors {
-namespace kafka {
+namespace weir::connectors::kafka {
 namespace {
 
 constexpr size_t kChunkBytes = 4 << 20;
@@ -47,15 +47,15 @@ absl::StatusOr<std::string> ReadChunk(Storage& storage, const proto::KafkaChunk&
   return Damaged("{} is damaged, so its rows cannot go to Kafka", storage.UrlOf(file.path()));
 }
 
-// A SinkBroker that is made and examined by a courier's first step, and tells the task its limits.
+// A SinkBroker that is made and examined by a sender's first step, and tells the task its limits.
 class Connection {
  public:
   explicit Connection(const proto::Sink& spec) : spec_(spec) {}
 
-  // Only the courier calls this and the next three.
+  // Only the sender calls this and the next three.
   absl::StatusOr<SinkBroker*> Get(const std::atomic<bool>& stopping) {
     if (ready_) return broker_.get();
-    broker_ = MakeSinkBroker(spec_.kafka(), stopping);
+    broker_ = MakeSinkBroker(KafkaOf(spec_), stopping);
     WEIR_RETURN_IF_ERROR(Examine());
     ready_ = true;
     return broker_.get();
@@ -111,7 +111,7 @@ class Connection {
   RecordLimits limits_ ABSL_GUARDED_BY(mutex_);
 };
 
-// The task seals chunks, one courier spools them to storage, and another sends those that are due.
+// The task seals chunks, one sender spools them to storage, and another sends those that are due.
 class ExactlyOnceWriter final : public SinkWriter {
  public:
   ExactlyOnceWriter(SinkContext context, absl::TimeZone zone)
@@ -144,7 +144,8 @@ class ExactlyOnceWriter final : public SinkWriter {
     const std::lock_guard lock(mutex_);
     PreparedSink prepared = {.state = ledger_.Prepare(id)};
     Files needed;
-    for (const proto::KafkaLane& lane : prepared.state.lanes()) {
+    for (const proto::KafkaLane& lane :
+         prepared.state.GetRepeatedExtension(proto::KafkaLane::lanes)) {
       for (const proto::KafkaChunk& chunk : lane.pending()) {
         if (!chunk.has_file()) continue;
         prepared.files.push_back(needed[chunk.file()] = files_[chunk.file()]);
@@ -214,9 +215,9 @@ class ExactlyOnceWriter final : public SinkWriter {
     ledger_.Add(std::move(chunk), bytes);
   }
 
-  absl::StatusOr<Courier::Progress> Spool() {
+  absl::StatusOr<Sender::Progress> Spool() {
     std::unique_lock lock(mutex_);
-    if (unspooled_.empty()) return Courier::Progress();
+    if (unspooled_.empty()) return Sender::Progress();
     const Unspooled& next = unspooled_.front();  // Adding to a deque moves nothing in it.
     lock.unlock();
     const absl::Status status = context_.job_folder->WriteFile(next.path, next.records.view());
@@ -224,10 +225,10 @@ class ExactlyOnceWriter final : public SinkWriter {
     if (!status.ok() && !absl::IsAlreadyExists(status)) return Unavailable("{}", MessageOf(status));
     lock.lock();
     unspooled_.pop_front();
-    return Courier::Progress{.reached = ++spooled_files_, .more = true};
+    return Sender::Progress{.reached = ++spooled_files_, .more = true};
   }
 
-  absl::StatusOr<Courier::Progress> Send(const std::atomic<bool>& stopping) {
+  absl::StatusOr<Sender::Progress> Send(const std::atomic<bool>& stopping) {
     WEIR_ASSIGN_OR_RETURN(SinkBroker* const broker, connection_.Get(stopping));
     if (!lanes_) {
       lanes_.emplace(context_, /*job_ended=*/false, *broker,
@@ -240,8 +241,8 @@ class ExactlyOnceWriter final : public SinkWriter {
     lock.lock();
     ledger_.Advance(due);
     WEIR_RETURN_IF_ERROR(status);
-    return Courier::Progress{.reached = ledger_.HasCommitted(CheckpointId()) ? kCaughtUp : 0,
-                             .more = HasPending(due)};
+    return Sender::Progress{.reached = ledger_.HasCommitted(CheckpointId()) ? kCaughtUp : 0,
+                            .more = HasPending(due)};
   }
 
   absl::StatusOr<std::string> Load(const proto::KafkaChunk& chunk) {
@@ -259,7 +260,7 @@ class ExactlyOnceWriter final : public SinkWriter {
   int64_t open_rows_ = 0;
   int64_t sealed_files_ = 0;
 
-  // The couriers'.
+  // The senders'.
   Connection connection_;
   std::optional<LaneSender> lanes_;
   int64_t spooled_files_ = 0;
@@ -269,8 +270,8 @@ class ExactlyOnceWriter final : public SinkWriter {
   Files files_ ABSL_GUARDED_BY(mutex_);
   std::deque<Unspooled> unspooled_ ABSL_GUARDED_BY(mutex_);
 
-  Courier spooler_;
-  Courier sender_;
+  Sender spooler_;
+  Sender sender_;
 };
 
 // Sends rows as they come, in whatever portions gather while the one before is under way.
@@ -307,7 +308,7 @@ class AtLeastOnceWriter final : public SinkWriter {
   int64_t TakeSkippedRows() override { return connection_.TakeSkippedRows(); }
 
  private:
-  absl::StatusOr<Courier::Progress> Send(const std::atomic<bool>& stopping) {
+  absl::StatusOr<Sender::Progress> Send(const std::atomic<bool>& stopping) {
     WEIR_ASSIGN_OR_RETURN(SinkBroker* const broker, connection_.Get(stopping));
     if (const absl::Status status = Deliver(*broker); !status.ok()) {
       // A producer that is merely waiting repeats nothing when the broker is back; a new one may.
@@ -317,7 +318,7 @@ class AtLeastOnceWriter final : public SinkWriter {
     delivered_bytes_ += static_cast<int64_t>(under_way_.size());
     under_way_.Clear();
     const std::lock_guard lock(mutex_);
-    return Courier::Progress{.reached = delivered_bytes_, .more = !waiting_.empty()};
+    return Sender::Progress{.reached = delivered_bytes_, .more = !waiting_.empty()};
   }
 
   absl::Status Deliver(SinkBroker& broker) {
@@ -342,7 +343,7 @@ class AtLeastOnceWriter final : public SinkWriter {
   ByteBuffer encoded_;
   int64_t written_bytes_ = 0;
 
-  // The courier's.
+  // The sender's.
   Connection connection_;
   std::unique_ptr<SinkProducer> producer_;
   ByteBuffer under_way_;
@@ -351,29 +352,26 @@ class AtLeastOnceWriter final : public SinkWriter {
   std::mutex mutex_;
   ByteBuffer waiting_ ABSL_GUARDED_BY(mutex_);
 
-  Courier sender_;
+  Sender sender_;
 };
 
 }  // namespace
-}  // namespace kafka
 
-absl::Status CheckKafkaSink(const proto::KafkaSink& spec) { return kafka::CheckSinkBroker(spec); }
-
-absl::Status SettleKafkaSink(const SinkContext& context) {
-  if (context.spec.kafka().delivery() != proto::KafkaSink::EXACTLY_ONCE) return absl::OkStatus();
+absl::Status RecoverSink(const SinkContext& context) {
+  if (KafkaOf(context.spec).delivery() != proto::KafkaSink::EXACTLY_ONCE) return absl::OkStatus();
   const std::atomic<bool> stopping = false;
-  kafka::Connection connection(context.spec);
-  kafka::Files files = kafka::RestoredFiles(context);
+  Connection connection(context.spec);
+  Files files = RestoredFiles(context);
   const auto load = [&](const proto::KafkaChunk& chunk) {
     return connection.Load(*context.job_folder, chunk, files[chunk.file()]);
   };
   absl::Status status;
-  for (int tries_left = kafka::kSettleTries; tries_left > 0 && !IsPermanent(status); --tries_left) {
-    const absl::StatusOr<kafka::SinkBroker*> broker = connection.Get(stopping);
+  for (int tries_left = kSettleTries; tries_left > 0 && !IsPermanent(status); --tries_left) {
+    const absl::StatusOr<SinkBroker*> broker = connection.Get(stopping);
     status = broker.status();
     if (!broker.ok()) continue;
     const int64_t timeout_ms = (*broker)->transaction_timeout_ms();
-    status = kafka::SettleLanes(context, **broker, load);
+    status = SettleLanes(context, **broker, load);
     if (status.ok()) break;
     // A try that a quota made too slow does not count, since the next one has more time.
     if ((*broker)->transaction_timeout_ms() > timeout_ms) ++tries_left;
@@ -381,12 +379,12 @@ absl::Status SettleKafkaSink(const SinkContext& context) {
   return status;
 }
 
-absl::StatusOr<std::unique_ptr<SinkWriter>> OpenKafkaSink(SinkContext context) {
+absl::StatusOr<std::unique_ptr<SinkWriter>> OpenSink(SinkContext context) {
   WEIR_ASSIGN_OR_RETURN(const absl::TimeZone zone, LoadZone(context.spec.format().timezone()));
-  if (context.spec.kafka().delivery() == proto::KafkaSink::EXACTLY_ONCE) {
-    return std::make_unique<kafka::ExactlyOnceWriter>(std::move(context), zone);
+  if (KafkaOf(context.spec).delivery() == proto::KafkaSink::EXACTLY_ONCE) {
+    return std::make_unique<ExactlyOnceWriter>(std::move(context), zone);
   }
-  return std::make_unique<kafka::AtLeastOnceWriter>(std::move(context), zone);
+  return std::make_unique<AtLeastOnceWriter>(std::move(context), zone);
 }
 
-}  // namespace weir::connectors
+}  // namespace weir::connectors::kafka

@@ -6,14 +6,11 @@
 
 #include "connectors/sink.h"
 
-namespace weir::connectors {
-
-// Makes the progress topic if it is missing.
-absl::Status CheckKafkaSink(const proto::KafkaSink& spec);
+namespace weir::connectors::kafka {
 
 // Gives up after a few failures.
-absl::Status SettleKafkaSink(const SinkContext& context);
+absl::Status RecoverSink(const SinkContext& context);
 
-absl::StatusOr<std::unique_ptr<SinkWriter>> OpenKafkaSink(SinkContext context);
+absl::StatusOr<std::unique_ptr<SinkWriter>> OpenSink(SinkContext context);
 
-}  // namespace weir::connectors
+}  // namespace weir::connectors::kafka

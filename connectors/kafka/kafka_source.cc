@@ -7,6 +7,7 @@
 #include "connectors/kafka/client.h"
 #include "connectors/kafka/monitor.h"
 #include "connectors/kafka/partition_reader.h"
+#include "connectors/kafka/spec.h"
 #include "connectors/kafka/topics.h"
 #include "formats/message_decoder.h"
 
@@ -44,7 +45,7 @@ Properties TuningFor(const SourceContext& context, int64_t partitions) {
   };
   // An answer stays in memory whole until its last message is read. librdkafka wants room in it for
   // the largest message that the job names.
-  if (!context.spec.kafka().properties().contains("message.max.bytes")) {
+  if (!KafkaOf(context.spec).properties().contains("message.max.bytes")) {
     tuning["fetch.max.bytes"] = within(buffer_bytes / 8, kMiB, 8 * kMiB);
   }
   return tuning;
@@ -54,12 +55,12 @@ class KafkaReader final : public SourceReader {
  public:
   KafkaReader(const SourceContext& context, std::unique_ptr<Client> client,
               std::unique_ptr<formats::MessageDecoder> decoder)
-      : bounded_(context.spec.kafka().has_end()),
+      : bounded_(KafkaOf(context.spec).has_end()),
         monitor_(std::make_shared<Monitor>(std::move(client), context)),
         decoder_(std::move(decoder)),
         shared_{.monitor = monitor_.get(),
                 .decoder = decoder_.get(),
-                .skip_missing_offsets = context.spec.kafka().skip_missing_offsets(),
+                .skip_missing_offsets = KafkaOf(context.spec).skip_missing_offsets(),
                 .is_table = context.spec.format().has_table(),
                 .wake = context.wake} {}
 
@@ -86,7 +87,7 @@ class KafkaReader final : public SourceReader {
   void OnCheckpointComplete(std::span<const proto::Split> splits) override {
     Positions offsets;
     for (const proto::Split& split : splits) {
-      offsets[PartitionOf(split)] = {split.kafka().next_offset()};
+      offsets[PartitionOf(split)] = {KafkaOf(split).next_offset()};
     }
     monitor_->Commit(std::move(offsets));
   }
@@ -134,7 +135,7 @@ absl::StatusOr<std::unique_ptr<SourceReader>> OpenSource(const SourceContext& co
 
   WEIR_ASSIGN_OR_RETURN(auto decoder,
                         formats::MessageDecoder::Create(context.spec, context.schema));
-  WEIR_ASSIGN_OR_RETURN(auto client, Client::Create(context.spec.kafka(), tuning));
+  WEIR_ASSIGN_OR_RETURN(auto client, Client::Create(KafkaOf(context.spec), tuning));
   auto reader = std::make_unique<KafkaReader>(context, std::move(client), std::move(decoder));
   WEIR_RETURN_IF_ERROR(reader->Start(own));
   return reader;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "connectors/kafka/spec.h"
 #include "connectors/source.h"
 
 namespace weir::connectors::kafka {

@@ -16,6 +16,7 @@
 #include "common/testing/status.h"
 #include "connectors/kafka/demo_producer.h"
 #include "connectors/kafka/properties.h"
+#include "connectors/kafka/spec.h"
 
 namespace weir::connectors::kafka {
 namespace {
@@ -48,7 +49,7 @@ class KafkaSourceTest : public ::testing::Test {
     spec().set_discover_interval_ms(50);
   }
 
-  proto::KafkaSource& spec() { return *context_.spec.mutable_kafka(); }
+  proto::KafkaSource& spec() { return MutableKafkaOf(context_.spec); }
 
   // Sends the rows [first, end).
   void Send(int partition, int first, int end, const std::string& topic = "views") {
@@ -150,7 +151,7 @@ TEST_F(KafkaSourceTest, ABoundedSourceEndsWherePlannedAndCommitsBeforeItIsGone) 
   reader_.reset();
   spec().mutable_start()->set_kind(proto::KafkaSource::Position::COMMITTED);
   Plan();
-  EXPECT_EQ(context_.splits[0].kafka().next_offset(), 2);
+  EXPECT_EQ(KafkaOf(context_.splits[0]).next_offset(), 2);
 }
 
 TEST_F(KafkaSourceTest, IsNotCaughtUpWhileTheBrokerIsDown) {
@@ -175,7 +176,7 @@ TEST_F(KafkaSourceTest, IsNotCaughtUpWhileTheBrokerIsDown) {
 TEST_F(KafkaSourceTest, AnOffsetBeyondTheEndFailsForGoodUnlessItMayBeSkipped) {
   Send(0, 0, 2);
   Plan();
-  context_.splits[0].mutable_kafka()->set_next_offset(100);
+  MutableKafkaOf(context_.splits[0]).set_next_offset(100);
   Open();
   const absl::Status failure = Take(splits_[0]).status();
   EXPECT_THAT(failure, FailsWith("views partition 0: offset 100 is gone"));
@@ -201,7 +202,7 @@ TEST_F(KafkaSourceTest, ANewTopicThatMatchesIsReadFromItsStartByOneSubtaskEach) 
   Send(1, 0, 2, "clicks-1");
   ASSERT_TRUE(Eventually([&] { return !(splits_ = reader_->Poll().value()).empty(); }));
   ASSERT_EQ(splits_.size(), 1);
-  EXPECT_EQ(splits_[0]->Snapshot().kafka().topic(), "clicks-1");
+  EXPECT_EQ(KafkaOf(splits_[0]->Snapshot()).topic(), "clicks-1");
   EXPECT_EQ(splits_[0]->Snapshot().ordinal() % 2, 1);
   EXPECT_THAT(Take(splits_[0]), Rows(ElementsAre(0, 1)));
 }

@@ -7,6 +7,7 @@
 
 #include "common/base/random.h"
 #include "common/base/text.h"
+#include "connectors/kafka/spec.h"
 
 namespace weir::connectors::kafka {
 namespace {
@@ -20,7 +21,7 @@ constexpr std::string_view kHowToConsent =
 
 std::string WroteSince(const SinkContext& context, const KafkaMarker& marker) {
   return fmt::format("job {} has committed rows to topic {} that come after the restored state",
-                     Printable(marker.job_id()), Printable(context.spec.kafka().topic()));
+                     Printable(marker.job_id()), Printable(KafkaOf(context.spec).topic()));
 }
 
 void NoteCommitted(KafkaLane& lane, int chunks) {
@@ -41,7 +42,7 @@ absl::Status CheckNotReplaced(const SinkContext& context, const KafkaMarker& mar
 Ledger::Ledger(const SinkContext& context) : job_(context.job) {
   const Subtask subtask = context.subtask;
   for (const proto::SinkState& state : context.restored) {
-    for (const KafkaLane& lane : state.lanes()) {
+    for (const KafkaLane& lane : state.GetRepeatedExtension(proto::KafkaLane::lanes)) {
       if (lane.index() % subtask.count != subtask.index) continue;
       for (const KafkaChunk& chunk : lane.pending()) held_.push_back({lanes_.size(), chunk, 0, {}});
       if (lane.index() == subtask.index) {
@@ -67,7 +68,7 @@ proto::SinkState Ledger::Prepare(CheckpointId id) {
   proto::SinkState state;
   for (KafkaLane& lane : Holding(next_checkpoint_)) {
     lane.set_job_id(job_.value());
-    *state.add_lanes() = std::move(lane);
+    *state.AddExtension(proto::KafkaLane::lanes) = std::move(lane);
   }
   next_checkpoint_ = CheckpointId(id.value() + 1);
   return state;
@@ -188,7 +189,7 @@ absl::Status LaneSender::Reconcile(const KafkaMarker* marker, KafkaLane& lane) c
   // Consent covers the state that the job was started from, and no later mishap.
   if (context_.allow_duplicates && lane.job_id() != job) return absl::OkStatus();
 
-  const proto::KafkaSink& sink = context_.spec.kafka();
+  const proto::KafkaSink& sink = KafkaOf(context_.spec);
   const std::string finding =
       marker == nullptr || marker->number() < lane.committed_number()
           ? fmt::format("the progress topic {} has lost track of what was written to topic {}",
@@ -207,7 +208,8 @@ absl::Status LaneSender::CheckLaterLanes(const KafkaMarker& own,
                                          const std::vector<KafkaMarker>& markers) const {
   if (own.job_id() == context_.job.value() || context_.allow_duplicates) return absl::OkStatus();
   int restored = 0;
-  for (const proto::SinkState& state : context_.restored) restored += state.lanes_size();
+  for (const proto::SinkState& state : context_.restored)
+    restored += state.ExtensionSize(proto::KafkaLane::lanes);
   const std::string stem = fmt::format("-{}-", context_.state_name);
   for (const KafkaMarker& marker : markers) {
     if (marker.job_id() != own.job_id() || marker.attempt() != own.attempt()) continue;
@@ -272,7 +274,7 @@ KafkaMarker LaneSender::Marker(const KafkaLane& lane, int64_t number, uint64_t t
 }
 
 std::string LaneSender::IdOf(const KafkaLane& lane) const {
-  const std::string& prefix = context_.spec.kafka().transactional_id_prefix();
+  const std::string& prefix = KafkaOf(context_.spec).transactional_id_prefix();
   const std::string founder = lane.lineage().substr(0, lane.lineage().find('.'));
   return fmt::format("{}-{}-{}", prefix.empty() ? "weir-" + founder : prefix, context_.state_name,
                      lane.index());

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "connectors/kafka/sink_broker.h"
+#include "connectors/kafka/spec.h"
 #include "connectors/sink.h"
 
 namespace weir::connectors::kafka {

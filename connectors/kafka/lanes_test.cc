@@ -11,6 +11,7 @@
 #include <gtest/gtest.h>
 
 #include "common/testing/status.h"
+#include "connectors/kafka/spec.h"
 
 namespace weir::connectors::kafka {
 namespace {
@@ -136,7 +137,7 @@ SinkContext Context(const std::string& job, int attempt, States restored, Subtas
                          .attempt = Attempt(attempt),
                          .subtask = subtask,
                          .restored = std::move(restored)};
-  context.spec.mutable_kafka()->set_transactional_id_prefix("shared");
+  MutableKafkaOf(context.spec).set_transactional_id_prefix("shared");
   return context;
 }
 

@@ -10,6 +10,7 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/worker.h"
+#include "connectors/kafka/spec.h"
 #include "connectors/kafka/topics.h"
 
 namespace weir::connectors::kafka {
@@ -41,7 +42,7 @@ std::vector<Partition> KeysOf(const std::map<Partition, Extent*>& extents) {
 }  // namespace
 
 Monitor::Monitor(std::unique_ptr<Client> client, const SourceContext& context)
-    : source_(context.spec.kafka()),
+    : source_(KafkaOf(context.spec)),
       subtask_(context.subtask),
       client_(std::move(client)),
       wake_(context.wake) {

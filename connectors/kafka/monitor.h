@@ -16,6 +16,7 @@
 
 #include "connectors/kafka/admin.h"
 #include "connectors/kafka/client.h"
+#include "connectors/kafka/spec.h"
 #include "connectors/source.h"
 
 namespace weir::connectors::kafka {

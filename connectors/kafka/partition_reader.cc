@@ -7,6 +7,7 @@
 
 #include "common/base/log.h"
 #include "connectors/kafka/handles.h"
+#include "connectors/kafka/spec.h"
 #include "connectors/kafka/topics.h"
 
 namespace weir::connectors::kafka {
@@ -34,13 +35,13 @@ void ListHeaders(const rd_kafka_message_t& record, std::vector<formats::Message:
 PartitionReader::PartitionReader(proto::Split split, Shared& shared)
     : split_(std::move(split)),
       partition_(PartitionOf(split_)),
-      end_offset_(split_.kafka().has_end_offset() ? split_.kafka().end_offset()
-                                                  : std::numeric_limits<int64_t>::max()),
+      end_offset_(KafkaOf(split_).has_end_offset() ? KafkaOf(split_).end_offset()
+                                                   : std::numeric_limits<int64_t>::max()),
       shared_(shared),
-      next_{split_.kafka().next_offset()},
-      identity_{split_.kafka().cluster_id(), split_.kafka().topic_id()},
+      next_{KafkaOf(split_).next_offset()},
+      identity_{KafkaOf(split_).cluster_id(), KafkaOf(split_).topic_id()},
       state_(split_.finished() ? State::kFinished : State::kInquiring) {
-  if (split_.kafka().has_leader_epoch()) next_.leader_epoch = split_.kafka().leader_epoch();
+  if (KafkaOf(split_).has_leader_epoch()) next_.leader_epoch = KafkaOf(split_).leader_epoch();
 }
 
 PartitionReader::~PartitionReader() {
@@ -87,17 +88,19 @@ absl::StatusOr<formats::SplitRead> PartitionReader::Read(const formats::ReadLimi
 
   formats::MessageDecoder& decoder = *shared_.decoder;
   decoder.Begin(limits);
+  std::vector<OwnedMessage> added;  // The decoder points into them until it has finished.
   queued_ = false;
   bool emptied = false;
   // One at a time, because librdkafka's batch call misplaces offsets before version 2.13.
   while (!emptied && (state_ == State::kBehind || state_ == State::kAtEnd) && !decoder.full()) {
-    const OwnedMessage message(rd_kafka_consume_queue(queue_, 0));
+    OwnedMessage message(rd_kafka_consume_queue(queue_, 0));
     if (message == nullptr) {
       emptied = rd_kafka_queue_length(queue_) == 0;
     } else if (message->err) [[unlikely]] {
       WEIR_RETURN_IF_ERROR(OnEvent(*message));
     } else {
       OnRecord(*message);
+      added.push_back(std::move(message));
     }
   }
   if (!emptied) queued_ = true;
@@ -232,7 +235,7 @@ absl::StatusOr<int64_t> PartitionReader::SettleDoubt() {
   }
   log::Warning("{}. Going on from offset {}", gone, loss->resume_at);
 
-  if (split_.kafka().has_end_offset()) end_offset_ = std::min(end_offset_, extent_->end.load());
+  if (KafkaOf(split_).has_end_offset()) end_offset_ = std::min(end_offset_, extent_->end.load());
   const int64_t skipped = std::min(loss->resume_at, end_offset_) - (same_topic ? next_.offset : 0);
   AdvanceTo({loss->resume_at}, State::kBehind);
   WEIR_RETURN_IF_ERROR(FetchAnew());
@@ -250,7 +253,7 @@ absl::Status PartitionReader::FetchAnew() {
 
 proto::Split PartitionReader::Snapshot() const {
   proto::Split split = split_;
-  proto::Split::Kafka& position = *split.mutable_kafka();
+  proto::KafkaSplit& position = MutableKafkaOf(split);
   position.set_next_offset(next_.offset);
   if (position.has_end_offset()) position.set_end_offset(end_offset_);
   position.clear_leader_epoch();

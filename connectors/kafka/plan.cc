@@ -8,6 +8,7 @@
 #include "common/base/text.h"
 #include "connectors/kafka/client.h"
 #include "connectors/kafka/kafka_source.h"
+#include "connectors/kafka/spec.h"
 #include "connectors/kafka/topics.h"
 
 namespace weir::connectors::kafka {
@@ -89,7 +90,7 @@ absl::StatusOr<std::vector<proto::Split>> TryToPlan(Client& client,
     proto::Split& split =
         splits.emplace_back(MakeSplit(partition, identities[partition.topic], start));
     if (!source.has_end()) continue;
-    split.mutable_kafka()->set_end_offset(ends[partition]);
+    MutableKafkaOf(split).set_end_offset(ends[partition]);
     // A group that is beyond the latest offset is not done: its offset is gone, as reading tells.
     const bool beyond_log = start > ends[partition] && source.end().kind() == Bound::LATEST;
     split.set_finished(start >= ends[partition] && !beyond_log);

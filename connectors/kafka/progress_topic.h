@@ -7,7 +7,7 @@
 
 #include "common/base/status.h"
 #include "connectors/kafka/admin.h"
-#include "proto/connector.pb.h"
+#include "connectors/kafka/spec.h"
 
 namespace weir::connectors::kafka {
 

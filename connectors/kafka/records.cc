@@ -9,6 +9,8 @@
 #include "common/base/text.h"
 #include "common/time/duration.h"
 #include "common/time/timestamp.h"
+#include "connectors/kafka/spec.h"
+#include "formats/format.h"
 #include "formats/metadata.h"
 
 namespace weir::connectors::kafka {
@@ -23,7 +25,7 @@ constexpr size_t kFramingBytes = 128;
 constexpr int64_t kClockSkewMs = 5'000;
 
 std::vector<int> ValueColumns(const SinkContext& context) {
-  const auto& chosen = context.spec.kafka().value_columns();
+  const auto& chosen = KafkaOf(context.spec).value_columns();
   if (context.spec.format().has_table()) return {chosen.begin(), chosen.end()};
   std::vector<int> all(context.schema.size());
   std::iota(all.begin(), all.end(), 0);
@@ -134,14 +136,17 @@ absl::StatusOr<int64_t> RemoveRefused(const proto::Sink& spec, const RecordLimit
 }
 
 RecordEncoder::RecordEncoder(const SinkContext& context, absl::TimeZone zone)
-    : spec_(context.spec.kafka()),
+    : spec_(KafkaOf(context.spec)),
       reject_(context.reject),
       key_columns_(spec_.key_columns().begin(), spec_.key_columns().end()),
       value_columns_(ValueColumns(context)),
-      raw_values_(context.spec.format().kind() == proto::Format::RAW),
+      single_column_keys_(formats::FormatOf(spec_.key_format()).traits().single_column),
+      single_column_values_(formats::FormatOf(context.spec.format()).traits().single_column),
       zone_(zone),
-      keys_(spec_.key_format(), formats::ChooseFields(context.schema, key_columns_)),
-      values_(context.spec.format(), formats::ChooseFields(context.schema, value_columns_)),
+      keys_(formats::Encoder::Create(spec_.key_format(),
+                                     formats::ChooseFields(context.schema, key_columns_))),
+      values_(formats::Encoder::Create(context.spec.format(),
+                                       formats::ChooseFields(context.schema, value_columns_))),
       slot_(context.subtask.index) {}
 
 absl::StatusOr<int64_t> RecordEncoder::Append(const Batch& batch, const RecordLimits& limits,
@@ -169,8 +174,8 @@ absl::StatusOr<int64_t> RecordEncoder::Append(const Batch& batch, const RecordLi
       ++made;
     }
   }
-  WEIR_RETURN_IF_ERROR(keys_.status());
-  WEIR_RETURN_IF_ERROR(values_.status());
+  WEIR_RETURN_IF_ERROR(keys_->status());
+  WEIR_RETURN_IF_ERROR(values_->status());
   return made;
 }
 
@@ -193,22 +198,22 @@ void RecordEncoder::AppendExtras(const Batch& batch, size_t row, ByteBuffer& out
 
 void RecordEncoder::AppendKey(const Batch& keys, size_t row, ByteBuffer& out) {
   const bool plain = !spec_.has_key_format() && keys.columns.size() == 1;
-  const bool is_one_value = plain || spec_.key_format().kind() == proto::Format::RAW;
+  const bool is_one_value = plain || single_column_keys_;
   if (keys.columns.empty() || (is_one_value && keys.columns.front()->IsNull(row))) {
     out.AppendFixed(kAbsent);
   } else if (plain) {
     AppendField(out, [&] { plain_.AppendPlain(*keys.columns.front(), row, out); });
   } else {
-    AppendField(out, [&] { keys_.AppendRow(keys, row, out); });
+    AppendField(out, [&] { keys_->AppendMessage(keys, row, out); });
   }
 }
 
 void RecordEncoder::AppendValue(const Batch& values, size_t row, ByteBuffer& out) {
   if ((spec_.upserts() && Retracts(values.kind(row))) ||
-      (raw_values_ && values.columns.front()->IsNull(row))) {
+      (single_column_values_ && values.columns.front()->IsNull(row))) {
     return out.AppendFixed(kAbsent);
   }
-  AppendField(out, [&] { values_.AppendRow(values, row, out); });
+  AppendField(out, [&] { values_->AppendMessage(values, row, out); });
 }
 
 }  // namespace weir::connectors::kafka

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,8 +17,10 @@
 #include <absl/time/time.h>
 
 #include "common/time/clock.h"
+#include "connectors/kafka/spec.h"
 #include "connectors/sink.h"
 #include "formats/encoder.h"
+#include "formats/value_writer.h"
 
 namespace weir::connectors::kafka {
 
@@ -81,10 +84,12 @@ class RecordEncoder {
   const RejectRow reject_;
   const std::vector<int> key_columns_;
   const std::vector<int> value_columns_;
-  const bool raw_values_;
+  // Whether a key or a value is just one column's value, and so is absent if that is null.
+  const bool single_column_keys_;
+  const bool single_column_values_;
   const absl::TimeZone zone_;
-  formats::Encoder keys_;
-  formats::Encoder values_;
+  const std::unique_ptr<formats::Encoder> keys_;
+  const std::unique_ptr<formats::Encoder> values_;
   formats::ValueWriter plain_{proto::Format()};
   uint32_t slot_;
 };

@@ -10,7 +10,7 @@
 
 #include "common/base/status.h"
 #include "connectors/kafka/records.h"
-#include "proto/connector.pb.h"
+#include "connectors/kafka/spec.h"
 
 namespace weir::connectors::kafka {
 

@@ -4,8 +4,9 @@
 
 #include <re2/re2.h>
 
+#include "common/base/text.h"
 #include "common/data/key.h"
-#include "connectors/kafka/settings.h"
+#include "connectors/kafka/spec.h"
 
 namespace weir::connectors::kafka {
 namespace {
@@ -16,8 +17,10 @@ bool IsInternal(const std::string& topic) {
 }
 
 absl::StatusOr<Catalog> FindByPattern(Client& client, const std::string& pattern) {
-  WEIR_RETURN_IF_ERROR(CheckTopicPattern(pattern));
-  const RE2 expression(pattern);
+  const RE2 expression(pattern, RE2::Quiet);
+  if (!expression.ok())
+    return Invalid("the topic pattern is not a regular expression: {}",
+                   Printable(expression.error()));
   return client.ListTopics([&](const std::string& topic) {
     return !IsInternal(topic) && RE2::FullMatch(topic, expression);
   });
@@ -65,16 +68,16 @@ proto::Split MakeSplit(const Partition& partition, const TopicIdentity& identity
   proto::Split split;
   split.set_name(partition.name());
   split.set_ordinal(OrdinalOf(partition));
-  split.mutable_kafka()->set_topic(partition.topic);
-  split.mutable_kafka()->set_partition(partition.number);
-  split.mutable_kafka()->set_next_offset(next_offset);
-  split.mutable_kafka()->set_cluster_id(identity.cluster_id);
-  split.mutable_kafka()->set_topic_id(identity.topic_id);
+  MutableKafkaOf(split).set_topic(partition.topic);
+  MutableKafkaOf(split).set_partition(partition.number);
+  MutableKafkaOf(split).set_next_offset(next_offset);
+  MutableKafkaOf(split).set_cluster_id(identity.cluster_id);
+  MutableKafkaOf(split).set_topic_id(identity.topic_id);
   return split;
 }
 
 Partition PartitionOf(const proto::Split& split) {
-  return {split.kafka().topic(), split.kafka().partition()};
+  return {KafkaOf(split).topic(), KafkaOf(split).partition()};
 }
 
 }  // namespace weir::connectors::kafka

@@ -4,15 +4,18 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/base/ids.h"
 #include "common/base/status.h"
 #include "connectors/kafka/admin.h"
 #include "connectors/kafka/client.h"
-#include "proto/connector.pb.h"
+#include "connectors/kafka/spec.h"
 
 namespace weir::connectors::kafka {
+
+inline constexpr std::string_view kDefaultProgressTopic = "_weir_progress";
 
 // The partitions of the source's `topics`, or of the topics whose whole name matches its pattern.
 // Kafka's internal topics match no pattern. Waits for the network.

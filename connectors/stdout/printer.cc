@@ -6,6 +6,7 @@
 
 #include "common/base/text.h"
 #include "common/data/value_text.h"
+#include "connectors/stdout/stdout.pb.h"
 
 namespace weir::connectors {
 namespace {
@@ -67,9 +68,10 @@ size_t DisplayWidth(std::string_view text) {
 RowPrinter::RowPrinter(const SinkContext& context, absl::TimeZone zone, bool escape_controls)
     : schema_(context.schema),
       zone_(zone),
-      tableau_(context.spec.standard_output().style() == proto::StdoutSink::TABLEAU),
+      tableau_(context.spec.GetExtension(proto::StdoutSink::standard_output).style() ==
+               proto::StdoutSink::TABLEAU),
       escape_controls_(escape_controls),
-      prefix_(context.spec.standard_output().identifier()) {
+      prefix_(context.spec.GetExtension(proto::StdoutSink::standard_output).identifier()) {
   if (context.subtask.count > 1) {
     prefix_ += fmt::format("{}{}", prefix_.empty() ? "" : ":", context.subtask.index + 1);
   }

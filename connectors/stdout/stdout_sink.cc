@@ -11,6 +11,7 @@
 
 #include "common/time/zone.h"
 #include "connectors/stdout/printer.h"
+#include "connectors/stdout/stdout.pb.h"
 #include "formats/encoder.h"
 
 namespace weir::connectors {
@@ -59,8 +60,10 @@ class StdoutWriter final : public SinkWriter {
         attempt_(context.attempt),
         subtasks_(context.subtask.count),
         descriptor_(descriptor) {
-    if (context.spec.standard_output().style() == proto::StdoutSink::FORMAT) {
-      header_ = encoder_.emplace(context.spec.format(), context.schema).header();
+    if (context.spec.GetExtension(proto::StdoutSink::standard_output).style() ==
+        proto::StdoutSink::FORMAT) {
+      encoder_ = formats::Encoder::Create(context.spec.format(), context.schema);
+      header_ = encoder_->file_header();
       return;
     }
     header_ = printer_.emplace(context, zone, isatty(descriptor) != 0).Header();
@@ -69,7 +72,7 @@ class StdoutWriter final : public SinkWriter {
   absl::Status Write(const Batch& batch) override {
     lines_.Clear();
     if (encoder_) {
-      encoder_->Append(batch, lines_);
+      encoder_->AppendToFile(batch, 0, batch.rows, lines_);
       WEIR_RETURN_IF_ERROR(encoder_->status());
     }
     if (printer_) printer_->Append(batch, lines_);
@@ -86,9 +89,6 @@ class StdoutWriter final : public SinkWriter {
     return Put(printer_->Footer(progress.rows), progress);
   }
 
-  absl::StatusOr<PreparedSink> Prepare(CheckpointId /*id*/) override { return PreparedSink(); }
-  absl::Status Commit(CheckpointId /*id*/) override { return absl::OkStatus(); }
-
  private:
   absl::Status Put(std::string_view text, Progress& progress) const {
     if (!std::exchange(progress.headed, true)) WEIR_RETURN_IF_ERROR(WriteAll(descriptor_, header_));
@@ -99,7 +99,7 @@ class StdoutWriter final : public SinkWriter {
   const Attempt attempt_;
   const int subtasks_;
   const int descriptor_;
-  std::optional<formats::Encoder> encoder_;  // This or the next.
+  std::unique_ptr<formats::Encoder> encoder_;  // Null if there is a printer instead.
   std::optional<RowPrinter> printer_;
   std::string header_;
   ByteBuffer lines_;

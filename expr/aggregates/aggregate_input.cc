@@ -35,11 +35,11 @@ absl::StatusOr<ColumnPtr> EvaluateWhere(const Column& filter, const Evaluator& e
   return Share(std::move(spread));
 }
 
-bool TellsDoublesApart(const Spec& aggregate) {
-  if (aggregate.arguments().empty()) return false;
-  const Type type = FromProto(aggregate.arguments(0).type());
-  return (aggregate.distinct() || aggregate.function() == Spec::COLLECT ||
-          aggregate.function() == Spec::APPROX_COUNT_DISTINCT) &&
+bool ComparesDoublesAsBytes(const Spec& aggregate) {
+  const Type type = ArgumentTypeOf(aggregate);
+  const AggregateFunction& function = FunctionOf(aggregate);
+  return (aggregate.distinct() || function.state == AggregateFunction::kSketch ||
+          function.counts_copies()) &&
          (Involves(type, Type::kDouble) || Involves(type, Type::kFloat));
 }
 
@@ -59,10 +59,9 @@ std::vector<AggregateArgument> ArgumentsOf(const Spec& aggregate) {
       arguments.push_back({&aggregate.arguments(index), target});
   };
   add(0, &AggregateInput::value);
-  if (aggregate.function() == Spec::MIN_BY || aggregate.function() == Spec::MAX_BY) {
-    add(1, &AggregateInput::rank);
-  }
-  if (aggregate.function() == Spec::LAG) add(2, &AggregateInput::fallback);
+  const AggregateFunction& function = FunctionOf(aggregate);
+  if (function.order == AggregateFunction::kBySecondArgument) add(1, &AggregateInput::rank);
+  if (function.state == AggregateFunction::kLastRows) add(2, &AggregateInput::fallback);
   return arguments;
 }
 
@@ -78,17 +77,16 @@ absl::StatusOr<AggregateInputs> AggregateInputs::Compile(const AggregateSpecs& s
         target == &AggregateInput::filter || !specs[static_cast<int>(aggregate)].has_filter();
     if (for_all_rows && IsDeterministic(expression)) {
       const auto [known, is_new] = steps_by_text.emplace(expression.SerializeAsString(), index);
-      if (!is_new) step.twin = known->second;
+      if (!is_new) step.same_as = known->second;
     }
-    if (!step.twin) {
+    if (!step.same_as) {
       WEIR_ASSIGN_OR_RETURN(step.evaluator, Evaluator::Compile(expression));
     }
     return absl::OkStatus();
   };
   for (const Spec& aggregate : specs) {
-    const Spec::Function function = aggregate.function();
     if (GivesMoments(aggregate)) {
-      // Its x * x could overflow. The aggregate that takes x keeps the exact squares.
+      // x * x could overflow, so it is never evaluated. SUM(x) keeps the exact squares instead.
       WEIR_RETURN_IF_ERROR(add(NoRow(), &AggregateInput::filter));
       inputs.blank_.emplace_back();
       continue;
@@ -99,20 +97,19 @@ absl::StatusOr<AggregateInputs> AggregateInputs::Compile(const AggregateSpecs& s
     for (const auto& [expression, target] : ArgumentsOf(aggregate)) {
       WEIR_RETURN_IF_ERROR(add(*expression, target));
     }
-    if (TellsDoublesApart(aggregate)) inputs.canonical_.push_back(inputs.blank_.size());
-    inputs.blank_.push_back(
-        {.takes_null = function == Spec::LAG || function == Spec::SINGLE_VALUE});
+    if (ComparesDoublesAsBytes(aggregate)) inputs.canonical_.push_back(inputs.blank_.size());
+    inputs.blank_.push_back({.takes_null = FunctionOf(aggregate).takes_nulls});
   }
   return inputs;
 }
 
-absl::StatusOr<std::vector<AggregateInput>> AggregateInputs::Evaluate(const Batch& batch) const {
-  std::vector<AggregateInput> inputs = blank_;
+absl::StatusOr<AggregateBatch> AggregateInputs::Evaluate(const Batch& batch) const {
+  AggregateBatch inputs = blank_;
   for (const Step& step : steps_) {
     AggregateInput& input = inputs[step.aggregate];
-    if (step.twin) {
-      const Step& twin = steps_[*step.twin];
-      input.*step.target = inputs[twin.aggregate].*twin.target;
+    if (step.same_as) {
+      const Step& same_as = steps_[*step.same_as];
+      input.*step.target = inputs[same_as.aggregate].*same_as.target;
       continue;
     }
     WEIR_ASSIGN_OR_RETURN(input.*step.target,
@@ -124,10 +121,6 @@ absl::StatusOr<std::vector<AggregateInput>> AggregateInputs::Evaluate(const Batc
     inputs[aggregate].value = AsKeys(inputs[aggregate].value);
   }
   return inputs;
-}
-
-std::string SeparatorOf(const proto::Aggregate& aggregate) {
-  return aggregate.arguments_size() > 1 ? aggregate.arguments(1).literal().text() : ",";
 }
 
 }  // namespace weir::expr

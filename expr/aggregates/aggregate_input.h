@@ -2,20 +2,18 @@
 
 #include <memory>
 #include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "common/base/status.h"
 #include "common/data/batch.h"
+#include "expr/aggregates/aggregate_function.h"
 #include "expr/evaluator.h"
-#include "proto/graph.pb.h"
 
 namespace weir::expr {
 
 using AggregateSpecs = google::protobuf::RepeatedPtrField<proto::Aggregate>;
 
-// One aggregate's arguments for the rows of a batch. What it does not have is absent.
+// One aggregate's arguments for the rows of a batch. Those that it lacks are null.
 struct AggregateInput {
   // False for a row that the filter rejects, or with a null argument that the function skips.
   bool Takes(size_t row) const {
@@ -30,20 +28,21 @@ struct AggregateInput {
   bool takes_null = false;
 };
 
-// An argument that is computed for each row, and where it goes.
+// One input for each of a node's aggregates.
+using AggregateBatch = std::vector<AggregateInput>;
+
 struct AggregateArgument {
   const proto::Expression* expression;
   ColumnPtr AggregateInput::* target;
 };
 std::vector<AggregateArgument> ArgumentsOf(const proto::Aggregate& aggregate);
 
-// Computes the inputs of all of a node's aggregates.
 class AggregateInputs {
  public:
   static absl::StatusOr<AggregateInputs> Compile(const AggregateSpecs& specs);
 
   // `batch` has at least one row. A row that a filter rejects cannot make an argument fail.
-  absl::StatusOr<std::vector<AggregateInput>> Evaluate(const Batch& batch) const;
+  absl::StatusOr<AggregateBatch> Evaluate(const Batch& batch) const;
 
  private:
   struct Step {
@@ -52,22 +51,13 @@ class AggregateInputs {
     std::unique_ptr<Evaluator> evaluator;
     Type type;
     bool can_fail;
-    std::optional<size_t> twin;  // An earlier step with the same values. It has the evaluator.
+    // An earlier step with the same expression, whose result is reused.
+    std::optional<size_t> same_as;
   };
 
-  std::vector<AggregateInput> blank_;
+  AggregateBatch blank_;
   std::vector<Step> steps_;
-  std::vector<size_t> canonical_;  // The aggregates that tell doubles apart by their bytes.
+  std::vector<size_t> canonical_;  // Aggregates whose doubles need one form for 0.0 and NaN.
 };
-
-// What LISTAGG puts between values.
-std::string SeparatorOf(const proto::Aggregate& aggregate);
-
-// The string in a result of EncodeValue.
-inline std::string_view TextOfEncoded(std::string_view value) {
-  ByteReader in(value);
-  in.ReadVarint();
-  return in.rest();
-}
 
 }  // namespace weir::expr

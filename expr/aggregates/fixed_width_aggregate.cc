@@ -1,8 +1,5 @@
 #include "expr/aggregates/fixed_width_aggregate.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "common/data/value_text.h"
 #include "common/graph/moments.h"
 #include "expr/numbers.h"
@@ -12,10 +9,6 @@ namespace weir::expr {
 namespace {
 
 using Spec = proto::Aggregate;
-
-Type ArgumentTypeOf(const Spec& spec) {
-  return spec.arguments().empty() ? Type() : FromProto(spec.arguments(0).type());
-}
 
 // For the moments of x, the nearest SUM(x) before them that takes the same rows. Otherwise `index`.
 int SourceOf(const AggregateSpecs& specs, int index) {
@@ -32,7 +25,7 @@ int SourceOf(const AggregateSpecs& specs, int index) {
   return index;
 }
 
-// The aggregate that gives the moments of a variance in which `index` has a part.
+// The moments aggregate of the variance that `index` is part of, if any.
 std::optional<int> MomentsFor(const AggregateSpecs& specs, int index) {
   if (SourceOf(specs, index) != index) return index;
   for (int i = index + 1; i < specs.size(); ++i) {
@@ -43,9 +36,9 @@ std::optional<int> MomentsFor(const AggregateSpecs& specs, int index) {
 
 }  // namespace
 
-// What only variances need comes last. The same aggregates in a plan of format 1 then have the
-// start of this layout, so their state too is taken over by padding it.
-WordAggregate::Layout::Layout(const AggregateSpecs& specs, Use use) {
+// The words that only variances need come last. So state of format 1 is a prefix of this layout,
+// and is upgraded by padding it with zeros.
+FixedWidthAggregate::Layout::Layout(const AggregateSpecs& specs, Use use) {
   size_t sum_words = 0;
   for (int i = 0; i < specs.size(); ++i) {
     Slot& slot = slots.emplace_back(Slot{.word = base_words});
@@ -57,7 +50,7 @@ WordAggregate::Layout::Layout(const AggregateSpecs& specs, Use use) {
   words = base_words + sum_words;
   for (Slot& slot : slots) {
     if (!slot.aggregate) continue;
-    WordAggregate& aggregate = *slot.aggregate;
+    FixedWidthAggregate& aggregate = *slot.aggregate;
     aggregate.Place(slot.word, extension_at, words);
     extension_at += aggregate.sum_extension_words_;
     words += aggregate.variance_words();
@@ -68,17 +61,14 @@ WordAggregate::Layout::Layout(const AggregateSpecs& specs, Use use) {
   }
 }
 
-bool WordAggregate::Computes(const Spec& aggregate, Use use) {
-  if (aggregate.function() == Spec::MIN || aggregate.function() == Spec::MAX) {
-    return use != Use::kRetracting && FromProto(aggregate.type()).layout() == weir::Layout::kWord;
-  }
-  // Outside windows, the distinct values are counted exactly.
-  if (aggregate.function() == Spec::APPROX_COUNT_DISTINCT) return use != Use::kWindows;
-  return aggregate.function() == Spec::COUNT || aggregate.function() == Spec::SUM ||
-         aggregate.function() == Spec::AVG;
+bool FixedWidthAggregate::Computes(const Spec& aggregate, Use use) {
+  const AggregateFunction::State state = FunctionOf(aggregate).state;
+  if (state == AggregateFunction::kSketch) return use != Use::kWindows;
+  return IsFixedWidth(aggregate) &&
+         (state != AggregateFunction::kBestValue || use != Use::kRetracting);
 }
 
-WordAggregate::WordAggregate(const AggregateSpecs& specs, int index, Use use)
+FixedWidthAggregate::FixedWidthAggregate(const AggregateSpecs& specs, int index, Use use)
     : kind_(Kind::kCount),
       sum_(ArgumentTypeOf(specs[index]), /*exact=*/use == Use::kRetracting),
       is_floating_(ArgumentTypeOf(specs[index]).is_floating()),
@@ -88,10 +78,11 @@ WordAggregate::WordAggregate(const AggregateSpecs& specs, int index, Use use)
       argument_scale_(ArgumentTypeOf(specs[index]).scale()),
       source_(SourceOf(specs, index)),
       name_(specs[index].signature()) {
-  const Spec::Function function = specs[index].function();
-  if (function == Spec::MIN) kind_ = Kind::kMin;
-  if (function == Spec::MAX) kind_ = Kind::kMax;
-  if (function != Spec::SUM && !is_average_) return;
+  const AggregateFunction& function = FunctionOf(specs[index]);
+  if (function.state == AggregateFunction::kBestValue) {
+    kind_ = function.descending ? Kind::kMax : Kind::kMin;
+  }
+  if (function.state != AggregateFunction::kSum) return;
   kind_ = Kind::kSum;
   sum_extension_words_ = sum_.extension_words();
   const std::optional<int> moments = MomentsFor(specs, index);
@@ -106,17 +97,17 @@ WordAggregate::WordAggregate(const AggregateSpecs& specs, int index, Use use)
   if (kind_ == Kind::kSumAndSquares) sum_ = variance_->values;
 }
 
-size_t WordAggregate::base_words() const {
+size_t FixedWidthAggregate::base_words() const {
   if (kind_ == Kind::kCount) return 1;
   return kind_ == Kind::kMin || kind_ == Kind::kMax ? 2 : sum_.base_words();
 }
 
-size_t WordAggregate::variance_words() const {
+size_t FixedWidthAggregate::variance_words() const {
   if (kind_ != Kind::kSumAndSquares) return 0;
   return sum_.extension_words() - sum_extension_words_ + variance_->squares.words();
 }
 
-void WordAggregate::Place(size_t base_at, size_t extension_at, size_t variance_at) {
+void FixedWidthAggregate::Place(size_t base_at, size_t extension_at, size_t variance_at) {
   at_ = base_at;
   sum_.Place(base_at, sum_extension_words_ > 0 ? extension_at : variance_at);
   if (kind_ != Kind::kSumAndSquares) return;
@@ -124,21 +115,21 @@ void WordAggregate::Place(size_t base_at, size_t extension_at, size_t variance_a
   variance_->squares.Place(variance_at + sum_.extension_words() - sum_extension_words_);
 }
 
-bool WordAggregate::is_additive() const {
+bool FixedWidthAggregate::is_additive() const {
   return kind_ == Kind::kCount || (kind_ == Kind::kSum && sum_.kind() == Sum::Kind::kInteger);
 }
 
-bool WordAggregate::Remove(Words state, const Column* values, size_t row) const {
+bool FixedWidthAggregate::Retract(FixedState state, const Column* values, size_t row) const {
   if (kind_ == Kind::kMoments) return true;
   const int64_t count = kind_ == Kind::kCount ? state.base[at_] : sum_.Count(state);
   if (count <= 0) return false;
   if (kind_ == Kind::kCount) {
     --state.base[at_];
   } else if (count > 1) {
-    sum_.Remove(state, *values, row);
+    sum_.Retract(state, *values, row);
     if (variance_) variance_->squares.Change(state, *values, row, -1);
   } else {
-    // With the last value goes whatever format 1 had rounded.
+    // Reset on the last value, to drop any rounding error that format 1 stored.
     sum_.Clear(state);
     if (variance_) variance_->squares.Clear(state);
     if (variance_) variance_->stored_squares.Clear(state);
@@ -146,8 +137,8 @@ bool WordAggregate::Remove(Words state, const Column* values, size_t row) const 
   return true;
 }
 
-absl::Status WordAggregate::AppendValue(ConstWords state, ConstWords source,
-                                        Column& results) const {
+absl::Status FixedWidthAggregate::AppendValue(ConstFixedState state, ConstFixedState source,
+                                              Column& results) const {
   const Type& type = results.type();
   if (kind_ == Kind::kMoments) {
     AppendMoments(state, source, results);
@@ -165,7 +156,7 @@ absl::Status WordAggregate::AppendValue(ConstWords state, ConstWords source,
 }
 
 // An average of integers is truncated, and one of decimals is rounded.
-absl::Status WordAggregate::AppendExactSum(ConstWords state, Column& results) const {
+absl::Status FixedWidthAggregate::AppendExactSum(ConstFixedState state, Column& results) const {
   const Type& type = results.type();
   const int64_t divisor = is_average_ ? sum_.Count(state) : 1;
   const int more_digits = type.scale() - argument_scale_;
@@ -196,7 +187,8 @@ absl::Status WordAggregate::AppendExactSum(ConstWords state, Column& results) co
                   fmt::format("CAST the aggregate's argument to {}", wider));
 }
 
-void WordAggregate::AppendMoments(ConstWords state, ConstWords source, Column& results) const {
+void FixedWidthAggregate::AppendMoments(ConstFixedState state, ConstFixedState source,
+                                        Column& results) const {
   const auto& [values, squares, stored_squares, values_scale, stored_scale] = *variance_;
   if (values.Count(source) == 0) return results.AppendNull();
   const int scale = values.kind() == Sum::Kind::kDecimal ? AverageScale(values_scale) : 0;

@@ -13,42 +13,41 @@
 
 namespace weir::expr {
 
-// COUNT, SUM or AVG, MIN or MAX over fixed-width values, or the moments of a variance. Its state is
-// a fixed number of Words, of which the first counts the values. Every operator that aggregates
-// uses it.
+// The aggregates whose state is a fixed number of 64-bit words: COUNT, SUM, AVG, MIN and MAX of
+// fixed-width values, and the moments of a variance. The first word counts the values.
 //
-// The result does not depend on the order of values or on how they were grouped, so neither slices
-// nor checkpoints show in it. To that end a sum of doubles also carries its rounding error.
+// Results do not depend on the order of the values, or on where slices and checkpoints cut them.
+// For that, a sum of doubles also tracks its rounding error.
 //
-// Of a variance's aggregates (see common/graph/moments.h), SUM(x) takes the values, and keeps their
-// squares too. The one that gives the moments takes none, and its own state is only what it had in
-// format 1.
-class WordAggregate {
+// A variance uses two aggregates (see common/graph/moments.h). SUM(x) takes the values and also
+// sums their squares. The moments aggregate takes no values, and reads the state of SUM(x). Its own
+// state only holds the squares that were summed in format 1.
+class FixedWidthAggregate {
  public:
   static constexpr size_t kMaxBaseWords = 3;
 
   enum class Use {
     kWindows,     // States are merged.
-    kRunning,     // Results are sent as the values come, and may have to be retracted.
-    kRetracting,  // Values are removed as well.
+    kRunning,     // Results are emitted after each value.
+    kRetracting,  // Values are also retracted.
   };
 
-  // The state of all of a node's aggregates, as one run of words.
+  // The state of all of a node's aggregates, as one array of words.
   struct Layout {
     struct Slot;
 
-    // An aggregate that this class does not compute gets one word.
+    // Any other aggregate gets one word, for the caller to use.
     Layout(const AggregateSpecs& specs, Use use);
 
     std::vector<Slot> slots;
-    size_t base_words = 0;  // They come first.
+    size_t base_words = 0;  // All bases come before all extensions.
     size_t words = 0;
   };
 
-  static bool Computes(const proto::Aggregate& aggregate, Use use = Use::kWindows);
+  static bool Computes(const proto::Aggregate& aggregate, Use use);
 
-  // With a base and an extension of its own.
-  WordAggregate(const AggregateSpecs& specs, int index, Use use);
+  // Outside a Layout, its base and its extension both start at zero.
+  FixedWidthAggregate(const AggregateSpecs& specs, int index, Use use);
 
   size_t extension_words() const { return sum_extension_words_ + variance_words(); }
 
@@ -59,7 +58,7 @@ class WordAggregate {
   bool is_additive() const;
 
   // A count needs no `values`.
-  void Add(Words state, const Column* values, size_t row) const {
+  void Add(FixedState state, const Column* values, size_t row) const {
     if (kind_ == Kind::kCount) {
       state.base[at_] += merges_ ? values->Int(row) : 1;
     } else if (kind_ == Kind::kSum) {
@@ -73,9 +72,9 @@ class WordAggregate {
   }
 
   // Undoes an Add, or returns false if there is no value left to remove. Only within a Layout.
-  bool Remove(Words state, const Column* values, size_t row) const;
+  bool Retract(FixedState state, const Column* values, size_t row) const;
 
-  void Merge(Words state, ConstWords other) const {
+  void Merge(FixedState state, ConstFixedState other) const {
     if (other.base[at_] == 0) return;
     if (kind_ == Kind::kCount) return Sum::AddWrapping(state.base[at_], other.base[at_]);
     if (kind_ == Kind::kMin || kind_ == Kind::kMax) {
@@ -85,18 +84,18 @@ class WordAggregate {
     if (kind_ == Kind::kSumAndSquares) variance_->squares.Merge(state, other);
   }
 
-  void Unmerge(Words state, ConstWords other) const {
+  void Unmerge(FixedState state, ConstFixedState other) const {
     if (kind_ == Kind::kCount) return Sum::SubtractWrapping(state.base[at_], other.base[at_]);
     sum_.Unmerge(state, other);
   }
 
   // If the result is out of the range of its type, appends NULL and returns InvalidArgument.
-  absl::Status AppendResult(ConstWords state, Column& results) const {
+  absl::Status AppendResult(ConstFixedState state, Column& results) const {
     return AppendResult(state, state, results);
   }
 
-  // The same, where the state of the source() lies apart.
-  absl::Status AppendResult(ConstWords state, ConstWords source, Column& results) const {
+  // The same, if the state of source() is stored separately.
+  absl::Status AppendResult(ConstFixedState state, ConstFixedState source, Column& results) const {
     if (kind_ != Kind::kCount) return AppendValue(state, source, results);
     results.AppendInt(state.base[at_]);
     return absl::OkStatus();
@@ -105,18 +104,17 @@ class WordAggregate {
  private:
   enum class Kind { kCount, kSum, kMin, kMax, kSumAndSquares, kMoments };
 
-  // What both aggregates of a variance know.
+  // Shared by the two aggregates of a variance.
   struct Variance {
     Sum values;
     SumOfSquares squares;
-    Sum stored_squares;  // The state of the one that gives the moments.
+    Sum stored_squares;  // The moments aggregate's own state.
     int values_scale;
     int stored_scale;
   };
 
   size_t base_words() const;
 
-  // The words of the extension that only a variance needs.
   size_t variance_words() const;
 
   // NaN is the greatest double, and -0.0 is below 0.0, so that their order does not matter.
@@ -131,9 +129,9 @@ class WordAggregate {
   }
 
   void Place(size_t base_at, size_t extension_at, size_t variance_at);
-  absl::Status AppendValue(ConstWords state, ConstWords source, Column& results) const;
-  absl::Status AppendExactSum(ConstWords state, Column& results) const;
-  void AppendMoments(ConstWords state, ConstWords source, Column& results) const;
+  absl::Status AppendValue(ConstFixedState state, ConstFixedState source, Column& results) const;
+  absl::Status AppendExactSum(ConstFixedState state, Column& results) const;
+  void AppendMoments(ConstFixedState state, ConstFixedState source, Column& results) const;
 
   Kind kind_;
   Sum sum_;
@@ -144,13 +142,13 @@ class WordAggregate {
   Use use_;
   int argument_scale_;
   int source_;
-  size_t sum_extension_words_ = 0;  // What it would have outside a variance.
+  size_t sum_extension_words_ = 0;  // Without the words that a variance adds.
   std::optional<Variance> variance_;
   std::string name_;
 };
 
-struct WordAggregate::Layout::Slot {
-  std::optional<WordAggregate> aggregate;
+struct FixedWidthAggregate::Layout::Slot {
+  std::optional<FixedWidthAggregate> aggregate;
   size_t word;  // Where its base starts.
 };
 

@@ -4,18 +4,18 @@
 #include <limits>
 #include <span>
 
-#include "expr/aggregates/fixed_point.h"
+#include "expr/numbers.h"
 
 namespace weir::expr {
 namespace {
 
-// The least double is 2^-1074. Above the point, 2^64 of the greatest and a sign take 1089 bits, and
-// their squares 2113.
+// The smallest double is 2^-1074, which takes 17 words after the point. Before the point, a signed
+// sum of 2^64 of the largest doubles takes 1089 bits, and a sum of their squares 2113.
 constexpr int kFractionWords = 17;
 constexpr size_t kDoubleSumWords = kFractionWords + 18;
 constexpr size_t kDoubleSquaresWords = 2 * kFractionWords + 34;
 
-// The words with which an exact sum's extension starts.
+// The first words of an exact sum's extension.
 enum NonFiniteCount { kNans, kPlusInfinities, kMinusInfinities, kNonFiniteCounts };
 
 constexpr double kSumScale = 0x1p64;
@@ -23,6 +23,31 @@ constexpr double kSumScale = 0x1p64;
 Sum::Kind SumKindOf(const Type& values, bool exact) {
   if (values.is_floating()) return exact ? Sum::Kind::kExact : Sum::Kind::kRounded;
   return values.kind() == Type::kDecimal ? Sum::Kind::kDecimal : Sum::Kind::kInteger;
+}
+
+// Adds `size` * 2^`bit` to a fixed-point sum, or subtracts it. The sum is a two's complement number
+// with the lowest word first. It spans the whole range of doubles, so nothing is ever rounded.
+void AddShifted(std::span<int64_t> sum, Unsigned128 size, int bit, bool subtract) {
+  const int shift = bit % 64;
+  const Unsigned128 upper = size >> (64 - shift);
+  const std::array<uint64_t, 3> parts = {static_cast<uint64_t>(size << shift),
+                                         static_cast<uint64_t>(upper),
+                                         static_cast<uint64_t>(upper >> 64)};
+  sum = sum.subspan(bit / 64);
+  Int128 carry = 0;
+  for (size_t i = 0; i < sum.size() && (i < parts.size() || carry != 0); ++i, carry >>= 64) {
+    const Int128 part = i < parts.size() ? parts[i] : 0;
+    carry += static_cast<uint64_t>(sum[i]) + (subtract ? -part : part);
+    sum[i] = static_cast<int64_t>(carry);
+  }
+}
+
+void AddWords(std::span<int64_t> sum, const int64_t* other) {
+  Unsigned128 carry = 0;
+  for (size_t i = 0; i < sum.size(); ++i, carry >>= 64) {
+    carry += Unsigned128{static_cast<uint64_t>(sum[i])} + static_cast<uint64_t>(other[i]);
+    sum[i] = static_cast<int64_t>(carry);
+  }
 }
 
 }  // namespace
@@ -46,7 +71,7 @@ void Sum::AddScaled(int64_t* base, const int64_t* other) {
   base[0] |= kAboveCount;
 }
 
-void Sum::AddDecimal(Words state, int64_t count, Int128 value) const {
+void Sum::AddDecimal(FixedState state, int64_t count, Int128 value) const {
   int64_t* const base = state.base + base_at_;
   Int128 sum = 0;
   if (__builtin_add_overflow(DecimalOf(base), value, &sum)) {
@@ -57,7 +82,7 @@ void Sum::AddDecimal(Words state, int64_t count, Int128 value) const {
   base[2] = static_cast<int64_t>(sum >> 64);
 }
 
-void Sum::Change(Words state, const Column& values, size_t row, int sign) const {
+void Sum::Change(FixedState state, const Column& values, size_t row, int sign) const {
   if (kind_ == Kind::kDecimal) return AddDecimal(state, sign, sign * values.Decimal(row));
   if (kind_ == Kind::kInteger) {
     return sign > 0 ? AddInteger(state, 1, values.Int(row))
@@ -75,7 +100,7 @@ void Sum::Change(Words state, const Column& values, size_t row, int sign) const 
              parts.exponent + 64 * kFractionWords, (value < 0) != (sign < 0));
 }
 
-void Sum::MergeOthers(Words state, ConstWords other) const {
+void Sum::MergeOthers(FixedState state, ConstFixedState other) const {
   const int64_t* const base = other.base + base_at_;
   if (kind_ == Kind::kDecimal) {
     AddDecimal(state, base[0], DecimalOf(base));
@@ -87,12 +112,12 @@ void Sum::MergeOthers(Words state, ConstWords other) const {
   AddWords({state.extension + extension_at_, extension_words()}, other.extension + extension_at_);
 }
 
-void Sum::Clear(Words state) const {
+void Sum::Clear(FixedState state) const {
   std::fill_n(state.base + base_at_, base_words(), 0);
   std::fill_n(state.extension + extension_at_, extension_words(), 0);
 }
 
-BigNumber Sum::Total(ConstWords state) const {
+BigNumber Sum::Total(ConstFixedState state) const {
   const int64_t* const base = state.base + base_at_;
   const int64_t* const extension = state.extension + extension_at_;
   if (kind_ == Kind::kInteger) return BigNumber(base[1]) + BigNumber::OfWords({extension, 1}, 1);
@@ -112,7 +137,7 @@ BigNumber Sum::Total(ConstWords state) const {
          BigNumber::OfWords({extension + kNonFiniteCounts, kDoubleSumWords}, -kFractionWords);
 }
 
-double Sum::NonFinite(ConstWords state) const {
+double Sum::NonFinite(ConstFixedState state) const {
   if (kind_ == Kind::kInteger || kind_ == Kind::kDecimal) return 0;
   auto sum = std::bit_cast<double>(state.base[base_at_ + 1]);
   if (std::isfinite(sum)) sum = 0;
@@ -123,7 +148,7 @@ double Sum::NonFinite(ConstWords state) const {
   return counts[kNans] > 0 ? std::numeric_limits<double>::quiet_NaN() : sum;
 }
 
-double Sum::Quotient(ConstWords state, int64_t divisor) const {
+double Sum::Quotient(ConstFixedState state, int64_t divisor) const {
   if (const double non_finite = NonFinite(state); non_finite != 0) return non_finite;
   const int64_t* const base = state.base + base_at_;
   if (kind_ == Kind::kRounded && (base[0] & kAboveCount) == 0) {
@@ -142,7 +167,7 @@ SumOfSquares::SumOfSquares(const Type& values)
                  : values.layout() == Layout::kWord ? 3
                                                     : 5) {}
 
-void SumOfSquares::Change(Words state, const Column& values, size_t row, int sign) const {
+void SumOfSquares::Change(FixedState state, const Column& values, size_t row, int sign) const {
   state.extension[at_] = 1;
   const std::span<int64_t> sum(state.extension + at_ + 1, sum_words_);
   if (floating_) {
@@ -160,14 +185,14 @@ void SumOfSquares::Change(Words state, const Column& values, size_t row, int sig
   AddShifted(sum, high * high, 128, sign < 0);
 }
 
-void SumOfSquares::Merge(Words state, ConstWords other) const {
+void SumOfSquares::Merge(FixedState state, ConstFixedState other) const {
   state.extension[at_] |= other.extension[at_];
   AddWords({state.extension + at_ + 1, sum_words_}, other.extension + at_ + 1);
 }
 
-void SumOfSquares::Clear(Words state) const { std::fill_n(state.extension + at_, words(), 0); }
+void SumOfSquares::Clear(FixedState state) const { std::fill_n(state.extension + at_, words(), 0); }
 
-BigNumber SumOfSquares::Total(ConstWords state) const {
+BigNumber SumOfSquares::Total(ConstFixedState state) const {
   return BigNumber::OfWords({state.extension + at_ + 1, sum_words_},
                             floating_ ? -2 * kFractionWords : 0);
 }

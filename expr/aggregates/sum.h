@@ -7,13 +7,33 @@
 #include <optional>
 
 #include "common/data/column.h"
-#include "expr/aggregates/words.h"
 #include "expr/big_number.h"
 
 namespace weir::expr {
 
-// The count and the sum of some numbers. No sum overflows: whether it fits a type is asked only of
-// the result.
+// Points to the state of fixed-width aggregates, which is all zeros at first.
+//
+// The base is what format 1 stored. The extension holds later additions, such as the carries of a
+// sum. Zeros there mean "nothing more", so older state is upgraded by padding it.
+template <typename Word>
+struct BasicFixedState {
+  // NOLINTNEXTLINE(google-explicit-constructor): one array may hold both parts.
+  BasicFixedState(Word* both) : base(both), extension(both) {}
+  BasicFixedState(Word* base_words, Word* extension_words)
+      : base(base_words), extension(extension_words) {}
+
+  operator BasicFixedState<const Word>() const {  // NOLINT(google-explicit-constructor)
+    return {base, extension};
+  }
+
+  Word* base;
+  Word* extension;
+};
+
+using FixedState = BasicFixedState<int64_t>;
+using ConstFixedState = BasicFixedState<const int64_t>;
+
+// A count and a sum. Adding never overflows: only the final result must fit its type.
 //
 //   kind      base                            extension
 //   kInteger  count, 64 bits of the sum       what was carried out of those
@@ -31,13 +51,13 @@ class Sum {
   size_t base_words() const { return kind_ == Kind::kInteger ? 2 : 3; }
   size_t extension_words() const;
 
-  // Says where its parts start. At first both do at zero.
+  // Sets the offsets of the base and the extension.
   void Place(size_t base_at, size_t extension_at) {
     base_at_ = base_at;
     extension_at_ = extension_at;
   }
 
-  void Add(Words state, const Column& values, size_t row) const {
+  void Add(FixedState state, const Column& values, size_t row) const {
     if (kind_ == Kind::kInteger) {
       AddInteger(state, 1, values.Int(row));
     } else if (kind_ == Kind::kRounded) {
@@ -47,41 +67,40 @@ class Sum {
       Change(state, values, row, 1);
     }
   }
-  void Remove(Words state, const Column& values, size_t row) const {
+  void Retract(FixedState state, const Column& values, size_t row) const {
     Change(state, values, row, -1);
   }
 
-  void Merge(Words state, ConstWords other) const {
+  void Merge(FixedState state, ConstFixedState other) const {
     if (kind_ != Kind::kInteger) return MergeOthers(state, other);
     AddInteger(state, other.base[base_at_], other.base[base_at_ + 1]);
     AddWrapping(state.extension[extension_at_], other.extension[extension_at_]);
   }
 
   // Undoes a Merge of integers.
-  void Unmerge(Words state, ConstWords other) const {
+  void Unmerge(FixedState state, ConstFixedState other) const {
     SubtractInteger(state, other.base[base_at_], other.base[base_at_ + 1]);
     SubtractWrapping(state.extension[extension_at_], other.extension[extension_at_]);
   }
 
-  void Clear(Words state) const;
+  void Clear(FixedState state) const;
 
-  int64_t Count(ConstWords state) const { return state.base[base_at_] & (kAboveCount - 1); }
+  int64_t Count(ConstFixedState state) const { return state.base[base_at_] & (kAboveCount - 1); }
 
-  // The sum of the finite values. Of decimals, without the point.
-  BigNumber Total(ConstWords state) const;
+  // The sum of the finite values. For decimals, the unscaled value.
+  BigNumber Total(ConstFixedState state) const;
 
-  // The same for integers or decimals, if nothing was carried, as is usual.
-  std::optional<Int128> SmallTotal(ConstWords state) const {
+  // A faster Total for integers and decimals. Empty if anything was carried.
+  std::optional<Int128> SmallTotal(ConstFixedState state) const {
     const int64_t* const base = state.base + base_at_;
     if (state.extension[extension_at_] != 0 || base[0] != Count(state)) return std::nullopt;
     return kind_ == Kind::kInteger ? base[1] : DecimalOf(base);
   }
 
   // The sum of the values that are NaN or an infinity, and zero if there is none.
-  double NonFinite(ConstWords state) const;
+  double NonFinite(ConstFixedState state) const;
 
-  // The sum of doubles, divided by `divisor`.
-  double Quotient(ConstWords state, int64_t divisor) const;
+  double Quotient(ConstFixedState state, int64_t divisor) const;
 
   // Stored counts may be damaged, and must not overflow even then.
   static void AddWrapping(int64_t& word, int64_t more) {
@@ -92,11 +111,11 @@ class Sum {
   }
 
  private:
-  // The count's word has more in its top bits. For decimals, format 1 put the carries there. For
-  // doubles this bit says that they are divided by 2^64, since their sum would have overflowed.
+  // The count's word has flags from this bit up. For decimals, format 1 kept the carries there. For
+  // doubles, this bit means that the sum is stored divided by 2^64, to avoid overflow.
   static constexpr int64_t kAboveCount = int64_t{1} << 48;
 
-  void AddInteger(Words state, int64_t count, int64_t value) const {
+  void AddInteger(FixedState state, int64_t count, int64_t value) const {
     int64_t* const base = state.base + base_at_;
     AddWrapping(base[0], count);
     if (__builtin_add_overflow(base[1], value, &base[1])) [[unlikely]] {
@@ -104,7 +123,7 @@ class Sum {
     }
   }
 
-  void SubtractInteger(Words state, int64_t count, int64_t value) const {
+  void SubtractInteger(FixedState state, int64_t count, int64_t value) const {
     int64_t* const base = state.base + base_at_;
     SubtractWrapping(base[0], count);
     if (__builtin_sub_overflow(base[1], value, &base[1])) [[unlikely]] {
@@ -138,18 +157,17 @@ class Sum {
   }
 
   static void AddScaled(int64_t* base, const int64_t* other);
-  void AddDecimal(Words state, int64_t count, Int128 value) const;
-  void Change(Words state, const Column& values, size_t row, int sign) const;
-  void MergeOthers(Words state, ConstWords other) const;
+  void AddDecimal(FixedState state, int64_t count, Int128 value) const;
+  void Change(FixedState state, const Column& values, size_t row, int sign) const;
+  void MergeOthers(FixedState state, ConstFixedState other) const;
 
   Kind kind_;
   size_t base_at_ = 0;
   size_t extension_at_ = 0;
 };
 
-// The exact sum of the squares of some numbers, apart from NaN and the infinities. It lies wholly
-// in the extension: a word that is not zero once anything was added or removed, then a fixed point
-// sum.
+// The exact sum of the squares of the finite values. It is stored in the extension: one word that
+// is nonzero once any value was added or retracted, then a fixed-point sum.
 class SumOfSquares {
  public:
   explicit SumOfSquares(const Type& values);
@@ -158,12 +176,12 @@ class SumOfSquares {
   void Place(size_t at) { at_ = at; }
 
   // Adds the square of a value, or with a negative `sign` removes it.
-  void Change(Words state, const Column& values, size_t row, int sign) const;
-  void Merge(Words state, ConstWords other) const;
-  void Clear(Words state) const;
+  void Change(FixedState state, const Column& values, size_t row, int sign) const;
+  void Merge(FixedState state, ConstFixedState other) const;
+  void Clear(FixedState state) const;
 
-  bool IsUntouched(ConstWords state) const { return state.extension[at_] == 0; }
-  BigNumber Total(ConstWords state) const;
+  bool IsUntouched(ConstFixedState state) const { return state.extension[at_] == 0; }
+  BigNumber Total(ConstFixedState state) const;
 
  private:
   bool floating_;

@@ -6,14 +6,13 @@
 #include <absl/strings/ascii.h>
 
 #include "common/base/text.h"
+#include "common/base/utf8.h"
 #include "common/data/value_text.h"
 #include "common/time/timestamp.h"
 #include "expr/kernel.h"
 #include "expr/numbers.h"
 #include "expr/timeline.h"
 #include "expr/type_rules.h"
-#include "expr/utf8.h"
-#include "expr/written_time.h"
 
 namespace weir::expr {
 namespace {
@@ -50,12 +49,8 @@ std::optional<Checked<double>> ReadFloating(Text text, const Type& type) {
 }
 
 std::optional<Checked<bool>> ReadBoolean(Text text) {
-  const auto is = [&](Text word) {
-    return std::ranges::equal(text, word, {}, absl::ascii_tolower);
-  };
-  if (is("true") || is("t") || is("yes") || is("y") || is("1")) return Checked<bool>{true, true};
-  if (is("false") || is("f") || is("no") || is("n") || is("0")) return Checked<bool>{false, true};
-  return std::nullopt;
+  const std::optional<bool> value = ParseBoolean(text);
+  return value ? std::optional(Checked<bool>{*value, true}) : std::nullopt;
 }
 
 // For an instant the result is in UTC. An instant may also be in any spelling that a job file's
@@ -67,12 +62,12 @@ std::optional<WallTime> ReadTime(Text text, const Type& type, const Call& call) 
     const std::optional<int64_t> ms = ParseTime(text, kLenient);
     return ms ? std::optional(WallTime{*ms}) : std::nullopt;
   }
-  if (const std::optional<WrittenTime> written = WrittenTime::Parse(text)) {
+  if (const std::optional<TimestampParts> written = ParseCastTimestamp(text)) {
     if (type.kind() == Type::kTimestampLtz) return written->InstantIn(zone);
     if (written->is_local_iso() && type.is_timestamp() && call.site.function->name != "cast") {
       return std::nullopt;
     }
-    return written->OnClockOf(zone);
+    return written->LocalTimeIn(zone);
   }
   if (type == Type::kDate) {
     const std::optional<int64_t> days = ParseDate(text, kLenient);
@@ -117,7 +112,7 @@ class Caster {
     return MapToText<Cell>(call_, [&](ByteBuffer& out, Cell value) {
       raw.Clear();
       AppendAsString(values_, value.row, call_.site.zone, binary ? raw : out);
-      utf8::AppendMended(raw.view(), out);
+      utf8::AppendReplacingInvalid(raw.view(), out);
     });
   }
 
@@ -173,7 +168,7 @@ class Caster {
                    to_.kind() == Type::kTimestamp ? to_.ToSql() : to_.ToString());
   }
 
-  // Or from a boolean.
+  // Also converts from a boolean.
   absl::StatusOr<Column> FromInteger() const {
     if (to_ == Type::kBoolean) return MapRows<int64_t>(call_, [](int64_t x) { return x != 0; });
     if (to_.is_integer()) {
@@ -230,7 +225,7 @@ class Caster {
     return Narrow<int64_t>([&](int64_t x) { return to.Make(to.Truncate(from.Read(x))); });
   }
 
-  // One part that cannot be converted spoils the whole value.
+  // If any element or field cannot be converted, the whole value fails.
   absl::StatusOr<Column> Nested() const {
     absl::StatusOr<Column> all = ByParts();
     if (all.ok() || !lenient_) return all;
@@ -300,7 +295,7 @@ absl::StatusOr<Column> CastLength(const Call& call) {
 void AddCastFunctions(FunctionTable& table) {
   for (const auto& [name, kernel] : {std::pair("cast", &Cast<false>), {"try_cast", &Cast<true>}}) {
     Function& cast = AddFunction(table, name, {kOwnType}, kOwnType, kernel);
-    cast.zoning = Function::Zoning::kForInstants;
+    cast.time_zone_use = Function::TimeZoneUse::kForInstants;
     cast.rule = [](std::span<const Argument> arguments, Overload& overload) {
       return IsCastable(arguments[0].type, overload.result);
     };

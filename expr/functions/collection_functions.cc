@@ -35,8 +35,7 @@ Cell CellAt(const Call& call, size_t operand, size_t row) {
 // they are keys and values in turn.
 using Gather = bool (*)(const Call& call, size_t row, Cells& cells);
 
-// The positions in `cells`, one of each `stride`, in the order of their values, and of equals in
-// their own.
+// The positions of every `stride`th cell, stably sorted by value.
 void SortPositions(const Cells& cells, size_t stride, std::vector<size_t>& positions) {
   positions.clear();
   for (size_t i = 0; i < cells.size(); i += stride) positions.push_back(i);
@@ -46,7 +45,8 @@ void SortPositions(const Cells& cells, size_t stride, std::vector<size_t>& posit
   });
 }
 
-// Keeps the first of equal elements. With a `stride` of 2 these are keys, which get the last value.
+// Keeps the first of equal elements. With a `stride` of 2 they are a map's keys, and a repeated key
+// gets its last value.
 void RemoveRepeats(Cells& cells, size_t stride) {
   thread_local std::vector<size_t> positions;
   SortPositions(cells, stride, positions);

@@ -10,9 +10,10 @@
 #include <absl/strings/escaping.h>
 
 #include "common/base/check.h"
+#include "common/base/encoding.h"
 #include "common/base/text.h"
+#include "common/base/utf8.h"
 #include "expr/kernel.h"
-#include "expr/utf8.h"
 
 namespace weir::expr {
 namespace {
@@ -37,7 +38,7 @@ bool AppendHexByte(Text digits, ByteBuffer& out) {
   return valid;
 }
 
-// As in Flink, a first digit that has no partner becomes a zero.
+// As in Flink, the first digit of an odd-length text becomes a zero byte.
 bool Unhex(ByteBuffer& out, Text text) {
   if (text.size() % 2 == 1) out.AppendByte(0);
   for (size_t at = text.size() % 2; at < text.size(); at += 2) {
@@ -69,7 +70,7 @@ absl::StatusOr<Column> FromBase64(const Call& call) {
       return Invalid("'{}' is not Base64", Excerpt(encoded));
     }
     text.Clear();
-    utf8::AppendMended(bytes, text);
+    utf8::AppendReplacingInvalid(bytes, text);
     return text.view();
   });
 }
@@ -78,75 +79,82 @@ void ForEachUtf16Unit(Text text, auto function) {
   while (!text.empty()) utf8::ForEachUtf16Unit(utf8::TakeCode(text), function);
 }
 
-struct Charset {
-  static absl::StatusOr<Charset> Compile(Text given) {
-    const std::string name = absl::AsciiStrToUpper(std::string(given));
-    if (name == "UTF-8" || name == "UTF8") return Charset{};
-    if (name == "US-ASCII" || name == "ASCII") return Charset{.last_code = 0x7f};
-    if (name == "ISO-8859-1") return Charset{.last_code = 0xff};
-    if (name == "UTF-16" || name == "UTF-16BE" || name == "UTF-16LE") {
-      return Charset{.wide = true, .marked = name == "UTF-16", .little = name == "UTF-16LE"};
+// The character set that encode() or decode() is given: one of the six that every Java has.
+struct NamedEncoding {
+  static absl::StatusOr<NamedEncoding> Compile(Text given) {
+    constexpr std::array<Text, 8> kNames = {"UTF-8",      "UTF8",   "US-ASCII", "ASCII",
+                                            "ISO-8859-1", "UTF-16", "UTF-16BE", "UTF-16LE"};
+    if (std::ranges::count(kNames, absl::AsciiStrToUpper(std::string(given))) == 0) {
+      return Invalid(
+          "the character set '{}' is not supported; choose from UTF-8, US-ASCII, ISO-8859-1, "
+          "UTF-16, UTF-16BE and UTF-16LE",
+          Excerpt(given));
     }
-    return Invalid(
-        "the character set '{}' is not supported; choose from UTF-8, US-ASCII, ISO-8859-1, UTF-16, "
-        "UTF-16BE and UTF-16LE",
-        Excerpt(given));
+    WEIR_ASSIGN_OR_RETURN(TextDecoder decoder, TextDecoder::Open(given));
+    return NamedEncoding{CanonicalEncodingName(given), std::move(decoder)};
   }
 
-  void Encode(Text text, ByteBuffer& out) const {
-    if (wide) {
-      if (marked && !text.empty()) out.Append("\xfe\xff");
-      return ForEachUtf16Unit(
-          text, [&](uint16_t unit) { out.AppendFixed(little ? unit : __builtin_bswap16(unit)); });
-    }
-    if (last_code == 0) return out.Append(text);
-    while (!text.empty()) {
-      const char32_t code = utf8::TakeCode(text);
-      out.AppendByte(code <= last_code ? code : '?');
-    }
-  }
-
-  void Decode(Text bytes, ByteBuffer& out) const {
-    if (wide) return DecodeWide(bytes, out);
-    if (last_code == 0) return utf8::AppendMended(bytes, out);
-    for (const char byte : bytes) {
-      const char32_t code = static_cast<uint8_t>(byte);
-      utf8::AppendCode(code <= last_code ? code : utf8::kReplacement, out);
-    }
-  }
-
-  void DecodeWide(Text bytes, ByteBuffer& out) const {
-    const bool low_first = little || (marked && bytes.starts_with("\xff\xfe"));
-    if (marked && (low_first || bytes.starts_with("\xfe\xff"))) bytes.remove_prefix(2);
-    ByteReader in(bytes);
-    const auto next = [&]() -> char32_t {
-      const auto unit = in.ReadFixed<uint16_t>();
-      return low_first ? unit : __builtin_bswap16(unit);
-    };
-    while (!in.done()) {
-      char32_t code = next();
-      if (code >> 10 == 0x36) {
-        if (const char32_t low = next(); low >> 10 == 0x37)
-          code = (code - 0xd7c0) << 10 | (low & 0x3ff);
-      }
-      utf8::AppendCode(!in.ok() || code >> 11 == 0x1b ? utf8::kReplacement : code, out);
-    }
-  }
-
-  char32_t last_code = 0;  // Of a set that has one byte for each character.
-  bool wide = false;
-  bool marked = false;
-  bool little = false;
+  std::string name;
+  TextDecoder decoder;
 };
 
-absl::StatusOr<Column> Recode(const Call& call) {
+// As in Java, a character that the set lacks becomes '?', and "UTF-16" is big-endian with a mark.
+absl::StatusOr<Column> EncodeText(const Call& call) {
+  auto& encodings = call.site.Cached<CompiledCache<NamedEncoding>>();
   ByteBuffer out;
-  return MapRows<Text, Text>(call, [&](Text value, Text name) -> absl::StatusOr<Text> {
-    const absl::StatusOr<Charset>& charset = call.site.Kept<CompiledCache<Charset>>().Get(name);
-    WEIR_RETURN_IF_ERROR(charset.status());
+  return MapRows<Text, Text>(call, [&](Text text, Text given) -> absl::StatusOr<Text> {
+    const absl::StatusOr<NamedEncoding>& encoding = encodings.Get(given);
+    WEIR_RETURN_IF_ERROR(encoding.status());
+    const Text name = encoding->name;
+    if (name == "utf8" || text.empty()) return text;
     out.Clear();
-    call.result == kBytes ? charset->Encode(value, out) : charset->Decode(value, out);
+    if (name.starts_with("utf16")) {
+      if (name == "utf16") out.Append("\xfe\xff");
+      ForEachUtf16Unit(text, [&, little = name == "utf16le"](uint16_t unit) {
+        out.AppendFixed(little ? unit : __builtin_bswap16(unit));
+      });
+      return out.view();
+    }
+    for (const char32_t last = name == "iso88591" ? 0xff : 0x7f; !text.empty();) {
+      const char32_t code = utf8::TakeCode(text);
+      out.AppendByte(code <= last ? code : '?');
+    }
     return out.view();
+  });
+}
+
+// As in Java, invalid input becomes U+FFFD, and "UTF-16" is big-endian unless a mark says
+// otherwise.
+absl::StatusOr<Column> DecodeBytes(const Call& call) {
+  auto& encodings = call.site.Cached<CompiledCache<NamedEncoding>>();
+  ByteBuffer out;
+  return MapRows<Text, Text>(call, [&](Text bytes, Text given) -> absl::StatusOr<Text> {
+    absl::StatusOr<NamedEncoding>* encoding = &encodings.Get(given);
+    if (encoding->ok() && (*encoding)->name == "utf16") {
+      const Text marked = EncodingOfByteOrderMark(bytes.substr(0, 2));
+      if (!marked.empty()) bytes.remove_prefix(2);
+      encoding = &encodings.Get(marked == "utf16le" ? "UTF-16LE" : "UTF-16BE");
+    }
+    WEIR_RETURN_IF_ERROR(encoding->status());
+    auto& [name, decoder] = **encoding;
+    out.Clear();
+    if (name == "utf8") {
+      utf8::AppendReplacingInvalid(bytes, out);
+      return out.view();
+    }
+    while (true) {
+      std::span room(out.Extend(2 * bytes.size()), 2 * bytes.size());
+      decoder.Decode(bytes, room);
+      out.Truncate(out.size() - room.size());
+      if (bytes.empty()) return out.view();
+      utf8::AppendCode(utf8::kReplacement, out);
+      // Java skips one code unit, and after a high surrogate the next one too.
+      size_t invalid = name.starts_with("utf16") ? 2 : 1;
+      if (invalid == 2 && bytes.size() > 1 && (bytes[name == "utf16le" ? 1 : 0] & 0xfc) == 0xd8) {
+        invalid = 4;
+      }
+      bytes.remove_prefix(std::min(invalid, bytes.size()));
+    }
   });
 }
 
@@ -182,7 +190,7 @@ absl::StatusOr<Column> Hash(const Call& call) {
   std::string name = call.site.function->name;
   return ForRows(call, [&](size_t row) -> absl::StatusOr<Text> {
     if (call.operands.size() > 1) name = "sha2-" + std::to_string(call.operands[1].Word(row));
-    const absl::StatusOr<Hasher>& hasher = call.site.Kept<CompiledCache<Hasher>>().Get(name);
+    const absl::StatusOr<Hasher>& hasher = call.site.Cached<CompiledCache<Hasher>>().Get(name);
     WEIR_RETURN_IF_ERROR(hasher.status());
     out.Clear();
     hasher->AppendDigest(call.operands[0].String(row), out);
@@ -190,7 +198,7 @@ absl::StatusOr<Column> Hash(const Call& call) {
   });
 }
 
-// The size of Java's hashCode.
+// The absolute value of Java's String.hashCode.
 int32_t HashCode(Text text) {
   uint32_t hash = 0;
   ForEachUtf16Unit(text, [&](uint32_t unit) { hash = hash * 31 + unit; });
@@ -239,7 +247,7 @@ absl::StatusOr<Column> DecodeUrls(const Call& call) {
         return false;
       }
     }
-    utf8::AppendMended(bytes.view(), out);
+    utf8::AppendReplacingInvalid(bytes.view(), out);
     return true;
   });
 }
@@ -311,10 +319,10 @@ void AddEncodingFunctions(FunctionTable& table) {
     }
     AddFunction(table, "sha2", {kind, kInt}, kString, Hash).check = CheckInteger<CheckSha2Bits, 1>;
   }
-  AddFunction(table, "encode", {kString, kString}, kBytes, Recode).check =
-      CheckCompiles<Charset, 1>;
-  AddFunction(table, "decode", {kBytes, kString}, kString, Recode).check =
-      CheckCompiles<Charset, 1>;
+  AddFunction(table, "encode", {kString, kString}, kBytes, EncodeText).check =
+      CheckCompiles<NamedEncoding, 1>;
+  AddFunction(table, "decode", {kBytes, kString}, kString, DecodeBytes).check =
+      CheckCompiles<NamedEncoding, 1>;
   AddScalar(table, "ascii",
             [](Text s) -> int32_t { return s.empty() ? 0 : static_cast<int8_t>(s[0]); });
   AddScalar(table, "chr", [](ByteBuffer& out, int64_t code) {

@@ -8,8 +8,9 @@
 #include <simdjson.h>
 
 #include "common/base/text.h"
+#include "common/base/utf8.h"
+#include "common/data/json_string.h"
 #include "common/data/value_text.h"
-#include "expr/utf8.h"
 
 namespace weir::expr {
 namespace {
@@ -41,7 +42,7 @@ bool ReadChildren(json::object object, int depth, std::vector<JsonNode>& nodes) 
   return true;
 }
 
-// simdjson refuses such a number, which is sound JSON all the same.
+// simdjson rejects a number that overflows a double, although it is valid JSON.
 bool IsBeyondDoubles(Text number) {
   return std::isinf(ParseDouble(number).value_or(0)) && absl::ascii_isdigit(number.back());
 }
@@ -95,7 +96,7 @@ struct JsonDocument::State {
 JsonDocument::JsonDocument() : state_(std::make_unique<State>()) {}
 JsonDocument::~JsonDocument() = default;
 
-// Within brackets, a bare scalar is a value like any other.
+// Wraps the text in an array, so that a top-level scalar needs no special case.
 const JsonNode* JsonDocument::Parse(Text text) {
   auto& [parser, padded, nodes] = *state_;
   padded.Clear();
@@ -112,22 +113,6 @@ const JsonNode* JsonDocument::Parse(Text text) {
       document.get_array().get(wrapper) == simdjson::SUCCESS && ReadChildren(wrapper, 1, nodes) &&
       document.current_location().error() == simdjson::OUT_OF_BOUNDS;
   return valid && !nodes.empty() && nodes[0].size == nodes.size() ? nodes.data() : nullptr;
-}
-
-void AppendJsonString(Text text, ByteBuffer& out) {
-  constexpr Text kEscaped = "\"\\\b\f\n\r\t";
-  out.AppendByte('"');
-  for (const char c : text) {
-    if (static_cast<uint8_t>(c) >= ' ' && c != '"' && c != '\\') {
-      out.AppendByte(c);
-    } else if (const size_t known = kEscaped.find(c); known != Text::npos) {
-      out.AppendByte('\\');
-      out.AppendByte("\"\\bfnrt"[known]);
-    } else {
-      out.Append(fmt::format("\\u{:04X}", static_cast<int>(c)));
-    }
-  }
-  out.AppendByte('"');
 }
 
 void AppendJsonScalar(const JsonNode& node, ByteBuffer& out) {
@@ -147,7 +132,7 @@ void AppendJsonScalar(const JsonNode& node, ByteBuffer& out) {
 }
 
 void AppendJson(const JsonNode& node, ByteBuffer& out) {
-  if (node.kind == Kind::kString) return AppendJsonString(node.text, out);
+  if (node.kind == Kind::kString) return AppendJsonString(node.text, JsonEscapes::kJackson, out);
   if (node.is_scalar()) return AppendJsonScalar(node, out);
   const bool object = node.kind == Kind::kObject;
   std::vector<const JsonNode*> children;
@@ -160,7 +145,7 @@ void AppendJson(const JsonNode& node, ByteBuffer& out) {
     const bool last = i + 1 == children.size();
     if (object) {
       if (!last && children[i + 1]->key == children[i]->key) continue;
-      AppendJsonString(children[i]->key, out);
+      AppendJsonString(children[i]->key, JsonEscapes::kJackson, out);
       out.AppendByte(':');
     }
     AppendJson(*children[i], out);

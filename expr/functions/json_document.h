@@ -13,7 +13,7 @@
 
 namespace weir::expr {
 
-// A value in a document. What it contains comes right after it, in one array.
+// A JSON value. The nodes of a document are in one array, in pre-order.
 struct JsonNode {
   enum class Kind : uint8_t { kNull, kBoolean, kNumber, kString, kArray, kObject };
 
@@ -50,8 +50,6 @@ void AppendJson(const JsonNode& node, ByteBuffer& out);
 // As Java prints a scalar: a string has no quotes.
 void AppendJsonScalar(const JsonNode& node, ByteBuffer& out);
 
-void AppendJsonString(std::string_view text, ByteBuffer& out);
-
 // Such as "lax $.users[0].name", "$['first name']" or "$.tags[*]".
 class JsonPath {
  public:
@@ -63,11 +61,12 @@ class JsonPath {
   // False if it has a wildcard, and so stands for an array of all that it finds.
   bool definite() const;
 
-  // Appends to `found`. Returns false if the way ends before the first wildcard.
+  // Appends the matches to `found`. Returns false if a step before the first wildcard matches
+  // nothing.
   bool Find(const JsonNode& root, std::vector<const JsonNode*>& found) const;
 
  private:
-  // With neither, a wildcard.
+  // A wildcard if neither is set.
   struct Step {
     std::optional<std::string> key;
     std::optional<int> index;  // From the end if negative.

@@ -6,12 +6,13 @@
 #include <absl/strings/escaping.h>
 
 #include "common/base/text.h"
+#include "common/base/utf8.h"
+#include "common/data/json_string.h"
 #include "common/data/value_text.h"
 #include "expr/functions/json_document.h"
 #include "expr/kernel.h"
 #include "expr/numbers.h"
 #include "expr/type_rules.h"
-#include "expr/utf8.h"
 
 namespace weir::expr {
 namespace {
@@ -20,7 +21,7 @@ using enum Type::Kind;
 using Arguments = std::span<const Argument>;
 using Text = std::string_view;
 
-// The operands of a call with a path. The value of a DEFAULT comes after its word.
+// The operands of a call with a path. The value of a DEFAULT follows kOnEmpty or kOnError.
 enum PathOperand { kDocument, kPath, kWrapper, kOnEmpty, kOnError = kOnEmpty + 2 };
 
 // Follows each row's path into its document.
@@ -28,8 +29,7 @@ class PathSearch {
  public:
   enum class Outcome { kFound, kEmpty, kError };
 
-  // What a lax path does not find is empty, and what a strict one does not is an error. So is a
-  // JSON null.
+  // Finding nothing, or a JSON null, is kEmpty for a lax path and kError for a strict one.
   Outcome Search(const Call& call, size_t row) {
     found_.clear();
     const absl::StatusOr<JsonPath>& path = paths_.Get(call.operands[kPath].String(row));
@@ -95,7 +95,7 @@ Fit AppendScalar(const JsonNode& node, ByteBuffer& text, Column& out) {
 
 absl::StatusOr<Column> Value(const Call& call) {
   if (OperandBytes(call.Without(kOnEmpty)) > kMaxTextBytes) return TooMuchText();
-  auto& search = call.site.Kept<PathSearch>();
+  auto& search = call.site.Cached<PathSearch>();
   Column out(call.result);
   ByteBuffer text;
   for (size_t row = 0; row < call.rows; ++row) {
@@ -124,7 +124,7 @@ absl::StatusOr<Column> Value(const Call& call) {
 }
 
 absl::StatusOr<Column> Exists(const Call& call) {
-  auto& search = call.site.Kept<PathSearch>();
+  auto& search = call.site.Cached<PathSearch>();
   return ForRows(call.With(kWrapper), [&](size_t row) -> absl::StatusOr<std::optional<bool>> {
     const Outcome outcome = search.Search(call, row);
     const Text word = call.operands[kOnError].String(row);
@@ -179,7 +179,7 @@ Outcome AppendFound(PathSearch& search, Text wrapper, ByteBuffer& text, Column& 
 }
 
 absl::StatusOr<Column> Query(const Call& call) {
-  auto& search = call.site.Kept<PathSearch>();
+  auto& search = call.site.Cached<PathSearch>();
   Column out(call.result);
   ByteBuffer text;
   for (size_t row = 0; row < call.rows; ++row) {
@@ -208,14 +208,14 @@ absl::StatusOr<Column> Query(const Call& call) {
 // Keys, and their values as JSON.
 using Members = std::vector<std::pair<Text, Text>>;
 
-// In the order of the keys. Of equal ones the last counts.
+// Sorts by key. Of duplicate keys, the last wins.
 void AppendObject(Members& members, ByteBuffer& out) {
   std::ranges::stable_sort(members, {}, &Members::value_type::first);
   out.AppendByte('{');
   for (size_t i = 0; i < members.size(); ++i) {
     const bool last = i + 1 == members.size();
     if (!last && members[i + 1].first == members[i].first) continue;
-    AppendJsonString(members[i].first, out);
+    AppendJsonString(members[i].first, JsonEscapes::kJackson, out);
     out.AppendByte(':');
     out.Append(members[i].second);
     if (!last) out.AppendByte(',');
@@ -245,9 +245,10 @@ void AppendAsJson(Cell value, ByteBuffer& out) {
   const auto& [column, row] = value;
   const Type& type = column->type();
   if (value.IsNull()) return out.Append("null");
-  if (type == kString) return AppendJsonString(column->String(row), out);
+  if (type == kString) return AppendJsonString(column->String(row), JsonEscapes::kJackson, out);
   if (type == kBytes) {
-    return AppendJsonString(absl::Base64Escape(std::string(column->String(row))), out);
+    return AppendJsonString(absl::Base64Escape(std::string(column->String(row))),
+                            JsonEscapes::kJackson, out);
   }
   if (type.kind() == kRow || type.kind() == kMap) return AppendAsObject(value, out);
   if (type.kind() == kArray) {
@@ -307,7 +308,7 @@ absl::StatusOr<Column> Normalize(const Call& call) {
   ByteBuffer out;
   return MapRows<Text>(call, [&](Text text) -> absl::StatusOr<std::optional<Text>> {
     if (utf8::Trimmed(text).empty()) return std::optional<Text>();
-    const JsonNode* root = call.site.Kept<JsonDocument>().Parse(text);
+    const JsonNode* root = call.site.Cached<JsonDocument>().Parse(text);
     if (root == nullptr) return Invalid("'{}' is not JSON", Excerpt(text));
     out.Clear();
     AppendJson(*root, out);
@@ -320,7 +321,7 @@ absl::StatusOr<Column> IsJson(const Call& call) {
   const Text name = call.site.function->name;
   ResultWriter out(call);
   for (size_t row = 0; row < call.rows; ++row) {
-    const JsonNode* root = call.site.Kept<JsonDocument>().Parse(call.operands[0].String(row));
+    const JsonNode* root = call.site.Cached<JsonDocument>().Parse(call.operands[0].String(row));
     const auto shape = [&] {
       return root->is_scalar()                      ? "scalar"
              : root->kind == JsonNode::Kind::kArray ? "array"
@@ -334,7 +335,7 @@ absl::StatusOr<Column> IsJson(const Call& call) {
 // Unlike the others, this escapes / and all that is not ASCII.
 void Quote(ByteBuffer& out, Text text) {
   ByteBuffer quoted;
-  AppendJsonString(text, quoted);
+  AppendJsonString(text, JsonEscapes::kJackson, quoted);
   for (Text rest = quoted.view(); !rest.empty();) {
     const char32_t code = utf8::TakeCode(rest);
     if (code == '/') out.AppendByte('\\');
@@ -349,7 +350,7 @@ void Quote(ByteBuffer& out, Text text) {
 
 absl::StatusOr<Column> Unquote(const Call& call) {
   return MapRows<Text>(call, [&](Text text) {
-    const JsonNode* root = call.site.Kept<JsonDocument>().Parse(text);
+    const JsonNode* root = call.site.Cached<JsonDocument>().Parse(text);
     return root != nullptr && text.starts_with('"') && text.ends_with('"') ? root->text : text;
   });
 }

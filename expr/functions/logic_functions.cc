@@ -124,7 +124,7 @@ absl::StatusOr<Column> ByType(const Call& call) {
 template <typename Order>
 constexpr Kernel kCompare = ByType<Compare<int64_t, Order>, Compare<double, Order>,
                                    Compare<Text, Order>, CompareOthers<Order>>;
-// As cells, doubles have the order that MIN and MAX go by, in which NaN is the greatest.
+// Doubles are compared as cells, where NaN is the greatest, as in MIN and MAX.
 template <typename Order>
 constexpr Kernel kExtreme = ByType<Extreme<int64_t, Order>, Extreme<Cell, Order>,
                                    Extreme<Text, Order>, Extreme<Cell, Order>>;
@@ -134,7 +134,7 @@ bool Comparable(std::span<const Argument> /*arguments*/, Overload& overload) {
   return !Involves(overload.parameters[0], Type::kMap);
 }
 
-// For two decimals that no one type holds.
+// For two decimals that have no common type.
 template <typename Order>
 void AddDecimalComparison(FunctionTable& table, std::string_view name) {
   const Kernel kernel = [](const Call& call) {

@@ -21,7 +21,7 @@ using Arguments = std::span<const Argument>;
 
 enum class Rounding { kHalfAwayFromZero, kTowardZero };
 
-// Rounds the digits that a person sees, so that 1.005 becomes 1.01.
+// Rounds the shortest decimal text of the value, so that 1.005 becomes 1.01.
 double Round(double value, int32_t places, Rounding rounding) {
   if (!std::isfinite(value)) return value;
   const DecimalDigits decimal(value);
@@ -236,7 +236,7 @@ bool DecimalResultType(Arguments /*arguments*/, Overload& overload) {
   return true;
 }
 
-// `Operation` takes the digits, and those of the number one.
+// `Operation` takes the unscaled value, and 1 at the same scale.
 template <typename Operation>
 Function& AddDecimalFunction(FunctionTable& table, std::string_view name, Operation /*stateless*/) {
   return AddFunction(table, name, {kDecimal}, kDecimal, [](const Call& call) {
@@ -281,7 +281,7 @@ void AddDecimalFunctions(FunctionTable& table) {
   AddRounding(table, kDecimal);
 }
 
-// For what takes far longer than a call through a pointer, so that one loop serves them all.
+// These functions cost far more than an indirect call, so they share one loop.
 using Unary = double (*)(double);
 void AddUnary(FunctionTable& table, std::string_view name, Unary function,
               Type::Kind kind = kDouble) {
@@ -369,9 +369,9 @@ class JavaRandom {
   uint64_t state_;
 };
 
-// A constant seed starts one sequence, and any other starts one for each row.
+// A constant seed gives one sequence for all rows. Otherwise each row seeds its own.
 JavaRandom& Generator(const Call& call, bool seeded, size_t row) {
-  auto& generator = call.site.Kept<std::optional<JavaRandom>>();
+  auto& generator = call.site.Cached<std::optional<JavaRandom>>();
   if (!generator || (seeded && !call.operands[0].constant())) {
     generator.emplace(seeded ? call.operands[0].Word(row) : RandomBits());
   }

@@ -35,7 +35,7 @@ absl::StatusOr<Column> WindowEnds(const Call& call) {
   return lists;
 }
 
-// True, or else the failure that its second argument words.
+// Returns true if `holds`, and otherwise fails with the given message.
 absl::StatusOr<bool> Required(bool holds, std::string_view complaint) {
   if (holds) return true;
   return Invalid("{}", complaint);

@@ -10,14 +10,14 @@
 #include <pcre2.h>
 
 #include "common/base/text.h"
-#include "expr/utf8.h"
+#include "common/base/utf8.h"
 
 namespace weir::expr {
 namespace {
 
 using Text = std::string_view;
 
-// What the searches in one value may take together.
+// The most steps that all the searches in one value may take.
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 constexpr int64_t kMaxSteps = 10'000;  // There each step is traced.
 constexpr int64_t kLongTextBytes = 0;
@@ -125,9 +125,9 @@ absl::StatusOr<std::string> Translate(Text rest) {
 
 }  // namespace
 
-// PCRE2 counts its steps anew from each place where a match might start, so a long text could
-// multiply them. Each place therefore gets an even share. Only a text in which one needs more is
-// searched by the slower code that counts all steps together.
+// PCRE2 restarts its step count at each start position, so a long text could multiply the limit.
+// Each position therefore gets an equal share of it. Only if one position needs more is the text
+// searched again, by slower code that counts all steps together.
 struct JavaRegex::State {
   int Match(const pcre2_code* by, size_t offset, int64_t steps_from_one_place) {
     pcre2_match_context* const context = ThreadContext();
@@ -192,7 +192,7 @@ bool JavaRegex::FindFrom(size_t offset) {
   State& state = *state_;
   if (!state.counting) {
     const int64_t bytes = std::ssize(state.text);
-    // As plain a pattern as `(.+)x` passes over the whole text from each place.
+    // Even a simple pattern such as `(.+)x` scans the whole text from each start position.
     const int64_t passes = bytes <= kLongTextBytes ? 4 * bytes : 0;
     const int64_t share = std::max(state.steps_left / (bytes + 1), passes);
     state.groups_set = state.Match(state.code.get(), offset, share);

@@ -24,7 +24,7 @@ class JavaRegex {
   bool Find(std::string_view text);
   bool FindNext();
 
-  // Zero is the whole match. Nullopt for a group that took no part, or that there is not.
+  // Zero is the whole match. Nullopt for a group that did not match, or does not exist.
   std::optional<std::string_view> Group(int64_t index) const;
   int group_count() const;
 

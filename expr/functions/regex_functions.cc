@@ -4,9 +4,9 @@
 
 #include <absl/strings/ascii.h>
 
+#include "common/base/utf8.h"
 #include "expr/functions/regex.h"
 #include "expr/kernel.h"
-#include "expr/utf8.h"
 
 namespace weir::expr {
 namespace {
@@ -20,7 +20,7 @@ using Regexes = CompiledCache<JavaRegex>;
 template <typename Result>
 absl::StatusOr<Column> Search(const Call& call, auto function,
                               std::optional<Result> if_malformed = std::nullopt) {
-  auto& regexes = call.site.Kept<Regexes>();
+  auto& regexes = call.site.Cached<Regexes>();
   return ForRows(call, [&](size_t row) -> absl::StatusOr<std::optional<Result>> {
     absl::StatusOr<JavaRegex>& regex = regexes.Get(call.operands[1].String(row));
     if (!regex.ok()) return if_malformed;
@@ -71,7 +71,7 @@ absl::StatusOr<Column> ReplaceMatches(const Call& call) {
     constexpr size_t kShortBytes = 64 << 10;
     size_t bytes = 0;
     if (text.size() * replacement.size() < kShortBytes) return bytes;
-    absl::StatusOr<JavaRegex>& regex = call.site.Kept<Regexes>().Get(pattern);
+    absl::StatusOr<JavaRegex>& regex = call.site.Cached<Regexes>().Get(pattern);
     for (bool found = regex.ok() && regex->Find(text); found; found = regex->FindNext()) {
       bytes += replacement.size();
     }
@@ -97,7 +97,8 @@ absl::StatusOr<Column> ExtractAll(const Call& call) {
   Column lists(call.result);
   Column& elements = lists.mutable_elements();
   for (size_t row = 0; row < call.rows; ++row) {
-    absl::StatusOr<JavaRegex>& regex = call.site.Kept<Regexes>().Get(call.operands[1].String(row));
+    absl::StatusOr<JavaRegex>& regex =
+        call.site.Cached<Regexes>().Get(call.operands[1].String(row));
     const int64_t index = call.operands.size() > 2 ? call.operands[2].Word(row) : 1;
     if (HasNull(call, row) || !regex.ok() || index < 0 || index > regex->group_count()) {
       lists.AppendNull();
@@ -138,7 +139,7 @@ absl::Status SplitEntries(Text text, JavaRegex& between, JavaRegex& within,
 }
 
 absl::StatusOr<Column> StringToMap(const Call& call) {
-  auto& [outer, inner] = call.site.Kept<std::pair<Regexes, Regexes>>();
+  auto& [outer, inner] = call.site.Cached<std::pair<Regexes, Regexes>>();
   const bool given = call.operands.size() > 1;
   Column maps(call.result);
   const std::span<Column> fields = maps.mutable_elements().mutable_fields();
@@ -200,7 +201,7 @@ absl::StatusOr<Column> Similar(const Call& call) {
       AppendSimilar(call.operands[1].String(row),
                     call.operands.size() > 2 ? call.operands[2].String(row) : "", pattern);
     }
-    absl::StatusOr<JavaRegex>& regex = call.site.Kept<Regexes>().Get(pattern.view());
+    absl::StatusOr<JavaRegex>& regex = call.site.Cached<Regexes>().Get(pattern.view());
     WEIR_RETURN_IF_ERROR(regex.status());
     const bool found = regex->Find(call.operands[0].String(row));
     WEIR_RETURN_IF_ERROR(regex->status());

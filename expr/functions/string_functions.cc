@@ -9,9 +9,9 @@
 
 #include "common/base/check.h"
 #include "common/base/text.h"
+#include "common/base/utf8.h"
 #include "common/data/value_text.h"
 #include "expr/kernel.h"
-#include "expr/utf8.h"
 
 namespace weir::expr {
 namespace {
@@ -28,8 +28,7 @@ std::optional<Text> Substring(Text text, int64_t start, int64_t length) {
   return skipped < 0 ? Text() : Left(Skip(text, skipped), length);
 }
 
-// As text.find(sought). A separator is mostly one byte and near, where a call would cost more than
-// the search.
+// Like text.find(sought), but faster for the usual separator: one byte, found soon.
 size_t FindNear(Text text, Text sought) {
   if (sought.size() != 1) return text.find(sought);
   constexpr uint64_t kOnes = 0x0101010101010101;
@@ -328,7 +327,7 @@ absl::StatusOr<Column> ConcatWithSeparator(const Call& call) {
   return out.Finish();
 }
 
-// Only the latest % is ever tried again, so the time is at most the product of the two lengths.
+// Backtracks only to the latest %, so the time is at most the product of the two lengths.
 bool Like(Text text, Text pattern, Text escape) {
   std::optional<Text> retry_pattern;
   Text retry_text;

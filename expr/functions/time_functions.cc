@@ -28,7 +28,7 @@ constexpr std::array<TimeUnit, 9> kUnits = {{{"millisecond", 1},
                                              {"quarter", 0, 3},
                                              {"year", 0, 12}}};
 
-// Only a plug-in can make a time that this changes.
+// Clamps a time to the calendar's range. Only a plug-in can produce one outside it.
 WallTime Bounded(WallTime time) {
   return {std::clamp(time.ms, -kFurthestMs, kFurthestMs), time.nanos};
 }
@@ -73,7 +73,7 @@ constexpr std::array<TimeField, 19> kFields = {{
     {"millennium", [](WallTime t) { return (DateOf(t).year + 999) / 1000; }},
 }};
 
-// Keeps the day of the month if there is one such, and else takes the last.
+// Keeps the day of the month, or takes the last day of a shorter month.
 WallTime AddMonths(WallTime time, int64_t months) {
   CivilDate date = DateOf(time);
   date.month += months;
@@ -239,8 +239,7 @@ std::optional<Int128> EpochNanos(const Operand& numbers, size_t row, int digits)
   return std::isfinite(number) ? DoubleToDecimal(number, 9 - digits) : std::nullopt;
 }
 
-// Whole seconds or milliseconds are by far the commonest, and need no decimal digits. None unless
-// all rows are such.
+// A fast path for whole seconds or milliseconds. Returns nullopt unless it applies to every row.
 std::optional<Column> FromWholeEpochs(const Call& call) {
   const Operand& numbers = call.operands[0];
   const Operand* const precision = call.operands.size() > 1 ? &call.operands[1] : nullptr;
@@ -316,7 +315,7 @@ void AddClocks(FunctionTable& table) {
                                    {"unix_timestamp", kBigint}}) {
     Function& clock = AddFunction(table, name, {}, kind, Now);
     clock.deterministic = false;
-    if (kind != kTimestampLtz) clock.zoning = Function::Zoning::kAlways;
+    if (kind != kTimestampLtz) clock.time_zone_use = Function::TimeZoneUse::kAlways;
   }
 }
 
@@ -338,19 +337,20 @@ std::optional<TimeUnit> FindTimeUnit(std::string_view name) {
 }
 
 void AddTimeFunctions(FunctionTable& table) {
-  constexpr auto kZoned = Function::Zoning::kForInstants;
+  constexpr auto kZoned = Function::TimeZoneUse::kForInstants;
   for (const Type::Kind kind : kTemporalKinds) {
-    AddFunction(table, "extract", {kString, kind}, kBigint, Extract).zoning = kZoned;
-    AddFunction(table, "floor to", {kString, kind}, kind, RoundTo<Floor>).zoning = kZoned;
-    AddFunction(table, "ceil to", {kString, kind}, kind, RoundTo<Ceil>).zoning = kZoned;
+    AddFunction(table, "extract", {kString, kind}, kBigint, Extract).time_zone_use = kZoned;
+    AddFunction(table, "floor to", {kString, kind}, kind, RoundTo<Floor>).time_zone_use = kZoned;
+    AddFunction(table, "ceil to", {kString, kind}, kind, RoundTo<Ceil>).time_zone_use = kZoned;
     Function& add = AddFunction(table, "timestampadd", {kString, kBigint, kind}, kind, AddUnits);
     add.rule = kind == kDate ? AddsWholeDays : nullptr;
-    add.zoning = kZoned;
+    add.time_zone_use = kZoned;
     for (const Type::Kind interval : {kInterval, kMonths}) {
-      const auto zoning = interval == kMonths ? kZoned : Function::Zoning::kNever;
-      AddFunction(table, "+", {kind, interval}, kind, AddInterval<1>).zoning = zoning;
-      AddFunction(table, "+", {interval, kind}, kind, AddInterval<1>).zoning = zoning;
-      AddFunction(table, "-", {kind, interval}, kind, AddInterval<-1>).zoning = zoning;
+      const auto time_zone_use = interval == kMonths ? kZoned : Function::TimeZoneUse::kNever;
+      AddFunction(table, "+", {kind, interval}, kind, AddInterval<1>).time_zone_use = time_zone_use;
+      AddFunction(table, "+", {interval, kind}, kind, AddInterval<1>).time_zone_use = time_zone_use;
+      AddFunction(table, "-", {kind, interval}, kind, AddInterval<-1>).time_zone_use =
+          time_zone_use;
     }
   }
   for (const Type::Kind interval : {kInterval, kMonths}) {
@@ -358,7 +358,7 @@ void AddTimeFunctions(FunctionTable& table) {
   }
   Function& difference =
       AddFunction(table, "timestampdiff", {kString, kAnyType, kAnyType}, kInt, Differences);
-  difference.zoning = kZoned;
+  difference.time_zone_use = kZoned;
   difference.rule = [](std::span<const Argument> /*arguments*/, Overload& overload) {
     return std::ranges::count(kTemporalKinds, overload.parameters[1].kind()) > 0;
   };

@@ -2,13 +2,12 @@
 #include <algorithm>
 
 #include "common/base/text.h"
+#include "common/base/utf8.h"
 #include "common/data/value_text.h"
 #include "common/time/date_pattern.h"
 #include "common/time/timestamp.h"
 #include "expr/kernel.h"
 #include "expr/timeline.h"
-#include "expr/utf8.h"
-#include "expr/written_time.h"
 
 namespace weir::expr {
 namespace {
@@ -53,7 +52,7 @@ struct Caches {
 // one. A pattern that does not compile gives NULL.
 template <typename P>
 absl::StatusOr<Column> WithPattern(const Call& call, auto function) {
-  CompiledCache<P>& patterns = call.site.Kept<Caches<P>>().patterns;
+  CompiledCache<P>& patterns = call.site.Cached<Caches<P>>().patterns;
   return ForRows(call, [&](size_t row) {
     const absl::StatusOr<P>& pattern =
         patterns.Get(call.operands.size() > 1 ? call.operands[1].String(row) : kDefaultPattern);
@@ -74,27 +73,20 @@ Checked<Text> Formatted(const DatePattern& pattern, WallTime instant, const absl
   return {out.view(), true};
 }
 
-std::optional<WrittenTime> ReadBy(const DatePattern& pattern, Text text) {
-  const std::optional<PatternTime> read = pattern.Parse(text);
-  if (!read) return std::nullopt;
-  return WrittenTime{{read->seconds * 1000 + read->nanos / 1'000'000, read->nanos % 1'000'000},
-                     read->offset_seconds};
-}
-
 // Unlike a cast, SimpleDateFormat takes the later of a time that the zone repeats.
-int64_t LaterInstantMs(const WrittenTime& written, const absl::TimeZone& zone) {
-  if (written.offset_seconds) return written.InstantIn(zone).ms;
+int64_t LaterInstantMs(const TimestampParts& written, const absl::TimeZone& zone) {
+  if (written.offset_seconds) return written.InstantMs(zone);
   const absl::TimeZone::TimeInfo instants =
-      zone.At(absl::CivilSecond() + FloorDiv(written.time.ms, 1000));
+      zone.At(absl::CivilSecond() + FloorDiv(written.wall_ms, 1000));
   return absl::ToUnixMillis(std::max(instants.pre, instants.post)) +
-         FloorMod(written.time.ms, 1000);
+         FloorMod(written.wall_ms, 1000);
 }
 
 // Reads a date with a time as a cast does, or else the start of `text` by the default pattern.
-std::optional<WrittenTime> ParseDefault(Text text) {
+std::optional<TimestampParts> ParseDefault(Text text) {
   static const DatePattern kPattern = *DatePattern::Compile(kDefaultPattern, kSimple);
-  const std::optional<WrittenTime> written = WrittenTime::Parse(text);
-  return written && written->separator != 0 ? written : ReadBy(kPattern, text);
+  const std::optional<TimestampParts> written = ParseCastTimestamp(text);
+  return written && written->separator != 0 ? written : kPattern.Parse(text);
 }
 
 absl::StatusOr<Column> FormatTimestamps(const Call& call) {
@@ -107,9 +99,10 @@ absl::StatusOr<Column> FormatTimestamps(const Call& call) {
       return Formatted(pattern, line.Read(call.operands[0].Word(row)), call.site.zone, text);
     });
   }
-  // The pattern shows no fraction, and a stream's rows are mostly of the same second as the last.
+  // The pattern has no fraction, and consecutive rows are often in the same second, so reuse the
+  // text.
   const absl::StatusOr<Writing>& pattern =
-      call.site.Kept<Caches<Writing>>().patterns.Get(patterns.String(0));
+      call.site.Cached<Caches<Writing>>().patterns.Get(patterns.String(0));
   std::optional<int64_t> second;
   std::optional<Checked<Text>> shown;
   return MapRows<int64_t>(call, [&](int64_t value) {
@@ -125,10 +118,10 @@ absl::StatusOr<Column> FormatTimestamps(const Call& call) {
 absl::StatusOr<Column> Reformat(const Call& call) {
   ByteBuffer text;
   return WithPattern<SimpleWriting>(call, [&](size_t row, const DatePattern& pattern) {
-    const std::optional<WrittenTime> written = ParseDefault(call.operands[0].String(row));
+    const std::optional<TimestampParts> written = ParseDefault(call.operands[0].String(row));
     if (!written) return std::optional<Checked<Text>>();
     return std::optional(
-        Formatted(pattern, written->OnClockOf(call.site.zone), absl::UTCTimeZone(), text));
+        Formatted(pattern, written->LocalTimeIn(call.site.zone), absl::UTCTimeZone(), text));
   });
 }
 
@@ -144,25 +137,25 @@ absl::StatusOr<Column> FromUnixTime(const Call& call) {
 absl::StatusOr<Column> ToUnixTime(const Call& call) {
   return WithPattern<SimpleReading>(call, [&](size_t row, const DatePattern& pattern) {
     const Text text = call.operands[0].String(row);
-    const std::optional<WrittenTime> written =
-        call.operands.size() == 1 ? ParseDefault(text) : ReadBy(pattern, text);
+    const std::optional<TimestampParts> written =
+        call.operands.size() == 1 ? ParseDefault(text) : pattern.Parse(text);
     return written ? std::optional(FloorDiv(LaterInstantMs(*written, call.site.zone), 1000))
                    : std::nullopt;
   });
 }
 
 absl::StatusOr<Column> ToDate(const Call& call) {
-  const auto day_of = [&](const std::optional<WrittenTime>& written) {
-    return written ? std::optional(written->OnClockOf(call.site.zone).days()) : std::nullopt;
+  const auto day_of = [&](const std::optional<TimestampParts>& written) {
+    return written ? std::optional(written->LocalTimeIn(call.site.zone).days()) : std::nullopt;
   };
   if (call.operands.size() == 1) {
     return MapRows<Text>(call, [&](Text text) {
-      const std::optional<int64_t> day = day_of(WrittenTime::Parse(text));
+      const std::optional<int64_t> day = day_of(ParseCastTimestamp(text));
       return day ? day : ParseDate(text, TimeSpelling::kLenient);
     });
   }
   return WithPattern<SimpleReading>(call, [&](size_t row, const DatePattern& pattern) {
-    return day_of(ReadBy(pattern, call.operands[0].String(row)));
+    return day_of(pattern.Parse(call.operands[0].String(row)));
   });
 }
 
@@ -175,46 +168,46 @@ bool PutsDayBeforeMonth(Text pattern) {
 // an offset is in the zone that a third operand names, or else in UTC.
 absl::StatusOr<Column> ToTimestamp(const Call& call) {
   using Result = std::optional<Checked<int64_t>>;
-  CompiledCache<NamedZone>& zones = call.site.Kept<Caches<Reading>>().zones;
+  CompiledCache<NamedZone>& zones = call.site.Cached<Caches<Reading>>().zones;
   const Timeline line(call.result);
   const bool instant = call.result.kind() == kTimestampLtz;
   const auto read = [&](size_t row, const DatePattern& pattern) -> absl::StatusOr<Result> {
     const Text text = call.operands[0].String(row);
-    std::optional<WrittenTime> written;
-    if (call.operands.size() > 1) written = ReadBy(pattern, text);
+    std::optional<TimestampParts> written;
+    if (call.operands.size() > 1) written = pattern.Parse(text);
     if (!written &&
         (call.operands.size() == 1 || !PutsDayBeforeMonth(call.operands[1].String(row)))) {
-      written = WrittenTime::Parse(utf8::Trimmed(text));
+      written = ParseCastTimestamp(utf8::Trimmed(text));
     }
     if (!written || (!instant && written->is_local_iso())) return Result();
     NamedZone named{call.site.zone};
     if (call.operands.size() > 2) {
       WEIR_ASSIGN_OR_RETURN(named, zones.Get(call.operands[2].String(row)));
     }
-    return Result(line.Make(
-        line.Truncate(instant ? written->InstantIn(named.zone) : written->OnClockOf(named.zone))));
+    return Result(line.Make(line.Truncate(instant ? written->InstantIn(named.zone)
+                                                  : written->LocalTimeIn(named.zone))));
   };
   return WithPattern<Reading>(call, read);
 }
 
-// The result has 3 digits, as in Flink. A literal is read before any cast could ask for more, so
-// it keeps all that it has.
+// The result has 3 digits, as in Flink. A literal argument is folded before an enclosing cast could
+// ask for more digits, so its result keeps all the digits that it has.
 template <Type::Kind kKind>
 bool KeepsLiteralDigits(std::span<const Argument> arguments, Overload& overload) {
   return GivesTimestamp(kKind, FractionDigitsIn(arguments[0].text.value_or("")), overload);
 }
 
 absl::StatusOr<Column> ConvertZone(const Call& call) {
-  auto& zones = call.site.Kept<CompiledCache<NamedZone>>();
+  auto& zones = call.site.Cached<CompiledCache<NamedZone>>();
   ByteBuffer out;
   return MapRows<Text, Text, Text>(
       call, [&](Text text, Text from_name, Text to_name) -> absl::StatusOr<std::optional<Text>> {
-        const std::optional<WrittenTime> written = ParseDefault(text);
+        const std::optional<TimestampParts> written = ParseDefault(text);
         if (!written) return std::optional<Text>();
         WEIR_ASSIGN_OR_RETURN(const NamedZone from, zones.Get(from_name));
         WEIR_ASSIGN_OR_RETURN(const NamedZone to, zones.Get(to_name));
         const WallTime time{ToWallClock(LaterInstantMs(*written, from.zone), to.zone),
-                            written->time.nanos};
+                            written->ns_in_ms};
         out.Clear();
         AppendDateTime(time.ms, kTimestamp, TimeSpelling::kSql, 0, out);
         if (time.nanos_of_second() != 0) {
@@ -228,18 +221,18 @@ absl::StatusOr<Column> ConvertZone(const Call& call) {
 }  // namespace
 
 void AddTimeTextFunctions(FunctionTable& table) {
-  using Zoning = Function::Zoning;
+  using TimeZoneUse = Function::TimeZoneUse;
   const auto add = [&](Text name, Type::Kind first, Type::Kind result, Kernel kernel,
                        decltype(Function::check) check,
-                       Zoning zoning = Zoning::kAlways) -> Function& {
+                       TimeZoneUse time_zone_use = TimeZoneUse::kAlways) -> Function& {
     Function& function = AddFunction(table, name, {first, kString}, result, kernel);
     function.check = check;
-    function.zoning = zoning;
+    function.time_zone_use = time_zone_use;
     return function;
   };
   for (const Type::Kind kind : {kTimestampLtz, kTimestamp, kDate}) {
     add("date_format", kind, kString, FormatTimestamps, CheckCompiles<Writing, 1>,
-        Zoning::kForInstants);
+        TimeZoneUse::kForInstants);
   }
   add("date_format", kString, kString, Reformat, CheckCompiles<SimpleWriting, 1>);
   add("from_unixtime", kBigint, kString, FromUnixTime, CheckCompiles<SimpleWriting, 1>);

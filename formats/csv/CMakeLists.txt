@@ -1,1 +1,1 @@
-weir_module(SOURCES csv.cc csv_format.cc)
+weir_module(SOURCES csv.cc csv_decoder.cc csv_encoder.cc csv_format.cc csv_layout.cc PROTO csv)

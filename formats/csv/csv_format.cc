@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <charconv>
 
+#include "formats/csv/csv.h"
+#include "formats/csv/csv.pb.h"
 #include "formats/format.h"
-#include "formats/lenient_options.h"
 
 namespace weir::formats {
 namespace {
+
+using proto::CsvOptions;
 
 constexpr OptionKey kCsvOptions[] = {
     {"field-delimiter", "delimiter"},
@@ -48,14 +51,18 @@ void ReadFlinkOptions(const FormatUse& use, proto::TableFormat& table) {
   if (options["disable-quote-character"].Flag()) {
     quote.Forbid("does not go with disable-quote-character");
   } else {
-    table.set_quote(ReadCharacter(quote, "\""));
+    table.SetExtension(CsvOptions::quote, ReadCharacter(quote, "\""));
   }
-  table.set_escape(ReadCharacter(options["escape-character"], ""));
-  if (table.escape() == table.quote()) table.clear_escape();  // A doubled quote is one anyway.
-  table.set_element_delimiter(ReadCharacter(options["array-element-delimiter"], ";"));
-  table.set_comments(options["allow-comments"].Flag());
+  const std::string escape = ReadCharacter(options["escape-character"], "");
+  // The quote needs no setting as an escape: a doubled quote always stands for one.
+  if (escape != table.GetExtension(CsvOptions::quote))
+    table.SetExtension(CsvOptions::escape, escape);
+  table.SetExtension(CsvOptions::element_delimiter,
+                     ReadCharacter(options["array-element-delimiter"], ";"));
+  table.SetExtension(CsvOptions::comments, options["allow-comments"].Flag());
   table.set_ignore_parse_errors(options["ignore-parse-errors"].Flag());
-  if (const Setting null = options["null-literal"]) table.set_null_literal(null.Text());
+  if (const Setting null = options["null-literal"])
+    table.SetExtension(CsvOptions::null_literal, null.Text());
   // By default Flink writes 1E+1 to a file, and 10.00 to a message.
   table.set_plain_decimals(!options["write-bigdecimal-in-scientific-notation"].Flag(use.in_files));
 }
@@ -78,9 +85,8 @@ class CsvFormat final : public Format {
     }
     ReadLenientOptions(use.options, spec);
     if (spec.has_table()) ReadFlinkOptions(use, *spec.mutable_table());
-    const std::string reserved =
-        spec.has_table() ? spec.table().quote() + spec.table().escape() : "\"";
-    if (spec.delimiter().find_first_of(reserved) == 0) {
+    if (const CsvLayout layout(spec);
+        layout.delimiter == layout.quote || layout.delimiter == layout.escape) {
       delimiter.Refuse("the field delimiter cannot also be the quote or the escape character");
     }
   }
@@ -89,6 +95,15 @@ class CsvFormat final : public Format {
     if (type.kind() == Type::kArray) return !type.element().is_nested();
     if (type.kind() != Type::kRow) return !type.is_nested();
     return std::ranges::none_of(type.fields(), &Type::is_nested, &Field::type);
+  }
+
+  absl::StatusOr<std::unique_ptr<Decoder>> NewDecoder(const DecoderSpec& spec) const override {
+    return NewCsvDecoder(spec);
+  }
+
+  std::unique_ptr<Encoder> NewEncoder(const proto::Format& spec,
+                                      const Schema& schema) const override {
+    return NewCsvEncoder(spec, schema);
   }
 };
 

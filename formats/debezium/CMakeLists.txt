@@ -1,1 +1,1 @@
-weir_module(SOURCES debezium.cc debezium_format.cc)
+weir_module(SOURCES debezium_decoder.cc debezium_format.cc PROTO debezium)

@@ -3,8 +3,10 @@ weir_module(
     connect_envelope.cc
     connect_schema.cc
     connect_values.cc
+    json_decoder.cc
     json_fields.cc
     json_format.cc
+    json_layout.cc
     json_parser.cc
     json_shapes.cc
     json_walker.cc

@@ -29,12 +29,14 @@ bool TakeToken(std::string_view& text, std::string_view prefix) {
 
 class ConnectEnvelope::Impl {
  public:
-  Impl(std::span<const JsonTarget> targets, Schema schema, const JsonNaming& naming)
-      : root_(JsonField::RootOf(targets)), schema_(std::move(schema)) {
+  Impl(std::span<const WantedColumn> wanted, const JsonNaming& naming)
+      : root_(JsonField::RootOf(wanted)) {
+    for (const WantedColumn& column : wanted) schema_.push_back(column.field);
     std::vector<std::string> names = naming.declared;
     for (const JsonField& field : root_.children) names.push_back(field.name);
     const bool names_envelope = std::ranges::any_of(names, IsEnvelopeField);
-    // Debezium's metadata `schema` is the one field of the envelope that is read with the payload.
+    // A change event's metadata `schema` is the one field of the envelope that is read with the
+    // payload.
     keeps_schema_ =
         naming.images > 0 && std::ranges::count(root_.children, "schema", &JsonField::name) > 0;
     is_declared_ = naming.images == 0 && names_envelope;
@@ -69,7 +71,8 @@ class ConnectEnvelope::Impl {
     std::optional<Respelling> respelling;
   };
 
-  // A schema is several times as long as its payload. One that Connect repeats is not parsed again.
+  // A schema is several times as long as its payload. So a known one is matched as text, not
+  // parsed.
   const Known* FindByPrefix(std::string_view record, std::string_view& payload) const {
     if (is_declared_ || !TakeToken(record, R"({"schema":)") || !record.ends_with('}'))
       return nullptr;
@@ -115,7 +118,7 @@ class ConnectEnvelope::Impl {
     return known;
   }
 
-  // A payload that is not JSON is left for the parser to judge.
+  // A payload that is not JSON is left for the parser to reject.
   std::string_view Respelled(std::string_view payload, const Respelling& respelling) {
     const Record whole{payload};
     Value value;
@@ -157,9 +160,9 @@ class ConnectEnvelope::Impl {
   }
 
   const JsonField root_;
-  const Schema schema_;
-  std::vector<std::string> other_names_;  // Those declared, besides `schema` and `payload`.
-  bool is_declared_ = false;              // One of those two is.
+  Schema schema_;
+  std::vector<std::string> other_names_;  // The declared fields, besides `schema` and `payload`.
+  bool is_declared_ = false;              // `schema` or `payload` is a declared field.
   bool keeps_schema_ = false;
 
   std::deque<Known> known_;  // The latest first.
@@ -170,9 +173,8 @@ class ConnectEnvelope::Impl {
   std::string with_schema_;
 };
 
-ConnectEnvelope::ConnectEnvelope(std::span<const JsonTarget> targets, const Schema& schema,
-                                 const JsonNaming& naming)
-    : impl_(std::make_unique<Impl>(targets, schema, naming)),
+ConnectEnvelope::ConnectEnvelope(std::span<const WantedColumn> wanted, const JsonNaming& naming)
+    : impl_(std::make_unique<Impl>(wanted, naming)),
       expected_(naming.images > 0 || (impl_->is_declared() && impl_->has_other_names())) {}
 
 ConnectEnvelope::~ConnectEnvelope() = default;

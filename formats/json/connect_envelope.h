@@ -5,7 +5,6 @@
 #include <span>
 #include <string_view>
 
-#include "common/data/type.h"
 #include "formats/json/json_fields.h"
 
 namespace weir::formats {
@@ -15,16 +14,14 @@ namespace weir::formats {
 //   {"schema": {"type": "struct", "fields": [...]}, "payload": {"id": 1, "price": "BNI="}}
 //
 // The payload comes out as plain JSON, {"id": 1, "price": 12.34}: where the schema says that a
-// field is a decimal or a time, and its column is one too, the value is respelled as any reader
-// takes it.
+// field is a decimal or a time, and its column is one too, the value is rewritten in its usual
+// spelling.
 //
 // A source that declares `schema` or `payload` means the envelope's own fields. Its records are
 // left as they are, unless the schema lists one of its other fields. Not thread-safe.
 class ConnectEnvelope {
  public:
-  // `targets` is parallel to `schema`.
-  ConnectEnvelope(std::span<const JsonTarget> targets, const Schema& schema,
-                  const JsonNaming& naming);
+  ConnectEnvelope(std::span<const WantedColumn> wanted, const JsonNaming& naming);
   ~ConnectEnvelope();
 
   // Whether the record starts as an envelope does. This is much cheaper than Open.
@@ -33,8 +30,8 @@ class ConnectEnvelope {
   // Whether this is how Connect writes a null key or value.
   static bool HoldsNull(std::string_view record);
 
-  // False while envelopes need not be looked for: there has been none, and the parser would refuse
-  // one for having no declared field.
+  // Whether every record has to be checked for an envelope before it is parsed. That is not needed
+  // until the first one, which the parser refuses because it has no declared field.
   bool expected() const { return expected_; }
 
   // The payload, which lasts until the next call. Absent unless `record` is an envelope.

@@ -12,7 +12,7 @@
 namespace weir::formats {
 namespace {
 
-// Looking inside one that is absent gives another that is absent.
+// A node may be absent. Looking inside an absent node gives another absent one.
 using SchemaNode = simdjson::simdjson_result<simdjson::dom::element>;
 
 std::string_view StringAt(const SchemaNode& node, std::string_view key) {
@@ -28,7 +28,7 @@ std::vector<SchemaNode> FieldsOf(const SchemaNode& node) {
   return fields;
 }
 
-// One with exactly the name wins.
+// Finds the item with this name in any case, but prefers an exact match.
 template <typename Named>
 const Named* FindNamed(const std::vector<Named>& all, std::string_view name) {
   auto found = std::ranges::find(all, name, &Named::name);
@@ -39,7 +39,7 @@ const Named* FindNamed(const std::vector<Named>& all, std::string_view name) {
   return found == all.end() ? nullptr : &*found;
 }
 
-// `plan(node, reader)` is asked about each field that one of `readers` is named for.
+// `plan(node, reader)` is called for each field that has the name of one of `readers`.
 template <typename Named, typename Plan>
 std::optional<Respelling> PlanStruct(const SchemaNode& node, const std::vector<Named>& readers,
                                      const Plan& plan) {

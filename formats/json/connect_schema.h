@@ -1,4 +1,4 @@
-// Reads the schema in Kafka Connect's envelope, and holds it against a source's columns.
+// Reads the schema in Kafka Connect's envelope, and matches it with a source's columns.
 #pragma once
 
 #include <cstdint>
@@ -42,7 +42,7 @@ struct ConnectSchema {
   std::optional<Respelling> respelling;  // Absent if the payload can be read as it is.
 };
 
-// `root` leads to `columns`. Absent unless `json` is a schema, or null.
+// `root` is the tree of the fields of `columns`. Absent unless `json` is a schema, or null.
 std::optional<ConnectSchema> ReadConnectSchema(std::string_view json, const JsonField& root,
                                                const Schema& columns);
 

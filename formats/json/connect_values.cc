@@ -131,7 +131,8 @@ std::optional<TimeCount> TimeCountNamed(std::string_view name) {
 absl::StatusOr<TimeCount> InferTimeCount(int64_t count, const Type& column) {
   if (column.kind() == Type::kDate) return TimeCount{};
   if (column.kind() == Type::kTime) {
-    // Microseconds are the default. A number that is a time of day in milliseconds too is in doubt.
+    // Microseconds are the default. A number that is a time of day in milliseconds too is
+    // ambiguous.
     if (count == 0 || (count >= kDayMs && count < kDayMs * 1000)) {
       return TimeCount{TimeCount::Of::kTimeOfDay, 6};
     }

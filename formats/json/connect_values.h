@@ -34,7 +34,7 @@ std::optional<TimeCount> TimeCountNamed(std::string_view name);
 // Fails if the value leaves the unit in doubt.
 absl::StatusOr<TimeCount> InferTimeCount(int64_t count, const Type& column);
 
-// As text that a column of that kind reads. If the count is out of range, none reads the text.
+// The count as text that such a column can read. A count out of range gives text that it cannot.
 std::string SpellTimeCount(int64_t count, TimeCount unit, const Type& column);
 
 // Whether `text`, where Debezium sent no schema, is likely to be a decimal in Base64.

@@ -19,11 +19,10 @@ void MarkSoleColumns(JsonField& node) {
 
 }  // namespace
 
-JsonField JsonField::RootOf(std::span<const JsonTarget> targets) {
+JsonField JsonField::RootOf(std::span<const WantedColumn> columns) {
   JsonField root;
-  for (int column = 0; column < std::ssize(targets); ++column) {
-    const std::vector<std::string>& path = targets[column].path;
-    if (path.empty()) continue;
+  for (int column = 0; column < std::ssize(columns); ++column) {
+    const std::vector<std::string>& path = columns[column].path;
     JsonField* node = &root;
     for (const std::string& name : path) node = &ChildNamed(*node, name);
     node->columns.push_back(column);

@@ -5,39 +5,35 @@
 #include <string>
 #include <vector>
 
+#include "formats/decoder.h"
+
 namespace weir::formats {
 
 inline constexpr int kNoColumn = -1;
 
-// Where a column's value is in a record. No path: the column is not in the payload.
-struct JsonTarget {
-  std::string column_name;
-  std::vector<std::string> path;
-};
-
-// How the names in records are held against those that a source declares.
+// How the field names in records are matched with those that a source declares.
 struct JsonNaming {
-  // The declared fields that may have no target, because the query does not read them.
+  // All declared fields under Flink's rules, including those that the query does not read.
   std::vector<std::string> declared;
 
-  // A name that is not declared stands for one that differs only in case.
+  // A name that is not declared matches a declared one that differs only in case.
   bool any_case = false;
 
-  // The first so many targets are rows that hold the declared fields, as Debezium's before and
-  // after do. With none, the record itself holds them.
+  // For change events: this many of the first columns are rows that hold the declared fields, such
+  // as "before" and "after". A record that is JSON's null is then a tombstone.
   int images = 0;
 };
 
-// A field that leads to columns: its own, or those of the fields inside it.
+// A node in the tree of the fields that columns read.
 struct JsonField {
-  // The record itself, as the field that holds all the others.
-  static JsonField RootOf(std::span<const JsonTarget> targets);
+  // The tree's root stands for the record itself.
+  static JsonField RootOf(std::span<const WantedColumn> columns);
 
   std::string name;
   std::string path;  // "user.id".
   std::vector<int> columns;
   std::vector<JsonField> children;
-  int sole_column = kNoColumn;  // Set if the field is one column's value and nothing more.
+  int sole_column = kNoColumn;  // Set if exactly one column reads it, and it has no children.
 };
 
 }  // namespace weir::formats

@@ -27,7 +27,7 @@ const JsonField* FindChild(std::span<const JsonField> children, std::string_view
   return nullptr;
 }
 
-// Where the one is whose name differs from `name` at most in case, or else the size of `all`.
+// The index of the item with this name in any case, or the size of `all` if there is none.
 template <typename Named>
 size_t FindInAnyCase(std::span<const Named> all, std::string_view name) {
   return std::ranges::find_if(all,
@@ -35,7 +35,7 @@ size_t FindInAnyCase(std::span<const Named> all, std::string_view name) {
          all.begin();
 }
 
-// The entries of a map from `first` on have these names. Of those with one name, keeps the last.
+// `names` are the keys of the map entries from `first` on. Keeps the last entry for each key.
 void DropRepeatedKeys(std::span<const std::string_view> names, size_t first, Column& entries) {
   if (names.size() < 2) return;
   RowList order(names.size());
@@ -55,7 +55,8 @@ void DropRepeatedKeys(std::span<const std::string_view> names, size_t first, Col
 
 class JsonParser::Impl {
  public:
-  Impl(std::vector<JsonTarget> targets, std::span<ValueParser> values, JsonNaming naming);
+  Impl(std::span<const WantedColumn> wanted, std::span<ValueParser> values, const ValueRules& rules,
+       JsonNaming naming);
 
   bool Load(std::span<const Record> records) { return walker_.Load(records); }
   // Flattened, so that the loop over a flat record makes no calls; the rare steps are kept out.
@@ -63,20 +64,20 @@ class JsonParser::Impl {
   bool AppendNested(std::string_view text, int column, Column& out);
 
   const std::string& error() const { return walker_.error(); }
-  std::optional<std::string> NearMiss(int column) const {
-    return filled_by_[column] != 0 ? std::nullopt : unread_.NearestTo(targets_[column]);
+  std::optional<std::string> SimilarField(int column) const {
+    return filled_by_[column] != 0 ? std::nullopt : unread_.NearestTo(wanted_[column]);
   }
   bool changed_case() const { return changed_case_in_ == serial_; }
 
  private:
   using Value = JsonWalker::Value;
 
-  // Tells an object that has a declared field from one that has only others.
-  struct Sightings {
+  // Whether an object has had declared fields, and other fields.
+  struct FieldsSeen {
     bool has_only_others() const { return other && !declared; }
 
     bool declared = false;
-    std::optional<std::string_view> other;  // The one to show.
+    std::optional<std::string_view> other;  // An undeclared field to name in the error.
   };
 
   // From the fields of a record to its columns.
@@ -95,11 +96,9 @@ class JsonParser::Impl {
   bool IsDeclared(std::string_view name) const {
     return std::ranges::count(naming_.declared, name) > 0;
   }
-  void NoteUnread(std::string_view name, Sightings& seen) const;
-  // The value that is all of `text`, while the run in hand stays loaded.
+  void NoteUnread(std::string_view name, FieldsSeen& seen) const;
+  // Parses `text` as one value with a second parser, so that the current run stays loaded.
   [[gnu::noinline]] bool ReadAgain(std::string_view text, int column, Column& out);
-
-  const TableValues* table() const { return values_.empty() ? nullptr : values_.front().table(); }
 
   // The column to append this record's value to.
   Column& Claim(int column);
@@ -115,11 +114,11 @@ class JsonParser::Impl {
     return status.ok() || Fail(column, {status.message().data(), status.message().size()});
   }
 
-  std::vector<JsonTarget> targets_;
-  std::span<ValueParser> values_;
+  const std::span<const WantedColumn> wanted_;
+  const std::span<ValueParser> values_;
+  const ValueRules rules_;
   const JsonNaming naming_;
   const JsonField root_;
-  size_t payload_columns_ = 0;
   JsonWalker walker_;
 
   std::span<Column> columns_;
@@ -127,9 +126,9 @@ class JsonParser::Impl {
   uint64_t serial_ = 0;              // Counts the records begun.
   std::vector<uint64_t> filled_by_;  // For each column, the last record that had its field.
   size_t filled_ = 0;
-  Sightings seen_;                // Kept up only until a column is filled.
-  size_t others_ = 0;             // Counts the fields that are noted there.
-  uint64_t changed_case_in_ = 0;  // The last such record.
+  FieldsSeen seen_;               // Updated only until a column is filled.
+  size_t others_ = 0;             // Counts the unread fields noted in `seen_`.
+  uint64_t changed_case_in_ = 0;  // The last record in which a name matched by ignoring case.
   size_t path_at_ = 0;  // Where in the error the column's name ends. Zero if it names none.
 
   UnreadFields unread_;
@@ -137,15 +136,14 @@ class JsonParser::Impl {
   ByteBuffer respelled_;
 };
 
-JsonParser::Impl::Impl(std::vector<JsonTarget> targets, std::span<ValueParser> values,
-                       JsonNaming naming)
-    : targets_(std::move(targets)),
+JsonParser::Impl::Impl(std::span<const WantedColumn> wanted, std::span<ValueParser> values,
+                       const ValueRules& rules, JsonNaming naming)
+    : wanted_(wanted),
       values_(values),
+      rules_(rules),
       naming_(std::move(naming)),
-      root_(JsonField::RootOf(targets_)),
-      filled_by_(targets_.size()) {
-  for (const JsonTarget& target : targets_) payload_columns_ += target.path.empty() ? 0 : 1;
-}
+      root_(JsonField::RootOf(wanted_)),
+      filled_by_(wanted_.size()) {}
 
 bool JsonParser::Impl::Next(std::span<Column> columns, size_t row) {
   columns_ = columns;
@@ -161,14 +159,14 @@ bool JsonParser::Impl::Next(std::span<Column> columns, size_t row) {
   }
   if (!ReadObject(value, root_, 1) || !walker_.EndRecord()) return false;
   if (filled_ == 0 && seen_.has_only_others() && naming_.images == 0 &&
-      payload_columns_ + naming_.declared.size() > 0) [[unlikely]] {
+      wanted_.size() + naming_.declared.size() > 0) [[unlikely]] {
     return FailUndeclared("the record", *seen_.other);
   }
-  if (filled_ == payload_columns_) return true;
+  if (filled_ == wanted_.size()) return true;
   for (size_t i = 0; i < columns.size(); ++i) {
-    if (filled_by_[i] == serial_ || targets_[i].path.empty()) continue;
-    if (table() != nullptr && table()->requires_fields()) {
-      return FailMissing(static_cast<int>(i), targets_[i].column_name);
+    if (filled_by_[i] == serial_) continue;
+    if (rules_.require_fields) {
+      return FailMissing(static_cast<int>(i), wanted_[i].field.name);
     }
     columns[i].AppendNull();
   }
@@ -225,7 +223,7 @@ const JsonField* JsonParser::Impl::FindOtherChild(const JsonField& node, std::st
   return nullptr;
 }
 
-void JsonParser::Impl::NoteUnread(std::string_view name, Sightings& seen) const {
+void JsonParser::Impl::NoteUnread(std::string_view name, FieldsSeen& seen) const {
   seen.declared =
       seen.declared || std::ranges::any_of(naming_.declared, [&](std::string_view known) {
         return naming_.any_case ? SameButForCase(known, name) : known == name;
@@ -251,7 +249,7 @@ bool JsonParser::Impl::ReadSharedField(Value value, const JsonField& node, int d
   const std::string_view text = walker_.TextOf(token);
   if (node.columns.empty() && !is_object && text != "null") {
     return walker_.Fail(fmt::format("{} looks inside the field {}, but {} is not an object",
-                                    table() != nullptr ? "a metadata column" : "`from`",
+                                    rules_.Say({"a metadata column", "`from`"}),
                                     Printable(node.path), Excerpt(text)));
   }
   return std::ranges::all_of(node.columns,
@@ -293,7 +291,7 @@ bool JsonParser::Impl::ReadNested(Value value, int column, Column& out, int dept
   if (is_array && kind == Type::kArray) return ReadArray(value, column, out, depth + 1);
   if (!is_array && kind == Type::kRow) return ReadRow(value, column, out, depth + 1);
   if (!is_array && kind == Type::kMap) return ReadMap(value, column, out, depth + 1);
-  if (kind == Type::kString && table() != nullptr) {
+  if (kind == Type::kString && !rules_.lenient) {
     respelled_.Clear();
     if (!walker_.Respell(value, depth, respelled_)) return false;
     out.AppendString(respelled_.view());
@@ -301,13 +299,9 @@ bool JsonParser::Impl::ReadNested(Value value, int column, Column& out, int dept
   }
   if (!walker_.Skip(value, depth)) return false;
   const std::string_view text = walker_.TextOf(token);
-  if (table() != nullptr) return Check(column, table()->AppendStructure(text, out));
-  if (kind == Type::kString) {
-    out.AppendString(text);
-    return true;
-  }
-  return Fail(column, fmt::format("{} is not of type {}{}", Excerpt(text), out.type().ToString(),
-                                  is_array ? "" : "; `from` can name a field inside it"));
+  if (kind != Type::kString) return Check(column, values_[column].AppendStructure(text, out));
+  out.AppendString(text);
+  return true;
 }
 
 bool JsonParser::Impl::ReadArray(Value value, int column, Column& out, int depth) {
@@ -327,14 +321,15 @@ bool JsonParser::Impl::ReadRow(Value value, int column, Column& out, int depth) 
   const std::span<Column> fields = out.mutable_fields();
   const size_t row = out.size();
   const bool is_image = column < naming_.images && &out == &columns_[column];
-  Sightings seen;
+  FieldsSeen seen;
   const auto read_field = [&](std::string_view name, Value inner) {
     size_t index = std::ranges::find_if(
                        schema, [&](const Field& field) { return SameBytes(field.name, name); }) -
                    schema.begin();
     if (index == schema.size()) {
       if (naming_.any_case || !seen.declared) index = FindInAnyCase<Field>(schema, name);
-      // Other rows are often declared in part, so there only a name in the wrong case is suspect.
+      // Rows other than images are often declared in part, so only a wrong case counts against
+      // them.
       if (is_image) NoteUnread(name, seen);
       if (index < schema.size()) seen.other = name;
       if (index == schema.size() || !naming_.any_case || fields[index].size() > row ||
@@ -350,14 +345,13 @@ bool JsonParser::Impl::ReadRow(Value value, int column, Column& out, int depth) 
   };
   if (!walker_.ForEachField(value, depth, read_field)) return false;
   if (seen.has_only_others()) [[unlikely]] {
-    return FailUndeclared(is_image ? fmt::format("\"{}\"", targets_[column].column_name)
+    return FailUndeclared(is_image ? fmt::format("\"{}\"", wanted_[column].field.name)
                                    : ContextOf(column) + "the object",
                           *seen.other);
   }
   for (size_t i = 0; i < fields.size(); ++i) {
     if (fields[i].size() > row) continue;
-    if (table() != nullptr && table()->requires_fields())
-      return FailMissing(column, schema[i].name);
+    if (rules_.require_fields) return FailMissing(column, schema[i].name);
     fields[i].AppendNull();
   }
   return true;
@@ -366,7 +360,7 @@ bool JsonParser::Impl::ReadRow(Value value, int column, Column& out, int depth) 
 bool JsonParser::Impl::ReadMap(Value value, int column, Column& out, int depth) {
   Column& entries = out.mutable_elements();
   const size_t first = entries.size();
-  // Names stay where they are until the next run is loaded.
+  // The names stay valid until the next run is loaded.
   std::vector<std::string_view> names;
   const auto read_entry = [&](std::string_view name, Value inner) {
     names.push_back(name);
@@ -381,7 +375,7 @@ bool JsonParser::Impl::ReadMap(Value value, int column, Column& out, int depth) 
 }
 
 bool JsonParser::Impl::ReadAgain(std::string_view text, int column, Column& out) {
-  if (!spare_) spare_ = std::make_unique<Impl>(targets_, values_, JsonNaming());
+  if (!spare_) spare_ = std::make_unique<Impl>(wanted_, values_, rules_, JsonNaming());
   const Record record{text};
   Value value;
   spare_->path_at_ = 0;
@@ -393,7 +387,7 @@ bool JsonParser::Impl::ReadAgain(std::string_view text, int column, Column& out)
 }
 
 std::string JsonParser::Impl::ContextOf(int column) {
-  const std::string context = "column " + Printable(targets_[column].column_name);
+  const std::string context = "column " + Printable(wanted_[column].field.name);
   path_at_ = context.size();
   return context + ": ";
 }
@@ -404,10 +398,10 @@ bool JsonParser::Impl::FailInside(std::string_view step) {
 
 bool JsonParser::Impl::FailUndeclared(std::string_view what, std::string_view other) {
   std::string_view remedy = "names are case-sensitive, and a column's `from` can name any field";
-  const bool is_table = table() != nullptr || !naming_.declared.empty();
-  if (IsAnyWord(other, {"before", "after", "op"}) && is_table && naming_.images == 0) {
-    remedy = "for change events, set the format to 'debezium-json'";
-  } else if (is_table) {
+  if (IsAnyWord(other, {"before", "after", "op"}) && naming_.images == 0) {
+    remedy = rules_.Say({"for change events, set the format to 'debezium-json'",
+                         "for change events, set `format: debezium_json`"});
+  } else if (!rules_.lenient) {
     remedy = "declare the fields with the names, and in the case, that the records have";
   }
   return walker_.Fail(
@@ -423,10 +417,10 @@ bool JsonParser::Impl::FailNoObject() {
   const std::string_view text = walker_.record();
   const bool like_csv = text.find_first_of("[{") == std::string_view::npos &&
                         text.find_first_of(",;\t") != std::string_view::npos;
-  return walker_.Fail(fmt::format("the record is not a JSON object{}",
-                                  !like_csv            ? ""
-                                  : table() != nullptr ? "; for CSV, set the format to 'csv'"
-                                                       : "; for CSV, set `format: csv`"));
+  return walker_.Fail(fmt::format(
+      "the record is not a JSON object{}",
+      like_csv ? rules_.Say({"; for CSV, set the format to 'csv'", "; for CSV, set `format: csv`"})
+               : ""));
 }
 
 bool JsonParser::Impl::FailMissing(int column, std::string_view field) {
@@ -451,9 +445,9 @@ std::string EscapeControlsInStrings(std::string_view text) {
   return escaped;
 }
 
-JsonParser::JsonParser(std::vector<JsonTarget> targets, std::span<ValueParser> values,
-                       JsonNaming naming)
-    : impl_(std::make_unique<Impl>(std::move(targets), values, std::move(naming))) {}
+JsonParser::JsonParser(std::span<const WantedColumn> wanted, std::span<ValueParser> values,
+                       const ValueRules& rules, JsonNaming naming)
+    : impl_(std::make_unique<Impl>(wanted, values, rules, std::move(naming))) {}
 
 JsonParser::~JsonParser() = default;
 
@@ -467,8 +461,8 @@ bool JsonParser::AppendNested(std::string_view text, int column, Column& out) {
 
 const std::string& JsonParser::error() const { return impl_->error(); }
 
-std::optional<std::string> JsonParser::NearMiss(int column) const {
-  return impl_->NearMiss(column);
+std::optional<std::string> JsonParser::SimilarField(int column) const {
+  return impl_->SimilarField(column);
 }
 
 bool JsonParser::changed_case() const { return impl_->changed_case(); }

@@ -9,43 +9,41 @@
 
 #include "common/data/column.h"
 #include "formats/json/json_fields.h"
-#include "formats/record.h"
 #include "formats/value_parser.h"
 
 namespace weir::formats {
 
-// `text` with the control characters in its strings escaped, which Flink does not insist on.
+// `text` with the control characters in its strings escaped, as Flink accepts them unescaped.
 std::string EscapeControlsInStrings(std::string_view text);
 
 // Reads JSON objects into columns. It checks all of a record, also the fields that nobody reads.
-// A missing field is a null, and of two fields with one name the later stands. A record that has
+// A missing field is a null, and of two fields with one name the later wins. A record that has
 // fields, but none that is declared, is refused.
 class JsonParser {
  public:
-  // `values` is parallel to `targets`, and outlives the parser.
-  JsonParser(std::vector<JsonTarget> targets, std::span<ValueParser> values,
-             JsonNaming naming = {});
+  // `values` is parallel to `wanted`, and both outlive the parser.
+  JsonParser(std::span<const WantedColumn> wanted, std::span<ValueParser> values,
+             const ValueRules& rules, JsonNaming naming = {});
   ~JsonParser();
 
   // Indexes a run of records in one pass, which is what makes parsing fast. Next then appends them
   // to `columns` one at a time, as row number `row`, and may leave part of a row if it fails.
   //
-  // Any failure ends the run. Where the run had several records, a broken one may have spoilt
-  // another, so only a failure in a run of one is a verdict on that record.
+  // Any failure ends the run. In a run of several records, a broken one may make another fail.
+  // So a record is known to be bad only if it fails in a run of its own.
   bool Load(std::span<const Record> records);
   bool Next(std::span<Column> columns, size_t row);
 
-  // Appends the array or object that is all of `text` to `out`, as a value of target number
-  // `column`.
+  // Appends the array or object that is all of `text` to `out`, as a value of that column.
   bool AppendNested(std::string_view text, int column, Column& out);
 
   // Why the last call failed.
   const std::string& error() const;
 
-  // For a column that has not been seen: a field that was, and that has a similar name.
-  std::optional<std::string> NearMiss(int column) const;
+  // If no record has had the column's field: a field with a similar name that one did have.
+  std::optional<std::string> SimilarField(int column) const;
 
-  // Whether the last record had a name that was taken for one in another case.
+  // Whether the last record had a name that matched only by ignoring case.
   bool changed_case() const;
 
  private:

@@ -7,14 +7,14 @@
 #include <optional>
 #include <utility>
 
-#include "formats/json/json_text.h"
+#include "common/data/json_string.h"
 #include "formats/numbers.h"
 #include "formats/utf8.h"
 
 namespace weir::formats {
 namespace {
 
-// Beyond this, all is forgotten and learnt afresh.
+// With more steps than this, all shapes are forgotten and learnt again.
 constexpr size_t kMostSteps = 4096;
 constexpr size_t kLongestStepBytes = 1024;
 
@@ -27,7 +27,7 @@ std::string_view FirstAtom(std::string_view text) {
           })};
 }
 
-// False, with nothing taken, unless `rest` starts with a sound escape. Surrogates are left to the
+// False, with nothing taken, unless `rest` starts with a valid escape. Surrogates are left to the
 // parser.
 bool TakeEscape(std::string_view& rest, std::string& out) {
   constexpr std::string_view kNames = "\"\\/nrtbf";
@@ -57,12 +57,12 @@ bool TakeEscape(std::string_view& rest, std::string& out) {
 class JsonShapes::Outline {
  public:
   Outline(const JsonShapes& shapes, std::string_view record)
-      : shapes_(shapes), rest_(record), cut_(record.data()), fates_(shapes.slots_.size()) {}
+      : shapes_(shapes), rest_(record), cut_(record.data()), found_(shapes.slots_.size()) {}
 
   // Empty if the shape cannot be learnt.
   std::vector<Step> Trace() && {
     if (!Value({.field = &shapes_.root_}) || !Cut(rest_.data() + rest_.size(), kNone)) return {};
-    for (const int column : shapes_.payload_columns_) NoteNulls(column);
+    for (int column = 0; column < std::ssize(shapes_.values_); ++column) NoteNulls(column);
     return std::move(steps_);
   }
 
@@ -72,7 +72,7 @@ class JsonShapes::Outline {
     const JsonField* field = nullptr;
     int slot = kNone;
   };
-  enum class Fate : uint8_t { kMissing, kNull, kScalar, kRow };
+  enum class Found : uint8_t { kMissing, kNull, kScalar, kRow };
 
   char Peek() {
     while (!rest_.empty() && IsJsonSpace(rest_.front())) rest_.remove_prefix(1);
@@ -105,25 +105,25 @@ class JsonShapes::Outline {
     return steps_.back().text.size() <= kLongestStepBytes && steps_.size() <= kMostSteps;
   }
 
-  bool Settle(int slot, Fate fate) {
-    return slot == kNone || std::exchange(fates_[slot], fate) == Fate::kMissing;
+  bool Mark(int slot, Found found) {
+    return slot == kNone || std::exchange(found_[slot], found) == Found::kMissing;
   }
 
   bool Value(Reader reader) {
     const Type* type = reader.slot == kNone ? nullptr : &shapes_.slots_[reader.slot].type;
     if (Skip('{')) {
-      return (type == nullptr || type->kind() == Type::kRow) && Settle(reader.slot, Fate::kRow) &&
+      return (type == nullptr || type->kind() == Type::kRow) && Mark(reader.slot, Found::kRow) &&
              Members('}', [&] { return Member(reader); });
     }
     if (Skip('[')) {
       return type == nullptr && reader.field == nullptr && Members(']', [&] { return Value({}); });
     }
     const std::string_view scalar = TakeScalar();
-    // Where no other scalar would do, a null is part of the fixed text.
+    // Where an object or a list is expected, the only valid scalar is null, so it is fixed text.
     if (reader.field != nullptr || (type != nullptr && type->is_nested())) {
-      return scalar == "null" && Settle(reader.slot, Fate::kNull);
+      return scalar == "null" && Mark(reader.slot, Found::kNull);
     }
-    return Settle(reader.slot, Fate::kScalar) && Cut(scalar.data(), reader.slot);
+    return Mark(reader.slot, Found::kScalar) && Cut(scalar.data(), reader.slot);
   }
 
   bool Members(char close, const auto& member) {
@@ -158,25 +158,23 @@ class JsonShapes::Outline {
   }
 
   void NoteNulls(int slot) {
-    if (fates_[slot] == Fate::kScalar) return;
-    if (fates_[slot] != Fate::kRow) return steps_.back().null_slots.push_back(slot);
+    if (found_[slot] == Found::kScalar) return;
+    if (found_[slot] != Found::kRow) return steps_.back().null_slots.push_back(slot);
     const Slot& row = shapes_.slots_[slot];
     for (int i = 0; i < std::ssize(row.type.fields()); ++i) NoteNulls(row.first_field + i);
   }
 
   const JsonShapes& shapes_;
   std::string_view rest_;
-  const char* cut_;          // Where the next step's text begins.
-  std::vector<Fate> fates_;  // By slot.
+  const char* cut_;           // Where the next step's text begins.
+  std::vector<Found> found_;  // By slot.
   std::vector<Step> steps_;
 };
 
-JsonShapes::JsonShapes(std::span<const JsonTarget> targets, const Schema& schema,
-                       std::span<ValueParser> values)
-    : root_(JsonField::RootOf(targets)), values_(values) {
-  for (int column = 0; column < std::ssize(schema); ++column) {
-    slots_.push_back({schema[column].type, column});
-    if (!targets[column].path.empty()) payload_columns_.push_back(column);
+JsonShapes::JsonShapes(std::span<const WantedColumn> wanted, std::span<ValueParser> values)
+    : root_(JsonField::RootOf(wanted)), values_(values) {
+  for (int column = 0; column < std::ssize(wanted); ++column) {
+    slots_.push_back({wanted[column].field.type, column});
   }
   for (size_t i = 0; i < slots_.size(); ++i) {
     const Slot slot = slots_[i];
@@ -239,7 +237,7 @@ bool JsonShapes::Append(std::string_view record, size_t row) {
 }
 
 bool JsonShapes::Undo(size_t row) {
-  for (const int column : payload_columns_) slots_[column].out->Truncate(row);
+  for (size_t column = 0; column < values_.size(); ++column) slots_[column].out->Truncate(row);
   return false;
 }
 
@@ -287,7 +285,7 @@ bool JsonShapes::AppendAtom(std::string_view& rest, int slot) {
   return (is_number ? value.AppendNumber(atom, out) : value.AppendText(atom, out)).ok();
 }
 
-// One with escapes, or with characters beyond ASCII.
+// A string with escapes, or with characters beyond ASCII.
 bool JsonShapes::TakeUnusualString(std::string_view& rest, std::string_view& text) {
   const char* const begin = rest.data();
   unescaped_.clear();

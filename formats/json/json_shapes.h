@@ -12,7 +12,7 @@
 
 namespace weir::formats {
 
-// A shortcut past JsonParser. A record's shape is its text without its scalars:
+// A fast path around JsonParser. A record's shape is its text without its scalars:
 //
 //   {"page":"home","user":{"id":7}}   has the shape   {"page":_,"user":{"id":_}}
 //
@@ -20,13 +20,12 @@ namespace weir::formats {
 // its shape needs only its scalars checked, and what to do with each is known: no name is looked up
 // and no bracket matched. That is about four times as fast.
 //
-// The shortcut gives the parser's row or nothing. It never judges a record, so all errors, and
-// whatever is unusual, are left to the parser.
+// The fast path gives exactly the parser's row, or declines. It never rejects a record: all errors
+// and unusual cases are left to the parser.
 class JsonShapes {
  public:
-  // `values` is parallel to `targets` and `schema`, and outlives this.
-  JsonShapes(std::span<const JsonTarget> targets, const Schema& schema,
-             std::span<ValueParser> values);
+  // `values` is parallel to `wanted`, and outlives this.
+  JsonShapes(std::span<const WantedColumn> wanted, std::span<ValueParser> values);
 
   // The columns that Append fills from now on.
   void Bind(std::span<Column> columns);
@@ -43,10 +42,10 @@ class JsonShapes {
   class Outline;
   static constexpr int kNone = -1;
 
-  // A column, or a field of a column of rows. The fields of a row are neighbours.
+  // A column, or a field of a column of rows. The fields of a row have consecutive slots.
   struct Slot {
     Type type;
-    int column = 0;  // That it is, or is a part of.
+    int column = 0;  // The column that this is, or is a part of.
     int first_field = kNone;
     Column* out = nullptr;
   };
@@ -54,10 +53,10 @@ class JsonShapes {
   // Some fixed text, and then a scalar or the end. Shapes that begin alike share their first steps.
   struct Step {
     std::string text;
-    int slot = kNone;             // Where the scalar goes, if anywhere.
-    int next = kNone;             // The first step that may follow it. None at the end.
-    int other = kNone;            // The step to try if `text` is not there. Its own is no longer.
-    std::vector<int> null_slots;  // At the end: what the shape has no value for.
+    int slot = kNone;   // Where the scalar goes, if anywhere.
+    int next = kNone;   // The first step that may follow it. None at the end.
+    int other = kNone;  // The step to try if `text` does not match. Longer texts come first.
+    std::vector<int> null_slots;  // In a last step: the slots that the shape has no value for.
   };
 
   bool AppendScalar(std::string_view& rest, int slot);
@@ -67,7 +66,6 @@ class JsonShapes {
 
   const JsonField root_;
   const std::span<ValueParser> values_;
-  std::vector<int> payload_columns_;
   std::vector<Slot> slots_;  // The columns come first.
   std::vector<Step> steps_;
   int first_step_ = kNone;

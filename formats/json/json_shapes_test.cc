@@ -10,18 +10,14 @@
 namespace weir::formats {
 namespace {
 
-// Gives each record to the parser and to the shortcut, which learns from all that the parser
+// Gives each record to the parser and to the fast path, which learns from all that the parser
 // accepts.
 class JsonShapesTest : public testing::TestWithParam<bool> {
  protected:
   JsonShapesTest() { shapes_.Bind(by_shape_); }
 
   std::vector<ValueParser> MakeValues() const {
-    proto::Format table;
-    table.mutable_table()->set_ignore_parse_errors(true);
-    return {schema_.size(),
-            GetParam() ? ValueParser(TableValues(table, absl::UTCTimeZone()))
-                       : ValueParser(proto::ColumnOrigin::UNDECLARED, absl::UTCTimeZone())};
+    return {wanted_.size(), ValueParser(rules_, absl::UTCTimeZone())};
   }
 
   static std::string Print(std::span<const Column> columns, size_t row) {
@@ -34,7 +30,7 @@ class JsonShapesTest : public testing::TestWithParam<bool> {
     return std::string(text.view());
   }
 
-  // Returns whether the shortcut took the record.
+  // Returns whether the fast path took the record.
   bool Offer(std::string_view text) {
     // On the heap and no longer than it is, so that a sanitizer sees a read past its end.
     const std::vector<char> exact(text.begin(), text.end());
@@ -61,12 +57,13 @@ class JsonShapesTest : public testing::TestWithParam<bool> {
       {"inner", Type::kBigint},
       {"list", Type::ArrayOf(Type::kInt)},
       {"r", Type::RowOf({{"a", Type::kString}, {"q", Type::RowOf({{"b", Type::kBoolean}})}})}};
-  const std::vector<JsonTarget> targets_ = {{"s", {"s"}},       {"n", {"n"}},
-                                            {"d", {"d"}},       {"inner", {"o", "i"}},
-                                            {"list", {"list"}}, {"r", {"r"}}};
+  const std::vector<WantedColumn> wanted_ = {{schema_[0], {"s"}},    {schema_[1], {"n"}},
+                                             {schema_[2], {"d"}},    {schema_[3], {"o", "i"}},
+                                             {schema_[4], {"list"}}, {schema_[5], {"r"}}};
+  const ValueRules rules_ = {.lenient = !GetParam(), .ignore_errors = GetParam()};
   std::vector<ValueParser> values_ = MakeValues();
-  JsonParser parser_{targets_, values_};
-  JsonShapes shapes_{targets_, schema_, values_};
+  JsonParser parser_{wanted_, values_, rules_};
+  JsonShapes shapes_{wanted_, values_};
   std::vector<Column> by_shape_ = MakeColumns(schema_);
   size_t rows_ = 0;
 };

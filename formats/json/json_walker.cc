@@ -3,9 +3,9 @@
 #include <cstring>
 
 #include "common/base/text.h"
+#include "common/data/json_string.h"
 #include "formats/numbers.h"
 #include "formats/utf8.h"
-#include "formats/value_writer.h"
 
 namespace weir::formats {
 namespace {
@@ -41,7 +41,7 @@ bool JsonWalker::Load(std::span<const Record> records) {
   records_ = records;
   record_start_ = run_.data() + 1;
 
-  // This would close the array that holds the run, and simdjson takes it on trust that it is open.
+  // This would close the array that holds the run, and simdjson would not notice the mistake.
   if (run_.view()[run_.view().find_first_not_of(" \t\r\n", 1)] == ']') {
     return Fail(simdjson::TAPE_ERROR);
   }

@@ -1,4 +1,4 @@
-// No header includes this, because it brings simdjson with it.
+// Include this only from .cc files, because it includes simdjson.
 #pragma once
 
 #include <span>
@@ -8,7 +8,7 @@
 #include <simdjson.h>
 
 #include "common/base/bytes.h"
-#include "formats/record.h"
+#include "formats/decoder.h"
 
 namespace weir::formats {
 
@@ -17,7 +17,7 @@ namespace weir::formats {
 // be JSON, and error() then says why. `depth` counts the objects and arrays that are open.
 //
 // A run is parsed as one JSON array, copied together from its records. A record is good only if its
-// object ends exactly where the record does, so no record can take in a part of another.
+// object ends exactly where the record does, so that a broken one cannot swallow the next.
 class JsonWalker {
  public:
   using Value = simdjson::ondemand::value;
@@ -42,15 +42,15 @@ class JsonWalker {
   // Checks all of a value that nobody reads.
   [[gnu::noinline]] bool Skip(Value value, int depth);
 
-  // As Flink reads a nested value into a string: without spaces. Numbers keep their digits.
+  // Writes the value without spaces, as Flink reads a nested value into a string.
   bool Respell(Value value, int depth, ByteBuffer& out);
 
-  // A raw token runs on to the next.
+  // simdjson's raw token includes the spaces up to the next token.
   static std::string_view Trim(std::string_view token) {
     return token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
   }
 
-  // All of the value whose raw token this is, which has just been walked.
+  // The whole text of the value that has just been walked, given its raw token.
   std::string_view TextOf(std::string_view token) {
     if (token.front() != '{' && token.front() != '[') return Trim(token);
     return Trim({token.data(), document_.current_location().value_unsafe()});
@@ -132,7 +132,7 @@ bool JsonWalker::ForEachElement(Value array, int depth, const Visit& visit) {
 
 inline bool JsonWalker::ReadString(Value value, std::string_view token, std::string_view& text) {
   text = UpToQuote(token.data() + 1, token.data() + token.size());
-  // Either call moves the parser on. Left unread, a string before a stray colon passes as a key.
+  // Either call moves the parser on. An unread string before a stray colon would pass as a key.
   return Check(HasEscape(text) ? value.get_string().get(text)
                                : value.get_raw_json_string().error());
 }

@@ -19,9 +19,9 @@ void UnreadFields::Look(const JsonField& parent, std::string_view name) {
   }
 }
 
-std::optional<std::string> UnreadFields::NearestTo(const JsonTarget& target) const {
+std::optional<std::string> UnreadFields::NearestTo(const WantedColumn& column) const {
   std::string path;
-  for (const std::string& name : target.path) {
+  for (const std::string& name : column.path) {
     path += (path.empty() ? "" : ".") + name;
     if (std::optional<std::string> nearest = Nearest(path, paths_)) return nearest;
   }

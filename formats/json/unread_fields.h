@@ -9,17 +9,16 @@
 
 namespace weir::formats {
 
-// The fields that JSON records have had and no column reads, for telling that a column is misspelt.
-// Only the first few thousand are looked at, which bounds what a column that never appears can
-// cost.
+// Remembers the fields in records that no column reads, to point out a misspelt column. Only the
+// first few thousand are looked at, to bound the cost.
 class UnreadFields {
  public:
   void Note(const JsonField& parent, std::string_view name) {
     if (looks_left_ > 0) Look(parent, name);
   }
 
-  // One whose name is like that of `target`, or of a field on the way to it.
-  std::optional<std::string> NearestTo(const JsonTarget& target) const;
+  // A remembered field whose path is similar to that of `column`, or to a prefix of that path.
+  std::optional<std::string> NearestTo(const WantedColumn& column) const;
 
  private:
   void Look(const JsonField& parent, std::string_view name);

@@ -1,1 +1,1 @@
-weir_module(SOURCES raw.cc raw_format.cc)
+weir_module(SOURCES raw_format.cc PROTO raw)

@@ -1,5 +1,5 @@
-// All that the JobManager's state machines know of the world. They run on one thread, never block,
-// and do nothing unless called, so a test can deliver their events in any order it likes.
+// The JobManager's state machines reach the clock, storage and connectors only through these types.
+// They run on one thread and never block, so a test can deliver their events in any order.
 #pragma once
 
 #include <algorithm>
@@ -18,20 +18,21 @@
 
 namespace weir::jobmanager {
 
-// Receives the answer to a request: once, and perhaps later.
+// Called once with the result of a request, possibly later.
 template <typename T>
 using Reply = std::function<void(absl::StatusOr<T>)>;
 
-// Where blocking calls go.
+// Runs blocking calls off the event loop.
 class Background {
  public:
   virtual ~Background() = default;
 
-  // Runs `work` elsewhere, after all earlier work in `lane`, and `then` back on this thread.
+  // Runs `work` on another thread, and then `then` on the event loop. A lane is a named queue: the
+  // work in one lane runs in order.
   virtual void Run(const std::string& lane, std::function<void()> work,
                    std::function<void()> then) = 0;
 
-  // The same, handing `then` what `work` returns.
+  // Like Run, and passes the result of `work` to `then`.
   template <typename Work, typename Then>
   void Compute(const std::string& lane, Work work, Then then) {
     const auto result = std::make_shared<std::optional<decltype(work())>>();
@@ -52,12 +53,12 @@ struct Connectors {
 struct Policy {
   // A TaskManager that is silent for this long is lost.
   int64_t heartbeat_timeout_ms = 5'000;
-  // How often in a row a restart, a last checkpoint or a write is tried again before the job
-  // fails. Empty: for ever.
+  // How many times in a row a restart, a final checkpoint or a write is retried before the job
+  // fails. Empty: without limit.
   std::optional<int> max_retries;
-  // Stored jobs stay untouched until one of the same name is submitted, which carries it on.
+  // For `weir run`: a stored job is resumed only when a job of the same name is submitted.
   bool resume_on_submit = false;
-  // Otherwise a job that has any is refused, and one that is stored already fails.
+  // If false, a new job with plug-ins is refused, and a stored one fails.
   bool allows_plugins = true;
   // Whether a job's failure is an error in the log. `weir run` ends with that error instead.
   bool logs_failures = true;
@@ -71,8 +72,8 @@ struct Environment {
   Policy policy;
 };
 
-// Takes the place of timers. After every event, each state machine's Advance does whatever has
-// become due, and the deadlines that it asks about in vain say when to call it again.
+// Replaces timers. After every event, each state machine's Advance asks whether its deadlines are
+// reached. The earliest deadline that is not yet reached is when Advance must run again.
 class Wakeup {
  public:
   explicit Wakeup(int64_t now_ms) : now_ms_(now_ms) {}
@@ -90,8 +91,8 @@ class Wakeup {
   int64_t next_ms_ = kMaxTime;
 };
 
-// Counts failures in a row, and spaces the tries after them: 100 ms, doubling up to 10 s.
-class Retries {
+// Counts consecutive failures, and delays each retry: 100 ms, doubling up to 10 s.
+class Backoff {
  public:
   void Fail(const Clock& clock) {
     due_ms_ = clock.SteadyMs() + std::min<int64_t>(100 << std::min(failures_, 7), 10'000);

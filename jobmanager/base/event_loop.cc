@@ -46,9 +46,9 @@ void EventLoop::Run(const std::string& lane, std::function<void()> work,
 void EventLoop::Loop(const std::function<int64_t()>& advance) {
   while (true) {
     const int64_t due_ms = advance();
-    const std::chrono::milliseconds patience(due_ms - SystemClock().SteadyMs());
+    const std::chrono::milliseconds timeout(due_ms - SystemClock().SteadyMs());
     std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, patience, [this] { return stopping_ || !events_.empty(); });
+    changed_.wait_for(lock, timeout, [this] { return stopping_ || !events_.empty(); });
     if (stopping_) return;
     const std::vector<std::function<void()>> events = std::exchange(events_, {});
     lock.unlock();

@@ -21,16 +21,16 @@ class EventLoop final : public Background {
  public:
   ~EventLoop() override { Stop(); }
 
-  // Calls `advance` after each run of events, and by the steady time that it last returned.
+  // Calls `advance` after each batch of events, and at the steady time that it last returned.
   void Start(std::function<int64_t()> advance);
 
-  // Waits for the background work that was handed out, and drops every event from then on.
+  // Waits for all background work, and drops every later event.
   void Stop();
 
   // Thread-safe.
   void Post(std::function<void()> event);
 
-  // Only events may call it.
+  // Must be called on the event loop.
   void Run(const std::string& lane, std::function<void()> work,
            std::function<void()> then) override;
 

@@ -25,13 +25,13 @@ int64_t StateBytes(const proto::SubtaskState& state) {
 }
 
 std::string ListOf(std::span<const std::string> items) {
-  constexpr size_t kMostNamed = 8;
+  constexpr size_t kMaxListed = 8;
   std::string list;
-  for (size_t index = 0; index < std::min(items.size(), kMostNamed); ++index) {
+  for (size_t index = 0; index < std::min(items.size(), kMaxListed); ++index) {
     if (index > 0) list += index + 1 == items.size() ? " and " : ", ";
     list += items[index];
   }
-  if (items.size() > kMostNamed) list += fmt::format(" and {} more", items.size() - kMostNamed);
+  if (items.size() > kMaxListed) list += fmt::format(" and {} more", items.size() - kMaxListed);
   return list;
 }
 
@@ -40,14 +40,7 @@ std::string DescribeShortage(int needed, int free) {
                      Counted(needed, "slot"), free, needed - free);
 }
 
-std::string PositionOf(const proto::Split& split) {
-  if (split.has_kafka()) return fmt::format("offset {}", split.kafka().next_offset());
-  if (split.finished()) return "its end";
-  if (split.has_generator()) return fmt::format("row {}", split.generator().next_row());
-  return fmt::format("line {}", std::max<int64_t>(split.file().next_line(), 1));
-}
-
-std::string SetAside(const proto::RowCounts& counts) {
+std::string DescribeSkipped(const proto::RowCounts& counts) {
   std::vector<std::string> kinds;
   const auto add = [&](int64_t count, std::string_view noun, std::string_view suffix = "") {
     if (count > 0) kinds.push_back(Counted(count, noun).append(suffix));

@@ -1,16 +1,20 @@
-// Sums and phrases that the log, the status and the command line have in common.
+// Totals and phrases that the log, the job status and the command line share.
 #pragma once
 
 #include <span>
 #include <string>
 
 #include "common/graph/row_counts.h"
+#include "common/time/clock.h"
 #include "proto/checkpoint.pb.h"
 #include "proto/job.pb.h"
 
 namespace weir::jobmanager {
 
-// True unless the job runs, or is on its way there.
+// A failure message from a TaskManager is cut to this length.
+inline constexpr size_t kMaxCauseBytes = 4'096;
+
+// True for a terminal state, and for SUSPENDED.
 bool HasEnded(proto::JobState state);
 
 // The size of the files that `state` refers to.
@@ -22,11 +26,12 @@ std::string ListOf(std::span<const std::string> items);
 // "needs 3 slots, and the cluster has 2 free, which is 1 short".
 std::string DescribeShortage(int needed, int free);
 
-// Where reading resumes: "offset 3", "line 120", "row 5000", "its end".
-std::string PositionOf(const proto::Split& split);
+// The rows that were skipped, such as "1 late row and 2 bad rows". Empty if there are none.
+std::string DescribeSkipped(const proto::RowCounts& counts);
 
-// The rows that went astray, such as "1 late row and 2 bad rows". Empty if none did.
-std::string SetAside(const proto::RowCounts& counts);
+int64_t WatermarkOf(const auto& report) {
+  return report.has_watermark() ? report.watermark() : kMinTime;
+}
 
 // A timestamp, or "the end of time".
 std::string FormatWatermark(int64_t watermark);

@@ -14,7 +14,7 @@ namespace weir::jobmanager {
 namespace {
 
 constexpr size_t kHistoryLength = 100;
-constexpr int64_t kRequestPatienceMs = 10'000;
+constexpr int64_t kRequestTimeoutMs = 10'000;
 
 void Answer(const std::vector<Reply<proto::CheckpointSummary>>& replies,
             const absl::StatusOr<proto::CheckpointSummary>& answer) {
@@ -40,8 +40,8 @@ CheckpointCoordinator::CheckpointCoordinator(Environment& environment, Journal& 
       graph_(graph),
       next_id_(journal.head().reserved_checkpoint() + 1),
       history_(journal.head().kept().begin(), journal.head().kept().end()) {
-  // Each record reserves the next id, so that no write stands between a request and its trigger.
-  journal_.head().set_reserved_checkpoint(next_id_);
+  // Each record reserves the next id in advance, so that a trigger need not wait for a write.
+  journal_.ReserveCheckpointId(CheckpointId(next_id_));
 }
 
 void CheckpointCoordinator::Attach(const Execution& execution) {
@@ -70,7 +70,7 @@ void CheckpointCoordinator::Detach(const std::string& reason) {
 }
 
 void CheckpointCoordinator::Request(Reply<proto::CheckpointSummary> reply) {
-  if (requests_.empty()) requests_expire_ms_ = environment_.clock.SteadyMs() + kRequestPatienceMs;
+  if (requests_.empty()) requests_expire_ms_ = environment_.clock.SteadyMs() + kRequestTimeoutMs;
   requests_.push_back(std::move(reply));
 }
 
@@ -89,7 +89,8 @@ void CheckpointCoordinator::AnswerCommitted(Wakeup& wakeup) {
       Answer(first.replies, first.summary);
       continue;
     }
-    // A job that has had all its input waits however long it takes. A halted one has to go on.
+    // After the end of input, wait for the commit without limit. A halted job times out and
+    // resumes.
     if ((execution_->all_drained() && halted_at_ != id) || !wakeup.Reached(first.due_ms)) return;
     if (halted_at_ == id) Resume();
     Answer(first.replies,
@@ -113,15 +114,15 @@ void CheckpointCoordinator::Advance(Wakeup& wakeup) {
     TimeOut();
   }
   if (in_flight_ || halted_at_ != CheckpointId()) return;
-  // A job that has had all its input asks for the one checkpoint that it still needs.
+  // No periodic checkpoints after the end of input: the Job requests the final one itself.
   if (requests_.empty() && (!wakeup.Reached(periodic_due_ms_) || execution_->all_drained())) return;
   const bool reservation_pending = journal_.durable().reserved_checkpoint() < next_id_;
-  if (!reservation_pending || !journal_.trouble().ok()) Begin();
+  if (!reservation_pending || !journal_.write_error().ok()) Begin();
 }
 
 void CheckpointCoordinator::Begin() {
   const int64_t id = next_id_++;
-  journal_.head().set_reserved_checkpoint(next_id_);
+  journal_.ReserveCheckpointId(CheckpointId(next_id_));
   SchedulePeriodic();
   if (std::exchange(halt_requested_, false)) halted_at_ = CheckpointId(id);
   in_flight_ = {.started_ms = environment_.clock.SteadyMs(),
@@ -131,8 +132,8 @@ void CheckpointCoordinator::Begin() {
   in_flight_->summary.set_attempt(execution_->id().attempt());
   in_flight_->summary.set_triggered_at_ms(environment_.clock.NowMs());
   if (journal_.durable().reserved_checkpoint() < id) {
-    // No task may hear of an id that the next JobManager could use again.
-    Fail(MessageOf(journal_.trouble()));
+    // The id is not reserved in storage, so the next JobManager could reuse it. Do not trigger it.
+    Fail(MessageOf(journal_.write_error()));
     return;
   }
   in_flight_->stage = InFlight::Stage::kCollecting;
@@ -184,15 +185,7 @@ void CheckpointCoordinator::WriteMetadata() {
 void CheckpointCoordinator::Record() {
   in_flight_->stage = InFlight::Stage::kRecording;
   in_flight_->summary.set_duration_ms(environment_.clock.SteadyMs() - in_flight_->started_ms);
-  proto::JobRecord& head = journal_.head();
-  *head.add_kept() = in_flight_->summary;
-  head.mutable_kept()->rbegin()->set_status(proto::CheckpointSummary::COMPLETED);
-  const int surplus = head.kept_size() - graph_.checkpoint().keep();
-  if (surplus > 0) head.mutable_kept()->DeleteSubrange(0, surplus);
-  head.set_completed_checkpoints(head.completed_checkpoints() + 1);
-  // Output is about to be committed under this plan, so there is no way back to another.
-  head.clear_replaced_plan();
-  head.clear_on_trial();
+  journal_.RecordCompletedCheckpoint(in_flight_->summary, graph_.checkpoint().keep());
   journal_.Append([this] { Complete(); });
 }
 
@@ -204,7 +197,8 @@ void CheckpointCoordinator::Complete() {
   log::Info("Job {}: checkpoint {} is complete after {} ms, with {} of state, {} of it new",
             graph_.name(), done.summary.id(), done.summary.duration_ms(),
             FormatBytes(done.summary.state_bytes()), FormatBytes(done.summary.uploaded_bytes()));
-  // Still the execution that took it: the record of a later one waits behind this checkpoint's.
+  // This is still the attempt that took the checkpoint, since a new attempt's record is written
+  // later.
   if (execution_ != nullptr) {
     proto::ToTaskManager message;
     message.mutable_complete()->set_checkpoint(done.summary.id());
@@ -242,7 +236,7 @@ void CheckpointCoordinator::Abort(const std::string& reason) {
   failed.summary.set_failure(Printable(reason));
   failed.summary.set_duration_ms(environment_.clock.SteadyMs() - failed.started_ms);
   Remember(failed.summary);
-  journal_.head().set_failed_checkpoints(journal_.head().failed_checkpoints() + 1);
+  journal_.RecordFailedCheckpoint();
   journal_.Append();
   halted_at_ = {};
   if (execution_ != nullptr && failed.stage != InFlight::Stage::kUntriggered) {

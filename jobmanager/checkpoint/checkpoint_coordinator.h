@@ -16,14 +16,15 @@ namespace weir::jobmanager {
 //
 //   Trigger ─▶ every task acknowledges ─▶ _metadata ─▶ a record in the log ─▶ Complete ─▶ sweep
 //
-// Up to the record, a refusal, a time-out or a restart aborts the checkpoint and the job goes on.
-// The record is the decision: once it is on its way, the checkpoint is never given up.
+// Until the record is written, a declining task, a time-out or a restart aborts the checkpoint, and
+// the job continues. Once the write of the record has begun, the checkpoint is never aborted.
 class CheckpointCoordinator {
  public:
   // The arguments outlive the coordinator.
   CheckpointCoordinator(Environment& environment, Journal& journal, const proto::JobGraph& graph);
 
-  // Checkpoints are taken from Attach, when every task runs, to Detach, which fails every request.
+  // Checkpoints are taken between Attach, when all tasks are running, and Detach. Detach fails all
+  // pending requests.
   void Attach(const Execution& execution);
   void Detach(const std::string& reason);
 
@@ -31,8 +32,8 @@ class CheckpointCoordinator {
   // committed it, or it has failed. It waits a few seconds for a job that is not yet running.
   void Request(Reply<proto::CheckpointSummary> reply);
 
-  // The same, and tasks emit nothing after its barrier. Once it has succeeded, no other begins
-  // before Resume or Detach. Only while not halting.
+  // Like Request, but the tasks halt: they emit nothing after the barrier, and no other checkpoint
+  // begins, until Resume or Detach. Must not be called while halting().
   void RequestHalt(Reply<proto::CheckpointSummary> reply);
   bool halting() const { return halt_requested_ || halted_at_ != CheckpointId(); }
   bool IsHaltedAt(CheckpointId id) const { return halted_at_ == id; }
@@ -88,8 +89,8 @@ class CheckpointCoordinator {
 
   int64_t next_id_;
   int64_t periodic_due_ms_ = kMaxTime;
-  Replies requests_;                // For the next checkpoint to begin.
-  int64_t requests_expire_ms_ = 0;  // Unless the job runs by then.
+  Replies requests_;                // They wait for the next checkpoint.
+  int64_t requests_expire_ms_ = 0;  // The requests fail if the job is not running by then.
   bool halt_requested_ = false;
   CheckpointId halted_at_;
   std::optional<InFlight> in_flight_;

@@ -13,11 +13,11 @@ namespace weir::jobmanager {
 //
 //   a checkpoint ─▶ every task commits it ─▶ a copy
 //
-// The copy has a lane of its own, so checkpoints and restarts go on beside it. For a stop, the
-// checkpoint halts the tasks, and they go on if no savepoint comes of it.
+// The copy runs in its own background lane, so it delays no checkpoint or restart. For a stop with
+// savepoint, the tasks halt at the checkpoint, and resume if the savepoint fails.
 class SavepointTaker {
  public:
-  // The references outlive it. `stop` is called to end the job, which is halted at the savepoint.
+  // The references outlive the taker. It calls `stop` to end a job that is halted at its savepoint.
   SavepointTaker(Environment& environment, Journal& journal, CheckpointCoordinator& checkpoints,
                  std::function<void(const proto::Savepoint&)> stop);
 

@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "common/graph/topology.h"
+#include "connectors/connector.h"
 #include "jobmanager/compatibility/expression_hash.h"
 
 namespace weir::jobmanager {
@@ -15,13 +16,13 @@ namespace {
 
 using proto::Node;
 
-// A condition that no stored plan has, for rows that will not be retracted as they were sent.
+// Marks rows whose retractions will not match what was sent. No stored plan has this condition.
 constexpr size_t kLost = 0;
 
 // The rows that a node puts out, as a function of those of their origin.
 struct Lineage {
   std::string origin;  // A state name.
-  // The origin goes on where it stopped, and so will retract rows that it sent before the edit.
+  // The origin keeps its state, and so will retract rows that it sent before the edit.
   bool continues = true;
   std::set<size_t> conditions;
   std::vector<size_t> columns;
@@ -36,11 +37,10 @@ struct ChangelogInput {
   size_t hash;
 };
 
-// Whether a node that has only inserts for its input retracts rows all the same.
+// Whether a node produces retractions even from an append-only input.
 bool StartsChangelog(const Node& node) {
-  if (node.has_source()) {
-    return node.source().upserts() || node.source().format().kind() == proto::Format::DEBEZIUM_JSON;
-  }
+  if (node.has_source())
+    return connectors::SourceTraitsOf(node).changes != connectors::Changes::kNone;
   if (node.join().has_regular()) {
     return node.join().type() != proto::Join::INNER && node.join().type() != proto::Join::SEMI;
   }
@@ -71,7 +71,7 @@ void AddConditions(const proto::Expression& where, Lineage& rows) {
   }
 }
 
-// What a node without state makes of `rows`.
+// Applies a stateless node's filter and projection to `rows`.
 Lineage Through(const Node& node, Lineage rows) {
   if (node.calc().has_where()) AddConditions(node.calc().where(), rows);
   if (!node.calc().select().empty()) {
@@ -114,8 +114,8 @@ class ChangelogTracer {
     return inputs;
   }
 
-  // `kept`: the node goes on with its state, or if it has none with the inputs that it had.
-  // `existed`: the job had it before the edit.
+  // `kept`: the node keeps its state or, if it is stateless, its inputs. `existed`: the job had the
+  // node before the edit.
   void Add(const Node& node, bool kept, bool existed) {
     const bool updating = StartsChangelog(node) ||
                           std::ranges::any_of(InputsOf(node), [&](const ChangelogInput& input) {
@@ -133,8 +133,8 @@ class ChangelogTracer {
     const bool passes_on = node.inputs_size() == 1 && before;
     if (passes_on && !IsKeyed(node)) return Through(node, *before);
     if (passes_on && node.has_normalize()) {
-      // One that begins empty passes retractions on as they come. That serves for the before images
-      // of a table, but not for upserts, nor for a value such as NOW() that it was there to keep.
+      // A Normalize that starts empty forwards retractions unchanged. That is correct for a table
+      // with before images, but not for upserts, or for a value such as NOW() that it had stored.
       const bool has_before_images =
           HoldsTable(graph_, node) && node.normalize().input() != proto::Normalize::UPSERTS;
       Lineage rows = *before;
@@ -147,17 +147,17 @@ class ChangelogTracer {
       if (!kept) rows.conditions.insert(kLost);
       return Through(node, std::move(rows));
     }
-    // Its signature fixes the positions of its columns, but not their names.
+    // The signature fixes the positions of the output columns, but not their names.
     Lineage rows{node.state_name(), kept};
     for (size_t i = 0; i < schema.size(); ++i) rows.columns.push_back(absl::HashOf(i));
     return rows;
   }
 
   const proto::JobGraph& graph_;
-  std::vector<std::optional<Lineage>> lineages_;  // By node. None for rows that are only inserted.
+  std::vector<std::optional<Lineage>> lineages_;  // By node. Empty for an append-only output.
 };
 
-// Why an operator that has taken `was` cannot go on with `now`. Empty if it can.
+// Why an operator whose inputs were `was` cannot keep its state with the inputs `now`, or "".
 std::string FindMismatch(const std::vector<ChangelogInput>& was, std::vector<ChangelogInput> now) {
   for (const ChangelogInput& old : was) {
     const auto same = std::ranges::find(now, old.hash, &ChangelogInput::hash);
@@ -196,8 +196,8 @@ std::map<std::string, std::string> StateOfEditedChangelogs(const proto::JobGraph
   for (const Node& node : next.nodes()) {
     const std::string& name = node.state_name();
     bool kept = fitting.contains(name);
-    // Such a Materialize holds nothing at a checkpoint, and a table's Normalize holds the very rows
-    // that it retracts, whatever its source now gives.
+    // A Materialize of upserts has no state at a checkpoint. A table's Normalize retracts the rows
+    // that it has stored, whatever its source now produces.
     const bool immune = node.materialize().has_upserts() || HoldsTable(next, node);
     if (kept && !immune) {
       const std::string reason = FindMismatch(stored_inputs.at(name), after.InputsOf(node));

@@ -1,4 +1,4 @@
-// Tells whether two plans compute the same. The hashes hold only within one process.
+// Hashes that tell whether two plans compute the same. They are valid only within one process.
 #pragma once
 
 #include <span>

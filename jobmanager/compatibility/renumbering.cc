@@ -5,19 +5,21 @@
 
 #include <absl/hash/hash.h>
 
+#include "common/graph/state_signature.h"
 #include "common/graph/topology.h"
 #include "jobmanager/compatibility/expression_hash.h"
 
 namespace weir::jobmanager {
 namespace {
 
-// By state name, a hash of what each of SQL's operators computes, and of its name less the number.
+// For each SQL operator, a hash of what it computes and of its state name without the number.
 std::map<std::string, size_t> Fingerprints(const proto::JobGraph& graph) {
   std::map<std::string, size_t> fingerprints;
   std::vector<size_t> hashes;
+  const auto signatures = StateSignatures(graph);
   for (const proto::Node& node : graph.nodes()) {
     const std::string& name = node.state_name();
-    size_t hash = absl::HashOf(node.has_source() ? name : node.state_signature());
+    size_t hash = absl::HashOf(node.has_source() ? name : signatures.at(name).SerializeAsString());
     for (const proto::Input& input : node.inputs()) {
       hash = absl::HashOf(hash, hashes[input.node()], input.side());
     }

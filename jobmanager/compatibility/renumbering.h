@@ -9,8 +9,8 @@
 
 namespace weir::jobmanager {
 
-// The state names that now belong to another operator than in `stored`. An operator is known by all
-// that lies between the sources and it, so one that is edited and moved at once is not found.
+// The state names that now belong to a different operator than in `stored`. An operator is
+// identified by everything upstream of it, so one that is both moved and edited is not detected.
 // Both graphs have passed ValidateGraph.
 std::set<std::string> RenumberedState(const proto::JobGraph& stored, const proto::JobGraph& next);
 

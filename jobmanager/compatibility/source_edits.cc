@@ -8,7 +8,7 @@
 
 #include "common/graph/topology.h"
 #include "common/time/clock.h"
-#include "connectors/split_selection.h"
+#include "connectors/connector.h"
 #include "jobmanager/compatibility/state_match.h"
 
 namespace weir::jobmanager {
@@ -22,13 +22,8 @@ void KeepSelected(const connectors::SplitSelection& was, const connectors::Split
   for (proto::SourceState::Entry& entry : *state.mutable_splits()) {
     const std::optional<std::string> old_name = was.NameOf(entry.split());
     const std::optional<std::string> name = now.NameOf(entry.split());
-    if (old_name && !name) {
-      // A watched file may have been renamed into the new path, where its reader finds it again.
-      if (entry.split().file().file_id().empty() || entry.split().file().next_byte() == 0) continue;
-      entry.mutable_split()->mutable_file()->set_gone(true);
-      entry.mutable_split()->set_name(entry.split().name() + " (removed)");
-    }
-    if (name && !entry.split().file().gone()) kept.insert(*name);
+    if (old_name && !name && !was.Retire(*entry.mutable_split())) continue;
+    if (name && !now.IsRetired(entry.split())) kept.insert(*name);
     // A file's name is relative to its source's path.
     if (name && old_name == entry.split().name()) entry.mutable_split()->set_name(*name);
     *selected.add_splits() = std::move(entry);
@@ -36,31 +31,23 @@ void KeepSelected(const connectors::SplitSelection& was, const connectors::Split
   state = std::move(selected);
 }
 
-// Whether the reader finds `split` by itself, and reads it from its start. That is right for a
-// partition that has been added to a topic which the job read before, whatever its starting point.
-bool IsLeftToDiscovery(const proto::Split& split, const connectors::SplitSelection& was,
-                       const proto::Source& now) {
-  if (now.has_file()) return now.file().watch();
-  return !now.kafka().has_end() && was.NameOf(split).has_value();
-}
-
 void CarrySourceOver(const proto::Node& was, const proto::Node& now,
                      const SubtaskStates& starting_points, SubtaskStates& states) {
-  const connectors::SplitSelection before(was.source());
-  const connectors::SplitSelection after(now.source());
+  const auto before = connectors::SelectionOf(was);
+  const auto after = connectors::SelectionOf(now);
   proto::SubtaskState* last = nullptr;
   std::set<std::string> kept;
   for (proto::SubtaskState& state : states) {
     if (state.state_name() != now.state_name()) continue;
-    KeepSelected(before, after, *state.mutable_source(), kept);
+    KeepSelected(*before, *after, *state.mutable_source(), kept);
     last = &state;
   }
   for (const proto::SubtaskState& point : starting_points) {
     if (last == nullptr || point.state_name() != now.state_name()) continue;
     for (const proto::SourceState::Entry& entry : point.source().splits()) {
       const proto::Split& split = entry.split();
-      if (kept.contains(after.NameOf(split).value_or(split.name())) ||
-          IsLeftToDiscovery(split, before, now.source())) {
+      if (kept.contains(after->NameOf(split).value_or(split.name())) ||
+          after->Discovers(before->NameOf(split).has_value())) {
         continue;
       }
       // Splits go to subtasks by their ordinals, so it does not matter whose state holds them.
@@ -74,7 +61,7 @@ void CarrySourceOver(const proto::Node& was, const proto::Node& now,
 bool SelectsOtherSplits(const proto::JobGraph& stored, const proto::Node& source) {
   const proto::Node* was = FindByStateName(stored, source.state_name());
   return was != nullptr && was->has_source() && source.has_source() &&
-         connectors::SplitSelection(was->source()) != connectors::SplitSelection(source.source());
+         connectors::SelectionOf(*was)->Key() != connectors::SelectionOf(source)->Key();
 }
 
 absl::Status CheckTimeRemains(const proto::Checkpoint& stored, const proto::JobGraph& next) {

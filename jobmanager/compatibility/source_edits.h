@@ -1,6 +1,5 @@
-// What becomes of a source's positions when an edit changes its topics or its path. Each split that
-// it still reads keeps its position, the others are forgotten, and new ones start where the job
-// says.
+// Adapts a source's state when an edit changes its topics or its path. A split that is still read
+// keeps its position, other splits are dropped, and new ones start at the configured position.
 #pragma once
 
 #include <google/protobuf/repeated_field.h>
@@ -17,12 +16,12 @@ using SubtaskStates = google::protobuf::RepeatedPtrField<proto::SubtaskState>;
 // path.
 bool SelectsOtherSplits(const proto::JobGraph& stored, const proto::Node& source);
 
-// Refuses new splits, or a source that starts afresh, before an operator whose event time had ended
-// by `stored`: all their rows would be late.
+// Fails if `next` adds input before an operator whose watermark in `stored` had reached the end of
+// time, because all the new rows would be late.
 absl::Status CheckTimeRemains(const proto::Checkpoint& stored, const proto::JobGraph& next);
 
-// Fits `states`, which were taken under `stored`, to the sources of `next`. `starting_points` are
-// those that were planned for `next`.
+// Adapts `states`, which the graph `stored` wrote, to the sources of `next`. New splits come from
+// `starting_points`.
 void CarrySplitsOver(const proto::JobGraph& stored, const proto::JobGraph& next,
                      const SubtaskStates& starting_points, SubtaskStates& states);
 

@@ -2,35 +2,48 @@
 
 #include <algorithm>
 #include <map>
-#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "common/base/text.h"
 #include "common/graph/dialect.h"
 #include "common/graph/moments.h"
+#include "common/graph/state_signature.h"
 #include "common/graph/topology.h"
-#include "connectors/split_selection.h"
+#include "connectors/connector.h"
 #include "jobmanager/compatibility/changelog_edits.h"
 #include "jobmanager/compatibility/renumbering.h"
+#include "jobmanager/compatibility/signature_text.h"
 #include "jobmanager/compatibility/source_edits.h"
-#include "jobmanager/compatibility/validation.h"
+#include "jobmanager/validation/validation.h"
 
 namespace weir::jobmanager {
 namespace {
 
 using Match = proto::StateMatch;
 
-struct AggregateColumn {
-  std::string name;
-  std::string signature;
+// A node of the stored or of the new graph.
+struct SignedNode {
+  const proto::Node& node;
+  const proto::StateSignature& signature;
 };
 
-std::vector<AggregateColumn> AggregateColumnsOf(const proto::Node& node) {
-  std::vector<AggregateColumn> columns;
-  int field = node.schema().fields_size() - AggregatesOf(node).size();
-  if (field < 0) return columns;
-  for (const proto::Aggregate& aggregate : AggregatesOf(node)) {
-    columns.push_back({node.schema().fields(field++).name(), aggregate.signature()});
+// The names of a node's aggregates, which are its last columns.
+std::vector<std::string> AggregateNames(const proto::Node& node) {
+  std::vector<std::string> names;
+  const auto& fields = node.schema().fields();
+  for (int i = fields.size() - AggregatesOf(node).size(); i >= 0 && i < fields.size(); ++i) {
+    names.push_back(fields[i].name());
+  }
+  return names;
+}
+
+// The name and the description of each aggregate.
+std::vector<std::pair<std::string, std::string>> DescribeAggregates(const SignedNode& of) {
+  std::vector<std::pair<std::string, std::string>> columns;
+  const std::vector<std::string> names = AggregateNames(of.node);
+  for (int i = 0; i < std::ssize(names) && i < of.signature.aggregates_size(); ++i) {
+    columns.emplace_back(names[i], DescribeAggregate(of.signature.aggregates(i)));
   }
   return columns;
 }
@@ -43,93 +56,68 @@ void AddColumn(const std::string& name, Match::Fate fate, const std::string& why
   if (!why.empty()) column.set_why(why);
 }
 
-// An operator whose columns all share its fate.
-Match::Operator Whole(const proto::Node& node, Match::Fate fate) {
+// An entry in which the operator and all of its aggregates have the same `fate`.
+Match::Operator Whole(const proto::Node& node, Match::Fate fate, const std::string& why = "") {
   Match::Operator entry;
   entry.set_name(node.name());
   entry.set_fate(fate);
-  for (const AggregateColumn& column : AggregateColumnsOf(node))
-    AddColumn(column.name, fate, "", entry);
+  if (!why.empty()) entry.set_why(why);
+  for (const std::string& name : AggregateNames(node)) AddColumn(name, fate, "", entry);
   return entry;
 }
 
-std::vector<std::string_view> PhrasesOf(std::string_view signature) {
-  std::vector<std::string_view> phrases;
-  for (size_t end = 0; (end = signature.find("; ")) != std::string_view::npos;) {
-    phrases.push_back(signature.substr(0, end));
-    signature.remove_prefix(end + 2);
-  }
-  phrases.push_back(signature);
-  return phrases;
+bool HaveEqualSignatures(const SignedNode& was, const SignedNode& now) {
+  return was.signature.SerializeAsString() == now.signature.SerializeAsString();
 }
 
-// The phrases of one signature that the other lacks.
-std::string PhrasesBeyond(std::string_view signature, std::string_view other) {
-  std::vector<std::string_view> shared = PhrasesOf(other);
-  std::string text;
-  for (const std::string_view phrase : PhrasesOf(signature)) {
-    if (const auto found = std::ranges::find(shared, phrase); found != shared.end()) {
-      shared.erase(found);
-    } else {
-      text.append(text.empty() ? "" : "; ").append(phrase);
-    }
-  }
-  return text;
-}
-
-// A variance has the signature of plain sums, and takes over their state. They cannot take its.
+// A variance has the same signature as the sums that it consists of. It can restore the state of
+// plain sums, but plain sums cannot restore the state of a variance.
 bool LosesVariance(const proto::Node& was, const proto::Node& now) {
   return std::ranges::any_of(AggregatesOf(was), GivesMoments) &&
          !std::ranges::equal(AggregatesOf(was), AggregatesOf(now), {}, GivesMoments, GivesMoments);
 }
 
-std::string DescribeEdit(const proto::Node& was, const proto::Node& now) {
-  if (was.state_signature() == now.state_signature()) {
-    if (LosesVariance(was, now)) {
+std::string DescribeEdit(const SignedNode& was, const SignedNode& now) {
+  if (HaveEqualSignatures(was, now)) {
+    if (LosesVariance(was.node, now.node)) {
       return "it was stored for a variance, and the job now has plain sums in its place";
     }
     return "it was stored for another operator of the statement, since the edit has changed their "
            "order; keep that order, and put an added one last or in a view of its own";
   }
-  const std::string gone = PhrasesBeyond(was.state_signature(), now.state_signature());
-  const std::string added = PhrasesBeyond(now.state_signature(), was.state_signature());
+  const std::string gone = DescribeDifference(was.signature, now.signature);
+  const std::string added = DescribeDifference(now.signature, was.signature);
   if (gone.empty() && added.empty()) return "its aggregates or triggers were in another order";
   if (gone.empty()) return fmt::format("it was stored without [{}]", added);
   if (added.empty()) return fmt::format("it was stored with [{}], which is gone", gone);
   return fmt::format("it was stored for [{}], and the job now has [{}]", gone, added);
 }
 
-Match::Operator Edited(const proto::Node& was, const proto::Node& now) {
+Match::Operator Edited(const SignedNode& was, const SignedNode& now) {
   Match::Operator entry;
-  entry.set_name(now.name());
+  entry.set_name(now.node.name());
   entry.set_fate(Match::UNUSABLE);
   entry.set_why(DescribeEdit(was, now));
-  std::vector<AggregateColumn> stored = AggregateColumnsOf(was);
-  for (const AggregateColumn& column : AggregateColumnsOf(now)) {
-    const auto old = std::ranges::find(stored, column.name, &AggregateColumn::name);
+  const bool window = now.node.has_window();
+  auto stored = DescribeAggregates(was);
+  for (const auto& [name, text] : DescribeAggregates(now)) {
+    const auto old = std::ranges::find(stored, name, &std::pair<std::string, std::string>::first);
     if (old == stored.end()) {
-      AddColumn(column.name, Match::NEW, "", entry);
+      AddColumn(name, Match::NEW, "", entry);
       continue;
     }
-    AddColumn(column.name, Match::UNUSABLE,
-              old->signature == column.signature
+    AddColumn(name, Match::UNUSABLE,
+              old->second == text
                   ? fmt::format("it is unchanged, but {} state is kept whole or not at all",
-                                now.has_window() ? "a window's" : "an operator's")
-                  : fmt::format("it was {}, and is now {}", old->signature, column.signature),
+                                window ? "a window's" : "an operator's")
+                  : fmt::format("it was {}, and is now {}", old->second, text),
               entry);
     stored.erase(old);
   }
-  for (const AggregateColumn& column : stored) {
-    AddColumn(column.name, Match::UNUSABLE,
-              fmt::format("the {} no longer has it", now.has_window() ? "window" : "operator"),
-              entry);
+  for (const auto& [name, text] : stored) {
+    AddColumn(name, Match::UNUSABLE,
+              fmt::format("the {} no longer has it", window ? "window" : "operator"), entry);
   }
-  return entry;
-}
-
-Match::Operator Explained(const proto::Node& node, Match::Fate fate, const std::string& why) {
-  Match::Operator entry = Whole(node, fate);
-  entry.set_why(why);
   return entry;
 }
 
@@ -142,30 +130,37 @@ Match::Operator Orphaned(const proto::Node& was, const proto::JobGraph& next) {
                 "give it that name back",
                 name.substr(0, name.find('.')))
           : fmt::format("if it was renamed, give it `state_name: {}`", name);
-  return Explained(
+  return Whole(
       was, Match::UNUSABLE,
       fmt::format("{}the job has nothing of that name; {}",
                   was.has_sink() ? "it has rows that may not be committed yet, and " : "", remedy));
 }
 
 // A source keeps its state for as long as it may go on reading some of the same splits.
-bool Fits(const proto::Node& was, const proto::Node& now) {
-  if (was.state_signature() == now.state_signature()) return !LosesVariance(was, now);
-  return connectors::SplitSelection(was.source())
-      .MayOverlap(connectors::SplitSelection(now.source()));
+bool Fits(const SignedNode& was, const SignedNode& now) {
+  if (HaveEqualSignatures(was, now)) return !LosesVariance(was.node, now.node);
+  return connectors::SelectionOf(was.node)->MayOverlap(*connectors::SelectionOf(now.node));
 }
 
 struct Inheritance {
   std::set<std::string> taken;
-  std::map<std::string, std::string>
-      unsound;  // Fits, but is not taken unless it is a sink's. With why.
+  // State whose signature matches but whose input changelog was edited, with the reason. Only a
+  // sink takes such state.
+  std::map<std::string, std::string> unsound;
+  std::map<std::string, proto::StateSignature> stored_signatures;
+  std::map<std::string, proto::StateSignature> next_signatures;
 };
 
 Inheritance Inherit(const proto::JobGraph& stored, const proto::JobGraph& next) {
-  Inheritance state;
+  Inheritance state = {.stored_signatures = StateSignatures(stored),
+                       .next_signatures = StateSignatures(next)};
   for (const proto::Node& now : next.nodes()) {
-    const proto::Node* was = FindByStateName(stored, now.state_name());
-    if (was != nullptr && Fits(*was, now)) state.taken.insert(now.state_name());
+    const std::string& name = now.state_name();
+    const proto::Node* was = FindByStateName(stored, name);
+    if (was != nullptr &&
+        Fits({*was, state.stored_signatures[name]}, {now, state.next_signatures[name]})) {
+      state.taken.insert(name);
+    }
   }
   if (!ValidateGraph(stored).ok() || !ValidateGraph(next).ok()) return state;
   for (const std::string& name : RenumberedState(stored, next)) state.taken.erase(name);
@@ -198,29 +193,26 @@ absl::StatusOr<Match> MatchState(const proto::JobGraph& stored, const proto::Job
     return node.has_sink() ? uncommitted.contains(node.state_name())
                            : node.has_source() || IsKeyed(node);
   };
-  const auto [names, unsound] = Inherit(stored, next);
+  auto [names, unsound, stored_signatures, next_signatures] = Inherit(stored, next);
   Match match;
   for (const proto::Node& now : next.nodes()) {
     const proto::Node* was = FindByStateName(stored, now.state_name());
     const bool taken = names.contains(now.state_name());
     const auto why = unsound.find(now.state_name());
     if (why != unsound.end() && !now.has_sink()) {
-      *match.add_operators() = Explained(now, Match::UNUSABLE, why->second);
-    } else if (why != unsound.end() && (now.sink().has_file() || now.sink().has_kafka())) {
+      *match.add_operators() = Whole(now, Match::UNUSABLE, why->second);
+    } else if (why != unsound.end() && !connectors::SinkTraitsOf(now).destination.empty()) {
       *match.add_operators() =
-          Explained(now, Match::KEPT,
-                    "its changes no longer match the rows that it has written, so its readers may "
-                    "be told to delete rows that they never had");
+          Whole(now, Match::KEPT,
+                "its changes no longer match the rows that it has written, so its readers may "
+                "be told to delete rows that they never had");
     } else if (!taken && was != nullptr && has_state(*was)) {
-      *match.add_operators() = Edited(*was, now);
+      *match.add_operators() = Edited({*was, stored_signatures[now.state_name()]},
+                                      {now, next_signatures[now.state_name()]});
     } else if (taken && SelectsOtherSplits(stored, now)) {
-      *match.add_operators() = Explained(
-          now, Match::KEPT,
-          now.source().has_file()
-              ? "the files that it still reads keep their positions, and new ones are read whole"
-              : "the topics that it still reads keep their offsets, and new ones start where the "
-                "job says");
-    } else if (now.has_sink() ? !now.sink().has_standard_output() : has_state(now)) {
+      *match.add_operators() =
+          Whole(now, Match::KEPT, std::string(connectors::SourceTraitsOf(now).after_edit));
+    } else if (now.has_sink() ? !connectors::SinkTraitsOf(now).prints : has_state(now)) {
       *match.add_operators() = Whole(now, taken ? Match::KEPT : Match::NEW);
     }
   }

@@ -1,6 +1,6 @@
-// Which stored state an edited job can carry on with. State goes to the node of the same
-// `state_name`, and only if its `state_signature` is the same too. source_edits.h has the one
-// exception, and renumbering.h and changelog_edits.h have edits that a signature does not show.
+// Decides which stored state an edited job keeps. State goes to the node with the same
+// `state_name`, if their StateSignatures are equal. source_edits.h has the one exception, and
+// renumbering.h and changelog_edits.h detect edits that a signature does not show.
 #pragma once
 
 #include <set>
@@ -12,14 +12,14 @@
 
 namespace weir::jobmanager {
 
-// The node whose state goes by `state_name`, or null.
+// The node with this state name, or null.
 const proto::Node* FindByStateName(const proto::JobGraph& graph, const std::string& state_name);
 
-// The names under which `next` takes the state that `stored` kept.
+// The names of the state that `next` can restore from a checkpoint of `stored`.
 std::set<std::string> TakenState(const proto::JobGraph& stored, const proto::JobGraph& next);
 
-// Lists the nodes of `next` that have state, then those whose state it leaves behind. A sink has
-// something to lose only if its state name is among `uncommitted`. Fails if the key groups differ.
+// Lists the stateful nodes of `next`, and then the nodes of `stored` whose state would be dropped.
+// A sink counts as stateful only if it is in `uncommitted`. Fails if the key groups differ.
 absl::StatusOr<proto::StateMatch> MatchState(const proto::JobGraph& stored,
                                              const proto::JobGraph& next,
                                              const std::set<std::string>& uncommitted = {});

@@ -1,4 +1,4 @@
-// A modal form that sends a request, and shows what came of it.
+// A modal form that sends a request, and shows its result.
 
 import { h, render } from "./dom.js";
 import { button } from "./widgets.js";

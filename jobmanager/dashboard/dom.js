@@ -1,5 +1,5 @@
-// The page is described anew for every update, and the document is brought into line with that.
-// Elements stay where they can, so focus, selection and scrolling do too. A string only ever
+// A small virtual DOM: each update describes the whole page, and the document is patched to match.
+// Elements are reused, which preserves focus, selection and scrolling. A string only ever
 // becomes a text node or an attribute's value, never markup.
 
 const SVG = "http://www.w3.org/2000/svg";
@@ -9,7 +9,7 @@ const shown = new WeakMap();
 
 /**
  * Describes an element. A prop is an attribute, a handler such as `onclick`, or `style` as an
- * object. An element whose `key` changes is made afresh.
+ * object. An element whose `key` changes is recreated.
  * @param {string} selector A tag and its classes: "span.pill.good".
  * @param {Record<string, unknown>} [props]
  * @param {Child[]} children

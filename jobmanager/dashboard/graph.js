@@ -1,11 +1,11 @@
-// The live graph of a job. It knows no kind of node but sources and sinks.
+// The live graph of a job. Only sources and sinks are drawn differently from other nodes.
 
 import { h, redraw } from "./dom.js";
 import { bytes, delay, eventTime, percent, short, whole, words } from "./format.js";
 import { NODE_HEIGHT, NODE_WIDTH, layOut } from "./layout.js";
 import { card, table } from "./widgets.js";
 
-const HELD_UP = 0.1; // The share of time from which backpressure is pointed out.
+const BACKPRESSURED = 0.1; // The share of time from which backpressure is pointed out.
 const SMALLEST_SCALE = 0.62;
 const PAGE_WIDTH = 1360;
 const PAGE_MARGINS = 106;
@@ -43,7 +43,7 @@ function edgeLine({ input, points }, from) {
   const d = pathThrough(points);
   return h(
     "g.edge",
-    { class: input.aside ? "aside" : (from?.backpressured ?? 0) >= HELD_UP && "held" },
+    { class: input.aside ? "aside" : (from?.backpressured ?? 0) >= BACKPRESSURED && "held" },
     h("path.bed", { d }),
     rate > 0 && h("path.flow", { d }),
     h("path.head", { d: `M${x - 8},${y - 5} l8,5 l-8,5z` }),
@@ -71,7 +71,7 @@ const fact = (label, value) => h("span.fact", {}, h("span.note", {}, label), h("
 function nodeFigures(live, nowMs) {
   const isSink = live.kind === "sink";
   const isSource = live.kind === "source";
-  const held = live.backpressured >= HELD_UP;
+  const held = live.backpressured >= BACKPRESSURED;
   return [
     h(
       "span.rates",

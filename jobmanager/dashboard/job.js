@@ -72,8 +72,8 @@ function banners(job) {
 }
 
 /**
- * It is there even with nothing to say. Reasons come and go each time a window fires, and the page
- * must not jump with them.
+ * The box is shown even when it is empty. Its text changes each time a window fires, and the layout
+ * must not jump.
  * @param {Job} job
  */
 function diagnosis(job) {

@@ -1,4 +1,4 @@
-// Asks the JobManager once a second for what the address names, and draws it.
+// Polls the JobManager once a second for the page that the URL names, and draws it.
 
 import { submit } from "./actions.js";
 import { ApiError, get, getJobData, hasToken, setToken } from "./api.js";
@@ -92,7 +92,7 @@ async function load() {
 }
 
 /**
- * The page for a refusal that asking again will not change, or null.
+ * The error page for a permanent error, or null.
  * @param {unknown} error
  * @returns {Page | null}
  */
@@ -105,7 +105,7 @@ function pageFor(error) {
 }
 
 async function poll() {
-  // A link may bring the token as its fragment, which no request carries. It is not left in sight.
+  // A link may have the token in its fragment, which is never sent. Remove it from the address bar.
   if (location.hash.startsWith("#token=")) {
     setToken(location.hash.slice("#token=".length));
     history.replaceState(null, "", location.pathname);

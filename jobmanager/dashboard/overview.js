@@ -80,7 +80,7 @@ function hostCard(host) {
 }
 
 /**
- * The TaskManagers that were lately lost under a job, and have not come back.
+ * The TaskManagers that a job has recently lost, and that have not come back.
  * @param {Job[]} jobs
  * @param {TaskManager[]} hosts
  * @param {number} nowMs

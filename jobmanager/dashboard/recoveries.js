@@ -1,4 +1,4 @@
-// The story of each recovery: lost, noticed, restored, running.
+// The timeline of each recovery: lost, noticed, restored, running.
 
 import { h } from "./dom.js";
 import { clock, duration, exactClock, whole } from "./format.js";
@@ -70,7 +70,7 @@ function titleOf(one) {
  * @param {boolean} newest
  * @param {Job} job
  */
-function story(one, newest, job) {
+function timeline(one, newest, job) {
   const underWay = newest && job.state === "RESTARTING";
   const { needed, free, waiting: lacksSlots } = job.slots;
   const obstacle = lacksSlots
@@ -96,13 +96,13 @@ function story(one, newest, job) {
 
 /** @param {JobData} data */
 export function recoveriesCard({ job, recoveries }) {
-  const stories = recoveries.toReversed().map((one, index) => story(one, index === 0, job));
+  const timelines = recoveries.toReversed().map((one, index) => timeline(one, index === 0, job));
   return card(
     "recoveries",
     "Recoveries",
     recoveries.length > 1 && "Newest first",
-    stories.length > 0
-      ? h("div.stories", {}, stories)
+    timelines.length > 0
+      ? h("div.timelines", {}, timelines)
       : nothing(
           "Nothing has failed. If a TaskManager is lost, each step of the recovery appears here.",
         ),

@@ -6,7 +6,7 @@ import { card, nothing, table } from "./widgets.js";
 
 const TOKEN = /"(?:[^"\\]|\\.)*"?|[[\]{}:,]|[^"[\]{}:,]+/gs;
 
-/** @param {string} json A string gives its text, and anything else stays as it is spelled. */
+/** @param {string} json A string loses its quotes. Other values are shown unchanged. */
 function textOf(json) {
   try {
     return json.startsWith('"') ? String(JSON.parse(json)) : json;

@@ -152,7 +152,7 @@ interface JobData {
   samples: Sample[];
 }
 
-/** An element to be; see dom.js. */
+/** A virtual element; see dom.js. */
 interface View {
   tag: string;
   props: Record<string, unknown>;

@@ -8,8 +8,8 @@
 #include "common/base/text.h"
 #include "common/time/duration.h"
 #include "jobmanager/compatibility/state_match.h"
-#include "jobmanager/compatibility/validation.h"
 #include "jobmanager/job/admission.h"
+#include "jobmanager/validation/validation.h"
 
 namespace weir::jobmanager {
 namespace {
@@ -28,14 +28,14 @@ Dispatcher::Dispatcher(Environment& environment, std::vector<StoredJob> jobs)
 int64_t Dispatcher::Advance() {
   Wakeup wakeup(environment_.clock.SteadyMs());
   CheckHeartbeats(wakeup);
-  // Slots that one job frees may be just what an earlier one is waiting for.
+  // Repeat while slots become free, because an earlier job may be waiting for them.
   for (int free = -1; free < slots_.free_slots();) {
     free = slots_.free_slots();
     for (const std::unique_ptr<Job>& job : jobs_) job->Advance(wakeup);
   }
   AdvanceDrains(wakeup);
   watchers_.remove_if([&](const Watcher& watcher) {
-    if (!watcher.job->over() && !wakeup.Reached(watcher.deadline_ms)) return false;
+    if (!watcher.job->terminated() && !wakeup.Reached(watcher.deadline_ms)) return false;
     watcher.reply(watcher.job->Describe());
     return true;
   });
@@ -79,7 +79,7 @@ void Dispatcher::OnCrash(SessionId id, const proto::ToJobManager::Crashed& crash
 }
 
 void Dispatcher::OnDisconnected(SessionId session) {
-  Drop(session, "its connection closed", /*wordless=*/true);
+  Drop(session, "its connection closed", /*unreported_crash=*/true);
 }
 
 absl::Status Dispatcher::CheckRegistration(
@@ -91,18 +91,18 @@ absl::Status Dispatcher::CheckRegistration(
   }
   const auto holder = taskmanagers_.find(id);
   if (holder == taskmanagers_.end()) return absl::OkStatus();
-  const proto::ToJobManager::Register& twin = *sessions_.at(holder->second).registration;
-  if (twin.incarnation() == registration.incarnation()) return absl::OkStatus();
+  const proto::ToJobManager::Register& other = *sessions_.at(holder->second).registration;
+  if (other.incarnation() == registration.incarnation()) return absl::OkStatus();
   return Unmet("the id {} is in use by process {} at {}; give each TaskManager its own --id", id,
-               twin.process_id(), twin.data_address());
+               other.process_id(), other.data_address());
 }
 
 void Dispatcher::Register(SessionId id, const proto::ToJobManager::Register& registration) {
   Session& session = sessions_.at(id);
   proto::ToTaskManager answer;
-  if (const absl::Status fit = CheckRegistration(registration); !fit.ok()) {
-    log::Debug("Refused a TaskManager: {}", MessageOf(fit));
-    answer.mutable_refused()->set_reason(MessageOf(fit));
+  if (const absl::Status allowed = CheckRegistration(registration); !allowed.ok()) {
+    log::Debug("Refused a TaskManager: {}", MessageOf(allowed));
+    answer.mutable_refused()->set_reason(MessageOf(allowed));
     session.link.send(answer);
     Drop(id, "it was refused");
     return;
@@ -120,7 +120,7 @@ void Dispatcher::Register(SessionId id, const proto::ToJobManager::Register& reg
   session.link.send(answer);
 }
 
-void Dispatcher::Drop(SessionId id, const std::string& reason, bool wordless) {
+void Dispatcher::Drop(SessionId id, const std::string& reason, bool unreported_crash) {
   const auto session = sessions_.extract(id);
   if (!session) return;
   session.mapped().link.close();
@@ -131,7 +131,7 @@ void Dispatcher::Drop(SessionId id, const std::string& reason, bool wordless) {
   slots_.Remove(taskmanager);
   const TaskManagerLoss loss = {taskmanager,
                                 fmt::format("TaskManager {} was lost: {}", taskmanager, reason),
-                                session.mapped().heard_ms, wordless};
+                                session.mapped().heard_ms, unreported_crash};
   planned ? log::Info("TaskManager {} has left", taskmanager) : log::Warning("{}", loss.cause);
   for (const std::unique_ptr<Job>& job : jobs_) job->OnTaskManagerLost(loss);
 }
@@ -139,7 +139,8 @@ void Dispatcher::Drop(SessionId id, const std::string& reason, bool wordless) {
 void Dispatcher::CheckHeartbeats(Wakeup& wakeup) {
   const int64_t now_ms = environment_.clock.SteadyMs();
   const int64_t timeout_ms = environment_.policy.heartbeat_timeout_ms;
-  // This runs every interval. Any longer gap was our own pause, in which nobody could be heard.
+  // This runs once per interval. A longer gap means that the JobManager itself was paused, which
+  // must not count against the TaskManagers.
   const int64_t paused_ms = now_ms - std::exchange(checked_ms_, now_ms) - kHeartbeatIntervalMs;
   wakeup.Reached(now_ms + kHeartbeatIntervalMs);
   std::vector<SessionId> silent;
@@ -156,8 +157,8 @@ bool Dispatcher::IsInUse(const std::string& taskmanager) const {
   return std::ranges::any_of(jobs_, [&](const auto& job) { return job->RunsOn(taskmanager); });
 }
 
-void Dispatcher::Drain(int64_t patience_ms, Reply<bool> reply) {
-  draining_ = {environment_.clock.SteadyMs() + patience_ms, std::move(reply)};
+void Dispatcher::Drain(int64_t timeout_ms, Reply<bool> reply) {
+  draining_ = {environment_.clock.SteadyMs() + timeout_ms, std::move(reply)};
   for (const auto& [taskmanager, session] : taskmanagers_) slots_.Retire(taskmanager);
 }
 
@@ -174,21 +175,21 @@ void Dispatcher::AdvanceDrains(Wakeup& wakeup) {
     }
   }
   for (const SessionId id : vacated) Drop(id, "it was stopped");
-  // A job may have been waiting for that one's tasks to stop.
+  // Advance again, because a job may be waiting for the tasks on those TaskManagers to stop.
   if (!vacated.empty()) wakeup.Reached(environment_.clock.SteadyMs() + 1);
   if (draining_ && draining_->reply && (!busy || wakeup.Reached(draining_->deadline_ms))) {
     std::exchange(draining_->reply, nullptr)(!busy);
   }
 }
 
-absl::Status Dispatcher::CheckMeantAfresh(const proto::SubmitRequest& request) const {
+absl::Status Dispatcher::CheckFreshStart(const proto::SubmitRequest& request) const {
   if (!request.from().empty()) {
     return request.fresh() ? Invalid("--fresh does not go with --from") : absl::OkStatus();
   }
   const auto newest =
       std::ranges::find(std::views::reverse(jobs_), request.graph().name(), &Job::name);
   if (request.fresh() || newest == jobs_.rend()) return absl::OkStatus();
-  return (*newest)->CheckLeavesNothingTo(request.graph());
+  return (*newest)->CheckFreshStartLosesNothing(request.graph());
 }
 
 Job& Dispatcher::Adopt(StoredJob stored) {
@@ -208,11 +209,11 @@ void Dispatcher::Submit(const proto::SubmitRequest& request, Reply<proto::JobSta
     return reply(valid);
   }
   for (const std::unique_ptr<Job>& job : jobs_) {
-    if (job->name() != graph.name() || job->over()) continue;
+    if (job->name() != graph.name() || job->terminated()) continue;
     return reply(Unmet("a job named {} is running already, as {}; cancel it, or use another name",
                        graph.name(), job->id()));
   }
-  if (const absl::Status meant = CheckMeantAfresh(request); !meant.ok()) return reply(meant);
+  if (const absl::Status fresh = CheckFreshStart(request); !fresh.ok()) return reply(fresh);
   if (!admitting_.insert(graph.name()).second) {
     return reply(Unmet("a job named {} is being submitted already", graph.name()));
   }
@@ -226,7 +227,7 @@ void Dispatcher::Submit(const proto::SubmitRequest& request, Reply<proto::JobSta
         }
         log::Info("Job {}: submitted, as {}", name, stored->id);
         for (const std::unique_ptr<Job>& job : jobs_) {
-          if (job->abandoned()) stored->record.add_abandoned_jobs(job->id().value());
+          if (job->failed_locally()) stored->record.add_abandoned_jobs(job->id().value());
         }
         reply(Adopt(*std::move(stored)).Describe());
       });
@@ -274,7 +275,7 @@ absl::StatusOr<Job*> Dispatcher::Find(const std::string& reference) const {
   std::vector<std::string> names;
   for (const std::unique_ptr<Job>& job : jobs_) {
     if (job->id().value() == reference) return job.get();
-    if (job->name() == reference && (named == nullptr || named->over())) named = job.get();
+    if (job->name() == reference && (named == nullptr || named->terminated())) named = job.get();
     if (!reference.empty() && job->id().value().starts_with(reference)) {
       prefixed.push_back(job.get());
     }
@@ -337,8 +338,7 @@ proto::JobList Dispatcher::ListJobs() const {
     proto::JobStatus status = job->Describe();
     status.clear_tasks();
     status.clear_operators();
-    // A copy, because a cleared field keeps its memory.
-    *list.add_jobs() = status;
+    *list.add_jobs() = status;  // A copy, because a cleared field keeps its memory.
   }
   return list;
 }

@@ -17,8 +17,8 @@
 
 namespace weir::jobmanager {
 
-// The JobManager as one state machine: it keeps the sessions of TaskManagers, and hands each event
-// and request to the job that it concerns. jobmanager.h says what the requests mean.
+// The JobManager's state machine: it keeps the TaskManagers' sessions, and routes each event and
+// request to its Job. Only the event loop calls it. jobmanager.h documents the requests.
 class Dispatcher {
  public:
   // Takes over `jobs`. `environment` outlives the dispatcher.
@@ -33,7 +33,7 @@ class Dispatcher {
   void PreviewState(const proto::SubmitRequest& request, Reply<proto::StateMatch> reply);
   void Rescale(const proto::RescaleRequest& request, Reply<proto::JobStatus> reply);
   void TakeSavepoint(const proto::SavepointRequest& request, Reply<proto::Savepoint> reply);
-  void Drain(int64_t patience_ms, Reply<bool> reply);
+  void Drain(int64_t timeout_ms, Reply<bool> reply);
   void GetJob(const proto::JobRequest& request, Reply<proto::JobStatus> reply);
   void Cancel(const proto::JobRequest& request, Reply<proto::JobStatus> reply);
   void Suspend(const proto::JobRequest& request, Reply<proto::JobStatus> reply);
@@ -56,7 +56,7 @@ class Dispatcher {
     bool leaving = false;
   };
 
-  // A request that waits for a job to be over.
+  // A request that waits for a job to terminate.
   struct Watcher {
     const Job* job = nullptr;
     int64_t deadline_ms = 0;
@@ -66,19 +66,19 @@ class Dispatcher {
   // The JobManager is about to stop, and gives out no more slots.
   struct Draining {
     int64_t deadline_ms = 0;
-    Reply<bool> reply;  // Until it is answered.
+    Reply<bool> reply;  // Null once it has been called.
   };
 
   void Register(SessionId id, const proto::ToJobManager::Register& registration);
   absl::Status CheckRegistration(const proto::ToJobManager::Register& registration) const;
   void OnCrash(SessionId id, const proto::ToJobManager::Crashed& crashed);
-  void Drop(SessionId id, const std::string& reason, bool wordless = false);
+  void Drop(SessionId id, const std::string& reason, bool unreported_crash = false);
   void CheckHeartbeats(Wakeup& wakeup);
 
   bool IsInUse(const std::string& taskmanager) const;
   void AdvanceDrains(Wakeup& wakeup);
 
-  absl::Status CheckMeantAfresh(const proto::SubmitRequest& request) const;
+  absl::Status CheckFreshStart(const proto::SubmitRequest& request) const;
   Job& Adopt(StoredJob stored);
   absl::StatusOr<Job*> Find(const std::string& reference) const;
 
@@ -88,7 +88,7 @@ class Dispatcher {
   std::map<std::string, SessionId> taskmanagers_;
   int64_t checked_ms_;  // When heartbeats were last looked at.
 
-  std::vector<std::unique_ptr<Job>> jobs_;  // Oldest first, which is their order for slots.
+  std::vector<std::unique_ptr<Job>> jobs_;  // Oldest first. Older jobs get slots first.
   std::map<JobId, Job*> jobs_by_id_;
   std::set<std::string> admitting_;  // The names of submissions under way.
   std::list<Watcher> watchers_;

@@ -1,7 +1,9 @@
 #include <filesystem>
 
 #include "common/testing/status.h"
-#include "jobmanager/dispatcher/test_world.h"
+#include "connectors/file/spec.h"
+#include "connectors/kafka/spec.h"
+#include "jobmanager/testing/test_world.h"
 
 namespace weir::jobmanager {
 namespace {
@@ -33,7 +35,8 @@ void Checkpoint(TestWorld& world, int64_t id, int64_t offset, const std::string&
 }
 
 int64_t DeployedOffset(const TestWorld::TaskManager& taskmanager) {
-  return taskmanager.deploy.states(0).source().splits(0).split().kafka().next_offset();
+  return connectors::kafka::KafkaOf(taskmanager.deploy.states(0).source().splits(0).split())
+      .next_offset();
 }
 
 Words Listing(TestWorld& world, const std::string& folder) {
@@ -101,7 +104,7 @@ TEST(SubmissionTest, AWaitingJobGetsTheSlotsOfOneThatEndsButNotOfOneThatRestarts
   EXPECT_EQ(world["tm-1"].execution.job_id(), waiting.id());
 }
 
-TEST(SessionTest, ATwinIsRefusedAndAReconnectionReplaces) {
+TEST(SessionTest, ADuplicateIdIsRefusedAndAReconnectionReplacesTheSession) {
   TestWorld world;
   Start(world);
   EXPECT_THAT(world.Join("tm-1", 1, /*incarnation=*/2).heard, Contains(HasSubstr("is in use")));
@@ -109,7 +112,7 @@ TEST(SessionTest, ATwinIsRefusedAndAReconnectionReplaces) {
   EXPECT_EQ(world.Join("tm-1", 1).heard, Words{"deploy 2"});
 }
 
-TEST(SessionTest, SilenceIsLossUnlessTheJobManagerItselfWasPaused) {
+TEST(SessionTest, MissingHeartbeatsLoseATaskManagerUnlessTheJobManagerItselfWasPaused) {
   TestWorld world;
   Start(world);
   world.Pause(9'000);
@@ -302,7 +305,7 @@ TEST(RecoveryTest, TheBackOffDoublesUntilACheckpointCompletes) {
   expect_back_off(100);
 }
 
-TEST(RecoveryTest, APermanentFailureEndsTheJobEvenIfItsEchoComesFirst) {
+TEST(RecoveryTest, APermanentFailureEndsTheJobEvenIfItsSymptomIsReportedFirst) {
   TestWorld world;
   Start(world);
   world.Say("tm-1", kBrokenLink);
@@ -378,14 +381,15 @@ TEST(EndTest, AJobFinishesWithACheckpointThatBeganAfterItsInputEnded) {
   EXPECT_EQ(world.Heard("tm-1").back(), "stop");
   EXPECT_EQ(world.Status().state(), proto::FINISHED);
   ASSERT_EQ(world.settled.size(), 1);
-  EXPECT_THAT(world.settled[0].restored.at(0).files(), IsEmpty());
+  EXPECT_THAT(world.settled[0].restored.at(0).GetRepeatedExtension(proto::PendingFile::files),
+              IsEmpty());
 
   world.RestartJobManager();
   EXPECT_THAT(world.Join("tm-1", 1).heard, IsEmpty());
   EXPECT_EQ(world.Status().state(), proto::FINISHED);
 }
 
-TEST(EndTest, AJobAtRestShowsWhatItDidAtItsEnd) {
+TEST(EndTest, AnArchivedJobKeepsItsFinalStatus) {
   TestWorld world;
   Start(world);
   world.AllTasksSay("drained {}");
@@ -421,7 +425,7 @@ TEST(EndTest, ALossBeforeTheLastCommitIsARestartNotAFinish) {
   EXPECT_EQ(world.Heard("tm-2"), Words{"deploy 2"});
 }
 
-TEST(EndTest, CancellingSettlesTheSinksOnceTheTasksHaveStopped) {
+TEST(EndTest, CancellingCommitsTheSinksOnceTheTasksHaveStopped) {
   for (const bool crash : {false, true}) {
     TestWorld world;
     Start(world);
@@ -431,7 +435,9 @@ TEST(EndTest, CancellingSettlesTheSinksOnceTheTasksHaveStopped) {
     crash ? world.RestartJobManager() : world.Say("tm-1", "stopped {}");
     ASSERT_EQ(world.settled.size(), 1);
     EXPECT_EQ(world.settled[0].attempt, Attempt(2));
-    EXPECT_EQ(world.settled[0].restored.at(0).files(0).final_path(), "part-1");
+    EXPECT_EQ(
+        world.settled[0].restored.at(0).GetExtension(proto::PendingFile::files, 0).final_path(),
+        "part-1");
 
     world.RestartJobManager();
     EXPECT_EQ(world.Status().state(), proto::CANCELED);
@@ -496,8 +502,9 @@ TEST(RunTest, ASuspendedJobResumesUnderAPlanThatFitsItsState) {
 
   world.RestartJobManager();
   proto::JobGraph graph = PageUvGraph(2);
-  graph.mutable_nodes(1)->set_state_signature("10m");
-  EXPECT_THAT(world.Submit(graph), FailsWith("stored for [5m], and the job now has [10m]"));
+  graph.mutable_nodes(1)->mutable_window()->set_size_ms(600'000);
+  EXPECT_THAT(world.Submit(graph),
+              FailsWith("stored for [size 5m], and the job now has [size 10m]"));
   graph.mutable_nodes(1)->set_state_name("renamed");
   EXPECT_THAT(world.Submit(graph), FailsWith("`state_name: uv`"));
 
@@ -511,7 +518,7 @@ TEST(RunTest, ASuspendedJobResumesUnderAPlanThatFitsItsState) {
   EXPECT_EQ(world["tm-1"].deploy.states().rbegin()->state_name(), "added");
 }
 
-TEST(PaceTest, EachMemberHearsOfTheSlowestOtherWhenThatChanges) {
+TEST(WatermarkAlignmentTest, EachSubtaskIsSentTheLowestWatermarkOfTheOthers) {
   TestWorld world;
   proto::JobGraph graph = PageUvGraph(2);
   graph.mutable_nodes(0)->mutable_source()->set_pace_group(1);

@@ -1,8 +1,10 @@
 #include "jobmanager/dispatcher/jobmanager.h"
 
 #include <atomic>
+#include <functional>
 #include <future>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include "common/base/text.h"
@@ -10,7 +12,6 @@
 #include "connectors/source.h"
 #include "jobmanager/base/event_loop.h"
 #include "jobmanager/dispatcher/dispatcher.h"
-#include "jobmanager/ha/takeover.h"
 
 namespace weir::jobmanager {
 namespace {
@@ -21,34 +22,37 @@ Connectors RealConnectors() {
                 return connectors::PlanSplits(spec, parallelism, SystemClock());
               },
           .check_sink = connectors::CheckSink,
-          .settle_sink = connectors::SettleSink};
-}
-
-// Runs `request` on the loop and waits for its reply. A reply that is dropped, as all are when the
-// JobManager stops, is a failure.
-template <typename T>
-absl::StatusOr<T> Ask(EventLoop& loop, std::function<void(Reply<T>)> request) {
-  absl::StatusOr<T> answer =
-      Unavailable("the JobManager is stopping, so the request may or may not have taken effect");
-  const auto done = std::make_shared<std::promise<void>>();
-  std::shared_ptr<absl::StatusOr<T>> slot(&answer, [done](auto*) { done->set_value(); });
-  loop.Post([request = std::move(request), slot = std::move(slot)] {
-    request([slot](absl::StatusOr<T> given) { *slot = std::move(given); });
-  });
-  done->get_future().wait();
-  return answer;
+          .settle_sink = connectors::RecoverSink};
 }
 
 }  // namespace
 
 struct JobManager::Parts {
-  Parts(std::shared_ptr<Storage> storage, const Policy& policy, std::vector<StoredJob> jobs)
-      : environment{SystemClock(), loop, std::move(storage), RealConnectors(), policy},
-        stored_jobs(std::move(jobs)) {}
+  Parts(std::shared_ptr<Storage> storage, const Policy& policy)
+      : environment{SystemClock(), loop, std::move(storage), RealConnectors(), policy} {}
+
+  // Calls a method of the dispatcher on the event loop, and waits for its result. The method either
+  // returns the result or takes a Reply. A Reply that is dropped, as at Stop, is a failure.
+  template <typename T, typename Method, typename... Arguments>
+  absl::StatusOr<T> Ask(Method method, const Arguments&... arguments) {
+    absl::StatusOr<T> answer =
+        Unavailable("the JobManager is stopping, so the request may or may not have taken effect");
+    const auto done = std::make_shared<std::promise<void>>();
+    std::shared_ptr<absl::StatusOr<T>> slot(&answer, [done](auto*) { done->set_value(); });
+    loop.Post([&, slot = std::move(slot)] {
+      if constexpr (std::is_invocable_v<Method, Dispatcher&, const Arguments&...>) {
+        *slot = std::invoke(method, *dispatcher, arguments...);
+      } else {
+        std::invoke(method, *dispatcher, arguments...,
+                    [slot](absl::StatusOr<T> given) { *slot = std::move(given); });
+      }
+    });
+    done->get_future().wait();
+    return answer;
+  }
 
   EventLoop loop;
   Environment environment;
-  std::vector<StoredJob> stored_jobs;    // Until Start.
   std::optional<Dispatcher> dispatcher;  // From Start to Stop.
   std::atomic<int64_t> sessions = 0;
 };
@@ -60,34 +64,21 @@ absl::StatusOr<std::unique_ptr<JobManager>> JobManager::Open(const std::string& 
     return Invalid("cannot use {} as storage: its path must be printable UTF-8", Printable(url));
   }
   if (!policy.resume_on_submit) WEIR_RETURN_IF_ERROR(ProbeStorage(*storage));
-  return For({}, std::move(storage), policy);
+  return std::make_unique<JobManager>(std::move(storage), policy);
 }
 
-std::unique_ptr<JobManager> JobManager::For(std::vector<StoredJob> jobs,
-                                            std::shared_ptr<Storage> storage,
-                                            const Policy& policy) {
-  return std::unique_ptr<JobManager>(
-      new JobManager(std::make_unique<Parts>(std::move(storage), policy, std::move(jobs))));
-}
+JobManager::JobManager(std::shared_ptr<Storage> storage, const Policy& policy)
+    : parts_(std::make_unique<Parts>(std::move(storage), policy)) {}
 
-JobManager::JobManager(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
-
-absl::Status JobManager::Claim() {
-  WEIR_ASSIGN_OR_RETURN(parts_->stored_jobs, ClaimJobs(parts_->environment.storage));
-  return absl::OkStatus();
-}
-
-void JobManager::Start() {
-  Dispatcher& dispatcher =
-      parts_->dispatcher.emplace(parts_->environment, std::move(parts_->stored_jobs));
+void JobManager::Start(std::vector<StoredJob> jobs) {
+  Dispatcher& dispatcher = parts_->dispatcher.emplace(parts_->environment, std::move(jobs));
   parts_->loop.Start([&dispatcher] { return dispatcher.Advance(); });
 }
 
 JobManager::~JobManager() { Stop(); }
 
-bool JobManager::Drain(int64_t patience_ms) {
-  const auto drain = [&](auto reply) { parts_->dispatcher->Drain(patience_ms, std::move(reply)); };
-  return Ask<bool>(parts_->loop, drain).value_or(false);
+bool JobManager::Drain(int64_t timeout_ms) {
+  return parts_->Ask<bool>(&Dispatcher::Drain, timeout_ms).value_or(false);
 }
 
 void JobManager::Stop() {
@@ -95,7 +86,7 @@ void JobManager::Stop() {
   parts_->dispatcher.reset();
 }
 
-std::string JobManager::storage_url() const { return parts_->environment.storage->UrlOf(""); }
+const std::shared_ptr<Storage>& JobManager::storage() const { return parts_->environment.storage; }
 
 SessionId JobManager::Connect(SessionLink link) {
   const SessionId session(++parts_->sessions);
@@ -115,79 +106,61 @@ void JobManager::Disconnect(SessionId session) {
 }
 
 absl::StatusOr<proto::JobStatus> JobManager::Submit(const proto::SubmitRequest& request) {
-  return Ask<proto::JobStatus>(
-      parts_->loop, [&](auto reply) { parts_->dispatcher->Submit(request, std::move(reply)); });
+  return parts_->Ask<proto::JobStatus>(&Dispatcher::Submit, request);
 }
 
 absl::StatusOr<proto::StateMatch> JobManager::PreviewState(const proto::SubmitRequest& request) {
-  return Ask<proto::StateMatch>(parts_->loop, [&](auto reply) {
-    parts_->dispatcher->PreviewState(request, std::move(reply));
-  });
+  return parts_->Ask<proto::StateMatch>(&Dispatcher::PreviewState, request);
 }
 
 absl::StatusOr<proto::JobStatus> JobManager::Update(const proto::SubmitRequest& request) {
-  return Ask<proto::JobStatus>(
-      parts_->loop, [&](auto reply) { parts_->dispatcher->Update(request, std::move(reply)); });
+  return parts_->Ask<proto::JobStatus>(&Dispatcher::Update, request);
 }
 
 absl::StatusOr<proto::JobStatus> JobManager::Rescale(const proto::RescaleRequest& request) {
-  return Ask<proto::JobStatus>(
-      parts_->loop, [&](auto reply) { parts_->dispatcher->Rescale(request, std::move(reply)); });
+  return parts_->Ask<proto::JobStatus>(&Dispatcher::Rescale, request);
 }
 
 absl::StatusOr<proto::Savepoint> JobManager::TakeSavepoint(const proto::SavepointRequest& request) {
-  return Ask<proto::Savepoint>(parts_->loop, [&](auto reply) {
-    parts_->dispatcher->TakeSavepoint(request, std::move(reply));
-  });
+  return parts_->Ask<proto::Savepoint>(&Dispatcher::TakeSavepoint, request);
 }
 
 absl::StatusOr<proto::JobStatus> JobManager::GetJob(const proto::JobRequest& request) {
-  return Ask<proto::JobStatus>(
-      parts_->loop, [&](auto reply) { parts_->dispatcher->GetJob(request, std::move(reply)); });
+  return parts_->Ask<proto::JobStatus>(&Dispatcher::GetJob, request);
 }
 
 absl::StatusOr<proto::JobStatus> JobManager::Cancel(const proto::JobRequest& request) {
-  return Ask<proto::JobStatus>(
-      parts_->loop, [&](auto reply) { parts_->dispatcher->Cancel(request, std::move(reply)); });
+  return parts_->Ask<proto::JobStatus>(&Dispatcher::Cancel, request);
 }
 
 absl::StatusOr<proto::JobStatus> JobManager::Suspend(const proto::JobRequest& request) {
-  return Ask<proto::JobStatus>(
-      parts_->loop, [&](auto reply) { parts_->dispatcher->Suspend(request, std::move(reply)); });
+  return parts_->Ask<proto::JobStatus>(&Dispatcher::Suspend, request);
 }
 
 absl::StatusOr<proto::CheckpointSummary> JobManager::TriggerCheckpoint(
     const proto::JobRequest& request) {
-  return Ask<proto::CheckpointSummary>(parts_->loop, [&](auto reply) {
-    parts_->dispatcher->TriggerCheckpoint(request, std::move(reply));
-  });
+  return parts_->Ask<proto::CheckpointSummary>(&Dispatcher::TriggerCheckpoint, request);
 }
 
 absl::StatusOr<proto::CheckpointList> JobManager::ListCheckpoints(
     const proto::JobRequest& request) {
-  return Ask<proto::CheckpointList>(parts_->loop, [&](const auto& reply) {
-    reply(parts_->dispatcher->ListCheckpoints(request));
-  });
+  return parts_->Ask<proto::CheckpointList>(&Dispatcher::ListCheckpoints, request);
 }
 
 absl::StatusOr<proto::JobList> JobManager::ListJobs() {
-  return Ask<proto::JobList>(parts_->loop,
-                             [&](const auto& reply) { reply(parts_->dispatcher->ListJobs()); });
+  return parts_->Ask<proto::JobList>(&Dispatcher::ListJobs);
 }
 
 absl::StatusOr<proto::JobList> JobManager::ListJobsInFull() {
-  return Ask<proto::JobList>(
-      parts_->loop, [&](const auto& reply) { reply(parts_->dispatcher->ListJobsInFull()); });
+  return parts_->Ask<proto::JobList>(&Dispatcher::ListJobsInFull);
 }
 
 absl::StatusOr<JobDetails> JobManager::GetDetails(const proto::JobRequest& request) {
-  return Ask<JobDetails>(
-      parts_->loop, [&](const auto& reply) { reply(parts_->dispatcher->GetDetails(request)); });
+  return parts_->Ask<JobDetails>(&Dispatcher::GetDetails, request);
 }
 
 absl::StatusOr<proto::TaskManagerList> JobManager::ListTaskManagers() {
-  return Ask<proto::TaskManagerList>(
-      parts_->loop, [&](const auto& reply) { reply(parts_->dispatcher->ListTaskManagers()); });
+  return parts_->Ask<proto::TaskManagerList>(&Dispatcher::ListTaskManagers);
 }
 
 proto::JobRequest RequestFor(const std::string& job, int64_t wait_ms) {

@@ -8,12 +8,11 @@
 #include "jobmanager/base/environment.h"
 #include "jobmanager/dispatcher/session_link.h"
 #include "jobmanager/status/job_details.h"
+#include "jobmanager/store/stored_job.h"
 #include "proto/client.pb.h"
 #include "proto/graph.pb.h"
 
 namespace weir::jobmanager {
-
-struct StoredJob;
 
 // Schedules jobs on TaskManagers, takes their checkpoints and restarts them. It knows nothing of
 // how messages travel: JobManagerServer carries them over gRPC, and LocalCluster by function calls.
@@ -24,38 +23,34 @@ class JobManager {
   // Checks the storage at `storage_url`, and has no jobs yet.
   static absl::StatusOr<std::unique_ptr<JobManager>> Open(const std::string& storage_url,
                                                           const Policy& policy);
-  // For `jobs` that have been read from `storage` already.
-  static std::unique_ptr<JobManager> For(std::vector<StoredJob> jobs,
-                                         std::shared_ptr<Storage> storage, const Policy& policy);
+  // For a storage that has been checked already.
+  JobManager(std::shared_ptr<Storage> storage, const Policy& policy);
   ~JobManager();
 
-  // Before Start: reads the stored jobs, and fences whoever had them. Otherwise a last write of
-  // theirs could arrive later, and would pass for a successor's.
-  absl::Status Claim();
+  // Starts to serve requests, and resumes `jobs`. ClaimJobs must have fenced their previous owner.
+  void Start(std::vector<StoredJob> jobs = {});
 
-  // Takes the jobs over, and begins to answer.
-  void Start();
+  // For a graceful shutdown: halts each job at a checkpoint, so that the next JobManager
+  // reprocesses no row. Returns false if some job has not halted within `timeout_ms`.
+  bool Drain(int64_t timeout_ms);
 
-  // Before a planned Stop: halts each job at a checkpoint and starts none again, so that the next
-  // JobManager repeats no row. False if some job has not got there within `patience_ms`.
-  bool Drain(int64_t patience_ms);
-
-  // Leaves the jobs as they are in storage, for the next JobManager. Every request, waiting or yet
-  // to come, fails, and no SessionLink is used again. Only the owner may call it, or Start.
+  // Leaves the jobs in storage for the next JobManager. All pending and later requests fail, and no
+  // SessionLink is used again. Only the owner may call Start and Stop.
   void Stop();
 
-  std::string storage_url() const;
+  const std::shared_ptr<Storage>& storage() const;
 
   SessionId Connect(SessionLink link);
   void Deliver(SessionId session, proto::ToJobManager message);
   void Disconnect(SessionId session);
 
-  // Returns once the job is stored. Refuses an unsound graph, the name of a job that has not ended,
-  // and a job whose storage, sources or sinks are out of reach.
-  // From a savepoint, it also refuses to drop state or to repeat output without consent.
+  // Returns once the job is stored. Refuses an invalid graph, the name of a running job, and
+  // unreachable storage, sources or sinks. From a savepoint, it also refuses to drop state or to
+  // repeat output, unless the request allows that.
   absl::StatusOr<proto::JobStatus> Submit(const proto::SubmitRequest& request);
 
-  // What Submit from a savepoint, or else Update, would do with the state.
+  // Reports which state Submit would keep if the request has `from`, and otherwise which Update
+  // would.
   absl::StatusOr<proto::StateMatch> PreviewState(const proto::SubmitRequest& request);
 
   // Both return once the changed job has completed a checkpoint. A failure leaves it as it was.
@@ -65,8 +60,8 @@ class JobManager {
   // Returns once the savepoint is written. A job that is stopped with it ends soon after.
   absl::StatusOr<proto::Savepoint> TakeSavepoint(const proto::SavepointRequest& request);
 
-  // These three wait for the job to end, as long as the request allows. A name means the job of
-  // that name that has not ended, or else the newest.
+  // These three wait up to `wait_ms` for the job to end. A name refers to the running job of that
+  // name, or else to the newest.
   absl::StatusOr<proto::JobStatus> GetJob(const proto::JobRequest& request);
   absl::StatusOr<proto::JobStatus> Cancel(const proto::JobRequest& request);
   // Ends the job after one more checkpoint, so that it can be resumed.
@@ -83,8 +78,6 @@ class JobManager {
 
  private:
   struct Parts;
-
-  explicit JobManager(std::unique_ptr<Parts> parts);
 
   std::unique_ptr<Parts> parts_;
 };

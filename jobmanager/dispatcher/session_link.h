@@ -10,10 +10,10 @@ namespace weir::jobmanager {
 
 using SessionId = Id<struct SessionTag, int64_t>;
 
-// The way to one TaskManager, for the length of a session. Neither call may block.
+// The connection to one TaskManager, for one session. Neither call may block.
 struct SessionLink {
   std::function<void(const proto::ToTaskManager&)> send;
-  // Ends the session, after what has been sent.
+  // Closes the session once the queued messages are sent.
   std::function<void()> close;
 };
 

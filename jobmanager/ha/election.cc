@@ -23,7 +23,7 @@ LeaderTerm::LeaderTerm(const Clock& clock, Etcd& etcd, std::string key, const Et
 
 absl::Status LeaderTerm::Confirm() const {
   WEIR_ASSIGN_OR_RETURN(const std::optional<Etcd::Entry> entry, etcd_.Read(key_));
-  // Revisions start again in an etcd that was wiped, so an equal token alone proves nothing.
+  // Compare the lease too, because revisions start again after etcd is wiped.
   if (entry && entry->lease == lease_ && entry->create_revision == token_) return absl::OkStatus();
   return absl::AbortedError("etcd no longer names it as the leader");
 }
@@ -33,12 +33,12 @@ Election::Election(const Clock& clock, Etcd& etcd, Rules rules)
 
 int64_t Election::Advance() {
   const int64_t began_ms = clock_.SteadyMs();
-  trouble_ = term_ ? KeepTerm() : Campaign();
-  return began_ms + (term_ && trouble_.ok() ? rules_.lease_ms / kRenewalsPerLease : kLookEveryMs);
+  error_ = term_ ? KeepTerm() : Campaign();
+  return began_ms + (term_ && error_.ok() ? rules_.lease_ms / kRenewalsPerLease : kLookEveryMs);
 }
 
 absl::Status Election::Campaign() {
-  rival_.clear();
+  other_leader_.clear();
   WEIR_RETURN_IF_ERROR(ReturnLease());
   WEIR_ASSIGN_OR_RETURN(std::optional<Etcd::Entry> holder, etcd_.Read(rules_.key));
   const int64_t asked_ms = clock_.SteadyMs();
@@ -51,14 +51,14 @@ absl::Status Election::Campaign() {
     term_ = std::make_shared<LeaderTerm>(clock_, etcd_, rules_.key, *holder,
                                          asked_ms + rules_.lease_ms);
   } else if (holder) {
-    rival_ = std::move(holder->value);
+    other_leader_ = std::move(holder->value);
   }
   return absl::OkStatus();
 }
 
 absl::Status Election::KeepTerm() {
   const int64_t asked_ms = clock_.SteadyMs();
-  absl::Status renewed = term_->held() ? Renew() : trouble_;
+  absl::Status renewed = term_->held() ? Renew() : error_;
   if (absl::IsAborted(renewed)) {
     EndTerm();
   } else if (!term_->held()) {
@@ -66,7 +66,7 @@ absl::Status Election::KeepTerm() {
     const std::string lapse = "its lease was not renewed for " + FormatDuration(rules_.lease_ms);
     return renewed.ok() ? Unavailable("{}", lapse) : Annotate(renewed, lapse);
   } else if (renewed.ok() || IsEtcdWithoutLeader(renewed)) {
-    // From when it was asked for: etcd began to count no earlier, however late its answer came.
+    // Count from when the renewal was sent. etcd cannot have started to count any earlier.
     term_->until_ms_ = asked_ms + rules_.lease_ms;
   }
   return renewed;
@@ -75,7 +75,7 @@ absl::Status Election::KeepTerm() {
 absl::Status Election::Renew() {
   WEIR_ASSIGN_OR_RETURN(const bool alive, etcd_.Renew(term_->lease_));
   if (!alive) return absl::AbortedError("etcd no longer knows its lease");
-  // A key can be deleted from under a lease that lives on.
+  // The key may have been deleted although its lease is alive.
   return term_->Confirm();
 }
 

@@ -12,21 +12,21 @@
 
 namespace weir::jobmanager {
 
-// One unbroken spell as the leader. Thread-safe.
+// One uninterrupted period of leadership. Thread-safe.
 class LeaderTerm {
  public:
   // `clock` and `etcd` outlive every call.
   LeaderTerm(const Clock& clock, Etcd& etcd, std::string key, const Etcd::Entry& entry,
              int64_t until_ms);
 
-  // Greater than that of every earlier term, for as long as etcd keeps its data.
+  // The fencing token. It grows with each term, as long as etcd keeps its data.
   int64_t token() const { return token_; }
 
-  // By our own clock, which gives the lease less time than etcd's does. It never blocks.
+  // Whether the lease is still valid by the local clock, where it expires sooner than in etcd.
   bool held() const { return clock_.SteadyMs() < until_ms_; }
 
-  // Asks etcd, which also knows of a machine that slept or a key that was lost. OK means that
-  // nobody else had been elected when this was called; Aborted, that the term is over.
+  // Asks etcd, and so also detects a suspended machine or a deleted key. OK means that no other
+  // leader had been elected when the call began. Aborted means that the term is over.
   absl::Status Confirm() const;
 
  private:
@@ -40,15 +40,15 @@ class LeaderTerm {
   std::atomic<int64_t> until_ms_;
 };
 
-// One candidate's side of an election. Whoever creates the key leads, for as long as it renews the
-// lease that the key hangs on; the others look at the key until it is gone.
+// One candidate in a leader election. The candidate that creates the key leads, as long as it
+// renews the key's lease. The others poll the key until it is gone.
 //
 // Not thread-safe. Calls block on `etcd`.
 class Election {
  public:
   struct Rules {
     std::string key;
-    std::string candidate;  // What the others read while this one leads.
+    std::string candidate;  // The key's value while this candidate leads.
     int64_t lease_ms = 0;   // Whole seconds.
   };
 
@@ -59,17 +59,18 @@ class Election {
   // term and begins one.
   int64_t Advance();
 
-  // Ends our term, if there is one, and lets the others know without their waiting for the lease.
+  // Ends our term, if any, and revokes the lease so that the others need not wait for it to expire.
   void Resign();
 
   // Null unless we lead.
   std::shared_ptr<const LeaderTerm> term() const { return term_; }
 
-  // The other candidate that leads, as last seen. Empty if there is none, or there is no knowing.
-  const std::string& rival() const { return rival_; }
+  // The `candidate` of another leader, as last seen. Empty if there is none, or etcd is
+  // unreachable.
+  const std::string& other_leader() const { return other_leader_; }
 
   // Why the last Advance failed or ended the term, or OK.
-  const absl::Status& trouble() const { return trouble_; }
+  const absl::Status& error() const { return error_; }
 
  private:
   absl::Status Campaign();
@@ -81,11 +82,11 @@ class Election {
   const Clock& clock_;
   Etcd& etcd_;
   const Rules rules_;
-  // Outside a term, one that may still hold the key and keep everybody waiting.
+  // Outside a term, a lease that is yet to be revoked: it may still hold the key.
   std::optional<LeaseId> lease_;
   std::shared_ptr<LeaderTerm> term_;
-  std::string rival_;
-  absl::Status trouble_;
+  std::string other_leader_;
+  absl::Status error_;
 };
 
 }  // namespace weir::jobmanager

@@ -8,9 +8,9 @@
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
 #include "jobmanager/dispatcher/jobmanager.h"
-#include "jobmanager/dispatcher/test_world.h"
 #include "jobmanager/ha/leadership.h"
 #include "jobmanager/ha/takeover.h"
+#include "jobmanager/testing/test_world.h"
 
 namespace weir::jobmanager {
 namespace {
@@ -94,7 +94,7 @@ TEST_F(ElectionTest, ALeaderThatRenewsKeepsItsTerm) {
     clock_.Advance(first_.Advance() - clock_.SteadyMs());
     second_.Advance();
     ASSERT_TRUE(term->held());
-    ASSERT_EQ(second_.rival(), "first");
+    ASSERT_EQ(second_.other_leader(), "first");
   }
   EXPECT_FALSE(second_.term());
 }
@@ -106,9 +106,9 @@ TEST_F(ElectionTest, AFrozenLeaderIsDeposedBeforeItRunsAgain) {
   second_.Advance();
   EXPECT_GT(second_.term()->token(), term->token());
   first_.Advance();
-  EXPECT_THAT(first_.trouble(), FailsWith("not renewed for 3s"));
+  EXPECT_THAT(first_.error(), FailsWith("not renewed for 3s"));
   first_.Advance();
-  EXPECT_EQ(first_.rival(), "second");
+  EXPECT_EQ(first_.other_leader(), "second");
 }
 
 TEST_F(ElectionTest, ARenewalCountsFromWhenItWasSent) {
@@ -143,7 +143,7 @@ TEST_F(ElectionTest, OnlyAnOutageAsLongAsTheLeaseEndsTheTerm) {
   clock_.Advance(1);
   first_.Advance();
   EXPECT_FALSE(first_.term());
-  EXPECT_THAT(first_.trouble(), FailsWith("etcd is down"));
+  EXPECT_THAT(first_.error(), FailsWith("etcd is down"));
 
   // etcd did renew the lease, which must not keep its old holder waiting.
   etcd_.on_answer = absl::OkStatus;
@@ -151,7 +151,7 @@ TEST_F(ElectionTest, OnlyAnOutageAsLongAsTheLeaseEndsTheTerm) {
   EXPECT_TRUE(Leads(first_));
 }
 
-TEST_F(ElectionTest, ResigningMakesWayAtOnce) {
+TEST_F(ElectionTest, ResigningLetsAnotherLeadAtOnce) {
   const auto term = first_.term();
   first_.Resign();
   EXPECT_FALSE(term->held());
@@ -204,14 +204,14 @@ class TakeoverTest : public ElectionTest {
 
   // Once, between etcd's next answer and its arrival.
   void Meanwhile(std::function<void()> event) {
-    etcd_.on_answer = [this, event = std::move(event), done = false]() mutable {
+    etcd_.on_answer = [event = std::move(event), done = false]() mutable {
       if (!std::exchange(done, true)) event();
       return absl::OkStatus();
     };
   }
 
   absl::StatusOr<std::vector<StoredJob>> Claim(const Election& election) {
-    return ClaimJobs(storage_, *election.term());
+    return ClaimJobs(storage_, election.term().get());
   }
   static absl::Status Write(const StoredJob& job) { return job.store->Append(job.record); }
 
@@ -229,7 +229,7 @@ TEST_F(TakeoverTest, TheEpochRisesToTheTokenAndNeverFalls) {
   EXPECT_THAT(Write(jobs[0]), FailsWith("taken over"));
 }
 
-TEST_F(TakeoverTest, WithoutAnElectionAPredecessorsLateWriteIsNoSuccessors) {
+TEST_F(TakeoverTest, WithoutAnElectionALateWriteOfThePreviousJobManagerIsFenced) {
   ASSERT_OK_AND_ASSIGN(auto predecessors, LoadJobs(storage_));
   ASSERT_OK_AND_ASSIGN(const auto leadership, Leadership::Open(folder_.path(), {}, {}));
   predecessors[0].record.set_state(proto::CANCELED);
@@ -246,7 +246,7 @@ TEST_F(TakeoverTest, AProbeRemovesThoseThatWereLeftBehind) {
   EXPECT_EQ(*storage_->List("jobs"), std::vector<std::string>{"000000000000000a"});
 }
 
-TEST_F(TakeoverTest, ALeaderFrozenBeforeItReadsTakesNothingBack) {
+TEST_F(TakeoverTest, ALeaderFrozenBeforeItReadsCannotFenceItsSuccessor) {
   ElectSecondInAWipedEtcd();
   ASSERT_EQ(first_.term()->token(), second_.term()->token());
   ASSERT_OK_AND_ASSIGN(const auto jobs, Claim(second_));
@@ -254,7 +254,7 @@ TEST_F(TakeoverTest, ALeaderFrozenBeforeItReadsTakesNothingBack) {
   EXPECT_OK(Write(jobs[0]));
 }
 
-TEST_F(TakeoverTest, ALeaderFrozenAfterItsConfirmationTakesNothingBack) {
+TEST_F(TakeoverTest, ALeaderFrozenAfterItsConfirmationCannotFenceItsSuccessor) {
   std::vector<StoredJob> jobs;
   Meanwhile([&] {
     ElectSecondInAWipedEtcd();
@@ -285,7 +285,7 @@ TEST_F(TakeoverTest, APlanThatThePredecessorHasJustReplacedIsNotMissed) {
     EXPECT_OK(Write(job));
     EXPECT_OK(job.store->Sweep(job.record));
   };
-  ASSERT_OK_AND_ASSIGN(const auto jobs, ClaimJobs(watched, *second_.term()));
+  ASSERT_OK_AND_ASSIGN(const auto jobs, ClaimJobs(watched, second_.term().get()));
   EXPECT_OK(jobs.at(0).damage);
   EXPECT_EQ(jobs.at(0).record.plan(), job.record.plan());
   EXPECT_THAT(Write(job), FailsWith("taken over"));

@@ -3,14 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <charconv>
 #include <mutex>
 #include <set>
 #include <string_view>
 #include <utility>
 
 #include <absl/strings/escaping.h>
-#include <simdjson.h>
 
 #include "common/base/json.h"
 #include "common/base/secrets.h"
@@ -21,14 +19,14 @@
 namespace weir::jobmanager {
 namespace {
 
-struct Patience {
+struct Timeouts {
   int64_t hedge_after_ms = 0;
   int64_t timeout_ms = 0;
 };
 
-constexpr Patience kUsualPatience = {150, 1'000};
+constexpr Timeouts kUsualTimeouts = {150, 1'000};
 // etcd checks a password with bcrypt, which is slow on purpose.
-constexpr Patience kSignInPatience = {500, 3'000};
+constexpr Timeouts kSignInTimeouts = {500, 3'000};
 constexpr int kFailuresPerToken = 5;
 
 // The messages on which etcd's own client signs in again.
@@ -40,7 +38,7 @@ struct Credentials {
   std::string password;
 };
 
-// Takes them out of `urls`, and returns the last.
+// Removes the credentials from `urls`, and returns the last that it found.
 std::optional<Credentials> TakeCredentials(std::vector<std::string>& urls) {
   std::optional<Credentials> credentials;
   for (std::string& url : urls) {
@@ -56,38 +54,12 @@ std::optional<Credentials> TakeCredentials(std::vector<std::string>& urls) {
   return credentials;
 }
 
-// The gateway spells 64-bit numbers as strings, and leaves out whatever is zero or empty.
-class GatewayAnswer {
- public:
-  explicit GatewayAnswer(const std::string& body)
-      : json_(std::make_unique<simdjson::dom::document>()) {
-    simdjson::dom::parser parser;
-    root_ = parser.parse_into_document(*json_, body);
-  }
+// Why a request failed. A streaming call, such as a renewal, has the message one level down.
+std::string ComplaintIn(const JsonValue& answer) {
+  return answer.String("/message") + answer.String("/error/message");
+}
 
-  bool Has(std::string_view pointer) const { return !root_.at_pointer(pointer).error(); }
-
-  std::string Text(std::string_view pointer) const {
-    std::string_view text;
-    return root_.at_pointer(pointer).get(text) ? "" : std::string(text);
-  }
-
-  int64_t Number(std::string_view pointer) const {
-    const std::string text = Text(pointer);
-    int64_t number = 0;
-    std::from_chars(text.data(), text.data() + text.size(), number);
-    return number;
-  }
-
-  // Why the request failed. A streaming call, such as a renewal, has that one level down.
-  std::string Complaint() const { return Text("/message") + Text("/error/message"); }
-
- private:
-  std::unique_ptr<simdjson::dom::document> json_;
-  simdjson::simdjson_result<simdjson::dom::element> root_;
-};
-
-// The failure that `complaint` stands for, if every member would make it. Otherwise OK.
+// The error for a `complaint` that every member would repeat. OK if another member may succeed.
 absl::Status RefusalOf(const std::string& complaint) {
   if (complaint.ends_with("lease not found")) {
     return NotFound("a lease in etcd has expired before it was used");
@@ -106,6 +78,7 @@ absl::Status RefusalOf(const std::string& complaint) {
   return absl::OkStatus();
 }
 
+// etcd's JSON gateway writes 64-bit numbers as strings, and omits values that are zero or empty.
 class EtcdGateway final : public Etcd {
  public:
   EtcdGateway(std::vector<std::string> urls, std::optional<Credentials> credentials)
@@ -113,13 +86,13 @@ class EtcdGateway final : public Etcd {
 
   absl::StatusOr<LeaseId> Grant(int64_t ttl_s) override {
     WEIR_ASSIGN_OR_RETURN(const auto answer,
-                          Post("lease/grant", fmt::format(R"({{"TTL":{}}})", ttl_s), "/ID"));
-    return LeaseId(answer.Number("/ID"));
+                          Post("lease/grant", JsonValue::Object({{"TTL", ttl_s}}), "/ID"));
+    return LeaseId(answer.Integer("/ID"));
   }
 
   absl::StatusOr<bool> Renew(LeaseId lease) override {
     WEIR_ASSIGN_OR_RETURN(const auto answer, Post("lease/keepalive", Naming(lease), "/result"));
-    return answer.Number("/result/TTL") > 0;
+    return answer.Integer("/result/TTL") > 0;
   }
 
   absl::Status Revoke(LeaseId lease) override {
@@ -128,32 +101,39 @@ class EtcdGateway final : public Etcd {
   }
 
   absl::Status Create(const std::string& key, const std::string& value, LeaseId lease) override {
-    const std::string transaction = fmt::format(
-        R"({{"compare":[{{"key":"{0}","target":"CREATE","result":"EQUAL","create_revision":"0"}}],)"
-        R"("success":[{{"request_put":{{"key":"{0}","value":"{1}","lease":"{2}"}}}}]}})",
-        absl::Base64Escape(key), absl::Base64Escape(value), lease.value());
+    const JsonValue absent = JsonValue::Object({{"key", absl::Base64Escape(key)},
+                                                {"target", "CREATE"},
+                                                {"result", "EQUAL"},
+                                                {"create_revision", "0"}});
+    const JsonValue put = JsonValue::Object({{"key", absl::Base64Escape(key)},
+                                             {"value", absl::Base64Escape(value)},
+                                             {"lease", std::to_string(lease.value())}});
+    const JsonValue transaction = JsonValue::Object(
+        {{"compare", JsonValue::Array({absent})},
+         {"success", JsonValue::Array({JsonValue::Object({{"request_put", put}})})}});
     return Post("kv/txn", transaction, "/header").status();
   }
 
   absl::StatusOr<std::optional<Entry>> Read(const std::string& key) override {
-    const std::string range = fmt::format(R"({{"key":"{}"}})", absl::Base64Escape(key));
+    const JsonValue range = JsonValue::Object({{"key", absl::Base64Escape(key)}});
     WEIR_ASSIGN_OR_RETURN(const auto answer, Post("kv/range", range, "/header"));
     if (!answer.Has("/kvs/0")) return std::nullopt;
-    Entry entry = {.lease = LeaseId(answer.Number("/kvs/0/lease")),
-                   .create_revision = answer.Number("/kvs/0/create_revision")};
-    absl::Base64Unescape(answer.Text("/kvs/0/value"), &entry.value);
+    Entry entry = {.lease = LeaseId(answer.Integer("/kvs/0/lease")),
+                   .create_revision = answer.Integer("/kvs/0/create_revision")};
+    absl::Base64Unescape(answer.String("/kvs/0/value"), &entry.value);
     return entry;
   }
 
  private:
-  static std::string Naming(LeaseId lease) {
-    return fmt::format(R"({{"ID":"{}"}})", lease.value());
+  static JsonValue Naming(LeaseId lease) {
+    return JsonValue::Object({{"ID", std::to_string(lease.value())}});
   }
 
   // Signs in when etcd asks for it: at first, and whenever the token has expired.
-  absl::StatusOr<GatewayAnswer> Post(std::string_view method, const std::string& body,
-                                     std::string_view expected) {
-    absl::StatusOr<GatewayAnswer> answer = Ask(method, body, expected, token());
+  absl::StatusOr<JsonValue> Post(std::string_view method, const JsonValue& request,
+                                 const std::string& expected) {
+    const std::string body = request.text();
+    absl::StatusOr<JsonValue> answer = Ask(method, body, expected, token());
     if (absl::IsUnauthenticated(answer.status()) && credentials_) {
       WEIR_RETURN_IF_ERROR(SignIn(*credentials_));
       answer = Ask(method, body, expected, token());
@@ -169,61 +149,61 @@ class EtcdGateway final : public Etcd {
 
   absl::Status SignIn(const Credentials& credentials) {
     set_token("");
-    const JsonText body =
-        JsonText::Object({{"name", credentials.user}, {"password", credentials.password}});
+    const JsonValue body =
+        JsonValue::Object({{"name", credentials.user}, {"password", credentials.password}});
     WEIR_ASSIGN_OR_RETURN(const auto answer,
-                          Ask("auth/authenticate", body.text(), "/token", "", kSignInPatience));
-    set_token(answer.Text("/token"));
+                          Ask("auth/authenticate", body.text(), "/token", "", kSignInTimeouts));
+    set_token(answer.String("/token"));
     return absl::OkStatus();
   }
 
   // A failure can come with status 200, so only an answer that has `expected` is a success.
-  absl::StatusOr<GatewayAnswer> Ask(std::string_view method, const std::string& body,
-                                    std::string_view expected, const std::string& token,
-                                    Patience patience = kUsualPatience) {
-    HttpRequest request = GatewayRequest(method, body, token, patience);
+  absl::StatusOr<JsonValue> Ask(std::string_view method, const std::string& body,
+                                const std::string& expected, const std::string& token,
+                                Timeouts timeouts = kUsualTimeouts) {
+    HttpRequest request = GatewayRequest(method, body, token, timeouts);
     // A member without a leader then says so at once, and does not wait for one.
     request.headers["Grpc-Metadata-Hasleader"] = "true";
-    absl::StatusOr<GatewayAnswer> result =
+    absl::StatusOr<JsonValue> result =
         Unavailable("etcd is out of reach: no answer from {}", ListOf(members_.servers()));
     std::set<std::string> leaderless;
     const auto accept = [&](size_t member, const absl::StatusOr<HttpResponse>& response) {
-      GatewayAnswer answer(response.ok() ? response->body : "");
+      JsonValue answer = JsonValue::Parse(response.ok() ? response->body : "");
       if (answer.Has(expected)) {
         result = std::move(answer);
         return true;
       }
-      absl::Status refusal = RefusalOf(answer.Complaint());
-      if (answer.Complaint().ends_with("no leader") && MakesMajority(member, token, leaderless)) {
+      absl::Status refusal = RefusalOf(ComplaintIn(answer));
+      if (ComplaintIn(answer).ends_with("no leader") && MakesMajority(member, token, leaderless)) {
         refusal = EtcdHasNoLeader();
       }
       result = refusal.ok() ? FailureOf(member, response) : refusal;
       return !refusal.ok();
     };
-    members_.Send(request, patience.hedge_after_ms, accept);
+    members_.Send(request, timeouts.hedge_after_ms, accept);
     return result;
   }
 
-  // Adds the id of `member` to `ids`, and returns whether those are most of etcd's members. Our
-  // URLs cannot tell: they may leave members out, or name one twice. A member needs no leader to
-  // answer.
+  // Adds the id of `member` to `ids`, and returns whether `ids` is a majority of the cluster. It
+  // asks the member for the member list, which needs no leader, because the configured URLs may
+  // omit or repeat members.
   bool MakesMajority(size_t member, const std::string& token, std::set<std::string>& ids) const {
     const std::string body = "{}";
-    HttpRequest request = GatewayRequest("cluster/member/list", body, token, kUsualPatience);
+    HttpRequest request = GatewayRequest("cluster/member/list", body, token, kUsualTimeouts);
     request.url.insert(0, members_.servers()[member]);
-    request.timeout_ms = kUsualPatience.hedge_after_ms;
-    const GatewayAnswer list(SendHttp(request).value_or(HttpResponse()).body);
+    request.timeout_ms = kUsualTimeouts.hedge_after_ms;
+    const JsonValue list = JsonValue::Parse(SendHttp(request).value_or(HttpResponse()).body);
     if (!list.Has("/members/0")) return false;
-    ids.insert(list.Text("/header/member_id"));
+    ids.insert(list.String("/header/member_id"));
     return !list.Has(fmt::format("/members/{}", 2 * ids.size() - 1));
   }
 
   static HttpRequest GatewayRequest(std::string_view method, const std::string& body,
-                                    const std::string& token, Patience patience) {
+                                    const std::string& token, Timeouts timeouts) {
     HttpRequest request = {.method = "POST",
                            .url = fmt::format("/v3/{}", method),
                            .body = body,
-                           .timeout_ms = patience.timeout_ms};
+                           .timeout_ms = timeouts.timeout_ms};
     if (!token.empty()) request.headers["Authorization"] = token;
     return request;
   }

@@ -13,8 +13,8 @@ namespace weir::jobmanager {
 
 using LeaseId = Id<struct LeaseTag, int64_t>;
 
-// As much of etcd as an election needs. A call blocks for a second at most, or longer if it has to
-// sign in first, and one that fails may still have taken effect. Thread-safe.
+// The etcd calls that an election needs. A call blocks for up to a second, or longer if it has to
+// sign in. A failed call may still have taken effect. Thread-safe.
 class Etcd {
  public:
   struct Entry {
@@ -40,13 +40,13 @@ class Etcd {
   virtual absl::StatusOr<std::optional<Entry>> Read(const std::string& key) = 0;
 };
 
-// A call fails like this when most of etcd's members answer that they have no leader. No lease can
-// expire then, and their next leader gives each lease its whole time again.
+// The error when a majority of etcd's members have no leader. No lease can expire in that state,
+// and etcd's next leader restarts every lease's time to live.
 inline absl::Status EtcdHasNoLeader() { return Unmet("etcd's members have no leader just now"); }
 inline bool IsEtcdWithoutLeader(const absl::Status& status) { return status == EtcdHasNoLeader(); }
 
-// Speaks to the JSON gateways of the members at `urls`, and goes by the first that answers. If etcd
-// asks, it signs in with the percent-encoded credentials of a URL: http://USER:PASSWORD@HOST:PORT.
+// A client of the JSON gateways at `urls`, which uses the first answer that it gets. If etcd asks,
+// it signs in with the percent-encoded credentials of a URL: http://USER:PASSWORD@HOST:PORT.
 std::unique_ptr<Etcd> OpenEtcd(std::vector<std::string> urls);
 
 }  // namespace weir::jobmanager

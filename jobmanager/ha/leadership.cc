@@ -15,11 +15,10 @@
 namespace weir::jobmanager {
 namespace {
 
-// An outage is logged this often, however its wording changes with the member of etcd that is
-// tried.
+// An etcd outage is logged at most this often.
 constexpr int64_t kComplainEveryMs = 10'000;
 
-// What the leader leaves in etcd for the others to read: "ADDRESS [URL] STORAGE".
+// The value of the leader's key in etcd: "ADDRESS [URL] STORAGE".
 struct Candidate {
   static Candidate Parse(std::string text) {
     const auto take_word = [&text] {
@@ -48,19 +47,19 @@ class SoleLeadership final : public Leadership {
       : jobmanager_(std::move(jobmanager)) {}
 
   absl::Status Start(const std::string&, const std::string&) override {
-    WEIR_RETURN_IF_ERROR(jobmanager_->Claim());
-    jobmanager_->Start();
+    WEIR_ASSIGN_OR_RETURN(std::vector<StoredJob> jobs, ClaimJobs(jobmanager_->storage()));
+    jobmanager_->Start(std::move(jobs));
     return absl::OkStatus();
   }
   void Stop() override { jobmanager_->Stop(); }
   Standing standing() const override { return {.jobmanager = jobmanager_}; }
-  std::string storage_url() const override { return jobmanager_->storage_url(); }
+  std::string storage_url() const override { return jobmanager_->storage()->UrlOf(""); }
 
  private:
   const std::shared_ptr<JobManager> jobmanager_;
 };
 
-// One thread keeps up the election. Another takes and leaves office, which waits for storage.
+// One thread runs the election. A second starts and stops the JobManager, which blocks on storage.
 class ElectedLeadership final : public Leadership {
  public:
   ElectedLeadership(std::shared_ptr<Storage> storage, const Policy& policy, ElectionOptions options)
@@ -82,7 +81,7 @@ class ElectedLeadership final : public Leadership {
     }
     stop_.notify_one();
     if (campaign_.joinable()) campaign_.join();
-    office_.Drain();
+    lifecycle_.Drain();
   }
 
   Standing standing() const override {
@@ -104,20 +103,20 @@ class ElectedLeadership final : public Leadership {
       due_ms = election.Advance();
       Publish(election);
       if (const auto term = election.term(); term && !before) {
-        office_.Post([this, term] { TakeOffice(term); });
+        lifecycle_.Post([this, term] { StartLeading(term); });
       } else if (before && !term) {
-        log::Warning("This JobManager steps down, because {}", MessageOf(election.trouble()));
-        office_.Post([this] { LeaveOffice(); });
-        // It stands again only once it could lead, which a long copy may put off.
+        log::Warning("This JobManager steps down, because {}", MessageOf(election.error()));
+        lifecycle_.Post([this] { StopLeading(); });
+        // Campaign again only after the JobManager has stopped, which a savepoint's copy can delay.
         election.Resign();
-        office_.Drain();
-      } else if (term && IsUnfitFor(term)) {
+        lifecycle_.Drain();
+      } else if (term && FailedToLead(term)) {
         election.Resign();
-        // Another may have better luck with its storage.
+        // Wait, so that a candidate that can reach the storage may win.
         due_ms += options_.lease_ms / 3;
       }
     }
-    office_.Post([this] { LeaveOffice(); });
+    lifecycle_.Post([this] { StopLeading(); });
     election.Resign();
   }
 
@@ -129,9 +128,9 @@ class ElectedLeadership final : public Leadership {
   }
 
   void Publish(const Election& election) {
-    const Candidate rival = Candidate::Parse(Printable(election.rival()));
-    const std::string& leader = rival.address;
-    const std::string trouble = Printable(MessageOf(election.trouble()));
+    const Candidate other = Candidate::Parse(Printable(election.other_leader()));
+    const std::string& leader = other.address;
+    const std::string trouble = Printable(MessageOf(election.error()));
     if (const int64_t now_ms = SystemClock().SteadyMs();
         !trouble.empty() && now_ms >= quiet_until_ms_) {
       log::Warning("The election is held up: {}", trouble);
@@ -140,42 +139,41 @@ class ElectedLeadership final : public Leadership {
     const std::lock_guard lock(mutex_);
     if (!leader.empty()) failure_to_lead_.clear();
     standing_.trouble = trouble.empty() ? failure_to_lead_ : trouble;
-    standing_.leader_url = rival.url;
+    standing_.leader_url = other.url;
     if (std::exchange(standing_.leader, leader) == leader || leader.empty()) return;
     log::Info("This JobManager stands by, while {} leads", leader);
-    if (rival.storage_url != storage_url()) {
+    if (other.storage_url != storage_url()) {
       log::Warning(
           "The leader has its storage in {}, and this JobManager in {}. Unless the two are one, it "
           "will find none of the jobs; give them the same --storage, or different --cluster names",
-          rival.storage_url, storage_url());
+          other.storage_url, storage_url());
     }
   }
 
-  void TakeOffice(const std::shared_ptr<const LeaderTerm>& term) {
+  void StartLeading(const std::shared_ptr<const LeaderTerm>& term) {
     std::shared_ptr<Storage> storage = StorageForTerm(storage_, term);
-    absl::StatusOr<std::vector<StoredJob>> jobs = ClaimJobs(storage, *term);
+    absl::StatusOr<std::vector<StoredJob>> jobs = ClaimJobs(storage, term.get());
     if (!jobs.ok()) {
       log::Warning("This JobManager was elected, but cannot lead: {}", MessageOf(jobs.status()));
       const std::lock_guard lock(mutex_);
       failure_to_lead_ = Printable("it cannot take the jobs over: " + MessageOf(jobs.status()));
-      unfit_for_ = term;
+      failed_term_ = term;
       return;
     }
     log::Info("This JobManager leads now, with token {}", term->token());
-    std::shared_ptr<JobManager> jobmanager =
-        JobManager::For(*std::move(jobs), std::move(storage), policy_);
-    jobmanager->Start();
+    auto jobmanager = std::make_shared<JobManager>(std::move(storage), policy_);
+    jobmanager->Start(*std::move(jobs));
     const std::lock_guard lock(mutex_);
     failure_to_lead_.clear();
     standing_ = {.jobmanager = std::move(jobmanager), .term = term};
   }
 
-  bool IsUnfitFor(const std::shared_ptr<const LeaderTerm>& term) const {
+  bool FailedToLead(const std::shared_ptr<const LeaderTerm>& term) const {
     const std::lock_guard lock(mutex_);
-    return term == unfit_for_;
+    return term == failed_term_;
   }
 
-  void LeaveOffice() {
+  void StopLeading() {
     std::unique_lock lock(mutex_);
     const std::shared_ptr<JobManager> jobmanager = std::exchange(standing_.jobmanager, nullptr);
     lock.unlock();
@@ -191,11 +189,11 @@ class ElectedLeadership final : public Leadership {
   std::condition_variable stop_;
   bool stopping_ ABSL_GUARDED_BY(mutex_) = false;
   Standing standing_ ABSL_GUARDED_BY(mutex_);
-  std::shared_ptr<const LeaderTerm> unfit_for_ ABSL_GUARDED_BY(mutex_);
+  std::shared_ptr<const LeaderTerm> failed_term_ ABSL_GUARDED_BY(mutex_);
   std::string failure_to_lead_ ABSL_GUARDED_BY(mutex_);
 
-  int64_t quiet_until_ms_ = kMinTime;  // The campaign's own.
-  Worker office_{"office"};
+  int64_t quiet_until_ms_ = kMinTime;  // Used only by the election thread.
+  Worker lifecycle_{"leadership"};
   std::thread campaign_;
 };
 
@@ -204,11 +202,10 @@ class ElectedLeadership final : public Leadership {
 absl::StatusOr<std::unique_ptr<Leadership>> Leadership::Open(const std::string& storage_url,
                                                              const Policy& policy,
                                                              const ElectionOptions& election) {
-  // A standby, too, had better hear now than at the failover that its storage is of no use.
+  // A standby checks its storage too, so that a mistake shows now and not at a failover.
   WEIR_ASSIGN_OR_RETURN(auto jobmanager, JobManager::Open(storage_url, policy));
   if (election.etcd_urls.empty()) return std::make_unique<SoleLeadership>(std::move(jobmanager));
-  WEIR_ASSIGN_OR_RETURN(std::shared_ptr<Storage> storage, OpenStorage(storage_url));
-  return std::make_unique<ElectedLeadership>(std::move(storage), policy, election);
+  return std::make_unique<ElectedLeadership>(jobmanager->storage(), policy, election);
 }
 
 }  // namespace weir::jobmanager

@@ -13,12 +13,12 @@ namespace weir::jobmanager {
 class JobManager;
 
 struct ElectionOptions {
-  std::vector<std::string> etcd_urls;  // See OpenEtcd. None: this JobManager is the only one.
+  std::vector<std::string> etcd_urls;  // See OpenEtcd. Empty: no high availability.
   std::string cluster = "default";
   int64_t lease_ms = 3'000;  // Whole seconds, and at least two.
 };
 
-// Whether this process holds the jobs just now, and who does if not. Thread-safe, but only the
+// Knows whether this process is the leader, and otherwise which one is. Thread-safe, but only the
 // owner may call Start and Stop.
 class Leadership {
  public:
@@ -27,20 +27,20 @@ class Leadership {
 
     std::shared_ptr<JobManager> jobmanager;
     std::shared_ptr<const LeaderTerm> term;  // Null where there is no election.
-    std::string leader;                      // The address of another that was elected.
-    std::string leader_url;                  // Where that one serves HTTP, if it does.
+    std::string leader;                      // The leader's address, if it is another process.
+    std::string leader_url;                  // That leader's HTTP URL, if it has one.
     std::string trouble;
   };
 
-  // Makes sure of the storage, and changes nothing there yet.
+  // Checks that the storage is usable, and takes over no job yet.
   static absl::StatusOr<std::unique_ptr<Leadership>> Open(const std::string& storage_url,
                                                           const Policy& policy,
                                                           const ElectionOptions& election);
 
   virtual ~Leadership() = default;
 
-  // Takes the jobs over, or campaigns for them as `address`: a new JobManager for each term.
-  // `url` is where it serves HTTP, or empty.
+  // Without etcd, takes the jobs over. With etcd, campaigns as `address`, and starts a new
+  // JobManager for each term. `url` is this process's HTTP URL, or empty.
   virtual absl::Status Start(const std::string& address, const std::string& url) = 0;
 
   // Leaves the jobs to the next JobManager.

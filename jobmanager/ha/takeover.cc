@@ -10,7 +10,7 @@
 namespace weir::jobmanager {
 namespace {
 
-// A predecessor that has yet to learn of its end can win an append, but it soon learns.
+// An old leader that has not yet noticed its loss can win an append, but not for long.
 constexpr int kClaimTries = 5;
 
 absl::Status CheckHeld(const LeaderTerm& term) {
@@ -60,15 +60,15 @@ class TermStorage final : public Storage {
   const std::shared_ptr<const LeaderTerm> term_;
 };
 
-// A submission that a leader stored as it was deposed, unseen by its successor, which then accepted
-// the job again. To run this one as well would repeat the output.
+// Whether an old leader stored this job too late for its successor to see, and the user then
+// submitted it again. Running both would repeat the output.
 bool IsSuperseded(const proto::JobRecord& record, std::span<const StoredJob> later) {
   return record.epoch() == 0 && std::ranges::any_of(later, [&](const StoredJob& job) {
            return job.record.name() == record.name();
          });
 }
 
-// A job that a JobManager could not read or write, and that was then submitted again.
+// Whether the job was submitted again after a JobManager had failed to read or write it.
 bool IsReplaced(const StoredJob& job, std::span<const StoredJob> jobs) {
   return std::ranges::any_of(jobs, [&](const StoredJob& other) {
     return other.record.name() == job.record.name() &&
@@ -92,23 +92,12 @@ absl::Status Claim(std::span<StoredJob> jobs, const LeaderTerm* term) {
     }
     if (term != nullptr) record.set_epoch(std::max(record.epoch(), term->token()));
     const absl::Status claimed = jobs[index].store->Append(record);
-    // Where no other JobManager could do better, a log that refuses records is no reason to leave
-    // the other jobs. After any other failure the record may yet arrive.
+    // Without an election, one job's unwritable log must not keep the other jobs from running. A
+    // temporary error still fails the takeover, because the record may arrive later.
     if (term == nullptr && IsPermanent(claimed)) continue;
     WEIR_RETURN_IF_ERROR(claimed);
   }
   return absl::OkStatus();
-}
-
-absl::StatusOr<std::vector<StoredJob>> LoadAndClaim(const std::shared_ptr<Storage>& storage,
-                                                    const LeaderTerm* term) {
-  for (int tries = 1;; ++tries) {
-    WEIR_ASSIGN_OR_RETURN(std::vector<StoredJob> jobs, LoadJobs(storage));
-    if (term != nullptr) WEIR_RETURN_IF_ERROR(term->Confirm());
-    absl::Status claimed = Claim(jobs, term);
-    if (claimed.ok()) return jobs;
-    if (!absl::IsAborted(claimed) || tries == kClaimTries) return claimed;
-  }
 }
 
 }  // namespace
@@ -119,12 +108,14 @@ std::shared_ptr<Storage> StorageForTerm(std::shared_ptr<Storage> storage,
 }
 
 absl::StatusOr<std::vector<StoredJob>> ClaimJobs(const std::shared_ptr<Storage>& storage,
-                                                 const LeaderTerm& term) {
-  return LoadAndClaim(storage, &term);
-}
-
-absl::StatusOr<std::vector<StoredJob>> ClaimJobs(const std::shared_ptr<Storage>& storage) {
-  return LoadAndClaim(storage, nullptr);
+                                                 const LeaderTerm* term) {
+  for (int tries = 1;; ++tries) {
+    WEIR_ASSIGN_OR_RETURN(std::vector<StoredJob> jobs, LoadJobs(storage));
+    if (term != nullptr) WEIR_RETURN_IF_ERROR(term->Confirm());
+    absl::Status claimed = Claim(jobs, term);
+    if (claimed.ok()) return jobs;
+    if (!absl::IsAborted(claimed) || tries == kClaimTries) return claimed;
+  }
 }
 
 }  // namespace weir::jobmanager

@@ -1,10 +1,10 @@
-// How an elected JobManager comes by the jobs, and how a deposed one is kept from them.
+// How a new leader takes the jobs over, and fences the old leader.
 //
-// Storage knows nothing of elections. All it offers is that one writer wins each place in a job's
-// log. So a new leader reads the logs, *then* has etcd confirm its term, and only then appends. If
-// a successor is elected after the confirmation, whatever it writes comes after what was read, and
-// the append loses; if before, the confirmation fails. This compares no tokens and trusts no clock,
-// so it holds wherever a process freezes, and whatever etcd has forgotten.
+// Storage guarantees only that one writer wins each position in a job's log. So a new leader reads
+// the logs, *then* has etcd confirm its term, and only then appends. If a successor is elected
+// before the confirmation, the confirmation fails. If it is elected later, its record takes the
+// next position and our append fails. This relies on no token and no clock, so it is safe wherever
+// a process freezes, and even if etcd loses its data.
 #pragma once
 
 #include <memory>
@@ -16,16 +16,14 @@
 
 namespace weir::jobmanager {
 
-// `storage`, but refusing every change once `term` is not held.
+// Wraps `storage` so that every write and removal fails once `term` has ended.
 std::shared_ptr<Storage> StorageForTerm(std::shared_ptr<Storage> storage,
                                         std::shared_ptr<const LeaderTerm> term);
 
-// Every job in `storage`, oldest first. No earlier leader can write to their logs any more, and the
-// epoch of each that is still alive is at least the term's token. Aborted if the term is over.
+// Loads every job in `storage`, oldest first, and appends to its log, so that no earlier leader
+// can. The epoch of each live job rises to at least the term's token. Returns Aborted if the term
+// is over. `term` is null without an election.
 absl::StatusOr<std::vector<StoredJob>> ClaimJobs(const std::shared_ptr<Storage>& storage,
-                                                 const LeaderTerm& term);
-
-// The same where there is no election.
-absl::StatusOr<std::vector<StoredJob>> ClaimJobs(const std::shared_ptr<Storage>& storage);
+                                                 const LeaderTerm* term = nullptr);
 
 }  // namespace weir::jobmanager

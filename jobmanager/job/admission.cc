@@ -4,7 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "common/base/log.h"
+#include "common/graph/topology.h"
+#include "connectors/connector.h"
+#include "connectors/upserts.h"
 #include "jobmanager/base/summaries.h"
 #include "jobmanager/compatibility/source_edits.h"
 #include "jobmanager/compatibility/state_match.h"
@@ -35,7 +37,8 @@ absl::StatusOr<proto::JobPlan> MakePlan(const Connectors& connectors, const prot
                                         const proto::Checkpoint& checkpoint) {
   WEIR_RETURN_IF_ERROR(CheckTimeRemains(checkpoint, graph));
   proto::JobPlan plan;
-  *plan.mutable_graph() = graph;
+  DecideExecution(*plan.mutable_graph() = graph);
+  connectors::MarkUpsertFeeds(*plan.mutable_graph());
   const std::set<std::string> of_checkpoint = TakenState(checkpoint.graph(), graph);
   const std::set<std::string> of_earlier = TakenState(earlier.graph(), graph);
   SubtaskStates standing;
@@ -51,15 +54,16 @@ absl::StatusOr<proto::JobPlan> MakePlan(const Connectors& connectors, const prot
         SelectsOtherSplits(checkpoint.graph(), node) || SelectsOtherSplits(earlier.graph(), node);
     const bool restored = !edited && of_checkpoint.contains(node.state_name()) &&
                           FindState(checkpoint.states(), node) != nullptr;
+    const bool lists_files = connectors::SourceTraitsOf(node).lists_files;
     // Files that have been read may be gone. Any other source has to show that it is within reach.
-    if (restored && node.source().has_file()) continue;
+    if (restored && lists_files) continue;
     WEIR_ASSIGN_OR_RETURN(const proto::SubtaskState point, PlanStartingPoint(connectors, node));
     if (restored) continue;
     // A position such as "latest" is resolved only once. Files are listed anew: none has been read
     // to any effect, and the folder may have been mended since.
     const proto::SubtaskState* resolved = FindState(earlier.starting_points(), node);
     const bool stands =
-        resolved != nullptr && !node.source().has_file() && of_earlier.contains(node.state_name());
+        resolved != nullptr && !lists_files && of_earlier.contains(node.state_name());
     if (stands) *standing.Add() = *resolved;
     *(stands ? fresh.Add() : plan.add_starting_points()) = point;
   }
@@ -74,16 +78,13 @@ absl::Status StorePlan(StoredJob& job, const Libraries& libraries) {
   return job.store->Append(job.record);
 }
 
-bool WriteToOnePlace(const proto::Sink& one, const proto::Sink& other) {
-  if (one.has_file() && other.has_file()) return one.file().path() == other.file().path();
-  return one.has_kafka() && other.has_kafka() && one.kafka().topic() == other.kafka().topic();
-}
-
 bool SharesOutput(const proto::JobGraph& one, const proto::JobGraph& other) {
   return std::ranges::any_of(one.nodes(), [&](const proto::Node& mine) {
-    return std::ranges::any_of(other.nodes(), [&](const proto::Node& theirs) {
-      return WriteToOnePlace(mine.sink(), theirs.sink());
-    });
+    const std::string destination = connectors::SinkTraitsOf(mine).destination;
+    return !destination.empty() &&
+           std::ranges::any_of(other.nodes(), [&](const proto::Node& theirs) {
+             return connectors::SinkTraitsOf(theirs).destination == destination;
+           });
   });
 }
 
@@ -131,8 +132,8 @@ absl::StatusOr<StoredJob> CreateJob(const Environment& environment,
   }
   StoredJob job = NewJob(environment.storage);
   if (absl::Status stored = FillJob(environment, request, point, job); !stored.ok()) {
-    // A refused job must not spring to life with the next JobManager. One that the next has already
-    // taken over is not ours to remove.
+    // Remove the refused job, or the next JobManager would run it. Aborted means that another
+    // JobManager has taken it over already.
     if (!absl::IsAborted(stored)) job.store->RemoveAll().IgnoreError();
     return stored;
   }
@@ -144,27 +145,20 @@ absl::Status CheckResumable(const proto::JobGraph& stored, const proto::SubmitRe
   return CheckConsent(match, request);
 }
 
-// Another delivery needs other ACLs and other readers, so only a script that names it changes it.
-void KeepDeliveries(const proto::JobGraph& stored, proto::JobGraph& graph) {
+// A sink that resumes keeps a setting that the job leaves to a default which has changed since.
+void KeepUnstatedSettings(const proto::JobGraph& stored, proto::JobGraph& graph) {
   for (proto::Node& node : *graph.mutable_nodes()) {
     const proto::Node* was = FindByStateName(stored, node.state_name());
-    if (was == nullptr || !node.sink().kafka().delivery_unstated()) continue;
-    const proto::KafkaSink& before = was->sink().kafka();
-    proto::KafkaSink& sink = *node.mutable_sink()->mutable_kafka();
-    if (before.delivery() == sink.delivery() || before.topic() != sink.topic()) continue;
-    log::Warning(
-        "Sink {} stays at least once, as the job was begun. To change that, set "
-        "'sink.delivery-guarantee' = 'exactly-once'.",
-        node.name());
-    sink.set_delivery(before.delivery());
-    node.set_state_signature(was->state_signature());
+    if (was == nullptr || !node.has_sink()) continue;
+    connectors::FactoryOf(node.sink()).KeepUnstated(was->sink(), *node.mutable_sink(), node.name());
+    node.set_state_signature(connectors::SinkTraitsOf(node).signature);
   }
 }
 
 absl::StatusOr<StoredJob> ResumeJob(const Environment& environment, proto::SubmitRequest request,
                                     StoredJob job) {
   WEIR_RETURN_IF_ERROR(job.damage);
-  KeepDeliveries(job.plan.graph(), *request.mutable_graph());
+  KeepUnstatedSettings(job.plan.graph(), *request.mutable_graph());
   const proto::JobGraph& graph = request.graph();
   WEIR_ASSIGN_OR_RETURN(const proto::Checkpoint checkpoint,
                         job.store->ReadCheckpointIfAny(LatestCheckpoint(job.record)));
@@ -185,9 +179,9 @@ absl::StatusOr<StoredJob> ResumeJob(const Environment& environment, proto::Submi
   WEIR_ASSIGN_OR_RETURN(proto::JobPlan plan,
                         MakePlan(environment.connectors, graph, job.plan, checkpoint));
   if (!job.record.settled()) {
-    // Fences whoever may still be running the job, before anything of theirs is removed.
+    // Fence any process that still runs the job, before its pending output is removed.
     WEIR_RETURN_IF_ERROR(job.store->Append(job.record));
-    WEIR_RETURN_IF_ERROR(SettleDroppedSinks(environment.connectors, job, checkpoint, graph));
+    WEIR_RETURN_IF_ERROR(CommitDroppedSinks(environment.connectors, job, checkpoint, graph));
   }
   job.plan = std::move(plan);
   job.record.set_state(proto::CREATED);
@@ -201,7 +195,7 @@ absl::StatusOr<StoredJob> ResumeJob(const Environment& environment, proto::Submi
   return job;
 }
 
-// Running a command with --from a second time carries on what the first began, if that can go on.
+// Whether `request` repeats the --from command that started this job, and so should resume it.
 bool CarriesOn(const proto::SubmitRequest& request, const RestorePoint& point,
                const proto::JobRecord& record) {
   const bool spent = record.state() == proto::FINISHED || record.state() == proto::FAILED;
@@ -221,7 +215,7 @@ absl::StatusOr<StoredJob> AdmitJob(const Environment& environment,
   WEIR_ASSIGN_OR_RETURN(std::vector<StoredJob> jobs, LoadJobs(environment.storage));
   StoredJob* newest = nullptr;
   for (StoredJob& job : jobs) {
-    // Its name is unknown, so starting afresh might repeat its output.
+    // This damaged job may be the one to resume, so starting a new one might repeat its output.
     if (job.record.name().empty() && !request.graph().allow_duplicates()) return job.damage;
     if (job.record.name() == request.graph().name()) newest = &job;
   }

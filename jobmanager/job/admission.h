@@ -1,5 +1,4 @@
-// How a job comes into being, is resumed or gets a new plan. The calls block on storage and
-// connectors.
+// Creates and resumes jobs, and plans their updates. The calls block on storage and connectors.
 #pragma once
 
 #include <memory>
@@ -11,19 +10,19 @@
 
 namespace weir::jobmanager {
 
-// Makes sure that storage, sources and sinks are within reach, then stores a new job with its
-// starting points and the state that it starts from. Under Policy::resume_on_submit, the newest
-// stored job of the same name takes the graph as its plan instead, unless it has finished or
-// started from elsewhere. The graph is valid.
+// Checks that storage, sources and sinks are reachable, and stores a new job with its start
+// positions and restored state. With Policy::resume_on_submit, it resumes the newest stored job of
+// the same name with this graph instead, unless that job has finished or was started from another
+// savepoint. The graph must be valid.
 absl::StatusOr<StoredJob> AdmitJob(const Environment& environment,
                                    const proto::SubmitRequest& request);
 
-// Fails if a job in `storage`, or in the storage that `point` lies in, shows that starting `graph`
-// from there would repeat committed output. `storage` may be null.
+// Fails if starting `graph` from `point` would repeat output that another job has committed. It
+// looks at the jobs in `storage`, which may be null, and in the storage that holds `point`.
 absl::Status CheckNothingRepeats(const RestorePoint& point, const proto::JobGraph& graph,
                                  const std::shared_ptr<Storage>& storage);
 
-// The plan by which `graph` takes over from `current`, if its sources and sinks are within reach.
+// The plan for updating `current` to `graph`. Fails if a source or a sink is unreachable.
 absl::StatusOr<proto::JobPlan> PlanUpdate(const Connectors& connectors, const JobStore& store,
                                           const proto::JobPlan& current, CheckpointId latest,
                                           const proto::JobGraph& graph);

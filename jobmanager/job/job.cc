@@ -1,5 +1,6 @@
 #include "jobmanager/job/job.h"
 
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -8,15 +9,15 @@
 #include "common/graph/dialect.h"
 #include "common/graph/parallelism.h"
 #include "common/graph/topology.h"
+#include "connectors/connector.h"
 #include "jobmanager/base/summaries.h"
 #include "jobmanager/compatibility/state_match.h"
-#include "jobmanager/compatibility/validation.h"
 #include "jobmanager/store/commit_on_recovery.h"
+#include "jobmanager/validation/validation.h"
 
 namespace weir::jobmanager {
 namespace {
 
-constexpr size_t kMaxCauseBytes = 4'096;
 // Added to the heartbeat time-out. A task that takes longer to stop is stuck, and is fenced anyway.
 constexpr int64_t kStopGraceMs = 2'000;
 
@@ -25,7 +26,8 @@ std::string DescribeStart(const proto::ToTaskManager::Deploy& deploy) {
   std::vector<std::string> positions;
   for (const proto::SubtaskState& state : deploy.states()) {
     for (const auto& entry : state.source().splits()) {
-      positions.push_back(fmt::format("{} at {}", entry.split().name(), PositionOf(entry.split())));
+      positions.push_back(fmt::format("{} at {}", entry.split().name(),
+                                      connectors::PositionOf(entry.split()).text));
     }
   }
   const int64_t id = deploy.restored_checkpoint();
@@ -58,32 +60,30 @@ Job::Job(Environment& environment, SlotPool& slots, SendToTaskManager send, Stor
       scaler_(environment.clock, slots, journal_.job(), checkpoints_),
       savepoints_(environment, journal_, checkpoints_,
                   [this](const proto::Savepoint& savepoint) {
-                    journal_.head().set_savepoint(savepoint.path());
-                    End(proto::FINISHED);
+                    journal_.RecordStopSavepoint(savepoint.path());
+                    BeginTermination(proto::FINISHED);
                   }),
-      recoveries_(environment.clock, journal_.head()),
+      restart_policy_(environment, journal_),
+      finalizer_(environment, journal_, updater_.plan(), [this] { MarkTerminated(); }),
+      recoveries_(environment.clock, journal_),
       activity_(environment.clock) {
-  proto::JobRecord& head = journal_.head();
-  head.set_epoch(head.epoch() + 1);
+  const proto::JobRecord& head = journal_.head();
   if (!stored.damage.ok()) {
-    if (name().empty()) head.set_name(id().value());
-    Abandon(stored.damage);
+    FailLocally(stored.damage);
   } else if (HasEnded(head.state()) && head.state() != proto::SUSPENDED) {
     shown_state_ = head.state();
-    phase_ = head.settled() ? Phase::kOver : Phase::kStopping;
+    phase_ = head.settled() ? Phase::kTerminated : Phase::kTerminating;
   } else if (head.attempt() > 0 || head.state() == proto::SUSPENDED) {
     restart_cause_ = "the process that ran it before has ended";
-    recoveries_.OnTakeover(restart_cause_);
+    recoveries_.Begin(RecoveryKind::kTakeover, restart_cause_);
     shown_state_ = proto::RESTARTING;
-    head.set_state(proto::RESTARTING);
-    head.clear_ended_at_ms();
-    head.clear_settled();
+    journal_.RecordResumed();
     log::Info("Job {}: resuming it as {}, in epoch {}", name(), id(), head.epoch());
   }
 }
 
 void Job::Advance(Wakeup& wakeup) {
-  if (journal_.broken() && !over()) Abandon(journal_.trouble());
+  if (journal_.broken() && !terminated()) FailLocally(journal_.write_error());
   checkpoints_.Advance(wakeup);
   if (!ending()) {
     if (const auto change = updater_.Advance(wakeup, phase_ == Phase::kRunning)) Redeploy(*change);
@@ -100,14 +100,14 @@ const Execution* Job::current_execution() const {
 }
 
 void Job::AdvancePhase(Wakeup& wakeup) {
-  if (suspending_ && phase_ < Phase::kRunning) End(proto::SUSPENDED);
+  if (suspending_ && phase_ < Phase::kRunning) BeginTermination(proto::SUSPENDED);
   switch (phase_) {
     case Phase::kBackingOff:
-      // Hearing from every TaskManager first keeps the job off one that has died unnoticed.
+      // Wait for every TaskManager to confirm the stop, so as not to deploy to one that has died.
       if (cause_is_tentative_ && !TasksHaveStopped(wakeup)) break;
-      // Preparing settles the sinks of a replaced plan, which should have stopped writing by then.
+      // Preparing commits the sinks of a replaced plan, so their tasks must have stopped first.
       if (!journal_.head().replaced_plan().empty() && !TasksHaveStopped(wakeup)) break;
-      if (wakeup.Reached(retries_.due_ms())) Prepare();
+      if (wakeup.Reached(restart_policy_.restart_at_ms())) Prepare();
       break;
     case Phase::kAwaitingSlots:
       TryToDeploy(wakeup);
@@ -115,22 +115,19 @@ void Job::AdvancePhase(Wakeup& wakeup) {
     case Phase::kRunning:
       AdvanceRunning(wakeup);
       break;
-    case Phase::kStopping:
+    case Phase::kTerminating:
       if (journal_.durable().state() != journal_.head().state()) break;
       // The tasks of a finished job write nothing more.
-      if (journal_.head().state() == proto::FINISHED || TasksHaveStopped(wakeup)) Settle();
-      break;
-    case Phase::kOver:
-      if (!settling_ && !settling_trouble_.ok() && !IsPermanent(settling_trouble_) &&
-          wakeup.Reached(retries_.due_ms())) {
-        Settle();
+      if (journal_.head().state() == proto::FINISHED || TasksHaveStopped(wakeup)) {
+        finalizer_.Start();
       }
-      if (journal_.durable().settled() && (!execution_ || execution_->stopped())) PutToRest();
+      break;
+    case Phase::kTerminated:
+      finalizer_.Advance(wakeup);
+      if (journal_.durable().settled() && (!execution_ || execution_->stopped())) Archive();
       break;
     case Phase::kPreparing:
     case Phase::kStarting:
-    case Phase::kSettling:
-    case Phase::kAtRest:
       break;
   }
 }
@@ -140,24 +137,24 @@ bool Job::TasksHaveStopped(Wakeup& wakeup) const {
 }
 
 void Job::Prepare() {
-  if (const absl::Status fit = CheckPluginsAllowed(wanted(), environment_.policy); !fit.ok()) {
-    return End(proto::FAILED, MessageOf(fit));
+  if (const absl::Status allowed = CheckPluginsAllowed(planned_graph(), environment_.policy);
+      !allowed.ok()) {
+    return BeginTermination(proto::FAILED, MessageOf(allowed));
   }
   phase_ = Phase::kPreparing;
   cause_is_tentative_ = false;
-  const int64_t attempt = journal_.head().attempt() + 1;
-  journal_.head().set_attempt(attempt);
-  const auto overtaken = [this, attempt] {
+  journal_.RecordNewAttempt();
+  const auto superseded = [this, attempt = journal_.head().attempt()] {
     return phase_ != Phase::kPreparing || journal_.head().attempt() != attempt;
   };
-  journal_.Append([this, overtaken] {
-    if (overtaken()) return;
+  journal_.Append([this, superseded] {
+    if (superseded()) return;
     journal_.WithStore(
         [this, plan = updater_.plan(), record = journal_.durable()](JobStore& store) {
           return PrepareDeploy(environment_.connectors, id(), store, plan, record);
         },
-        [this, overtaken](auto deploy) {
-          if (!overtaken()) OnPrepared(std::move(deploy));
+        [this, superseded](auto deploy) {
+          if (!superseded()) OnPrepared(std::move(deploy));
         });
   });
 }
@@ -171,38 +168,37 @@ void Job::OnPrepared(absl::StatusOr<proto::ToTaskManager::Deploy> deploy) {
   }
   restart_cause_ = Printable("cannot restore its latest checkpoint: " + MessageOf(deploy.status()));
   if (updater_.on_trial()) return RollBack(MessageOf(deploy.status()));
-  retries_.Fail(environment_.clock);
-  if (IsPermanent(deploy.status()) || retries_.Exhausted(environment_.policy)) {
-    End(proto::FAILED, restart_cause_);
-    return;
+  if (const auto failure =
+          restart_policy_.OnRestoreFailed(restart_cause_, IsPermanent(deploy.status()))) {
+    return BeginTermination(proto::FAILED, *failure);
   }
   log::Warning("Job {}: {}; trying again", name(), restart_cause_);
   phase_ = Phase::kBackingOff;
 }
 
 void Job::TryToDeploy(Wakeup& wakeup) {
-  const int needed = scaler_.SlotsToAsk(wanted(), wakeup);
+  const int needed = scaler_.SlotsToAsk(planned_graph(), wakeup);
   const std::optional<std::vector<SlotPool::Slot>> slots = slots_.Allocate(id(), needed);
   if (!slots) {
     const std::string shortage = DescribeShortage(needed, slots_.free_slots());
-    if (updater_.on_trial() && !scaler_.patient(wakeup)) return RollBack("it " + shortage);
+    if (updater_.on_trial() && !scaler_.waits_for_all(wakeup)) return RollBack("it " + shortage);
     if (std::exchange(awaited_slots_, needed) != needed) {
       log::Warning("Job {}: waiting for slots: it {}", name(), shortage);
     }
     return;
   }
   scaler_.OnDeployed();
-  graph_ = wanted();
+  graph_ = planned_graph();
   if (needed < SlotsNeeded(graph_)) {
     log::Warning("Job {}: slots are short, so its parallelism is {} instead of {} for now", name(),
                  needed, graph_.parallelism());
     SetParallelism(needed, graph_);
   }
-  proto::JobRecord& head = journal_.head();
+  const proto::JobRecord& head = journal_.head();
   log::Info("Job {}: deploying attempt {} to {}, from {}", name(), head.attempt(),
             DescribePlaces(*slots), DescribeStart(prepared_));
   if (const int64_t restored = prepared_.restored_checkpoint(); restored != 0) {
-    head.set_restored_checkpoint(restored);
+    journal_.RecordRestoredFrom(CheckpointId(restored));
   }
   proto::Execution execution;
   execution.set_job_id(id().value());
@@ -224,7 +220,7 @@ void Job::OnMessage(const std::string& taskmanager, const proto::ToJobManager& m
         phase_ == Phase::kStarting) {
       failed_to_start_ = !task || !execution_->tasks()[*task].running;
     }
-    // A TaskManager that cannot even build the tasks has none in particular to blame.
+    // The message names no task if the TaskManager could not create the tasks.
     OnTaskFailed(task && message.has_task()
                      ? fmt::format("task {} on {}", execution_->tasks()[*task].name, taskmanager)
                      : "TaskManager " + taskmanager,
@@ -241,7 +237,7 @@ void Job::OnMessage(const std::string& taskmanager, const proto::ToJobManager& m
 void Job::OnRunning() {
   phase_ = Phase::kRunning;
   shown_state_ = proto::RUNNING;
-  journal_.head().set_state(proto::RUNNING);
+  journal_.RecordLiveState(proto::RUNNING);
   checkpoints_.Attach(*execution_);
   running_since_ms_ = environment_.clock.NowMs();
   if (const std::optional<int64_t> recovery_ms = recoveries_.OnRunning()) {
@@ -252,7 +248,7 @@ void Job::OnRunning() {
 }
 
 void Job::AdvanceRunning(Wakeup& wakeup) {
-  if (!updater_.busy() && scaler_.Move(wanted(), SlotsNeeded(graph_), wakeup)) {
+  if (!updater_.busy() && scaler_.Move(planned_graph(), SlotsNeeded(graph_), wakeup)) {
     Redeploy(slots_.HoldsRetired(id()) ? "a daemon that ran it is being stopped"
                                        : "it is growing onto slots that have become free");
   } else {
@@ -264,24 +260,22 @@ void Job::AdvanceLastCheckpoint(Wakeup& wakeup) {
   LastCheckpoint& last = last_checkpoint_;
   if (const std::optional<absl::Status> outcome = std::exchange(last.outcome, std::nullopt)) {
     if (outcome->ok()) {
-      End(last.holds_all_input ? proto::FINISHED : proto::SUSPENDED);
-      return;
+      return BeginTermination(last.holds_all_input ? proto::FINISHED : proto::SUSPENDED);
     }
     last.requested = false;
-    last.retries.Fail(environment_.clock);
+    last.backoff.Fail(environment_.clock);
     if (suspending_) {
       log::Warning("Job {}: it will resume from an earlier checkpoint, because the last failed: {}",
                    name(), MessageOf(*outcome));
-      End(proto::SUSPENDED);
-      return;
+      return BeginTermination(proto::SUSPENDED);
     }
-    if (last.retries.Exhausted(environment_.policy)) {
-      End(proto::FAILED, "its last rows could not be committed: " + MessageOf(*outcome));
-      return;
+    if (last.backoff.Exhausted(environment_.policy)) {
+      return BeginTermination(proto::FAILED,
+                              "its last rows could not be committed: " + MessageOf(*outcome));
     }
   }
   if (last.requested || (!suspending_ && !execution_->all_drained())) return;
-  if (!wakeup.Reached(last.retries.due_ms())) return;
+  if (!wakeup.Reached(last.backoff.due_ms())) return;
   // A job that is to be resumed must write nothing after its last checkpoint.
   const bool halts = !execution_->all_drained();
   if (halts && checkpoints_.halting()) return;
@@ -295,67 +289,54 @@ void Job::OnTaskFailed(const std::string& where, const proto::ToJobManager::Task
   const std::string cause =
       fmt::format("{} ({})", Excerpt(failed.message(), kMaxCauseBytes), where);
   if (failed.permanent() && cause_is_tentative_) {
-    // The failure before this one was its echo, so there is no restart after all.
-    recoveries_.Retract();
-    End(proto::FAILED, cause);
+    // The earlier failure was only a consequence of this permanent one, so do not restart.
+    recoveries_.DiscardRestart();
+    BeginTermination(proto::FAILED, cause);
   }
   if (!deployed()) return;
   if (updater_.on_trial()) return RollBack(cause);
-  const int64_t completed = journal_.head().completed_checkpoints();
-  if (std::exchange(completed_at_failure_, completed) != completed) retries_ = {};
-  retries_.Fail(environment_.clock);
-  if (failed.permanent()) {
-    End(proto::FAILED, cause);
-  } else if (retries_.Exhausted(environment_.policy)) {
-    End(proto::FAILED, fmt::format("{}; gave up after {} without progress", cause,
-                                   Counted(retries_.failures() - 1, "restart")));
-  } else {
-    Restart(cause);
-    cause_is_tentative_ = true;
+  if (const auto failure = restart_policy_.OnTaskFailed(cause, failed.permanent())) {
+    return BeginTermination(proto::FAILED, *failure);
   }
+  Restart(cause);
+  cause_is_tentative_ = true;
 }
 
 void Job::OnTaskManagerLost(const TaskManagerLoss& loss) {
   if (!execution_ || !execution_->OnTaskManagerLost(loss.taskmanager)) return;
-  if (loss.wordless && !wanted().plugins().empty() && !ending() && !updater_.on_trial()) {
-    if (const std::optional<int> deaths =
-            wordless_deaths_.Count(execution_->id().attempt(), journal_.head())) {
-      return End(proto::FAILED,
-                 fmt::format("its plug-ins may have ended a TaskManager, or used up its memory, in "
-                             "{} with no checkpoint in between; the last was {}",
-                             Counted(*deaths, "attempt"), loss.taskmanager));
+  if (loss.unreported_crash && !planned_graph().plugins().empty() && !ending() &&
+      !updater_.on_trial()) {
+    if (const auto failure =
+            restart_policy_.OnUnreportedCrash(loss.taskmanager, execution_->id().attempt())) {
+      return BeginTermination(proto::FAILED, *failure);
     }
   }
   if (deployed()) {
     if (updater_.on_trial()) updater_.RollBack(loss.cause);
     Restart(loss.cause);
-    recoveries_.Blame(loss);
+    recoveries_.AttributeTo(loss);
   } else if (std::exchange(cause_is_tentative_, false)) {
     log::Info("Job {}: the cause of this restart is that {}", name(), loss.cause);
     restart_cause_ = loss.cause;
-    recoveries_.Blame(loss);
-    retries_ = {};
+    recoveries_.AttributeTo(loss);
+    restart_policy_.ResetBackoff();
   }
 }
 
 void Job::OnCrash(const std::string& taskmanager, int64_t attempt,
                   const proto::ToJobManager::Crashed& crashed) {
-  // A change that is on trial is rolled back instead.
+  // During the trial of an update, a crash rolls the update back instead.
   if (ending() || updater_.on_trial()) return;
-  const std::optional<int> crashes =
-      CountCrash(attempt, crashed.certain(), environment_.clock.NowMs(), journal_.head());
-  if (!crashes) return;
-  End(proto::FAILED,
-      fmt::format("its plug-ins {} crashed a TaskManager in {}; the last was {}, with {}",
-                  crashed.certain() ? "have" : "may have", Counted(*crashes, "attempt"),
-                  taskmanager, Excerpt(crashed.how(), kMaxCauseBytes)));
+  if (const auto failure = restart_policy_.OnReportedCrash(taskmanager, attempt, crashed)) {
+    BeginTermination(proto::FAILED, *failure);
+  }
 }
 
 void Job::Restart(const std::string& cause) {
   log::Warning("Job {}: restarting, because {}", name(), cause);
   shown_state_ = proto::RESTARTING;
   BackOff(cause);
-  recoveries_.OnRestart(cause);
+  recoveries_.Begin(RecoveryKind::kRestart, cause);
 }
 
 void Job::RollBack(const std::string& cause) {
@@ -368,13 +349,13 @@ void Job::Redeploy(const std::string& reason) {
   BackOff(reason);
 }
 
-// The job holds on to its slots until it deploys again, so that no waiting job takes its place.
+// The job keeps its slots until it deploys again, so that no waiting job takes them.
 void Job::BackOff(const std::string& reason) {
   StopTasks(reason);
   phase_ = Phase::kBackingOff;
   restart_cause_ = reason;
   if (shown_state_ != proto::CREATED) shown_state_ = proto::RESTARTING;
-  journal_.head().set_state(shown_state_);
+  journal_.RecordLiveState(shown_state_);
 }
 
 void Job::StopTasks(const std::string& reason) {
@@ -387,7 +368,7 @@ void Job::StopTasks(const std::string& reason) {
 }
 
 void Job::Cancel() {
-  if (!ending()) End(proto::CANCELED);
+  if (!ending()) BeginTermination(proto::CANCELED);
 }
 
 absl::Status Job::CheckNotEnding() const {
@@ -395,40 +376,40 @@ absl::Status Job::CheckNotEnding() const {
   return Unmet("job {} is {}", name(), proto::JobState_Name(journal_.head().state()));
 }
 
-absl::Status Job::CheckUndisturbed() const {
+absl::Status Job::CheckNoChangeInProgress() const {
   WEIR_RETURN_IF_ERROR(CheckNotEnding());
   if (!updater_.busy() && !checkpoints_.halting()) return absl::OkStatus();
   return Unmet("job {} is being updated, rescaled or stopped; try again after that", name());
 }
 
 void Job::RequestCheckpoint(Reply<proto::CheckpointSummary> reply) {
-  if (const absl::Status fit = CheckNotEnding(); !fit.ok()) return reply(fit);
+  if (const absl::Status allowed = CheckNotEnding(); !allowed.ok()) return reply(allowed);
   checkpoints_.Request(std::move(reply));
 }
 
 void Job::TakeSavepoint(const proto::SavepointRequest& request, Reply<proto::Savepoint> reply) {
-  const absl::Status fit = request.stop() ? CheckUndisturbed() : CheckNotEnding();
-  if (!fit.ok()) return reply(fit);
+  const absl::Status allowed = request.stop() ? CheckNoChangeInProgress() : CheckNotEnding();
+  if (!allowed.ok()) return reply(allowed);
   savepoints_.Take(request, std::move(reply));
 }
 
 absl::StatusOr<proto::StateMatch> Job::PreviewUpdate(const proto::JobGraph& graph) const {
   WEIR_RETURN_IF_ERROR(CheckNotEnding());
-  return MatchState(wanted(), graph);
+  return MatchState(planned_graph(), graph);
 }
 
 void Job::Update(const proto::SubmitRequest& request, Reply<proto::JobStatus> reply) {
   const absl::StatusOr<proto::StateMatch> match = PreviewUpdate(request.graph());
-  const absl::Status fit = match.ok() ? CheckConsent(*match, request) : match.status();
-  if (!fit.ok()) return reply(fit);
+  const absl::Status allowed = match.ok() ? CheckConsent(*match, request) : match.status();
+  if (!allowed.ok()) return reply(allowed);
   proto::JobGraph graph = request.graph();
   graph.set_name(name());
   ChangePlan(graph, request.libraries(), LeastSlots(graph), std::move(reply));
 }
 
 void Job::Rescale(int parallelism, Reply<proto::JobStatus> reply) {
-  if (const absl::Status fit = CheckNotEnding(); !fit.ok()) return reply(fit);
-  proto::JobGraph graph = wanted();
+  if (const absl::Status allowed = CheckNotEnding(); !allowed.ok()) return reply(allowed);
+  proto::JobGraph graph = planned_graph();
   if (parallelism < 1 || parallelism > graph.key_groups()) {
     return reply(Invalid("the parallelism of job {} goes from 1 to its {}, {}, not to {}", name(),
                          KeyGroupsSetting(graph), graph.key_groups(), parallelism));
@@ -437,102 +418,68 @@ void Job::Rescale(int parallelism, Reply<proto::JobStatus> reply) {
   ChangePlan(graph, {}, SlotsNeeded(graph), std::move(reply));
 }
 
-void Job::ChangePlan(const proto::JobGraph& graph, const Libraries& libraries, int least_slots,
+void Job::ChangePlan(const proto::JobGraph& graph, const Libraries& libraries, int min_slots,
                      Reply<proto::JobStatus> reply) {
-  if (const absl::Status fit = CheckUndisturbed(); !fit.ok()) return reply(fit);
-  if (const int available = scaler_.available_slots(); available < least_slots) {
+  if (const absl::Status allowed = CheckNoChangeInProgress(); !allowed.ok()) return reply(allowed);
+  if (const int available = scaler_.available_slots(); available < min_slots) {
     return reply(Unmet("job {} would need {}, and can have {}, counting its own: {} short", name(),
-                       Counted(least_slots, "slot"), available, least_slots - available));
+                       Counted(min_slots, "slot"), available, min_slots - available));
   }
-  updater_.Begin(
-      graph, libraries,
-      [this, renewed = !libraries.empty(), reply = std::move(reply)](const absl::Status& outcome) {
-        if (outcome.ok() && renewed) journal_.head().clear_crashes();
-        outcome.ok() ? reply(Describe()) : reply(outcome);
-      });
+  updater_.Begin(graph, libraries,
+                 [this, has_new_libraries = !libraries.empty(),
+                  reply = std::move(reply)](const absl::Status& outcome) {
+                   if (outcome.ok() && has_new_libraries) journal_.RecordCrashes({});
+                   outcome.ok() ? reply(Describe()) : reply(outcome);
+                 });
 }
 
-void Job::End(proto::JobState state, const std::string& failure) {
+void Job::BeginTermination(proto::JobState state, const std::string& failure) {
   const std::string reason = "the job is " + proto::JobState_Name(state);
-  updater_.Abandon(reason);
-  if (state == proto::FAILED) AnnounceFailure(failure);
+  updater_.Cancel(reason);
+  if (state == proto::FAILED) LogFailure(failure);
   StopTasks(reason);
   slots_.Release(id());
-  retries_ = {};
-  proto::JobRecord& head = journal_.head();
-  head.set_state(state);
-  head.set_ended_at_ms(environment_.clock.NowMs());
-  if (state == proto::FAILED) head.set_failure(Printable(failure));
-  phase_ = Phase::kStopping;
+  journal_.RecordTerminalState(state, failure);
+  phase_ = Phase::kTerminating;
   journal_.Append();
 }
 
-// At once, since settling the sinks may take as long as the outage that failed the job.
-void Job::AnnounceFailure(const std::string& cause) {
+// Logs the failure now, because the final commit may take as long as the outage that caused it.
+void Job::LogFailure(const std::string& cause) {
   if (environment_.policy.logs_failures) log::Error("Job {}: FAILED: {}", name(), cause);
   if (execution_) execution_->Stop(Printable(cause));
 }
 
-void Job::Settle() {
-  if (!over()) phase_ = Phase::kSettling;
-  settling_ = true;
-  journal_.WithStore(
-      [this, plan = updater_.plan(), record = journal_.durable()](JobStore& store) {
-        return SettleSinks(environment_.connectors, id(), store, plan, record);
-      },
-      [this](const absl::Status& outcome) { OnSettled(outcome); });
-}
-
-void Job::OnSettled(const absl::Status& outcome) {
-  settling_ = false;
-  if (outcome.ok()) {
-    settling_trouble_ = absl::OkStatus();
-    // In this order, because a successor does nothing more for a job that is settled.
-    journal_.Sweep([this] {
-      journal_.head().set_settled(true);
-      journal_.Append([this] { Conclude(); });
-    });
-    return;
-  }
-  settling_trouble_ = Annotate(outcome, "the output of its last checkpoint may not be committed");
-  retries_.Fail(environment_.clock);
-  log::Warning("Job {}: {}", name(), MessageOf(settling_trouble_));
-  Conclude();
-}
-
-// Storage is not ours to write, so the job ends in this process only.
-void Job::Abandon(const absl::Status& cause) {
-  abandoned_ = true;
-  updater_.Abandon(MessageOf(cause));
+void Job::FailLocally(const absl::Status& cause) {
+  failed_locally_ = true;
+  updater_.Cancel(MessageOf(cause));
   if (absl::IsAborted(cause)) {
-    // The job has not failed: it goes on under whoever has taken it over.
+    // The job has not failed: another JobManager now runs it.
     if (environment_.policy.logs_failures) log::Warning("Job {}: {}", name(), MessageOf(cause));
   } else {
-    AnnounceFailure(MessageOf(cause));
+    LogFailure(MessageOf(cause));
   }
   StopTasks(MessageOf(cause));
   slots_.Release(id());
-  journal_.head().set_state(proto::FAILED);
-  journal_.head().set_ended_at_ms(environment_.clock.NowMs());
-  journal_.head().set_failure(Printable(MessageOf(cause)));
-  Conclude();
+  journal_.RecordTerminalState(proto::FAILED, MessageOf(cause));
+  MarkTerminated();
 }
 
-void Job::Conclude() {
-  if (over()) return;
-  phase_ = Phase::kOver;
+void Job::MarkTerminated() {
+  if (terminated()) return;
+  phase_ = Phase::kTerminated;
   shown_state_ = journal_.head().state();
-  if (shown_state_ == proto::FAILED) return;  // That was announced, with its cause.
+  if (shown_state_ == proto::FAILED) return;  // LogFailure has logged it.
   log::Info("Job {}: {}", name(), proto::JobState_Name(shown_state_));
 }
 
-void Job::PutToRest() {
-  phase_ = Phase::kAtRest;
-  Archive archive = {Describe().SerializeAsString(), graph_.SerializeAsString()};
-  // Text that is not UTF-8 cannot be read back, so such a job keeps all that it has.
+void Job::Archive() {
+  if (std::exchange(status_is_final_, true)) return;
+  Archived archive = {Describe().SerializeAsString(), graph_.SerializeAsString()};
+  // Protobuf cannot parse text that is not UTF-8, so such a job is not archived.
   if (!proto::JobStatus().ParseFromString(archive.status)) return;
   if (!proto::JobGraph().ParseFromString(archive.graph)) return;
-  archive_ = std::move(archive);
+  archived_ = std::move(archive);
   activity_.KeepSamples(graph_, current_execution());
   execution_.reset();
   updater_.ForgetPlans();

@@ -6,10 +6,11 @@
 #include "jobmanager/base/environment.h"
 #include "jobmanager/checkpoint/checkpoint_coordinator.h"
 #include "jobmanager/checkpoint/savepoint_taker.h"
+#include "jobmanager/job/job_finalizer.h"
 #include "jobmanager/job/job_updater.h"
 #include "jobmanager/job/recovery_log.h"
+#include "jobmanager/job/restart_policy.h"
 #include "jobmanager/job/scaler.h"
-#include "jobmanager/scheduler/crash_count.h"
 #include "jobmanager/scheduler/execution.h"
 #include "jobmanager/scheduler/slot_pool.h"
 #include "jobmanager/status/activity_log.h"
@@ -20,15 +21,20 @@
 
 namespace weir::jobmanager {
 
-// One job, from its submission or recovery to its end.
+// The lifecycle of one job, from its submission or recovery to its end. This is Flink's JobMaster.
 //
 //        ┌───── a task fails, a TaskManager is lost, or the job is changed ───────┐
 //        ▼                                                                        │
 //   backing off ─▶ preparing ─▶ awaiting slots ─▶ starting ─▶ running ────────────┘
 //
-//   from any of these ─▶ stopping ─▶ settling ─▶ over ─▶ at rest
+//   from any of these ─▶ terminating ─▶ terminated
 //
-// A job shows as ended only once it is over, when all of its output is in place.
+// The job moves between these phases, and leaves the other decisions to its parts: RestartPolicy
+// decides whether it restarts, Scaler on how many slots, JobUpdater under which plan, and
+// JobFinalizer commits its last output. Users see a terminal state only once the job is terminated,
+// so a job that shows as FINISHED has its output in place.
+//
+// The Dispatcher owns it, and only the event loop calls it. A failure shows in Describe().
 class Job {
  public:
   // Takes `stored` over under a new epoch. `environment` and `slots` outlive the job.
@@ -36,35 +42,37 @@ class Job {
 
   const JobId& id() const { return journal_.job(); }
   const std::string& name() const { return journal_.head().name(); }
-  bool over() const { return phase_ >= Phase::kOver; }
+  bool terminated() const { return phase_ == Phase::kTerminated; }
   bool RunsOn(const std::string& taskmanager) const {
     return deployed() && slots_.Holds(id(), taskmanager);
   }
-  // Whether it has ended in this process only, so that storage may still hold it as live.
-  bool abandoned() const { return abandoned_; }
+  // Whether the job has failed in this process only, because its log could not be read or written.
+  // Storage may still show it as running.
+  bool failed_locally() const { return failed_locally_; }
 
   void OnMessage(const std::string& taskmanager, const proto::ToJobManager& message);
   void OnTaskManagerLost(const TaskManagerLoss& loss);
 
-  // A TaskManager, which is about to be lost, names this job among the suspects of its crash.
+  // A crashing TaskManager names this job among the suspects. OnTaskManagerLost follows.
   void OnCrash(const std::string& taskmanager, int64_t attempt,
                const proto::ToJobManager::Crashed& crashed);
 
-  // These do nothing to a job that is ending already.
+  // Both do nothing to a job that is already terminating. Suspend takes a last checkpoint if the
+  // job is running, and ends it so that it can be resumed.
   void Cancel();
-  // Takes a last checkpoint if the job is running, and ends it so that it can be resumed.
   void Suspend() { suspending_ = true; }
 
-  // If the job has failed, refuses a successor that would start from nothing and so miss something.
-  absl::Status CheckLeavesNothingTo(const proto::JobGraph& successor) const;
+  // If this job has failed, refuses to start `successor`, a new job of the same name, from nothing,
+  // when that would lose state or skip input.
+  absl::Status CheckFreshStartLosesNothing(const proto::JobGraph& successor) const;
 
   void RequestCheckpoint(Reply<proto::CheckpointSummary> reply);
   void TakeSavepoint(const proto::SavepointRequest& request, Reply<proto::Savepoint> reply);
 
-  // What an update to `graph` would do with its state.
+  // Reports which state an update to `graph` would keep.
   absl::StatusOr<proto::StateMatch> PreviewUpdate(const proto::JobGraph& graph) const;
 
-  // Both answer once the change can no longer be rolled back, or has been. The graph is valid.
+  // Both reply once the change is final or has been rolled back. The graph must be valid.
   void Update(const proto::SubmitRequest& request, Reply<proto::JobStatus> reply);
   void Rescale(int parallelism, Reply<proto::JobStatus> reply);
 
@@ -77,33 +85,32 @@ class Job {
  private:
   enum class Phase {
     kBackingOff,
-    kPreparing,  // Recording the next attempt, then reading the state to deploy.
+    kPreparing,  // Recording the next attempt, and then reading the state to deploy.
     kAwaitingSlots,
     kStarting,
     kRunning,
-    kStopping,  // Recording the end, and waiting for the tasks to stop.
-    kSettling,
-    kOver,
-    kAtRest,  // Over, settled and without tasks, so its status is final.
+    kTerminating,  // Recording the terminal state, stopping the tasks, and then finalizing.
+    kTerminated,
   };
 
-  // The checkpoint after which the job ends.
+  // The checkpoint after which the job finishes or is suspended.
   struct LastCheckpoint {
     bool requested = false;
     bool holds_all_input = false;
     std::optional<absl::Status> outcome;
-    Retries retries;
+    Backoff backoff;
   };
 
-  // Ended jobs pile up. Serialized, they take a tenth of the memory.
-  struct Archive {
+  // What is kept of a job whose status is final. Ended jobs accumulate, and serialized they take a
+  // tenth of the memory.
+  struct Archived {
     std::string status;
     std::string graph;
   };
 
-  // The graph of its plan, which has the parallelism that it wants.
-  const proto::JobGraph& wanted() const { return updater_.plan().graph(); }
-  bool ending() const { return phase_ >= Phase::kStopping; }
+  // The graph at the parallelism that the user asked for. `graph_` may have less.
+  const proto::JobGraph& planned_graph() const { return updater_.plan().graph(); }
+  bool ending() const { return phase_ >= Phase::kTerminating; }
   bool deployed() const { return phase_ == Phase::kStarting || phase_ == Phase::kRunning; }
   const Execution* current_execution() const;
   bool TasksHaveStopped(Wakeup& wakeup) const;
@@ -119,22 +126,24 @@ class Job {
   void OnTaskFailed(const std::string& where, const proto::ToJobManager::TaskFailed& failed);
   void Restart(const std::string& cause);
   void RollBack(const std::string& cause);
-  void Redeploy(const std::string& reason);  // Unlike a restart, it is no failure.
+  void Redeploy(const std::string& reason);  // Like Restart, but it does not count as a failure.
   void BackOff(const std::string& reason);
   void StopTasks(const std::string& reason);
 
   absl::Status CheckNotEnding() const;
-  absl::Status CheckUndisturbed() const;
-  void ChangePlan(const proto::JobGraph& graph, const Libraries& libraries, int least_slots,
+  absl::Status CheckNoChangeInProgress() const;
+  void ChangePlan(const proto::JobGraph& graph, const Libraries& libraries, int min_slots,
                   Reply<proto::JobStatus> reply);
 
-  void End(proto::JobState state, const std::string& failure = "");
-  void AnnounceFailure(const std::string& cause);
-  void Settle();
-  void OnSettled(const absl::Status& outcome);
-  void Abandon(const absl::Status& cause);
-  void Conclude();
-  void PutToRest();
+  // The normal way to end: stops the tasks, and stores `state`. The finalizer then takes over.
+  void BeginTermination(proto::JobState state, const std::string& failure = "");
+  // Ends the job at once and stores nothing, because its log is damaged or is no longer ours.
+  void FailLocally(const absl::Status& cause);
+  void LogFailure(const std::string& cause);
+  // Shows the terminal state to users.
+  void MarkTerminated();
+  // Replaces the graph, the execution and the plans with `archived_`.
+  void Archive();
 
   Obstacle FindObstacle() const;
   void DescribeSlots(proto::JobStatus& status) const;
@@ -142,13 +151,15 @@ class Job {
   Environment& environment_;
   SlotPool& slots_;
   const SendToTaskManager send_;
-  proto::JobGraph graph_;  // As last deployed; before that, as planned.
+  proto::JobGraph graph_;  // As last deployed, or as planned before the first deployment.
   Journal journal_;
-  std::optional<Execution> execution_;  // The latest. Its reports outlast its tasks.
+  std::optional<Execution> execution_;  // The latest attempt. It stays for its reports.
   CheckpointCoordinator checkpoints_;
   JobUpdater updater_;
   Scaler scaler_;
   SavepointTaker savepoints_;
+  RestartPolicy restart_policy_;
+  JobFinalizer finalizer_;
   RecoveryLog recoveries_;
   ActivityLog activity_;
 
@@ -157,21 +168,18 @@ class Job {
   proto::ToTaskManager::Deploy prepared_;
   LastCheckpoint last_checkpoint_;
   bool suspending_ = false;
-  bool abandoned_ = false;
+  bool failed_locally_ = false;
   bool failed_to_start_ = false;
   int awaited_slots_ = 0;
 
-  Retries retries_;                   // Of deployments, and then of settling.
-  int64_t completed_at_failure_ = 0;  // Checkpoints, when `retries_` last grew.
-  WordlessDeaths wordless_deaths_;
   std::string restart_cause_;
-  // While set, the restart is blamed on a task, whose failure may prove to be only a symptom.
+  // True while the restart is attributed to a task failure that may be only a symptom. For example,
+  // a task may report a broken connection before the TaskManager at its other end is known as lost.
   bool cause_is_tentative_ = false;
   std::optional<int64_t> running_since_ms_;
   int64_t stop_deadline_ms_ = kMinTime;
-  bool settling_ = false;
-  absl::Status settling_trouble_;   // Of the last try.
-  std::optional<Archive> archive_;  // At rest, in place of the graph, the execution and the plans.
+  bool status_is_final_ = false;  // The job is finalized and has no tasks, so Archive has run.
+  std::optional<Archived> archived_;
 };
 
 }  // namespace weir::jobmanager

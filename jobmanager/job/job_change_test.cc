@@ -3,8 +3,9 @@
 #include <filesystem>
 
 #include "common/testing/status.h"
-#include "jobmanager/dispatcher/test_world.h"
+#include "connectors/file/spec.h"
 #include "jobmanager/store/savepoint.h"
+#include "jobmanager/testing/test_world.h"
 
 namespace weir::jobmanager {
 namespace {
@@ -30,7 +31,7 @@ const proto::JobGraph& Deployed(TestWorld& world) { return world["tm-1"].deploy.
 
 proto::JobGraph WithLargerWindow() {
   proto::JobGraph graph = PageUvGraph();
-  graph.mutable_nodes(1)->set_state_signature("10m");
+  graph.mutable_nodes(1)->mutable_window()->set_size_ms(600'000);
   return graph;
 }
 
@@ -67,7 +68,8 @@ TEST_F(JobChangeTest, CheckpointsGoOnBesideASavepointsCopyAndSpareItsFiles) {
 
   ASSERT_OK_AND_ASSIGN(const RestorePoint point, OpenRestorePoint(savepoint->value()->path()));
   ASSERT_OK(VerifyState(point, PageUvGraph()));
-  EXPECT_THAT(point.contents.states(2).sink().files(), IsEmpty());
+  EXPECT_THAT(point.contents.states(2).sink().GetRepeatedExtension(proto::PendingFile::files),
+              IsEmpty());
 }
 
 TEST_F(JobChangeTest, AStopHaltsAndFinishesOnlyWithItsSavepoint) {
@@ -115,7 +117,8 @@ TEST_F(JobChangeTest, AnOlderCheckpointNeedsConsentAndBringsItsPendingFiles) {
   ASSERT_OK(world_.Submit(graph, path));
 
   const proto::ToTaskManager::Deploy& deploy = world_["tm-1"].deploy;
-  EXPECT_EQ(deploy.states(2).sink().files(0).final_path(), "part-1");
+  EXPECT_EQ(deploy.states(2).sink().GetExtension(proto::PendingFile::files, 0).final_path(),
+            "part-1");
   const std::string copy = world_.JobPath(deploy.states(1).keyed().files(0).path());
   EXPECT_EQ(*world_.storage().ReadFile(copy), "rows");
 }
@@ -142,21 +145,21 @@ TEST_F(JobChangeTest, AnUpdateThatFailsOnTrialGetsItsDroppedStateBack) {
       world_.RestartJobManager();
       world_.Join("tm-1", 2);
     }
-    EXPECT_EQ(Deployed(world_).nodes(1).state_signature(), "10m");
+    EXPECT_EQ(Deployed(world_).nodes(1).window().size_ms(), 600'000);
     EXPECT_EQ(world_["tm-1"].deploy.states_size(), 2);
     world_.Say("tm-1", kBadRow);
     StopAndRun(world_);
     if (!crash) {
       EXPECT_THAT(answer->value(), FailsWith("goes on unchanged"));
     }
-    EXPECT_EQ(Deployed(world_).nodes(1).state_signature(), "5m");
+    EXPECT_EQ(Deployed(world_).nodes(1).window().size_ms(), 300'000);
     EXPECT_EQ(world_["tm-1"].deploy.states_size(), 3);
     EXPECT_THAT(world_.Status().warnings(), Contains(HasSubstr("rolled back: bad row")));
     EXPECT_EQ(world_.Status().restarts(), 0);
   }
 }
 
-TEST_F(JobChangeTest, AfterItsFirstCheckpointAnUpdateStands) {
+TEST_F(JobChangeTest, AfterItsFirstCheckpointAnUpdateIsFinal) {
   const auto answer = world_.Update(WithLargerWindow(), /*allow_dropped_state=*/true);
   Commit(world_, 1);
   StopAndRun(world_);
@@ -170,7 +173,7 @@ TEST_F(JobChangeTest, AfterItsFirstCheckpointAnUpdateStands) {
   EXPECT_EQ(world_.Status().state(), proto::FAILED);
 }
 
-TEST_F(JobChangeTest, ASinkThatMovesIsSettledUnderItsOldIndexBeforeTheNewPlanRuns) {
+TEST_F(JobChangeTest, ASinkThatMovesIsCommittedUnderItsOldIndexBeforeTheNewPlanRuns) {
   proto::JobGraph graph = PageUvGraph();
   *graph.add_nodes() = graph.nodes(2);
   graph.mutable_nodes(2)->set_name("added");
@@ -182,10 +185,12 @@ TEST_F(JobChangeTest, ASinkThatMovesIsSettledUnderItsOldIndexBeforeTheNewPlanRun
   ASSERT_EQ(world_.settled.size(), 1);
   EXPECT_EQ(world_.settled[0].node, 2);
   EXPECT_EQ(world_.settled[0].attempt.value(), world_["tm-1"].execution.attempt());
-  EXPECT_EQ(world_.settled[0].restored.at(0).files(0).final_path(), "part-1");
+  EXPECT_EQ(
+      world_.settled[0].restored.at(0).GetExtension(proto::PendingFile::files, 0).final_path(),
+      "part-1");
 }
 
-TEST_F(JobChangeTest, ARescaleIsDurableAndANewJobManagerIsSlowToSettleForLess) {
+TEST_F(JobChangeTest, ARescaleIsDurableAndANewJobManagerWaitsBeforeScalingDown) {
   const auto answer = world_.Rescale(2);
   Commit(world_, 1);
   StopAndRun(world_);
@@ -203,7 +208,7 @@ TEST_F(JobChangeTest, ARescaleIsDurableAndANewJobManagerIsSlowToSettleForLess) {
   EXPECT_EQ(world_.Status().restarts(), 0);
 }
 
-TEST(ScalerTest, AJobShrinksAtOnceWaitsBelowItsLeastAndGrowsOnceSlotsHaveSettled) {
+TEST(ScalerTest, AJobShrinksAtOnceWaitsBelowItsMinimumAndGrowsOnceSlotsAreStable) {
   TestWorld world;
   for (const char* id : {"tm-1", "tm-2", "tm-3"}) world.Join(id, 1);
   proto::JobGraph graph = PageUvGraph(3);

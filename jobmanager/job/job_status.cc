@@ -1,4 +1,4 @@
-// What a Job says of itself. job.cc has all that it does.
+// The methods of Job that report its status.
 
 #include <algorithm>
 
@@ -7,6 +7,7 @@
 #include "common/graph/topology.h"
 #include "common/storage/job_layout.h"
 #include "common/time/timestamp.h"
+#include "connectors/connector.h"
 #include "jobmanager/base/summaries.h"
 #include "jobmanager/job/job.h"
 #include "jobmanager/status/diagnosis.h"
@@ -14,12 +15,12 @@
 
 namespace weir::jobmanager {
 
-// What stands between the job and making progress, or being over.
+// What keeps the job from making progress, or from terminating.
 Obstacle Job::FindObstacle() const {
-  if (over()) return {};
-  if (!journal_.trouble().ok()) {
+  if (terminated()) return {};
+  if (!journal_.write_error().ok()) {
     return {fmt::format("Nothing can be committed while storage fails: {}.",
-                        Printable(MessageOf(journal_.trouble()))),
+                        Printable(MessageOf(journal_.write_error()))),
             Reason::kStorageFails};
   }
   if (journal_.head().state() == proto::FINISHED) return {};
@@ -30,19 +31,18 @@ Obstacle Job::FindObstacle() const {
   if (shown_state_ == proto::RESTARTING) {
     return {fmt::format("The job is restarting, because {}.", restart_cause_), Reason::kRestarting};
   }
-  if (retries_.failures() < 2 || completed_at_failure_ != journal_.head().completed_checkpoints()) {
-    return {};
-  }
+  const int failures = restart_policy_.failures_since_checkpoint();
+  if (failures < 2) return {};
   return {fmt::format("The job has failed {} times with no checkpoint in between, last because {}.",
-                      retries_.failures(), restart_cause_),
+                      failures, restart_cause_),
           Reason::kRestarting};
 }
 
 void Job::DescribeSlots(proto::JobStatus& status) const {
   const bool waiting = phase_ == Phase::kAwaitingSlots && awaited_slots_ > 0;
-  const int needed = waiting ? awaited_slots_ : SlotsNeeded(wanted());
+  const int needed = waiting ? awaited_slots_ : SlotsNeeded(planned_graph());
   status.set_parallelism(graph_.parallelism());
-  status.set_wanted_parallelism(wanted().parallelism());
+  status.set_wanted_parallelism(planned_graph().parallelism());
   status.mutable_slots()->set_needed(needed);
   status.mutable_slots()->set_free(slots_.free_slots());
   status.mutable_slots()->set_waiting(waiting);
@@ -50,14 +50,15 @@ void Job::DescribeSlots(proto::JobStatus& status) const {
     status.add_warnings(fmt::format(
         "The job runs at parallelism {} instead of {}: it needs {}, and is {} short. It grows "
         "back when they are free.",
-        graph_.parallelism(), wanted().parallelism(), Counted(needed, "slot"), needed - available));
+        graph_.parallelism(), planned_graph().parallelism(), Counted(needed, "slot"),
+        needed - available));
   }
 }
 
 proto::JobStatus Job::Describe() const {
   proto::JobStatus status;
-  if (archive_) {
-    WEIR_CHECK(status.ParseFromString(archive_->status));
+  if (archived_) {
+    WEIR_CHECK(status.ParseFromString(archived_->status));
     status.mutable_slots()->set_free(slots_.free_slots());
     return status;
   }
@@ -69,7 +70,7 @@ proto::JobStatus Job::Describe() const {
   status.set_failed_to_start(failed_to_start_);
   if (head.has_savepoint()) status.set_savepoint(head.savepoint());
   status.set_submitted_at_ms(head.submitted_at_ms());
-  if (over()) status.set_ended_at_ms(head.ended_at_ms());
+  if (terminated()) status.set_ended_at_ms(head.ended_at_ms());
   status.set_restarts(head.restarts());
   *status.mutable_recent_restarts() = head.recent_restarts();
   *status.mutable_checkpoints() = checkpoints_.Describe();
@@ -77,7 +78,7 @@ proto::JobStatus Job::Describe() const {
   if (head.has_rollback_cause()) {
     status.add_warnings("The last update or rescale was rolled back: " + head.rollback_cause());
   }
-  if (!settling_trouble_.ok()) status.add_warnings(Printable(MessageOf(settling_trouble_)));
+  if (!finalizer_.error().ok()) status.add_warnings(Printable(MessageOf(finalizer_.error())));
 
   DescribeTasks(graph_, current_execution(), status);
   const Obstacle obstacle = FindObstacle();
@@ -95,7 +96,7 @@ proto::JobStatus Job::Describe() const {
   return status;
 }
 
-absl::Status Job::CheckLeavesNothingTo(const proto::JobGraph& successor) const {
+absl::Status Job::CheckFreshStartLosesNothing(const proto::JobGraph& successor) const {
   if (shown_state_ != proto::FAILED) return absl::OkStatus();
   if (const CheckpointId latest = LatestCheckpoint(journal_.durable()); latest != CheckpointId()) {
     return Unmet(
@@ -104,7 +105,7 @@ absl::Status Job::CheckLeavesNothingTo(const proto::JobGraph& successor) const {
         name(), journal_.store().UrlOf(CheckpointFolder(latest)));
   }
   const auto starts_at_end = [](const proto::Node& node) {
-    return node.source().kafka().start().kind() == proto::KafkaSource::Position::LATEST;
+    return connectors::SourceTraitsOf(node).starts_at_end;
   };
   if (std::ranges::none_of(successor.nodes(), starts_at_end)) return absl::OkStatus();
   const int64_t submitted_ms = journal_.head().submitted_at_ms();
@@ -121,7 +122,7 @@ JobDetails Job::DescribeInDetail() const {
                         .checkpoints = DescribeCheckpoints(),
                         .takeovers = {takeovers.begin(), takeovers.end()},
                         .running_since_ms = running_since_ms_};
-  if (archive_) WEIR_CHECK(details.graph.ParseFromString(archive_->graph));
+  if (archived_) WEIR_CHECK(details.graph.ParseFromString(archived_->graph));
   activity_.Describe(graph_, current_execution(), details);
   return details;
 }

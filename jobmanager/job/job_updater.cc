@@ -3,16 +3,15 @@
 #include <utility>
 
 #include "common/base/log.h"
-#include "common/base/text.h"
 #include "jobmanager/job/admission.h"
 
 namespace weir::jobmanager {
 namespace {
 
-// A new plan gets this long to fail on its first rows, unless a periodic checkpoint comes sooner.
+// A new plan runs this long before its first checkpoint, so that it can fail on its first rows.
 constexpr int64_t kTrialMs = 1'000;
 // A failed change is reported once the old plan runs again, or after this long.
-constexpr int64_t kRollbackPatienceMs = 10'000;
+constexpr int64_t kRollbackTimeoutMs = 10'000;
 
 }  // namespace
 
@@ -30,7 +29,7 @@ void JobUpdater::Begin(const proto::JobGraph& graph, Libraries libraries, Done d
   stage_ = Stage::kPlanning;
   done_ = std::move(done);
   journal_.HoldFiles();
-  // Not in the job's own lane, where a broker that is out of reach would hold checkpoints up.
+  // In a separate lane, so that an unreachable broker does not delay the job's checkpoints.
   environment_.background.Compute(
       "update of " + journal_.job().value(),
       [&connectors = environment_.connectors, &store = journal_.store(), graph, current = plan_,
@@ -95,10 +94,7 @@ void JobUpdater::Halt() {
 }
 
 std::string JobUpdater::BeginTrial() {
-  proto::JobRecord& head = journal_.head();
-  head.set_replaced_plan(std::exchange(*head.mutable_plan(), next_name_));
-  head.set_on_trial(true);
-  head.clear_rollback_cause();
+  journal_.RecordTrial(next_name_);
   plan_.Swap(&other_);
   stage_ = Stage::kOnTrial;
   due_ms_.reset();
@@ -125,22 +121,16 @@ void JobUpdater::AdvanceTrial(Wakeup& wakeup, bool running) {
 }
 
 void JobUpdater::RollBack(const std::string& cause) {
-  proto::JobRecord& head = journal_.head();
-  log::Warning("Job {}: going back to its earlier plan, because {}", head.name(), cause);
-  head.mutable_plan()->swap(*head.mutable_replaced_plan());
-  head.set_on_trial(false);
-  head.set_rollback_cause(Printable(cause));
+  log::Warning("Job {}: going back to its earlier plan, because {}", journal_.head().name(), cause);
+  journal_.RecordRollback(cause);
   plan_.Swap(&other_);
   failure_ = cause;
   stage_ = Stage::kRollingBack;
-  due_ms_ = environment_.clock.SteadyMs() + kRollbackPatienceMs;
+  due_ms_ = environment_.clock.SteadyMs() + kRollbackTimeoutMs;
 }
 
-void JobUpdater::Abandon(const std::string& reason) {
-  stage_ = Stage::kIdle;
-  if (!done_) return;
-  journal_.ReleaseFiles();
-  std::exchange(done_, nullptr)(Unmet("the change was given up: {}", reason));
+void JobUpdater::Cancel(const std::string& reason) {
+  Answer(Unmet("the change was given up: {}", reason));
 }
 
 void JobUpdater::ForgetPlans() {
@@ -149,11 +139,14 @@ void JobUpdater::ForgetPlans() {
 }
 
 void JobUpdater::Finish(const absl::Status& outcome) {
+  Answer(Annotate(outcome, fmt::format("job {} goes on unchanged", journal_.head().name())));
+}
+
+void JobUpdater::Answer(const absl::Status& outcome) {
   stage_ = Stage::kIdle;
   if (!done_) return;
   journal_.ReleaseFiles();
-  std::exchange(done_, nullptr)(
-      Annotate(outcome, fmt::format("job {} goes on unchanged", journal_.head().name())));
+  std::exchange(done_, nullptr)(outcome);
 }
 
 }  // namespace weir::jobmanager

@@ -16,13 +16,14 @@ namespace weir::jobmanager {
 //   planning ─▶ halting at a checkpoint ─▶ on trial ─▶ the new plan's first checkpoint
 //                                              └─ any failure ─▶ rolling back
 //
-// Nothing is committed on trial, so the old plan can go on from where it halted. The trial is in
-// the job's record, and the next JobManager carries it on.
+// The trial lasts until the new plan's first checkpoint. No output is committed before that, so a
+// rollback can resume the old plan where it halted. The trial is stored in the job's record, and
+// survives a JobManager failover.
 class JobUpdater {
  public:
   using Done = std::function<void(const absl::Status&)>;
 
-  // The references outlive it. The plans are those that the journal's record names.
+  // The references outlive the updater. The plans are the two that the job's record names.
   JobUpdater(Environment& environment, Journal& journal, CheckpointCoordinator& checkpoints,
              proto::JobPlan plan, proto::JobPlan replaced);
 
@@ -30,18 +31,18 @@ class JobUpdater {
   bool busy() const { return stage_ != Stage::kIdle; }
   bool on_trial() const { return journal_.head().on_trial(); }
 
-  // Only while not busy. `graph` is valid, and state that it cannot take may be dropped.
+  // Must not be called while busy(). `graph` is valid, and may drop incompatible state.
   void Begin(const proto::JobGraph& graph, Libraries libraries, Done done);
 
-  // Returns why, if the plan has changed. The job must then be deployed anew.
+  // If the plan has just changed, returns the reason. The caller must then redeploy the job.
   std::optional<std::string> Advance(Wakeup& wakeup, bool running);
 
-  // Only on trial. The job must be deployed anew.
+  // Must be called on trial. The caller must then redeploy the job.
   void RollBack(const std::string& cause);
 
-  // The job is ending.
-  void Abandon(const std::string& reason);
-  // It has ended, and nobody will ask for its plan again.
+  // Fails any change in progress, because the job is terminating.
+  void Cancel(const std::string& reason);
+  // Frees the plans of an archived job.
   void ForgetPlans();
 
  private:
@@ -62,13 +63,14 @@ class JobUpdater {
   std::string BeginTrial();
   void AdvanceTrial(Wakeup& wakeup, bool running);
   void Finish(const absl::Status& outcome);
+  void Answer(const absl::Status& outcome);
 
   Environment& environment_;
   Journal& journal_;
   CheckpointCoordinator& checkpoints_;
   proto::JobPlan plan_;
-  proto::JobPlan other_;   // The one to come; on trial, the one to go back to.
-  std::string next_name_;  // Of the file of the one to come.
+  proto::JobPlan other_;   // The next plan or, on trial, the plan to roll back to.
+  std::string next_name_;  // The file name of the next plan.
   Stage stage_;
   Done done_;  // Empty for a change that an earlier JobManager began.
   std::optional<int64_t> due_ms_;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/time/clock.h"
+#include "jobmanager/store/journal.h"
 #include "proto/control.pb.h"
 #include "proto/job.pb.h"
 
@@ -13,39 +14,36 @@ namespace weir::jobmanager {
 struct TaskManagerLoss {
   std::string taskmanager;
   std::string cause;
-  int64_t heard_ms = 0;   // When it last spoke, on the steady clock.
-  bool wordless = false;  // Its process ended, it seems, with nothing to say why.
+  int64_t heard_ms = 0;           // The steady time of its last message.
+  bool unreported_crash = false;  // Its connection closed, and it had not reported a crash.
 };
 
-// Writes the story of each recovery into a job's record, step by step as it happens.
+// Keeps the history of a job's restarts and takeovers in its journal: the cause of each, how long
+// its steps took, and where the sources resumed. `weir status` and the dashboard show it.
 class RecoveryLog {
  public:
   // The arguments outlive the log.
-  RecoveryLog(const Clock& clock, proto::JobRecord& record) : clock_(clock), record_(record) {}
+  RecoveryLog(const Clock& clock, Journal& journal) : clock_(clock), journal_(journal) {}
 
-  // Each begins a story, and leaves any other that is under way unfinished.
-  void OnRestart(const std::string& cause);
-  void OnTakeover(const std::string& cause);
+  // Opens a new entry. An entry that is still open stays unfinished.
+  void Begin(RecoveryKind kind, const std::string& cause);
 
-  // The restart under way is due to `loss`; or has proved to be none.
-  void Blame(const TaskManagerLoss& loss);
-  void Retract();
+  // Both need a restart in progress. AttributeTo makes `loss` its cause. DiscardRestart removes it,
+  // because the job fails instead.
+  void AttributeTo(const TaskManagerLoss& loss);
+  void DiscardRestart();
 
-  // These do nothing unless a story is under way. OnRunning ends it, and returns how long it took
-  // if it was a restart's.
+  // These two do nothing unless an entry is open. OnRunning closes the entry and, if it is a
+  // restart, returns how long the recovery took.
   void OnDeployed(const proto::ToTaskManager::Deploy& deploy);
   std::optional<int64_t> OnRunning();
 
  private:
-  using Stories = google::protobuf::RepeatedPtrField<proto::Restart>;
-
-  void Begin(Stories* stories, const std::string& cause);
-  proto::Restart& story() { return *open_->rbegin(); }
-
   const Clock& clock_;
-  proto::JobRecord& record_;
-  Stories* open_ = nullptr;  // The list whose last story is under way, if any.
-  int64_t began_ms_ = 0;     // On the steady clock.
+  Journal& journal_;
+  proto::Restart* open_ = nullptr;  // The entry of the recovery in progress, if any.
+  RecoveryKind kind_ = RecoveryKind::kRestart;
+  int64_t began_ms_ = 0;  // On the steady clock.
 };
 
 }  // namespace weir::jobmanager

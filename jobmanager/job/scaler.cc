@@ -9,9 +9,10 @@
 namespace weir::jobmanager {
 namespace {
 
-constexpr int64_t kPatienceMs = 3'000;
-// TaskManagers tend to come back together, and each growth pauses the job.
-constexpr int64_t kSettleMs = 2'000;
+constexpr int64_t kInitialWaitMs = 3'000;
+// Wait this long before scaling up: TaskManagers tend to return together, and each rescale pauses
+// the job.
+constexpr int64_t kStabilizeMs = 2'000;
 constexpr int64_t kRetryMs = 10'000;
 constexpr int64_t kRetryLeavingMs = 500;
 
@@ -23,17 +24,17 @@ Scaler::Scaler(const Clock& clock, const SlotPool& slots, const JobId& job,
       slots_(slots),
       job_(job),
       checkpoints_(checkpoints),
-      patient_until_ms_(clock.SteadyMs() + kPatienceMs) {}
+      wait_until_ms_(clock.SteadyMs() + kInitialWaitMs) {}
 
 void Scaler::OnDeployed() {
-  patient_until_ms_ = kMinTime;
+  wait_until_ms_ = kMinTime;
   stage_ = Stage::kIdle;
   on_offer_ = 0;
 }
 
 int Scaler::SlotsToAsk(const proto::JobGraph& wanted, Wakeup& wakeup) const {
   const int all = SlotsNeeded(wanted);
-  if (available_slots() >= all || patient(wakeup)) return all;
+  if (available_slots() >= all || waits_for_all(wakeup)) return all;
   return std::max(available_slots(), LeastSlots(wanted));
 }
 
@@ -41,7 +42,8 @@ bool Scaler::Move(const proto::JobGraph& wanted, int slots, Wakeup& wakeup) {
   if (stage_ == Stage::kHalting) return false;
   if (std::exchange(stage_, Stage::kIdle) == Stage::kHalted) return true;
   const int on_offer = std::min(available_slots(), SlotsNeeded(wanted));
-  if (std::exchange(on_offer_, on_offer) != on_offer) grow_at_ms_ = clock_.SteadyMs() + kSettleMs;
+  if (std::exchange(on_offer_, on_offer) != on_offer)
+    grow_at_ms_ = clock_.SteadyMs() + kStabilizeMs;
   if (checkpoints_.halting()) return false;
   const bool due = slots_.HoldsRetired(job_) ? wakeup.Reached(leave_at_ms_)
                                              : on_offer > slots && wakeup.Reached(grow_at_ms_);

@@ -7,27 +7,27 @@
 
 namespace weir::jobmanager {
 
-// Decides how many slots one job runs on: all that it wants or, while the cluster is short, as many
-// as there are. `wanted` is the graph of the job's plan throughout.
+// Decides how many slots a job runs on, like Flink's adaptive scheduler: all that its planned
+// graph, `wanted`, needs, or as many as the cluster has.
 class Scaler {
  public:
-  // The arguments outlive it.
+  // The arguments outlive the scaler.
   Scaler(const Clock& clock, const SlotPool& slots, const JobId& job,
          CheckpointCoordinator& checkpoints);
 
-  // Those that are free, or the job's own.
+  // The free slots, plus the slots that the job holds.
   int available_slots() const { return slots_.free_slots() + slots_.HeldBy(job_); }
 
-  // True in the job's first moments with this JobManager, unless it has been deployed: TaskManagers
-  // may be on their way, so it does not yet settle for less.
-  bool patient(Wakeup& wakeup) const { return !wakeup.Reached(patient_until_ms_); }
+  // True for a few seconds before the first deployment, while more TaskManagers may still register.
+  bool waits_for_all(Wakeup& wakeup) const { return !wakeup.Reached(wait_until_ms_); }
   void OnDeployed();
 
-  // How many to deploy on now. It may be more than are available.
+  // The number of slots to request now, which may be more than are available.
   int SlotsToAsk(const proto::JobGraph& wanted, Wakeup& wakeup) const;
 
-  // For a job that runs on `slots`. Once some of them are retired, or more have been available for
-  // a moment, halts it at a checkpoint, and then returns true: it is to be deployed anew.
+  // For a job that runs on `slots` slots. If one of its TaskManagers is stopping, or more slots
+  // have been free for a while, halts the job at a checkpoint. Returns true when it must be
+  // redeployed.
   bool Move(const proto::JobGraph& wanted, int slots, Wakeup& wakeup);
 
  private:
@@ -37,9 +37,9 @@ class Scaler {
   const SlotPool& slots_;
   const JobId& job_;
   CheckpointCoordinator& checkpoints_;
-  int64_t patient_until_ms_;
+  int64_t wait_until_ms_;
   Stage stage_ = Stage::kIdle;
-  int on_offer_ = 0;  // The slots that it could have when it last looked.
+  int on_offer_ = 0;  // The number of slots that the job could have at the last check.
   int64_t grow_at_ms_ = kMaxTime;
   int64_t leave_at_ms_ = kMinTime;
 };

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int64_t kRateSpanMs = 1'000;
 
-std::map<int, int> PaceGroupSizes(const proto::JobGraph& graph) {
+std::map<int, int> AlignmentGroupSizes(const proto::JobGraph& graph) {
   std::map<int, int> sizes;
   for (const proto::Node& node : graph.nodes()) {
     sizes[node.source().pace_group()] += node.parallelism();
@@ -25,7 +25,7 @@ std::map<int, int> PaceGroupSizes(const proto::JobGraph& graph) {
 Execution::Execution(proto::Execution id, proto::ToTaskManager::Deploy deploy,
                      SendToTaskManager send)
     : id_(std::move(id)), send_(std::move(send)) {
-  const std::map<int, int> group_sizes = PaceGroupSizes(deploy.graph());
+  const std::map<int, int> group_sizes = AlignmentGroupSizes(deploy.graph());
   for (const Chain& chain : Chains(deploy.graph())) {
     const int group = deploy.graph().nodes(chain.nodes.front()).source().pace_group();
     chain_starts_.push_back(tasks_.size());
@@ -35,8 +35,8 @@ Execution::Execution(proto::Execution id, proto::ToTaskManager::Deploy deploy,
       task.id.set_subtask(subtask);
       task.name = fmt::format("{}[{}]", chain.name, subtask);
       task.taskmanager = deploy.slots(subtask).taskmanager();
-      task.pace_group = group_sizes.at(group) > 1 ? group : 0;
-      task.pace = kMinTime;
+      task.alignment_group = group_sizes.at(group) > 1 ? group : 0;
+      task.watermark = kMinTime;
       hosts_.insert(task.taskmanager);
     }
   }
@@ -94,11 +94,11 @@ void Execution::OnReport(const std::string& taskmanager, const proto::TaskReport
 void Execution::OnTaskMessage(Task& task, const proto::ToJobManager& message) {
   if (message.has_running()) {
     task.running = true;
-    RelayPace(task.pace_group);
+    AlignWatermarks(task.alignment_group);
   } else if (message.has_pace()) {
-    task.pace.reset();
-    if (message.pace().has_watermark()) task.pace = message.pace().watermark();
-    RelayPace(task.pace_group);
+    task.watermark.reset();
+    if (message.pace().has_watermark()) task.watermark = message.pace().watermark();
+    AlignWatermarks(task.alignment_group);
   } else if (message.has_drained()) {
     task.drained = true;
   } else if (message.has_committed()) {
@@ -106,23 +106,24 @@ void Execution::OnTaskMessage(Task& task, const proto::ToJobManager& message) {
   }
 }
 
-void Execution::RelayPace(int group) {
+void Execution::AlignWatermarks(int group) {
   if (group == 0 || stopping_) return;
-  // The slowest member waits for the runner-up, and every other for the slowest.
+  // Each task is sent the lowest watermark of the others. For the slowest, that is the second
+  // lowest.
   const Task* slowest = nullptr;
   const Task* runner_up = nullptr;
   for (const Task& task : tasks_) {
-    if (task.pace_group != group || !task.pace) continue;
-    if (slowest == nullptr || *task.pace < *slowest->pace) {
+    if (task.alignment_group != group || !task.watermark) continue;
+    if (slowest == nullptr || *task.watermark < *slowest->watermark) {
       runner_up = std::exchange(slowest, &task);
-    } else if (runner_up == nullptr || *task.pace < *runner_up->pace) {
+    } else if (runner_up == nullptr || *task.watermark < *runner_up->watermark) {
       runner_up = &task;
     }
   }
   for (Task& task : tasks_) {
-    if (task.pace_group != group || !task.running) continue;
+    if (task.alignment_group != group || !task.running) continue;
     const Task* other = &task == slowest ? runner_up : slowest;
-    Tell(task, other == nullptr ? std::nullopt : other->pace);
+    Tell(task, other == nullptr ? std::nullopt : other->watermark);
   }
 }
 

@@ -14,7 +14,7 @@ namespace weir::jobmanager {
 using SendToTaskManager =
     std::function<void(const std::string& taskmanager, const proto::ToTaskManager& message)>;
 
-// One attempt at running a job: where its tasks are, and what each has said so far.
+// One attempt at running a job: where its tasks run, and what each has reported.
 class Execution {
  public:
   struct Task {
@@ -30,9 +30,9 @@ class Execution {
     proto::TaskReport baseline;
     proto::TaskReport next_baseline;
 
-    int pace_group = 0;                          // Zero unless it has others to keep pace with.
-    std::optional<int64_t> pace;                 // Empty: it has nothing to read.
-    std::optional<std::optional<int64_t>> told;  // The last pace that it was sent.
+    int alignment_group = 0;           // Zero: the task takes no part in watermark alignment.
+    std::optional<int64_t> watermark;  // Empty while the task has nothing to read.
+    std::optional<std::optional<int64_t>> told;  // The last watermark that the task was sent.
   };
 
   // Sends `deploy` to the TaskManagers of its slots.
@@ -50,13 +50,13 @@ class Execution {
   // The position in tasks() of `id`, provided that it runs on `taskmanager`.
   std::optional<size_t> Find(const std::string& taskmanager, const proto::TaskId& id) const;
 
-  // Takes note of what `message` says about the progress of tasks, and relays paces.
+  // Updates the tasks' progress from `message`, and forwards watermarks for alignment.
   void OnMessage(const std::string& taskmanager, const proto::ToJobManager& message);
 
   // Sends `message` to each TaskManager that may still run tasks.
   void Broadcast(proto::ToTaskManager message) const;
 
-  // Tells the tasks to stop, unless they have been told. `failure` is the job's, if it has one.
+  // Tells the tasks to stop, once. `failure` is the cause, if the job has failed.
   void Stop(const std::optional<std::string>& failure = std::nullopt);
   bool stopped() const { return hosts_.empty(); }
 
@@ -66,13 +66,14 @@ class Execution {
  private:
   void OnReport(const std::string& taskmanager, const proto::TaskReport& report);
   void OnTaskMessage(Task& task, const proto::ToJobManager& message);
-  void RelayPace(int group);
+  void AlignWatermarks(int group);
   void Tell(Task& task, std::optional<int64_t> slowest_other);
 
   const proto::Execution id_;
   const SendToTaskManager send_;
   std::vector<Task> tasks_;
-  std::vector<size_t> chain_starts_;  // Where each chain begins in `tasks_`, and then their end.
+  // The index in `tasks_` of each chain's first task, and finally tasks_.size().
+  std::vector<size_t> chain_starts_;
   std::set<std::string> hosts_;
   bool stopping_ = false;
 };

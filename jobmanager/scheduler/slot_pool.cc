@@ -49,7 +49,7 @@ std::optional<std::vector<SlotPool::Slot>> SlotPool::Allocate(const JobId& job, 
     last_hosts_[job] = last;
     return std::nullopt;
   }
-  const auto reluctance = [&](const auto& entry) {
+  const auto cost = [&](const auto& entry) {
     const Host& host = entry.second;
     const auto held = host.held.find(job);
     return std::tuple(host.free == 0, held == host.held.end() ? 0 : held->second,
@@ -57,7 +57,7 @@ std::optional<std::vector<SlotPool::Slot>> SlotPool::Allocate(const JobId& job, 
   };
   std::vector<Slot> slots(count);
   for (Slot& slot : slots) {
-    auto& [taskmanager, host] = *std::ranges::min_element(hosts_, {}, reluctance);
+    auto& [taskmanager, host] = *std::ranges::min_element(hosts_, {}, cost);
     --host.free;
     ++host.held[job];
     slot.set_taskmanager(taskmanager);

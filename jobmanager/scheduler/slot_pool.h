@@ -17,17 +17,17 @@ class SlotPool {
 
   void Add(const std::string& taskmanager, const std::string& data_address, int slots);
 
-  // The slots go with it, whoever holds them.
+  // Removes all of the TaskManager's slots, including those in use.
   void Remove(const std::string& taskmanager);
 
-  // None of its slots is given out any more, and those that are held no longer count.
+  // For a TaskManager that is stopping: its slots are no longer allocated, or counted by HeldBy.
   void Retire(const std::string& taskmanager);
   bool HoldsRetired(const JobId& job) const;
   bool Holds(const JobId& job, const std::string& taskmanager) const;
 
-  // Gives up what `job` holds, then takes `count` slots, or none if fewer are free. They are spread
-  // over as many TaskManagers as possible, the emptiest first. Where that allows, a slot is on the
-  // TaskManager that had it last, which may still have its state.
+  // Releases the job's slots, and then allocates `count`, or none if fewer are free. They are
+  // spread over as many TaskManagers as possible, the emptiest first. Where possible, slot i
+  // returns to its last TaskManager, for local recovery.
   std::optional<std::vector<Slot>> Allocate(const JobId& job, int count);
   void Release(const JobId& job);
 

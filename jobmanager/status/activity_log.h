@@ -8,13 +8,13 @@
 
 namespace weir::jobmanager {
 
-// Remembers what a job's reports tell only of the moment: its throughput over the last five
-// minutes, and its latest output, also from before a restart. Nothing of it is stored.
+// Keeps a job's throughput over the last five minutes, and a sample of its latest output. Both
+// survive the job's restarts, but are kept only in memory.
 class ActivityLog {
  public:
   explicit ActivityLog(const Clock& clock) : clock_(clock) {}
 
-  // In each, `execution` is that of `graph`, or null while the job has no tasks.
+  // `execution` runs `graph`, or is null while the job has no tasks.
   void Advance(Wakeup& wakeup, const proto::JobGraph& graph, const Execution* execution);
   void KeepSamples(const proto::JobGraph& graph, const Execution* execution);
   void Describe(const proto::JobGraph& graph, const Execution* execution,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <ranges>
 #include <string_view>
 #include <vector>
 
@@ -14,13 +15,14 @@
 #include "common/time/clock.h"
 #include "common/time/duration.h"
 #include "common/time/timestamp.h"
+#include "connectors/connector.h"
 #include "jobmanager/base/summaries.h"
 
 namespace weir::jobmanager {
 namespace {
 
 // Shares of a task's time.
-constexpr double kHeldUp = 0.5;
+constexpr double kBackpressured = 0.5;
 constexpr double kSaturated = 0.8;
 
 // A setting of a source's event time. A table's option has a value, so that it can be pasted.
@@ -42,14 +44,11 @@ std::string Roughly(int64_t span_ms) {
   return FormatDuration(span_ms < 1000 ? span_ms : span_ms / 1000 * 1000);
 }
 
-int64_t WatermarkOfSplit(const proto::SplitReport& split) {
-  return split.has_watermark() ? split.watermark() : kMinTime;
-}
-
-// Reasons about a job whose tasks run, or have run. Nodes go by their index in the graph.
-class Doctor {
+// Finds out why a job has no output. Each check returns a sentence or "", and adds to `reasons_`.
+// Nodes are identified by their index in the graph.
+class Diagnoser {
  public:
-  Doctor(const proto::JobGraph& graph, const proto::JobStatus& status)
+  Diagnoser(const proto::JobGraph& graph, const proto::JobStatus& status)
       : graph_(graph), status_(status), is_script_(IsScript(graph)) {}
 
   std::string TimeJump() {
@@ -76,8 +75,9 @@ class Doctor {
   }
 
   std::string SlowOperator() {
-    const bool held_up = std::ranges::any_of(
-        status_.operators(), [](const auto& node) { return node.backpressured() >= kHeldUp; });
+    const bool backpressured = std::ranges::any_of(status_.operators(), [](const auto& node) {
+      return node.backpressured() >= kBackpressured;
+    });
     const proto::OperatorStatus* slowest = nullptr;
     for (int index = 0; index < graph_.nodes_size(); ++index) {
       const proto::OperatorStatus& node = status_.operators(index);
@@ -88,10 +88,10 @@ class Doctor {
                            node.name(), is_script_ ? "'weir.rate'" : "`rate`",
                            Counted(std::llround(std::ceil(limit)), "row"));
       }
-      if (graph_.nodes(index).has_source() || node.backpressured() >= kHeldUp) continue;
+      if (graph_.nodes(index).has_source() || node.backpressured() >= kBackpressured) continue;
       if (slowest == nullptr || node.busy() >= slowest->busy()) slowest = &node;
     }
-    if (slowest == nullptr || (!held_up && slowest->busy() < kSaturated)) return "";
+    if (slowest == nullptr || (!backpressured && slowest->busy() < kSaturated)) return "";
     reasons_.insert(Reason::kSlowOperator);
     return fmt::format(
         "'{}' is the slow operator: it is busy {:.0f}% of the time, takes {} a second, and holds "
@@ -100,16 +100,15 @@ class Doctor {
         Counted(std::llround(slowest->rows_in_per_second()), "row"));
   }
 
-  // Said only while nothing at all is visible, or nothing more is coming.
+  // Reported only if no output is committed yet, or if the sinks get no more rows.
   std::string Uncommitted() const {
     int64_t waiting = status_.counts().written() - status_.checkpoints().counts().written();
     bool flowing = false;
     for (int index = 0; index < graph_.nodes_size(); ++index) {
       const proto::Node& node = graph_.nodes(index);
       const proto::OperatorStatus& sink = status_.operators(index);
-      // The totals cannot tell such a sink's rows, which are visible at once, from the others'.
-      const bool at_once = node.sink().has_standard_output() || node.sink().has_blackhole() ||
-                           node.sink().kafka().delivery() == proto::KafkaSink::AT_LEAST_ONCE;
+      // Such a sink's rows are visible at once, and the totals mix them with other sinks' rows.
+      const bool at_once = node.has_sink() && !connectors::SinkTraitsOf(node).two_phase;
       if (at_once && sink.counts().written() > 0) waiting = 0;
       flowing |= node.has_sink() && sink.rows_in_per_second() > 0;
     }
@@ -133,13 +132,13 @@ class Doctor {
     return text;
   }
 
-  // The sentences name one cause, and an alert must not miss another that stands behind it.
+  // Runs every check. The text names only the main cause, but alerts need all of them.
   std::set<Reason> AllReasons() {
     TimeJump();
     SlowOperator();
     for (int index = 0; index < graph_.nodes_size(); ++index) {
       const proto::Node& node = graph_.nodes(index);
-      if (!node.internal()) Blockage(index);
+      if (!node.internal()) WhyNoOutput(index);
       if (GoesByEventTime(node) && !node.has_window()) WatermarkHolder(index, kMaxTime);
     }
     return reasons_;
@@ -177,7 +176,7 @@ class Doctor {
                       : fmt::format("`{}` in the `time` of '{}'", setting.key, name);
   }
 
-  // `keys` are those that would help in a job file.
+  // `keys` are the job-file settings that would help.
   std::string AllLate(const proto::OperatorStatus& node, std::string_view keys) {
     reasons_.insert(Reason::kAllLate);
     return fmt::format(
@@ -185,13 +184,14 @@ class Doctor {
         is_script_ ? "a longer delay in its table's WATERMARK" : fmt::format("a greater {}", keys));
   }
 
-  // Side outputs are left out: it is good news when they are empty.
+  // Searches upstream of a node for the cause. Side outputs are skipped, since they are often
+  // empty.
   std::string Upstream(int index) {
     std::vector<bool> seen(graph_.nodes_size());
     for (std::vector<int> pending = {index}; !pending.empty();) {
       const int next = pending.back();
       pending.pop_back();
-      if (std::string reason = Blockage(next); !reason.empty()) return reason;
+      if (std::string reason = WhyNoOutput(next); !reason.empty()) return reason;
       for (const proto::Input& input : graph_.nodes(next).inputs()) {
         if (input.port() != proto::Input::MAIN || seen[input.node()]) continue;
         seen[input.node()] = true;
@@ -201,7 +201,7 @@ class Doctor {
     return "";
   }
 
-  std::string Blockage(int index) {
+  std::string WhyNoOutput(int index) {
     const proto::Node& node = graph_.nodes(index);
     const proto::OperatorStatus& now = status_.operators(index);
     if (node.has_source()) return QuietSource(now);
@@ -257,7 +257,7 @@ class Doctor {
                        Counted(now.rows_in(), "row"));
   }
 
-  // A process function, or one of SQL's operators, that has taken rows and given none.
+  // For a process function or a SQL operator that has input but no output.
   std::string SilentOperator(int index) {
     const proto::Node& node = graph_.nodes(index);
     const proto::OperatorStatus& now = status_.operators(index);
@@ -286,23 +286,9 @@ class Doctor {
     return text + "and no pair of them has met its condition.";
   }
 
-  // The sources whose watermarks reach node `index`.
-  std::vector<int> SourcesBehind(int index) const {
-    std::vector<int> sources;
-    std::vector<bool> feeds(index + 1);
-    feeds[index] = true;
-    for (int node = index; node >= 0; --node) {
-      if (!feeds[node]) continue;
-      for (const proto::Input& input : graph_.nodes(node).inputs()) feeds[input.node()] = true;
-      if (graph_.nodes(node).has_source()) sources.push_back(node);
-    }
-    return sources;
-  }
-
-  // Those of their partitions that are unfinished.
-  std::vector<Partition> PartitionsBehind(int index) const {
+  std::vector<Partition> UnfinishedPartitions(const std::vector<int>& sources) const {
     std::vector<Partition> partitions;
-    for (const int node : SourcesBehind(index)) {
+    for (const int node : std::views::reverse(sources)) {
       for (const proto::SplitReport& split : status_.operators(node).splits()) {
         if (split.activity() != proto::SplitReport::FINISHED) partitions.push_back({&split, node});
       }
@@ -311,24 +297,24 @@ class Doctor {
   }
 
   std::string WatermarkHolder(int index, int64_t due_ms) {
-    for (const int node : SourcesBehind(index)) {
+    const std::vector<int> sources = SourcesOf(graph_, index);
+    for (const int node : std::views::reverse(sources)) {
       const proto::Source& spec = graph_.nodes(node).source();
       const proto::SourceTime& time = spec.time();
-      if (spec.file().watch() && status_.operators(node).splits().empty() &&
-          time.kind() == proto::SourceTime::EVENT && !time.has_idle_after_ms() &&
-          !time.has_advance_after_ms()) {
+      if (connectors::SourceTraitsOf(graph_.nodes(node)).awaits_splits &&
+          status_.operators(node).splits().empty() && time.kind() == proto::SourceTime::EVENT &&
+          !time.has_idle_after_ms() && !time.has_advance_after_ms()) {
         return fmt::format("The watermark is held back by '{}', which has found no file yet{}.",
-                           graph_.nodes(node).name(), SilenceAdvice(node));
+                           graph_.nodes(node).name(), AdviseIdleTimeout(node));
       }
     }
-    const std::vector<Partition> partitions = PartitionsBehind(index);
+    const std::vector<Partition> partitions = UnfinishedPartitions(sources);
     if (partitions.empty()) return "";
     const auto& [holder, source] = *std::ranges::min_element(partitions, {}, [](const auto& one) {
-      return std::pair(one.split->activity() == proto::SplitReport::IDLE,
-                       WatermarkOfSplit(*one.split));
+      return std::pair(one.split->activity() == proto::SplitReport::IDLE, WatermarkOf(*one.split));
     });
     if (holder->activity() == proto::SplitReport::IDLE) {
-      return fmt::format("Every partition is idle{}.", QuietNightAdvice(source));
+      return fmt::format("Every partition is idle{}.", AdviseAdvanceAfter(source));
     }
     std::string text = fmt::format(
         "The watermark is held {}by {}",
@@ -339,21 +325,20 @@ class Doctor {
       text += fmt::format(", which is at {}.", holder->position());
     } else {
       const bool others_ahead = std::ranges::any_of(partitions, [&](const Partition& other) {
-        // Where nothing is known to be due, a partition that gets rows is ahead of one that does
-        // not.
+        // Without a due time, a partition counts as ahead if it has had a row more recently.
         const bool is_ahead = due_ms == kMaxTime ? other.split->quiet_ms() < holder->quiet_ms() / 2
-                                                 : WatermarkOfSplit(*other.split) >= due_ms;
+                                                 : WatermarkOf(*other.split) >= due_ms;
         return is_ahead || other.split->activity() == proto::SplitReport::PAUSED;
       });
       text += fmt::format(", which has had no row for {}{}.", Roughly(holder->quiet_ms()),
-                          others_ahead ? SilenceAdvice(source) : QuietNightAdvice(source));
+                          others_ahead ? AdviseIdleTimeout(source) : AdviseAdvanceAfter(source));
     }
     if (now.rows_out_per_second() > 0) return text;
     for (const std::string& warning : now.warnings()) Append(text, warning);
     return text;
   }
 
-  std::string SilenceAdvice(int source) {
+  std::string AdviseIdleTimeout(int source) {
     const proto::SourceTime& time = graph_.nodes(source).source().time();
     if (time.has_idle_after_ms()) {
       return "; it will count as idle after " + FormatDuration(time.idle_after_ms());
@@ -362,7 +347,7 @@ class Doctor {
     return fmt::format("; {} would let time go on without it", Spell(kIdleAfter, source));
   }
 
-  std::string QuietNightAdvice(int source) {
+  std::string AdviseAdvanceAfter(int source) {
     const proto::SourceTime& time = graph_.nodes(source).source().time();
     if (time.has_advance_after_ms()) {
       return fmt::format("; the clock moves time on after {} of quiet",
@@ -375,10 +360,10 @@ class Doctor {
   const proto::JobGraph& graph_;
   const proto::JobStatus& status_;
   const bool is_script_;
-  std::set<Reason> reasons_;  // Of the findings so far.
+  std::set<Reason> reasons_;
 };
 
-std::string DiagnoseRunning(Doctor& doctor, const proto::JobStatus& status) {
+std::string DiagnoseRunning(Diagnoser& diagnoser, const proto::JobStatus& status) {
   std::string text;
   const proto::JobStatus::Checkpoints& checkpoints = status.checkpoints();
   if (checkpoints.failed_in_a_row() > 0) {
@@ -386,15 +371,15 @@ std::string DiagnoseRunning(Doctor& doctor, const proto::JobStatus& status) {
                        Counted(checkpoints.failed_in_a_row(), "checkpoint"),
                        checkpoints.last_failure());
   } else if (std::ranges::none_of(status.operators(), &proto::OperatorStatus::disconnected)) {
-    text = doctor.Uncommitted();
+    text = diagnoser.Uncommitted();
   }
-  std::string cause = doctor.Outage();
-  if (cause.empty()) cause = doctor.TimeJump();
-  if (cause.empty()) cause = doctor.SlowOperator();
-  if (cause.empty()) cause = doctor.StarvedSink();
+  std::string cause = diagnoser.Outage();
+  if (cause.empty()) cause = diagnoser.TimeJump();
+  if (cause.empty()) cause = diagnoser.SlowOperator();
+  if (cause.empty()) cause = diagnoser.StarvedSink();
   Append(text, cause);
-  Append(text, doctor.FutureRow());
-  const std::string set_aside = SetAside(status.counts());
+  Append(text, diagnoser.FutureRow());
+  const std::string set_aside = DescribeSkipped(status.counts());
   if (!text.empty() && !set_aside.empty()) Append(text, "Set aside so far: " + set_aside + ".");
   return text;
 }
@@ -403,20 +388,20 @@ std::string DiagnoseRunning(Doctor& doctor, const proto::JobStatus& status) {
 
 Diagnosis Diagnose(const proto::JobGraph& graph, const proto::JobStatus& status,
                    const Obstacle& obstacle) {
-  Doctor doctor(graph, status);
+  Diagnoser diagnoser(graph, status);
   if (status.state() == proto::FAILED) return {fmt::format("The job failed: {}", status.failure())};
   if (status.state() == proto::FINISHED) {
     const bool reported = !status.tasks().empty() && status.tasks(0).has_taskmanager();
-    std::string text = doctor.TimeJump();
-    if (text.empty() && reported && status.counts().written() == 0) text = doctor.StarvedSink();
-    Append(text, doctor.FutureRow());
+    std::string text = diagnoser.TimeJump();
+    if (text.empty() && reported && status.counts().written() == 0) text = diagnoser.StarvedSink();
+    Append(text, diagnoser.FutureRow());
     return {text};
   }
   if (HasEnded(status.state())) return {};
 
   Diagnosis found;
   if (status.state() == proto::RUNNING)
-    found = {DiagnoseRunning(doctor, status), doctor.AllReasons()};
+    found = {DiagnoseRunning(diagnoser, status), diagnoser.AllReasons()};
   if (status.checkpoints().failed_in_a_row() > 0) found.reasons.insert(Reason::kCheckpointsFail);
   if (obstacle.reason) found.reasons.insert(*obstacle.reason);
   std::string text = obstacle.text;

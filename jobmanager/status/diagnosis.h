@@ -11,7 +11,7 @@
 
 namespace weir::jobmanager {
 
-// The kinds of thing that hold output up. Metrics and JSON have their names, below.
+// The reasons why output can be delayed. kReasonNames has their names in metrics and JSON.
 enum class Reason {
   kRestarting,
   kNoSlots,
@@ -35,15 +35,15 @@ inline constexpr auto kReasonNames = std::to_array<std::string_view>(
      "no_input", "all_bad", "all_filtered", "all_late", "no_result", "open_window",
      "silent_partition", "quiet_source", "time_jump"});
 
-// What only the job itself can tell, such as why it is restarting.
+// A cause that only the Job knows, such as why it is restarting.
 struct Obstacle {
   std::string text;
   std::optional<Reason> reason;
 };
 
 struct Diagnosis {
-  std::string why;           // The chief causes. Empty when nothing holds output up.
-  std::set<Reason> reasons;  // Of all that it found, said or not. Empty once the job has ended.
+  std::string why;           // The main causes. Empty if output is flowing.
+  std::set<Reason> reasons;  // Every cause, also those not in `why`. Empty once the job has ended.
 };
 
 // Answers "why is there no output?" in plain sentences, with the setting that would help if there

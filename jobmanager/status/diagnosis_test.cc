@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "jobmanager/dispatcher/test_world.h"
+#include "jobmanager/testing/test_world.h"
 
 namespace weir::jobmanager {
 namespace {
@@ -46,7 +46,7 @@ TEST(DiagnosisTest, NamesTheSilentPartition) {
             "would let time go on without it.");
 }
 
-TEST(DiagnosisTest, OnAQuietNightOnlyTheClockCanHelp) {
+TEST(DiagnosisTest, AdvisesAdvanceAfterWhenEveryPartitionIsQuiet) {
   EXPECT_THAT(Why("splits { name: 'p0' activity: CAUGHT_UP watermark: 4999 quiet_ms: 5000 } "
                   "splits { name: 'p1' activity: IDLE } splits { name: 'p2' activity: FINISHED }",
                   kOpenWindow),

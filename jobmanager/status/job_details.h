@@ -10,7 +10,7 @@
 
 namespace weir::jobmanager {
 
-// How fast a job went at one moment, over all of its sources and sinks.
+// A job's throughput at one moment, summed over its sources and sinks.
 struct ThroughputPoint {
   int64_t at_ms = 0;
   double read_per_second = 0;
@@ -21,7 +21,7 @@ struct ThroughputPoint {
 // By sink, a few of its latest rows, oldest first.
 using OutputSamples = std::map<std::string, std::vector<proto::SampleRow>>;
 
-// All that there is to show of a job, as of one moment.
+// Everything that the HTTP API shows of a job.
 struct JobDetails {
   proto::JobStatus status;
   proto::JobGraph graph;  // As it is deployed. Show its settings only through Redacted.
@@ -29,7 +29,7 @@ struct JobDetails {
   std::vector<proto::Restart> takeovers;
   std::vector<ThroughputPoint> throughput;
   OutputSamples samples;
-  std::optional<int64_t> running_since_ms;  // Of the latest attempt to have run in this process.
+  std::optional<int64_t> running_since_ms;  // When the latest attempt in this process began to run.
 };
 
 }  // namespace weir::jobmanager

@@ -13,7 +13,7 @@
 namespace weir::jobmanager {
 namespace {
 
-constexpr int kMostSplitsShown = 64;
+constexpr int kMaxSplitsShown = 64;
 
 // Compares a task's latest report with an earlier one. A task that has ended has no rates.
 class Rates {
@@ -54,11 +54,6 @@ proto::TaskStatus::State StateOf(proto::JobState job, const Execution::Task* tas
   if (HasEnded(job)) return proto::TaskStatus::CANCELED;
   if (task == nullptr) return proto::TaskStatus::CREATED;
   return task->running ? proto::TaskStatus::RUNNING : proto::TaskStatus::DEPLOYING;
-}
-
-template <typename Report>
-int64_t WatermarkOf(const Report& report) {
-  return report.has_watermark() ? report.watermark() : kMinTime;
 }
 
 void AddOnce(const std::string& warning, google::protobuf::RepeatedPtrField<std::string>& list) {
@@ -111,7 +106,7 @@ void AddTask(const Execution::Task& task, proto::TaskStatus& row, proto::JobStat
   }
 }
 
-// Only where every subtask knows, since a total that dips would look like a new start.
+// Sets the total only if every subtask has reported, since a dip would look like a counter reset.
 void AddCommittedRows(const Execution& execution, proto::JobStatus& status) {
   std::map<int, std::vector<int64_t>> known;
   for (const Execution::Task& task : execution.tasks()) {
@@ -134,19 +129,20 @@ void Finish(proto::OperatorStatus& sum) {
                    [](const proto::SplitReport* left, const proto::SplitReport* right) {
                      return WatermarkOf(*left) < WatermarkOf(*right);
                    });
-  if (splits.size() > kMostSplitsShown) {
-    // The diagnosis names these, whatever their watermarks.
-    std::stable_partition(splits.pointer_begin() + kMostSplitsShown / 2, splits.pointer_end(),
+  if (splits.size() > kMaxSplitsShown) {
+    // Keep the splits that the diagnosis names, whatever their watermarks.
+    std::stable_partition(splits.pointer_begin() + kMaxSplitsShown / 2, splits.pointer_end(),
                           [](const proto::SplitReport* split) {
                             return split->has_jump() || split->has_future_row();
                           });
-    // The one that is furthest ahead shows whether the others hold time back.
+    // Keep the split that is furthest ahead, which shows whether the others hold the watermark
+    // back.
     int furthest = splits.size() - 1;
-    while (furthest >= kMostSplitsShown &&
+    while (furthest >= kMaxSplitsShown &&
            splits[furthest].activity() == proto::SplitReport::FINISHED)
       --furthest;
-    splits.SwapElements(kMostSplitsShown - 1, furthest);
-    splits.DeleteSubrange(kMostSplitsShown, splits.size() - kMostSplitsShown);
+    splits.SwapElements(kMaxSplitsShown - 1, furthest);
+    splits.DeleteSubrange(kMaxSplitsShown, splits.size() - kMaxSplitsShown);
   }
 }
 

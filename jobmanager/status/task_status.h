@@ -7,12 +7,12 @@
 
 namespace weir::jobmanager {
 
-// Adds tasks, counts, warnings, and an operator for each node of `graph`, in its order, to a status
-// that has its state and checkpoints. `execution` is null while the job has no tasks.
+// Adds tasks, counts, warnings and one operator per node of `graph` to `status`, whose state and
+// checkpoints are already set. `execution` is null while the job has no tasks.
 void DescribeTasks(const proto::JobGraph& graph, const Execution* execution,
                    proto::JobStatus& status);
 
-// Removes the operators that the planner added, once nothing needs their positions any more.
+// Removes the operators that the planner added. Afterwards, indexes no longer match the graph's.
 void HideInternalOperators(const proto::JobGraph& graph, proto::JobStatus& status);
 
 }  // namespace weir::jobmanager

@@ -7,6 +7,7 @@
 #include "common/base/check.h"
 #include "common/base/log.h"
 #include "common/data/type.h"
+#include "connectors/connector.h"
 #include "jobmanager/compatibility/source_edits.h"
 #include "jobmanager/compatibility/state_match.h"
 
@@ -15,8 +16,8 @@ namespace {
 
 // Leftovers go by the index of their node, so a sink that has moved is another sink.
 bool HasSink(const proto::JobGraph& graph, int index, const proto::Node& sink) {
-  if (sink.sink().has_kafka()) {
-    // Lanes go by state name, and their heir sends what is pending, through its own brokers.
+  if (connectors::SinkTraitsOf(sink).fences_writers) {
+    // Such a sink is known by its state name, and its successor commits what is pending.
     const proto::Node* heir = FindByStateName(graph, sink.state_name());
     return heir != nullptr && heir->state_signature() == sink.state_signature();
   }
@@ -24,11 +25,11 @@ bool HasSink(const proto::JobGraph& graph, int index, const proto::Node& sink) {
          graph.nodes(index).sink().SerializeAsString() == sink.sink().SerializeAsString();
 }
 
-// Once a job has nothing left for Kafka, opening its lanes could only fence its successor.
-proto::JobGraph KafkaSinksOf(const proto::JobGraph& graph) {
+// Once a job has nothing left to commit, opening one of these could only fence a later job.
+proto::JobGraph FencingSinksOf(const proto::JobGraph& graph) {
   proto::JobGraph sinks;
   for (const proto::Node& node : graph.nodes()) {
-    if (node.sink().has_kafka()) *sinks.add_nodes() = node;
+    if (connectors::SinkTraitsOf(node).fences_writers) *sinks.add_nodes() = node;
   }
   return sinks;
 }
@@ -57,7 +58,7 @@ struct Settlement {
                                        .subtask = {0, node.parallelism()},
                                        .name = node.name(),
                                        .state_name = node.state_name()};
-    if (node.sink().has_kafka() || node.sink().has_file()) {
+    if (connectors::SinkTraitsOf(node).two_phase) {
       WEIR_ASSIGN_OR_RETURN(context.job_folder, OpenStorage(store.url()));
     }
     if (!takes_state) return connectors.settle_sink(context);
@@ -118,21 +119,21 @@ absl::StatusOr<proto::ToTaskManager::Deploy> PrepareDeploy(const Connectors& con
   return deploy;
 }
 
-absl::Status SettleSinks(const Connectors& connectors, const JobId& id, const JobStore& store,
-                         const proto::JobPlan& plan, const proto::JobRecord& record) {
+absl::Status CommitEndedJob(const Connectors& connectors, const JobId& id, const JobStore& store,
+                            const proto::JobPlan& plan, const proto::JobRecord& record) {
   WEIR_ASSIGN_OR_RETURN(proto::Checkpoint checkpoint,
                         store.ReadCheckpointIfAny(LatestCheckpoint(record)));
   for (proto::SubtaskState& state : *checkpoint.mutable_states()) {
     // A finished job's tasks have committed these, and a reader may have taken them away since.
-    if (record.state() == proto::FINISHED && state.has_sink()) state.mutable_sink()->clear_files();
+    if (record.state() == proto::FINISHED) connectors::MarkCommitted(state);
   }
   const Settlement settlement = {connectors, id, store, checkpoint, Attempt(record.attempt() + 1)};
   WEIR_RETURN_IF_ERROR(settlement.SettleReplaced(plan.graph(), record));
   if (record.state() != proto::FINISHED) return settlement.Settle(plan.graph());
-  return settlement.Settle(plan.graph(), /*except=*/KafkaSinksOf(plan.graph()));
+  return settlement.Settle(plan.graph(), /*except=*/FencingSinksOf(plan.graph()));
 }
 
-absl::Status SettleDroppedSinks(const Connectors& connectors, const StoredJob& job,
+absl::Status CommitDroppedSinks(const Connectors& connectors, const StoredJob& job,
                                 const proto::Checkpoint& checkpoint, const proto::JobGraph& next) {
   const Settlement settlement = {connectors, job.id, *job.store, checkpoint,
                                  Attempt(job.record.attempt() + 1)};
@@ -147,7 +148,7 @@ absl::Status SweepFileSinks(const Connectors& connectors, const JobId& id, const
   const proto::Checkpoint nothing_to_commit;
   const Settlement settlement = {connectors, id, store, nothing_to_commit,
                                  Attempt(record.attempt() + 1)};
-  return settlement.Settle(plan.graph(), /*except=*/KafkaSinksOf(plan.graph()));
+  return settlement.Settle(plan.graph(), /*except=*/FencingSinksOf(plan.graph()));
 }
 
 }  // namespace weir::jobmanager

@@ -1,5 +1,5 @@
-// What the JobManager does with a job's latest checkpoint: it hands it to the next attempt, and
-// commits it in the sinks that no task will open again. The calls block on storage and connectors.
+// Restores a job's latest checkpoint for its next attempt, and commits that checkpoint in the sinks
+// that no task will open again. The calls block on storage and connectors.
 #pragma once
 
 #include "jobmanager/base/environment.h"
@@ -8,23 +8,23 @@
 
 namespace weir::jobmanager {
 
-// All of a Deploy but its graph and slots, for the attempt in `record`: the states that `plan`
-// takes from the latest checkpoint, and the starting points of its other sources. If the plan has
-// just changed, the sinks that no task will open again are settled first.
+// Builds the Deploy message for the attempt in `record`, without its graph and slots. It has the
+// state that `plan` restores, and the start positions of the other sources. If the plan has just
+// changed, the sinks that it has dropped are committed first.
 absl::StatusOr<proto::ToTaskManager::Deploy> PrepareDeploy(const Connectors& connectors,
                                                            const JobId& id, const JobStore& store,
                                                            const proto::JobPlan& plan,
                                                            const proto::JobRecord& record);
 
 // Commits what the latest checkpoint of an ended job prepared, and removes what came after it.
-absl::Status SettleSinks(const Connectors& connectors, const JobId& id, const JobStore& store,
-                         const proto::JobPlan& plan, const proto::JobRecord& record);
+absl::Status CommitEndedJob(const Connectors& connectors, const JobId& id, const JobStore& store,
+                            const proto::JobPlan& plan, const proto::JobRecord& record);
 
-// The same for those of its sinks that a job loses by resuming from `checkpoint` as `next`.
-absl::Status SettleDroppedSinks(const Connectors& connectors, const StoredJob& job,
+// Like CommitEndedJob, for the sinks that are dropped when the job resumes with the graph `next`.
+absl::Status CommitDroppedSinks(const Connectors& connectors, const StoredJob& job,
                                 const proto::Checkpoint& checkpoint, const proto::JobGraph& next);
 
-// Only for a job that is settled: removes pending files that have reached its sinks' folders since.
+// For a finalized job: removes pending files that a late write has put in its sinks' folders.
 absl::Status SweepFileSinks(const Connectors& connectors, const JobId& id, const JobStore& store,
                             const proto::JobRecord& record);
 

@@ -7,8 +7,10 @@
 
 #include "common/base/random.h"
 #include "common/graph/plugins.h"
+#include "common/graph/topology.h"
 #include "common/storage/job_layout.h"
 #include "common/storage/state_files.h"
+#include "connectors/upserts.h"
 #include "jobmanager/base/summaries.h"
 #include "jobmanager/store/sealed_file.h"
 
@@ -36,7 +38,7 @@ std::string RecordPath(int64_t number) {
   return fmt::format("{}/{}", kLogFolder, RecordName(number));
 }
 
-// Also that of an unfinished write. Zero for a name that is not ours.
+// Also parses the name of an unfinished write. Returns zero for any other name.
 int64_t RecordNumber(std::string_view name) {
   int64_t number = 0;
   std::from_chars(name.begin(), name.end(), number);
@@ -71,7 +73,7 @@ std::vector<std::string> StateFilesOf(const proto::Checkpoint& checkpoint) {
   return paths;
 }
 
-// What was written after this may belong to a checkpoint that is still to come.
+// Files that were written after this point may belong to a future checkpoint, and must be kept.
 StateFileOrigin HorizonOf(const proto::JobRecord& record) {
   if (HasEnded(record.state())) {
     return {Attempt(record.attempt()), CheckpointId(record.reserved_checkpoint())};
@@ -104,7 +106,7 @@ std::string JobStore::PathOf(std::string_view path) const {
 }
 
 absl::StatusOr<proto::JobRecord> JobStore::Load() {
-  // A live writer may trim the record away between the listing and the read.
+  // Retry, because a running JobManager may remove the record between the listing and the read.
   for (int64_t missing = 0;; missing = last_record_) {
     WEIR_ASSIGN_OR_RETURN(const auto names, storage_->List(PathOf(kLogFolder)));
     last_record_ = NewestRecord(names);
@@ -129,15 +131,15 @@ absl::Status JobStore::Append(proto::JobRecord record) {
   WEIR_ASSIGN_OR_RETURN(const auto names, storage_->List(PathOf(kLogFolder)));
   WEIR_RETURN_IF_ERROR(CheckIsNewest(number, names));
   last_record_ = number;
-  // The append stands either way, and the next one tries again.
+  // The append has succeeded even if this fails. The next append trims again.
   TrimLog(names, kRecordsKept).IgnoreError();
   return absl::OkStatus();
 }
 
 absl::Status JobStore::CheckIsNewest(int64_t newest, const std::vector<std::string>& names) const {
-  // The number was free only because its rightful record had been trimmed already.
+  // The write succeeded only because another writer's record of this number was already trimmed.
   if (NewestRecord(names) > newest) return TakenOver(url());
-  // Writing makes folders as needed, and so would hide that the checkpoints' files are gone.
+  // A write recreates missing folders, which would hide that the checkpoints are gone.
   if (newest > 1 && !std::ranges::binary_search(names, RecordName(newest - 1))) {
     return Unavailable("the job's files have vanished from {}; is that volume still mounted?",
                        url());
@@ -159,7 +161,7 @@ absl::StatusOr<std::string> JobStore::WritePlan(const proto::JobPlan& plan, int6
                                                 const Libraries& libraries) const {
   std::string name = PlanPrefix(epoch) + RandomHex(8);
   WEIR_RETURN_IF_ERROR(storage_->WriteFile(PathOf(name), Seal(kPlanMagic, plan)));
-  // After the plan, so that no sweep sees a library without what needs it.
+  // Write libraries after the plan, because a sweep removes any library that no plan names.
   for (int i = 0; i < libraries.size(); ++i) {
     WEIR_RETURN_IF_ERROR(WriteLibrary(plan.graph().plugins(i), libraries[i]));
   }
@@ -182,7 +184,12 @@ absl::Status JobStore::WriteLibrary(const proto::Plugin& plugin,
 }
 
 absl::StatusOr<proto::JobPlan> JobStore::ReadPlan(const std::string& name) const {
-  return ReadSealed<proto::JobPlan>(*storage_, PathOf(name), kPlanMagic);
+  auto plan = ReadSealed<proto::JobPlan>(*storage_, PathOf(name), kPlanMagic);
+  if (!plan.ok()) return plan;
+  // Format 1 did not store what these work out.
+  DecideExecution(*plan->mutable_graph());
+  connectors::MarkUpsertFeeds(*plan->mutable_graph());
+  return plan;
 }
 
 absl::Status JobStore::WriteCheckpoint(const proto::Checkpoint& checkpoint) {
@@ -203,7 +210,7 @@ absl::Status JobStore::Sweep(const proto::JobRecord& record) {
   WEIR_RETURN_IF_ERROR(SweepFolder(record));
   WEIR_RETURN_IF_ERROR(SweepStateFiles(record));
   if (!HasEnded(record.state())) return absl::OkStatus();
-  // The record that settles a job may be its last, and its writer may not live to trim the log.
+  // Leave room for the record that finalizes the job, since its writer may die before it trims.
   WEIR_ASSIGN_OR_RETURN(const auto names, storage_->List(PathOf(kLogFolder)));
   return TrimLog(names, record.settled() ? kRecordsKept : kRecordsKept - 1);
 }
@@ -220,7 +227,7 @@ absl::Status JobStore::LearnStateFiles(const proto::JobRecord& record) {
 }
 
 absl::Status JobStore::SweepFolder(const proto::JobRecord& record) {
-  // Even an ended job may be resumed meanwhile, but only with ids beyond those reserved.
+  // An ended job may be resumed meanwhile, but its new checkpoints get ids above the reserved ones.
   const CheckpointId horizon = HasEnded(record.state()) ? CheckpointId(record.reserved_checkpoint())
                                                         : LatestCheckpoint(record);
   WEIR_ASSIGN_OR_RETURN(const auto names, storage_->List(folder_));
@@ -235,7 +242,8 @@ absl::Status JobStore::SweepFolder(const proto::JobRecord& record) {
   return std::ranges::binary_search(names, kPluginFolder) ? SweepLibraries() : absl::OkStatus();
 }
 
-// Sinks remove the intents of what they commit. These are of files that never will be.
+// A sink removes a file's intent when it commits the file. This removes the intents of files that
+// will never be committed.
 absl::Status JobStore::SweepIntents(const proto::JobRecord& record) {
   const Attempt attempt(record.kept().empty() ? 0 : record.kept().rbegin()->attempt());
   WEIR_ASSIGN_OR_RETURN(const auto names, storage_->List(PathOf(kIntentsFolder)));
@@ -265,7 +273,7 @@ absl::Status JobStore::SweepLibraries() {
     if (!name.starts_with(kPlanPrefix)) continue;
     WEIR_ASSIGN_OR_RETURN(const proto::JobPlan plan, ReadPlan(name));
     for (const proto::Plugin& plugin : plan.graph().plugins()) {
-      // With an upload of it that is under way.
+      // The prefix also matches an unfinished upload of the library.
       std::erase_if(unused,
                     [&](const auto& path) { return path.starts_with(PathOfLibrary(plugin)); });
     }

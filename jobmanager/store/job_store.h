@@ -17,7 +17,7 @@ namespace weir::jobmanager {
 // Holds a folder for each job, named by its id.
 inline constexpr std::string_view kJobsFolder = "jobs";
 
-// The contents of each of a graph's plug-ins. None, if they are stored already.
+// The contents of each of a graph's plug-ins. Empty if they are stored already.
 using Libraries = google::protobuf::RepeatedPtrField<std::string>;
 
 // The newest complete checkpoint, or zero.
@@ -39,9 +39,9 @@ class JobStore {
   // Reads the newest record, which the next Append will follow. NotFound if there is none.
   absl::StatusOr<proto::JobRecord> Load();
 
-  // Returns Aborted if another JobManager has written to the log: the job is then no longer ours.
-  // After any other failure the record may or may not be there. Passing the same one again settles
-  // which, and nothing else may be appended until that has succeeded.
+  // Returns Aborted if another JobManager has written to the log, and so owns the job. After any
+  // other failure the record may or may not be stored: retry with the same record until that
+  // succeeds, before appending another.
   absl::Status Append(proto::JobRecord record);
 
   // Returns the name for JobRecord.plan.
@@ -57,8 +57,8 @@ class JobStore {
     return id == CheckpointId() ? proto::Checkpoint() : ReadCheckpoint(id);
   }
 
-  // Removes what `record`, which must be durable, does not lead to. Until the job has ended, that
-  // spares whatever a checkpoint after its latest might come to need.
+  // Removes the files that `record`, which must be durable, does not refer to. While the job runs,
+  // it spares files that a later checkpoint may need.
   absl::Status Sweep(const proto::JobRecord& record);
 
   absl::Status RemoveAll() const { return storage_->Remove(folder_); }
@@ -79,7 +79,7 @@ class JobStore {
   const std::string folder_;
   const uint64_t writer_;
   int64_t last_record_ = 0;
-  // The state files and libraries of each, which saves reading metadata back.
+  // Caches the state files and libraries of each retained checkpoint.
   std::map<CheckpointId, std::vector<std::string>> state_files_;
 };
 

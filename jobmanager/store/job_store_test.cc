@@ -57,6 +57,16 @@ TEST_F(JobStoreTest, TheSweepOfAnEndedJobMakesRoomForItsLastRecord) {
               testing::ElementsAre("00000000000000000004", "00000000000000000005"));
 }
 
+TEST_F(JobStoreTest, APlanOfAnEarlierReleaseGetsItsExecutionFlags) {
+  proto::JobPlan plan;
+  proto::Node& source = *plan.mutable_graph()->add_nodes();
+  source.set_parallelism(2);
+  source.mutable_source()->set_pace_group(1);
+  const absl::StatusOr<std::string> name = Open().WritePlan(plan, 1, {});
+  ASSERT_OK(name);
+  EXPECT_TRUE(Open().ReadPlan(*name)->graph().nodes(0).aligns_watermarks());
+}
+
 TEST_F(JobStoreTest, AFolderThatHasVanishedIsNoticed) {
   JobStore store = Open();
   ASSERT_OK(store.Append(Record(1)));

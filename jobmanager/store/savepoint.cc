@@ -16,6 +16,7 @@
 #include "common/storage/job_layout.h"
 #include "common/storage/remote_storage.h"
 #include "common/storage/state_files.h"
+#include "connectors/connector.h"
 #include "jobmanager/base/summaries.h"
 #include "jobmanager/compatibility/source_edits.h"
 #include "jobmanager/compatibility/state_match.h"
@@ -37,18 +38,18 @@ std::string PopName(std::string& url) {
   return name;
 }
 
-// The storage in whose `section` the folder at `url` lies, or null.
+// For a `url` of the form STORAGE/`section`/NAME, returns STORAGE. Otherwise null.
 std::shared_ptr<Storage> HomeOf(std::string url, std::string_view section) {
   PopName(url);
   return PopName(url) == section ? OpenStorage(url).value_or(nullptr) : nullptr;
 }
 
-// A local path may also lead through something that is no folder.
+// A local path gives FailedPrecondition if one of its parts is not a folder.
 bool IsAbsent(const absl::Status& status, const std::string& url) {
   return absl::IsNotFound(status) || (absl::IsFailedPrecondition(status) && !IsRemote(url));
 }
 
-// Without an `id`, the latest.
+// Opens checkpoint `id` of a job, or its latest checkpoint.
 absl::StatusOr<RestorePoint> OpenCheckpoint(const std::string& job_url,
                                             std::optional<CheckpointId> id) {
   RestorePoint point = {.home = HomeOf(job_url, kJobsFolder)};
@@ -74,7 +75,7 @@ absl::StatusOr<RestorePoint> OpenCheckpoint(const std::string& job_url,
   return point;
 }
 
-// Hands `file` to `copy`, if there is one, and checks it on the way.
+// Verifies the size and checksum of `file`, and appends it to `copy` unless that is null.
 absl::Status ReadStateFile(Storage& folder, const proto::StateFile& file, FileWriter* copy) {
   const std::string url = folder.UrlOf(file.path());
   const absl::StatusOr<std::unique_ptr<FileReader>> reader = folder.Open(file.path());
@@ -109,7 +110,7 @@ std::vector<proto::StateFile*> FilesOf(proto::Checkpoint& checkpoint) {
   return files;
 }
 
-// Makes `checkpoint` refer to the copies, which are named as its own uploads would be.
+// Copies the files under new names, and updates their paths in `checkpoint`.
 absl::Status CopyStateFiles(Storage& from, Storage& to, proto::Checkpoint& checkpoint) {
   for (proto::StateFile* file : FilesOf(checkpoint)) {
     const std::string path =
@@ -138,24 +139,6 @@ proto::Checkpoint PartTakenBy(const proto::JobGraph& graph, proto::Checkpoint ch
   });
   states.erase(left.begin(), left.end());
   return checkpoint;
-}
-
-bool HasPendingRows(const proto::SinkState& sink) {
-  return !sink.files().empty() || std::ranges::any_of(sink.lanes(), [](const auto& lane) {
-    return !lane.pending().empty();
-  });
-}
-
-// A savepoint is copied only once its checkpoint's output is committed.
-void MarkCommitted(proto::SubtaskState& state) {
-  state.clear_sink_files();
-  state.mutable_sink()->clear_files();
-  for (proto::KafkaLane& lane : *state.mutable_sink()->mutable_lanes()) {
-    if (lane.pending().empty()) continue;
-    lane.set_committed_number(lane.pending().rbegin()->number());
-    lane.set_committed_token(lane.pending().rbegin()->token());
-    lane.clear_pending();
-  }
 }
 
 }  // namespace
@@ -199,7 +182,7 @@ absl::StatusOr<proto::Savepoint> WriteSavepoint(const JobStore& store, Checkpoin
   savepoint.set_job_id(contents.job_id());
   savepoint.set_checkpoint(id.value());
   for (proto::SubtaskState& state : *contents.mutable_states()) {
-    if (state.has_sink()) MarkCommitted(state);
+    connectors::MarkCommitted(state);
     savepoint.set_state_bytes(savepoint.state_bytes() + StateBytes(state));
   }
   absl::Status outcome = CopyStateFiles(*from, *folder, contents);
@@ -214,7 +197,8 @@ absl::StatusOr<proto::StateMatch> MatchState(const RestorePoint& point,
                                              const proto::JobGraph& graph) {
   std::set<std::string> uncommitted;
   for (const proto::SubtaskState& state : point.contents.states()) {
-    if (!point.is_savepoint && HasPendingRows(state.sink())) uncommitted.insert(state.state_name());
+    if (!point.is_savepoint && connectors::HasPendingOutput(state.sink()))
+      uncommitted.insert(state.state_name());
   }
   WEIR_ASSIGN_OR_RETURN(proto::StateMatch match,
                         MatchState(point.contents.graph(), graph, uncommitted));
@@ -236,7 +220,7 @@ absl::Status ImportState(const RestorePoint& point, const proto::JobGraph& graph
   proto::Checkpoint taken = PartTakenBy(graph, point.contents);
   taken.set_job_id(id.value());
   taken.set_attempt(0);
-  // A point of format 1 has them.
+  // Savepoints and checkpoints of format 1 contain credentials.
   *taken.mutable_graph() = WithoutCredentials(taken.graph());
   WEIR_ASSIGN_OR_RETURN(const auto folder, OpenStorage(store.url()));
   WEIR_RETURN_IF_ERROR(CopyStateFiles(*point.files, *folder, taken));

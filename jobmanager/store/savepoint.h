@@ -25,15 +25,15 @@ struct RestorePoint {
   std::string url;
   bool is_savepoint = false;
   proto::Checkpoint contents;
-  std::shared_ptr<Storage> files;  // What the paths in `contents` are relative to.
-  std::shared_ptr<Storage> home;   // The JobManager's storage that it lies in, or null.
+  std::shared_ptr<Storage> files;  // The folder that the paths in `contents` are relative to.
+  std::shared_ptr<Storage> home;   // The JobManager storage that contains it, or null.
 };
 
 // `url` is a savepoint's or a checkpoint's folder, or its _metadata; or a job's folder, which
 // stands for its latest checkpoint.
 absl::StatusOr<RestorePoint> OpenRestorePoint(const std::string& url);
 
-// Copies checkpoint `id`, whose output is committed, to a new folder inside that at `parent_url`.
+// Copies checkpoint `id`, whose output is committed, to a new folder inside `parent_url`.
 absl::StatusOr<proto::Savepoint> WriteSavepoint(const JobStore& store, CheckpointId id,
                                                 const std::string& parent_url);
 

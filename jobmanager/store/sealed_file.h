@@ -15,7 +15,7 @@ namespace weir::jobmanager {
 // `magic` has eight bytes, and tells the kinds of file apart.
 std::string Seal(std::string_view magic, const google::protobuf::MessageLite& message);
 
-// Fills `message` from what Seal made. `url` names the file in a failure.
+// Checks and parses the result of Seal. `url` names the file in an error.
 absl::Status Unseal(std::string_view magic, std::string_view bytes, std::string_view url,
                     google::protobuf::MessageLite& message);
 

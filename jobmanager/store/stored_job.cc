@@ -28,8 +28,8 @@ absl::Status ReadRecordAndPlans(StoredJob& job) {
   return absl::OkStatus();
 }
 
-// A live writer may replace a plan and sweep it between the two reads. So a plan is lost only if
-// the newest record still names it afterwards.
+// A running JobManager may replace and remove a plan between our reads of the record and the plan.
+// So a plan counts as missing only if a second read of the record still names it.
 StoredJob LoadJob(const std::shared_ptr<Storage>& storage, const std::string& id) {
   for (std::string named_before;;) {
     StoredJob job = OpenJob(storage, id);
@@ -40,7 +40,7 @@ StoredJob LoadJob(const std::shared_ptr<Storage>& storage, const std::string& id
   }
 }
 
-// The job's log fences JobManagers only where a file cannot be created twice.
+// Fencing through the job's log works only if a file cannot be created twice.
 absl::StatusOr<bool> RefusesSecondCreate(Storage& storage) {
   // Another JobManager that is starting may remove a probe at any moment.
   constexpr int kTries = 5;
@@ -57,7 +57,7 @@ absl::StatusOr<bool> RefusesSecondCreate(Storage& storage) {
   return false;
 }
 
-// Also those of JobManagers that died before they could.
+// Also removes the probe files that crashed JobManagers have left.
 absl::Status RemoveProbes(Storage& storage) {
   WEIR_ASSIGN_OR_RETURN(const std::vector<std::string> names, storage.List(kJobsFolder));
   for (const std::string& name : names) {
@@ -84,7 +84,7 @@ absl::Status ProbeStorage(Storage& storage) {
         "commit a job's output. An S3 server has to honour If-None-Match on writes",
         url);
   }
-  // An earlier release has left these open to every user.
+  // An earlier release created these folders readable by every user.
   for (const std::string_view folder : {kJobsFolder, kSavepointsFolder}) storage.Protect(folder);
   return absl::OkStatus();
 }

@@ -18,11 +18,11 @@ struct StoredJob {
   absl::Status damage;  // If not OK, the record or the plan is unknown, and the job cannot run.
 };
 
-// Has an id and a store, in which there is nothing yet.
+// A job with a new id and an empty store.
 StoredJob NewJob(const std::shared_ptr<Storage>& storage);
 
-// Proves that `storage` takes a file, and refuses to create it a second time. Leaves none behind.
-// Also closes the folders of jobs and savepoints to other users.
+// Checks that `storage` can create a file, and refuses to create the same file twice. Also makes
+// the folders of jobs and savepoints private to this user.
 absl::Status ProbeStorage(Storage& storage);
 
 // Every job in `storage`, oldest first. Nothing is written.

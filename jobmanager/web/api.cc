@@ -16,14 +16,14 @@
 namespace weir::jobmanager {
 namespace {
 
-using Json = absl::StatusOr<JsonText>;
+using Json = absl::StatusOr<JsonValue>;
 
-constexpr int64_t kEndPatienceMs = 60'000;
+constexpr int64_t kEndTimeoutMs = 60'000;
 
 template <typename Message>
 Json AsJson(const absl::StatusOr<Message>& answer) {
   if (!answer.ok()) return answer.status();
-  return JsonText(*answer);
+  return JsonValue(*answer);
 }
 
 template <typename Body>
@@ -38,7 +38,7 @@ absl::StatusOr<Body> ReadBody(const HttpCall& call) {
                  Excerpt(message.substr(0, message.find('\n')), 200));
 }
 
-// The JobManager's working folder means nothing to the caller.
+// Refuses relative paths, since the caller does not know the JobManager's working folder.
 absl::Status CheckLocation(std::string_view key, const std::string& location) {
   const bool whole = location.starts_with('/') || location.find("://") < location.find('/');
   if (location.empty() || (whole && location == Printable(location))) return absl::OkStatus();
@@ -76,13 +76,13 @@ absl::StatusOr<Submission> ReadSubmission(const HttpCall& call, const JobPlanner
 
 Json Check(JobManager& jobmanager, const HttpCall& call, const JobPlanner& planner) {
   WEIR_ASSIGN_OR_RETURN(const Submission submission, ReadSubmission(call, planner));
-  JsonText state = std::nullopt;
+  JsonValue state = std::nullopt;
   if (!submission.request.from().empty()) {
     WEIR_ASSIGN_OR_RETURN(state, AsJson(jobmanager.PreviewState(submission.request)));
   }
-  return JsonText::Object({{"graph", GraphJson(Redacted(submission.request.graph()), planner)},
-                           {"notices", JsonText::Array(submission.notices)},
-                           {"state", state}});
+  return JsonValue::Object({{"graph", GraphJson(Redacted(submission.request.graph()), planner)},
+                            {"notices", JsonValue::Array(submission.notices)},
+                            {"state", state}});
 }
 
 Json Submit(JobManager& jobmanager, const HttpCall& call, const JobPlanner& planner) {
@@ -100,10 +100,10 @@ Json Update(JobManager& jobmanager, const HttpCall& call, const JobPlanner& plan
 Json Cancel(JobManager& jobmanager, const HttpCall& call) {
   WEIR_RETURN_IF_ERROR(ReadBody<proto::EmptyBody>(call).status());
   WEIR_ASSIGN_OR_RETURN(const proto::JobStatus job,
-                        jobmanager.Cancel(RequestFor(call.argument, kEndPatienceMs)));
+                        jobmanager.Cancel(RequestFor(call.argument, kEndTimeoutMs)));
   if (!HasEnded(job.state()))
     return Unavailable("job {} has yet to end. {}", job.name(), job.why());
-  if (job.state() == proto::CANCELED) return JsonText(job);
+  if (job.state() == proto::CANCELED) return JsonValue(job);
   return Unmet("job {} has already ended: it is {}", job.name(), proto::JobState_Name(job.state()));
 }
 
@@ -120,9 +120,9 @@ Json TakeSavepoint(JobManager& jobmanager, const HttpCall& call, bool stop) {
   request.set_to(body.to());
   request.set_stop(stop);
   WEIR_ASSIGN_OR_RETURN(const proto::Savepoint savepoint, jobmanager.TakeSavepoint(request));
-  // The savepoint stands whatever comes of this, and its path must reach the caller.
-  if (stop) jobmanager.GetJob(RequestFor(savepoint.job_id(), kEndPatienceMs)).IgnoreError();
-  return JsonText(savepoint);
+  // Ignore an error here: the savepoint exists, and the caller needs its path.
+  if (stop) jobmanager.GetJob(RequestFor(savepoint.job_id(), kEndTimeoutMs)).IgnoreError();
+  return JsonValue(savepoint);
 }
 
 Json Rescale(JobManager& jobmanager, const HttpCall& call) {
@@ -135,7 +135,7 @@ Json Rescale(JobManager& jobmanager, const HttpCall& call) {
 
 Json ListJobs(JobManager& jobmanager, const HttpCall&) {
   WEIR_ASSIGN_OR_RETURN(const proto::JobList list, jobmanager.ListJobs());
-  return JsonText::Array(list.jobs());
+  return JsonValue::Array(list.jobs());
 }
 
 Json GetJob(JobManager& jobmanager, const HttpCall& call) {
@@ -144,21 +144,21 @@ Json GetJob(JobManager& jobmanager, const HttpCall& call) {
 
 Json ListTaskManagers(JobManager& jobmanager, const HttpCall&) {
   WEIR_ASSIGN_OR_RETURN(const proto::TaskManagerList list, jobmanager.ListTaskManagers());
-  return JsonText::Array(list.taskmanagers());
+  return JsonValue::Array(list.taskmanagers());
 }
 
-JsonText DescribeJobManager(const Leadership& leadership) {
+JsonValue DescribeJobManager(const Leadership& leadership) {
   const Leadership::Standing standing = leadership.standing();
   const auto unless_empty = [](const std::string& text) {
-    return JsonText::If(!text.empty(), text);
+    return JsonValue::If(!text.empty(), text);
   };
-  return JsonText::Object({{"version", WeirVersion()},
-                           {"now_ms", SystemClock().NowMs()},
-                           {"storage", RedactedText(leadership.storage_url())},
-                           {"leads", standing.leads()},
-                           {"leader", unless_empty(standing.leader)},
-                           {"leader_url", unless_empty(standing.leader_url)},
-                           {"trouble", unless_empty(standing.trouble)}});
+  return JsonValue::Object({{"version", WeirVersion()},
+                            {"now_ms", SystemClock().NowMs()},
+                            {"storage", RedactedText(leadership.storage_url())},
+                            {"leads", standing.leads()},
+                            {"leader", unless_empty(standing.leader)},
+                            {"leader_url", unless_empty(standing.leader_url)},
+                            {"trouble", unless_empty(standing.trouble)}});
 }
 
 }  // namespace
@@ -186,7 +186,7 @@ void AddApi(Site& site, const JobPlanner& planner) {
     return GraphJson(Redacted(job.graph), planner);
   });
   site.AddJobView("/api/v1/jobs/*/checkpoints", [](const JobDetails& job) {
-    return JsonText::Array(job.checkpoints.checkpoints());
+    return JsonValue::Array(job.checkpoints.checkpoints());
   });
   site.AddJobView("/api/v1/jobs/*/throughput", ThroughputJson);
   site.AddJobView("/api/v1/jobs/*/recoveries", RecoveriesJson);

@@ -1,5 +1,5 @@
-// Flink's monitoring routes, with its names for the fields. A task's chain is Flink's vertex. What
-// Weir has no figure for is left out, or marked incomplete where Flink has a way to say so.
+// Flink's REST routes for monitoring, with Flink's field names. A chain is Flink's vertex. Figures
+// that Weir does not have are left out, or marked as incomplete.
 
 #include <algorithm>
 #include <array>
@@ -21,8 +21,8 @@
 namespace weir::jobmanager {
 namespace {
 
-using Json = absl::StatusOr<JsonText>;
-using Members = JsonText::Members;
+using Json = absl::StatusOr<JsonValue>;
+using Members = JsonValue::Members;
 using StateCounts = std::map<std::string, int>;
 
 constexpr std::array kTaskStates = {"CREATED",     "SCHEDULED",   "DEPLOYING", "RUNNING",
@@ -70,7 +70,7 @@ Json Overview(JobManager& jobmanager, const HttpCall&) {
   const auto count = [&](proto::JobState state) {
     return std::ranges::count(jobs.jobs(), state, &proto::JobStatus::state);
   };
-  return JsonText::Object(
+  return JsonValue::Object(
       {{"taskmanagers", hosts.taskmanagers_size()},
        {"slots-total", slots},
        {"slots-available", free_slots},
@@ -85,12 +85,12 @@ Json Overview(JobManager& jobmanager, const HttpCall&) {
 Json Jobs(JobManager& jobmanager, const HttpCall&) {
   WEIR_ASSIGN_OR_RETURN(const proto::JobList list, jobmanager.ListJobs());
   const auto brief = [](const proto::JobStatus& job) {
-    return JsonText::Object({{"id", job.id()}, {"status", proto::JobState_Name(job.state())}});
+    return JsonValue::Object({{"id", job.id()}, {"status", proto::JobState_Name(job.state())}});
   };
-  return JsonText::Object({{"jobs", JsonText::Array(list.jobs(), brief)}});
+  return JsonValue::Object({{"jobs", JsonValue::Array(list.jobs(), brief)}});
 }
 
-JsonText JobOverview(const proto::JobStatus& job) {
+JsonValue JobOverview(const proto::JobStatus& job) {
   StateCounts counts;
   for (const auto& task : job.tasks()) ++counts[proto::TaskStatus::State_Name(task.state())];
   int64_t changed_ms = std::max(job.submitted_at_ms(), job.ended_at_ms());
@@ -98,13 +98,13 @@ JsonText JobOverview(const proto::JobStatus& job) {
     changed_ms = std::max(changed_ms, restart.at_ms() + restart.recovery_ms());
   }
   const Members tasks = Joined({{"total", job.tasks_size()}}, CountsByState(counts, true));
-  return JsonText::Object(Joined(
-      JobHeading(job), {{"last-modification", changed_ms}, {"tasks", JsonText::Object(tasks)}}));
+  return JsonValue::Object(Joined(
+      JobHeading(job), {{"last-modification", changed_ms}, {"tasks", JsonValue::Object(tasks)}}));
 }
 
 Json JobsOverview(JobManager& jobmanager, const HttpCall&) {
   WEIR_ASSIGN_OR_RETURN(const proto::JobList list, jobmanager.ListJobsInFull());
-  return JsonText::Object({{"jobs", JsonText::Array(list.jobs(), JobOverview)}});
+  return JsonValue::Object({{"jobs", JsonValue::Array(list.jobs(), JobOverview)}});
 }
 
 Json TaskManagers(JobManager& jobmanager, const HttpCall&) {
@@ -112,7 +112,7 @@ Json TaskManagers(JobManager& jobmanager, const HttpCall&) {
   const auto describe = [](const proto::TaskManagerStatus& host) {
     int port = 0;
     if (!absl::SimpleAtoi(host.address().substr(host.address().rfind(':') + 1), &port)) port = -1;
-    return JsonText::Object(
+    return JsonValue::Object(
         {{"id", host.id()},
          {"path", host.address()},
          {"dataPort", port},
@@ -122,12 +122,12 @@ Json TaskManagers(JobManager& jobmanager, const HttpCall&) {
          {"slotsNumber", host.slots()},
          {"freeSlots", host.free_slots()},
          {"hardware",
-          JsonText::Object({{"cpuCores", host.machine_cores()},
-                            {"physicalMemory", host.machine_memory_bytes()},
-                            {"freeMemory", host.memory_bytes() - host.state_memory_bytes()},
-                            {"managedMemory", host.memory_bytes()}})}});
+          JsonValue::Object({{"cpuCores", host.machine_cores()},
+                             {"physicalMemory", host.machine_memory_bytes()},
+                             {"freeMemory", host.memory_bytes() - host.state_memory_bytes()},
+                             {"managedMemory", host.memory_bytes()}})}});
   };
-  return JsonText::Object({{"taskmanagers", JsonText::Array(list.taskmanagers(), describe)}});
+  return JsonValue::Object({{"taskmanagers", JsonValue::Array(list.taskmanagers(), describe)}});
 }
 
 // A job's chains as vertices.
@@ -142,20 +142,21 @@ class Vertices {
 
   Members Describe() const {
     StateCounts states;
-    std::vector<JsonText> vertices;
+    std::vector<JsonValue> vertices;
     vertices.reserve(chains_.size());
     int first_task = 0;
     for (const Chain& chain : chains_) {
       vertices.push_back(Vertex(chain, first_task, states));
       first_task += chain.parallelism;
     }
-    const JsonText plan = JsonText::Object(
+    const JsonValue plan = JsonValue::Object(
         {{"jid", job_.status.id()},
          {"name", job_.status.name()},
          {"type", "STREAMING"},
-         {"nodes", JsonText::Array(chains_, [&](const Chain& chain) { return PlanNode(chain); })}});
-    return {{"vertices", JsonText::Array(vertices)},
-            {"status-counts", JsonText::Object(CountsByState(states))},
+         {"nodes",
+          JsonValue::Array(chains_, [&](const Chain& chain) { return PlanNode(chain); })}});
+    return {{"vertices", JsonValue::Array(vertices)},
+            {"status-counts", JsonValue::Object(CountsByState(states))},
             {"plan", plan}};
   }
 
@@ -188,9 +189,9 @@ class Vertices {
     return names.empty() ? chain.name : absl::StrJoin(names, " -> ");
   }
 
-  JsonText Metrics(const Chain& chain) const {
+  JsonValue Metrics(const Chain& chain) const {
     const std::vector<const proto::OperatorStatus*> operators = OperatorsOf(chain);
-    return JsonText::Object(
+    return JsonValue::Object(
         {{"read-bytes", 0},
          {"read-bytes-complete", false},
          {"write-bytes", 0},
@@ -201,7 +202,7 @@ class Vertices {
          {"write-records-complete", true}});
   }
 
-  JsonText Vertex(const Chain& chain, int first_task, StateCounts& states) const {
+  JsonValue Vertex(const Chain& chain, int first_task, StateCounts& states) const {
     StateCounts counts;
     auto least = proto::TaskStatus::State_MAX;
     for (int index = first_task; index < first_task + chain.parallelism; ++index) {
@@ -210,17 +211,17 @@ class Vertices {
       least = std::min(least, state);
     }
     ++states[proto::TaskStatus::State_Name(least)];
-    return JsonText::Object(Joined({{"id", IdOf(chain)},
-                                    {"name", NameOf(chain)},
-                                    {"maxParallelism", job_.graph.key_groups()},
-                                    {"parallelism", chain.parallelism},
-                                    {"status", proto::TaskStatus::State_Name(least)},
-                                    {"tasks", JsonText::Object(CountsByState(counts))},
-                                    {"metrics", Metrics(chain)}},
-                                   Span(job_.running_since_ms.value_or(-1), job_.status)));
+    return JsonValue::Object(Joined({{"id", IdOf(chain)},
+                                     {"name", NameOf(chain)},
+                                     {"maxParallelism", job_.graph.key_groups()},
+                                     {"parallelism", chain.parallelism},
+                                     {"status", proto::TaskStatus::State_Name(least)},
+                                     {"tasks", JsonValue::Object(CountsByState(counts))},
+                                     {"metrics", Metrics(chain)}},
+                                    Span(job_.running_since_ms.value_or(-1), job_.status)));
   }
 
-  JsonText PlanNode(const Chain& chain) const {
+  JsonValue PlanNode(const Chain& chain) const {
     Members members = {{"id", IdOf(chain)},
                        {"parallelism", chain.parallelism},
                        {"operator", ""},
@@ -229,7 +230,7 @@ class Vertices {
     int number = 0;
     const auto describe = [&](const proto::Input& input) {
       const bool in_turn = input.partitioning() == proto::Input::ROUND_ROBIN;
-      return JsonText::Object(
+      return JsonValue::Object(
           {{"num", number++},
            {"id", IdOf(*chain_of_[input.node()])},
            {"ship_strategy",
@@ -237,9 +238,9 @@ class Vertices {
            {"exchange", "pipelined_bounded"}});
     };
     if (!head(chain).inputs().empty()) {
-      members.emplace_back("inputs", JsonText::Array(head(chain).inputs(), describe));
+      members.emplace_back("inputs", JsonValue::Array(head(chain).inputs(), describe));
     }
-    return JsonText::Object(members);
+    return JsonValue::Object(members);
   }
 
   const JobDetails& job_;
@@ -247,7 +248,7 @@ class Vertices {
   std::vector<const Chain*> chain_of_;  // By node.
 };
 
-JsonText JobJson(const JobDetails& job) {
+JsonValue JobJson(const JobDetails& job) {
   const proto::JobStatus& status = job.status;
   std::map<std::string, int64_t> entered = {{"INITIALIZING", status.submitted_at_ms()},
                                             {"CREATED", status.submitted_at_ms()},
@@ -262,19 +263,19 @@ JsonText JobJson(const JobDetails& job) {
                          {"job-type", "STREAMING"},
                          {"maxParallelism", job.graph.key_groups()},
                          {"now", SystemClock().NowMs()},
-                         {"timestamps", JsonText::Object(timestamps)}};
-  return JsonText::Object(Joined(Joined(JobHeading(status), facts), Vertices(job).Describe()));
+                         {"timestamps", JsonValue::Object(timestamps)}};
+  return JsonValue::Object(Joined(Joined(JobHeading(status), facts), Vertices(job).Describe()));
 }
 
-JsonText Exception(const proto::Restart& one) {
+JsonValue Exception(const proto::Restart& one) {
   const bool lost = one.has_lost_taskmanager();
   Members members = {{"exceptionName", lost ? "TaskManagerLost" : "Failure"},
                      {"stacktrace", one.cause()},
                      {"timestamp", one.at_ms()},
-                     {"failureLabels", JsonText::Object({})},
-                     {"concurrentExceptions", JsonText::Array()}};
+                     {"failureLabels", JsonValue::Object({})},
+                     {"concurrentExceptions", JsonValue::Array()}};
   if (lost) members.emplace_back("taskManagerId", one.lost_taskmanager());
-  return JsonText::Object(members);
+  return JsonValue::Object(members);
 }
 
 Json Exceptions(JobManager& jobmanager, const HttpCall& call) {
@@ -294,13 +295,13 @@ Json Exceptions(JobManager& jobmanager, const HttpCall& call) {
   const proto::Restart root = any ? failures.front() : proto::Restart();
   const bool truncated = failures.size() > most || job.restarts() > job.recent_restarts_size();
   failures.resize(std::min(failures.size(), most));
-  return JsonText::Object(
-      {{"root-exception", JsonText::If(any, root.cause())},
-       {"timestamp", JsonText::If(any, root.at_ms())},
-       {"all-exceptions", JsonText::Array()},
+  return JsonValue::Object(
+      {{"root-exception", JsonValue::If(any, root.cause())},
+       {"timestamp", JsonValue::If(any, root.at_ms())},
+       {"all-exceptions", JsonValue::Array()},
        {"truncated", false},
-       {"exceptionHistory", JsonText::Object({{"entries", JsonText::Array(failures, Exception)},
-                                              {"truncated", truncated}})}});
+       {"exceptionHistory", JsonValue::Object({{"entries", JsonValue::Array(failures, Exception)},
+                                               {"truncated", truncated}})}});
 }
 
 }  // namespace

@@ -6,6 +6,6 @@
 namespace weir::jobmanager {
 
 // The answer to Flink's /jobs/:id/checkpoints.
-JsonText FlinkCheckpointsJson(const JobDetails& job);
+JsonValue FlinkCheckpointsJson(const JobDetails& job);
 
 }  // namespace weir::jobmanager

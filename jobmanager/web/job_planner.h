@@ -11,8 +11,8 @@
 
 namespace weir::jobmanager {
 
-// What the HTTP API needs of the planner, which the JobManager otherwise knows nothing of. The
-// functions are thread-safe.
+// The planner's functions that the HTTP API needs. They are passed in, because the JobManager does
+// not depend on the planner. They are thread-safe.
 struct JobPlanner {
   struct Input {
     std::string text;
@@ -27,7 +27,7 @@ struct JobPlanner {
     std::vector<std::string> notices;
   };
 
-  // It must not draw on this process's environment or working folder.
+  // Must not use this process's environment variables or working folder.
   std::function<absl::StatusOr<Output>(const Input&)> plan;
   std::function<std::string(const proto::JobGraph&)> explain_plan;
   std::function<std::vector<std::string>(const proto::JobGraph&, const proto::Node&)> explain_node;

@@ -9,13 +9,13 @@
 namespace weir::jobmanager {
 namespace {
 
-// A way from one node that users know to another, through any that the planner has put between.
+// An edge between two user-visible nodes, which skips any internal nodes between them.
 struct Edge {
   int from = 0;
   std::string aside;  // "late", "bad" or the name of a side output. Empty for the main one.
   bool updating = false;
   int side = 0;
-  const proto::Input* shuffle = nullptr;  // The last step on the way that is not FORWARD, if any.
+  const proto::Input* shuffle = nullptr;  // The last non-FORWARD input along the edge, if any.
 
   friend bool operator==(const Edge&, const Edge&) = default;
 };
@@ -46,83 +46,83 @@ std::vector<std::vector<Edge>> EdgesOf(const proto::JobGraph& graph) {
   return edges;
 }
 
-JsonText EdgeJson(const proto::JobGraph& graph, const proto::Node& to, const Edge& edge) {
+JsonValue EdgeJson(const proto::JobGraph& graph, const proto::Node& to, const Edge& edge) {
   const proto::Input& way =
       edge.shuffle == nullptr ? proto::Input::default_instance() : *edge.shuffle;
   const Schema schema = edge.shuffle == nullptr ? Schema() : SchemaOf(graph, way);
   const proto::Node& from = graph.nodes(edge.from);
-  return JsonText::Object(
+  return JsonValue::Object(
       {{"from", from.name()},
-       {"aside", JsonText::If(!edge.aside.empty(), edge.aside)},
-       {"side", JsonText::If(to.has_join(), edge.side == 0 ? "left" : "right")},
+       {"aside", JsonValue::If(!edge.aside.empty(), edge.aside)},
+       {"side", JsonValue::If(to.has_join(), edge.side == 0 ? "left" : "right")},
        {"updating", edge.updating},
        {"partitioning", proto::Input::Partitioning_Name(way.partitioning())},
-       {"keys", JsonText::Array(way.key_columns(), [&](int key) { return schema[key].name; })}});
+       {"keys", JsonValue::Array(way.key_columns(), [&](int key) { return schema[key].name; })}});
 }
 
-JsonText ColumnsJson(const proto::Node& node) {
-  return JsonText::Array(FromProto(node.schema()), [](const Field& field) {
-    return JsonText::Object({{"name", field.name}, {"type", field.type.ToString()}});
+JsonValue ColumnsJson(const proto::Node& node) {
+  return JsonValue::Array(FromProto(node.schema()), [](const Field& field) {
+    return JsonValue::Object({{"name", field.name}, {"type", field.type.ToString()}});
   });
 }
 
-JsonText RecoveryJson(const std::pair<const proto::Restart*, const char*>& story) {
+JsonValue RecoveryJson(const std::pair<const proto::Restart*, const char*>& story) {
   const proto::Restart& one = *story.first;
-  return JsonText::Object(
+  return JsonValue::Object(
       {{"kind", story.second},
        {"cause", one.cause()},
-       {"lost_taskmanager", JsonText::If(one.has_lost_taskmanager(), one.lost_taskmanager())},
-       {"last_heard_at_ms", JsonText::If(one.has_silent_ms(), one.at_ms() - one.silent_ms())},
+       {"lost_taskmanager", JsonValue::If(one.has_lost_taskmanager(), one.lost_taskmanager())},
+       {"last_heard_at_ms", JsonValue::If(one.has_silent_ms(), one.at_ms() - one.silent_ms())},
        {"noticed_at_ms", one.at_ms()},
-       {"deployed_at_ms", JsonText::If(one.has_deploy_ms(), one.at_ms() + one.deploy_ms())},
-       {"running_at_ms", JsonText::If(one.has_recovery_ms(), one.at_ms() + one.recovery_ms())},
+       {"deployed_at_ms", JsonValue::If(one.has_deploy_ms(), one.at_ms() + one.deploy_ms())},
+       {"running_at_ms", JsonValue::If(one.has_recovery_ms(), one.at_ms() + one.recovery_ms())},
        {"restored_checkpoint",
-        JsonText::If(one.has_restored_checkpoint(), one.restored_checkpoint())},
-       {"taskmanagers", JsonText::Array(one.taskmanagers())},
-       {"positions", JsonText::Array(one.positions())},
+        JsonValue::If(one.has_restored_checkpoint(), one.restored_checkpoint())},
+       {"taskmanagers", JsonValue::Array(one.taskmanagers())},
+       {"positions", JsonValue::Array(one.positions())},
        {"position_count", one.position_count()}});
 }
 
 }  // namespace
 
-JsonText GraphJson(const proto::JobGraph& graph, const JobPlanner& planner) {
+JsonValue GraphJson(const proto::JobGraph& graph, const JobPlanner& planner) {
   std::vector<std::string> tasks(graph.nodes_size());
   for (const Chain& chain : Chains(graph)) {
     for (const int node : chain.nodes) tasks[node] = chain.name;
   }
   const std::vector<std::vector<Edge>> edges = EdgesOf(graph);
-  std::vector<JsonText> nodes;
+  std::vector<JsonValue> nodes;
   for (int index = 0; index < graph.nodes_size(); ++index) {
     const proto::Node& node = graph.nodes(index);
     if (node.internal()) continue;
     nodes.push_back(
-        JsonText::Object({{"name", node.name()},
-                          {"task", tasks[index]},
-                          {"parallelism", node.parallelism()},
-                          {"description", JsonText::Array(planner.explain_node(graph, node))},
-                          {"columns", ColumnsJson(node)},
-                          {"inputs", JsonText::Array(edges[index], [&](const Edge& edge) {
-                             return EdgeJson(graph, node, edge);
-                           })}}));
+        JsonValue::Object({{"name", node.name()},
+                           {"task", tasks[index]},
+                           {"parallelism", node.parallelism()},
+                           {"description", JsonValue::Array(planner.explain_node(graph, node))},
+                           {"columns", ColumnsJson(node)},
+                           {"inputs", JsonValue::Array(edges[index], [&](const Edge& edge) {
+                              return EdgeJson(graph, node, edge);
+                            })}}));
   }
-  return JsonText::Object({{"name", graph.name()},
-                           {"key_groups", graph.key_groups()},
-                           {"checkpoint_interval_ms", graph.checkpoint().interval_ms()},
-                           {"nodes", JsonText::Array(nodes)},
-                           {"plan", planner.explain_plan(graph)}});
+  return JsonValue::Object({{"name", graph.name()},
+                            {"key_groups", graph.key_groups()},
+                            {"checkpoint_interval_ms", graph.checkpoint().interval_ms()},
+                            {"nodes", JsonValue::Array(nodes)},
+                            {"plan", planner.explain_plan(graph)}});
 }
 
-JsonText ThroughputJson(const JobDetails& job) {
-  return JsonText::Array(job.throughput, [](const ThroughputPoint& point) {
-    return JsonText::Object(
+JsonValue ThroughputJson(const JobDetails& job) {
+  return JsonValue::Array(job.throughput, [](const ThroughputPoint& point) {
+    return JsonValue::Object(
         {{"at_ms", point.at_ms},
          {"read_per_second", point.read_per_second},
          {"written_per_second", point.written_per_second},
-         {"lag_rows", JsonText::If(point.lag_rows.has_value(), point.lag_rows.value_or(0))}});
+         {"lag_rows", JsonValue::If(point.lag_rows.has_value(), point.lag_rows.value_or(0))}});
   });
 }
 
-JsonText RecoveriesJson(const JobDetails& job) {
+JsonValue RecoveriesJson(const JobDetails& job) {
   std::vector<std::pair<const proto::Restart*, const char*>> stories;
   stories.reserve(job.takeovers.size() + job.status.recent_restarts_size());
   for (const proto::Restart& one : job.takeovers) stories.emplace_back(&one, "takeover");
@@ -130,20 +130,20 @@ JsonText RecoveriesJson(const JobDetails& job) {
     stories.emplace_back(&one, "restart");
   }
   std::ranges::stable_sort(stories, {}, [](const auto& story) { return story.first->at_ms(); });
-  return JsonText::Array(stories, RecoveryJson);
+  return JsonValue::Array(stories, RecoveryJson);
 }
 
-JsonText SampleJson(const JobDetails& job) {
-  std::vector<JsonText> sinks;
+JsonValue SampleJson(const JobDetails& job) {
+  std::vector<JsonValue> sinks;
   for (const proto::Node& node : job.graph.nodes()) {
     if (!node.has_sink()) continue;
     const auto sample = job.samples.find(node.name());
-    sinks.push_back(JsonText::Object(
+    sinks.push_back(JsonValue::Object(
         {{"sink", node.name()},
          {"rows",
-          sample == job.samples.end() ? JsonText::Array() : JsonText::Array(sample->second)}}));
+          sample == job.samples.end() ? JsonValue::Array() : JsonValue::Array(sample->second)}}));
   }
-  return JsonText::Array(sinks);
+  return JsonValue::Array(sinks);
 }
 
 }  // namespace weir::jobmanager

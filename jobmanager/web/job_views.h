@@ -7,14 +7,14 @@
 
 namespace weir::jobmanager {
 
-// The nodes that users know, and how rows pass between them. `graph` has been redacted.
-JsonText GraphJson(const proto::JobGraph& graph, const JobPlanner& planner);
+// The user-visible nodes and the edges between them. `graph` has been redacted.
+JsonValue GraphJson(const proto::JobGraph& graph, const JobPlanner& planner);
 
-JsonText ThroughputJson(const JobDetails& job);
+JsonValue ThroughputJson(const JobDetails& job);
 
 // Restarts and takeovers together, oldest first, with the time of day of each step.
-JsonText RecoveriesJson(const JobDetails& job);
+JsonValue RecoveriesJson(const JobDetails& job);
 
-JsonText SampleJson(const JobDetails& job);
+JsonValue SampleJson(const JobDetails& job);
 
 }  // namespace weir::jobmanager

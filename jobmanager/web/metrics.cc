@@ -1,5 +1,5 @@
-// A JobManager's /metrics. A job is labelled by its name alone, which outlasts its submissions, and
-// as `job_name`, since Prometheus has a `job` of its own.
+// A JobManager's /metrics. Jobs are labelled by name, which stays the same when a job is submitted
+// again. The label is `job_name`, because Prometheus uses `job` itself.
 
 #include <algorithm>
 #include <array>
@@ -57,7 +57,7 @@ void AddTotals(const proto::JobStatus& job, const Labels& labels, Exposition& ou
   out.Add("weir_job_checkpoints_failed_total", "Failed checkpoints.", labels,
           job.checkpoints().failed());
 
-  // The live counts go back at a restart, which Prometheus would take for a start from zero.
+  // Use the checkpoint's counts. Live counts fall at a restart, which Prometheus takes for a reset.
   const proto::RowCounts& counts = job.checkpoints().counts();
   const std::array<std::pair<const char*, int64_t>, 9> fates = {
       {{"read", counts.read()},

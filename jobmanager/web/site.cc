@@ -7,7 +7,7 @@
 namespace weir::jobmanager {
 namespace {
 
-// Not a redirection: clients drop their token on the way, and a POST may be half done.
+// A 503 and not a redirect: clients drop their token on a redirect, and a POST may be half done.
 HttpReply StandingBy(const Leadership::Standing& standing) {
   std::string message = "this JobManager stands by, and none leads just now";
   if (!standing.leader.empty()) {
@@ -37,7 +37,7 @@ std::string ContentTypeOf(std::string_view name) {
   return name.ends_with(".js") ? "text/javascript; charset=utf-8" : "image/svg+xml";
 }
 
-// The page is open, because it is what asks for the token.
+// The dashboard's files need no token, because the page is where the user enters it.
 void AddDashboard(Site& site) {
   for (const DashboardAsset& asset : DashboardAssets()) {
     const auto serve = [asset](const HttpCall&) {
@@ -56,7 +56,7 @@ void Site::AddForLeader(std::string method, std::string pattern, Answer answer, 
                        status](const HttpCall& call) -> absl::StatusOr<HttpReply> {
     const Leadership::Standing standing = leadership.standing();
     if (!standing.leads()) return StandingBy(standing);
-    const absl::StatusOr<JsonText> json = answer(*standing.jobmanager, call);
+    const absl::StatusOr<JsonValue> json = answer(*standing.jobmanager, call);
     if (!standing.leads()) {
       return Unavailable(
           "the JobManager has just lost the lead, so the request may or may not have taken effect");
@@ -70,7 +70,7 @@ void Site::AddForLeader(std::string method, std::string pattern, Answer answer, 
 void Site::AddJobView(std::string pattern, JobView view) {
   AddForLeader("GET", std::move(pattern),
                [view = std::move(view)](JobManager& jobmanager,
-                                        const HttpCall& call) -> absl::StatusOr<JsonText> {
+                                        const HttpCall& call) -> absl::StatusOr<JsonValue> {
                  WEIR_ASSIGN_OR_RETURN(const JobDetails details,
                                        jobmanager.GetDetails(RequestFor(call.argument)));
                  return view(details);

@@ -11,16 +11,16 @@
 
 namespace weir::jobmanager {
 
-// Routes for as long as `leadership` lives.
+// The routes are valid as long as `leadership` lives.
 std::vector<HttpRoute> JobManagerRoutes(const Leadership& leadership, const JobPlanner& planner);
 
-// The rest is what its parts have in common.
+// The rest of this file is shared by the files that add routes.
 
 // Collects routes.
 class Site {
  public:
-  using Answer = std::function<absl::StatusOr<JsonText>(JobManager&, const HttpCall&)>;
-  using JobView = std::function<JsonText(const JobDetails&)>;
+  using Answer = std::function<absl::StatusOr<JsonValue>(JobManager&, const HttpCall&)>;
+  using JobView = std::function<JsonValue(const JobDetails&)>;
 
   explicit Site(const Leadership& leadership) : leadership_(leadership) {}
 
@@ -28,10 +28,10 @@ class Site {
 
   void Add(HttpRoute route) { routes_.push_back(std::move(route)); }
 
-  // A route that only the leader answers, and to which a standby replies with who that is.
+  // Adds a route that only the leader serves. A standby replies with the leader's address.
   void AddForLeader(std::string method, std::string pattern, Answer answer, int status = 200);
 
-  // The same for a GET of the job that the * of `pattern` names.
+  // Adds a leader's GET route for the job that the * in `pattern` names.
   void AddJobView(std::string pattern, JobView view);
 
   std::vector<HttpRoute> routes() && { return std::move(routes_); }

@@ -1,5 +1,4 @@
 // GROUP BY, OVER, and the local aggregation before an exchange.
-// The messages in proto/graph.proto specify the behavior.
 #pragma once
 
 #include "operators/core/operator.h"

@@ -6,16 +6,15 @@
 #include "operators/aggregate/aggregate_operators.h"
 #include "operators/aggregate/running_aggregates.h"
 #include "operators/core/row_operator.h"
-#include "state/sorted_map.h"
 
 namespace weir::operators {
 namespace {
 
-// Carries one row's aggregate inputs through state, as bytes.
+// Encodes one row's aggregate inputs, so that they can be kept in state.
 class InputCodec {
  public:
-  // Each aggregate's input is a byte for whether it takes the row, and if so its arguments.
-  static void Encode(const std::vector<expr::AggregateInput>& inputs, size_t row, ByteBuffer& out) {
+  // For each aggregate: one byte that says whether it takes the row, and if so its arguments.
+  static void Encode(const expr::AggregateBatch& inputs, size_t row, ByteBuffer& out) {
     for (const expr::AggregateInput& input : inputs) {
       out.AppendByte(input.Takes(row) ? 1 : 0);
       if (!input.Takes(row)) continue;
@@ -41,8 +40,8 @@ class InputCodec {
     }
   }
 
-  // Inputs whose only row is the encoded one, until the next call.
-  const std::vector<expr::AggregateInput>& Decode(std::string_view bytes) {
+  // Returns a batch of one row, valid until the next call.
+  const expr::AggregateBatch& Decode(std::string_view bytes) {
     ByteReader in(bytes);
     for (const std::vector<Column*>& columns : columns_) {
       for (Column* column : columns) column->Truncate(0);
@@ -54,39 +53,42 @@ class InputCodec {
   }
 
  private:
-  std::vector<expr::AggregateInput> inputs_;
-  std::vector<std::vector<Column*>> columns_;  // Of each input, its filter first.
+  expr::AggregateBatch inputs_;
+  std::vector<std::vector<Column*>> columns_;  // Each input's columns, with the filter first.
 };
 
-// Rows wait in a list by time until their turn has come. Where the frame has a bound, their inputs
-// then move to a second list, to be taken out of the aggregates again when they leave the frame.
+// Rows are buffered in time order until their timer fires. If the frame is bounded, their inputs
+// then move to a second list, to be retracted when they leave the frame.
 class OverOperator final : public RowOperator {
  public:
   OverOperator(const proto::Node& node, Stored stored)
       : RowOperator(std::move(stored),
-                    {.ttl_ms = IsSpan(node.over()) ? 0 : node.over().ttl_ms(),
-                     .goes_by_clock = !node.over().by_event_time() && IsSpan(node.over())}),
+                    {.ttl_ms = IsTimeRange(node.over()) ? 0 : node.over().ttl_ms(),
+                     .drains_timers = !node.over().by_event_time() && IsTimeRange(node.over())}),
         spec_(node.over()),
         is_bounded_(spec_.has_preceding() && !spec_.aggregates().empty()),
-        is_span_(IsSpan(spec_)),
+        is_range_(IsTimeRange(spec_)),
         aggregates_(spec_.aggregates(), table(),
-                    {.retracts = is_bounded_, .expires = ttl_ms() > 0, .first_space = kFree}),
+                    {.retracts = is_bounded_,
+                     .expires = ttl_ms() > 0,
+                     .header_bytes = sizeof(Head),
+                     .first_space = kFree}),
         codec_(spec_.aggregates()) {}
 
  private:
   enum Space : uint16_t { kWaiting = 1, kFrame, kFree };
 
-  // The aggregates' words follow it.
+  // The accumulators follow it in the record.
   struct Head {
     int64_t expiry_ms;
     int64_t frame_rows;
-    int64_t has_rung;
-    int64_t last_rung;  // The time of the last timer.
-    int64_t forget_at;  // Of a span: when no row can be in a frame any more. Zero: not set.
+    int64_t has_fired;
+    int64_t last_fired;
+    int64_t cleanup_at;  // For a time range: when the key's state is dropped, or zero.
   };
 
-  // Whether the frame is a span of time. It then empties by itself, and needs no time to live.
-  static bool IsSpan(const proto::Over& spec) { return spec.range() && spec.has_preceding(); }
+  // Whether the frame is a range of time. Its state then expires by itself, without a TTL.
+  static bool IsTimeRange(const proto::Over& spec) { return spec.range() && spec.has_preceding(); }
 
   absl::Status Open() override {
     WEIR_ASSIGN_OR_RETURN(evaluators_, expr::AggregateInputs::Compile(spec_.aggregates()));
@@ -98,122 +100,115 @@ class OverOperator final : public RowOperator {
     return absl::OkStatus();
   }
 
-  size_t head_bytes() const { return sizeof(Head) + aggregates_.words() * sizeof(int64_t); }
-  int64_t* WordsOf(state::StateRecord& head) const {
-    return reinterpret_cast<int64_t*>(head.EditAtLeast(head_bytes()) + sizeof(Head));
-  }
-
-  // As in Flink, only unbounded aggregates go by the watermark. Otherwise a row is in time while it
-  // can still be put in order among those of its key.
-  bool IsLate(const state::StateKey& key, const Head& head, int64_t time) const {
+  // As in Flink, only unbounded frames compare with the watermark. Otherwise a row is late only if
+  // a row of its key with the same or a later time has been emitted.
+  bool IsLate(const StateKey& key, const Head& head, int64_t time) const {
     if (!spec_.has_preceding() && !spec_.aggregates().empty())
       return time <= WatermarkOf(key.group);
-    return head.has_rung != 0 && time <= head.last_rung;
+    return head.has_fired != 0 && time <= head.last_fired;
   }
 
-  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
-    state::StateRecord head = table().Open(key, kHead, head_bytes());
+  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
+    StateRecord head = table().Open(key, kHead, aggregates_.head_bytes());
     const int64_t time = spec_.by_event_time() ? batch.times->Int(row) : now_ms();
     if (spec_.by_event_time() && IsLate(key, head.Read<Head>(), time)) return MarkLate(row);
-    WordsOf(head);
-    Renew(key, head);
+    aggregates_.Edit(head);
+    RenewTtl(key, head);
     entry_.Clear();
     entry_.AppendSized(Encoded(batch, row));
     InputCodec::Encode(inputs_, row, entry_);
-    if (!spec_.by_event_time() && !is_span_) return TakeTurn(key, head, entry_.view());
+    if (!spec_.by_event_time() && !is_range_) return ProcessNow(key, head, entry_.view());
 
-    if (state::SortedMap(table(), key, kWaiting)
-            .Append(state::SortableNumber(time).view(), entry_.view()) == 0) {
-      RingAfter(key, time);
+    if (SortedMap(table(), key, kWaiting).Append(SortableNumber(time).view(), entry_.view()) == 0) {
+      SetTimerAfter(key, time);
     }
-    int64_t& forget_at = head.Edit<Head>().forget_at;
+    int64_t& cleanup_at = head.Edit<Head>().cleanup_at;
     if (const int64_t last_use = SaturatingAdd(time, spec_.preceding());
-        is_span_ && (forget_at == 0 || forget_at <= last_use)) {
-      forget_at = SaturatingAdd(last_use, spec_.preceding() / 2 + 1);
-      if (forget_at == 0) forget_at = 1;
-      RingAfter(key, forget_at);
+        is_range_ && (cleanup_at == 0 || cleanup_at <= last_use)) {
+      cleanup_at = SaturatingAdd(last_use, spec_.preceding() / 2 + 1);
+      if (cleanup_at == 0) cleanup_at = 1;
+      SetTimerAfter(key, cleanup_at);
     }
   }
 
-  // Rows may arrive until the clock's millisecond is over.
-  void RingAfter(const state::StateKey& key, int64_t time) {
+  // In processing time, more rows may arrive until the millisecond is over.
+  void SetTimerAfter(const StateKey& key, int64_t time) {
     SetTimer(key, spec_.by_event_time() ? Timer{kEventTime, time}
-                                        : Timer{kClock, SaturatingAdd(time, 1)});
+                                        : Timer{kProcessingTime, SaturatingAdd(time, 1)});
   }
 
-  void OnTimer(const state::StateKey& key, Timer timer) override {
+  void OnTimer(const StateKey& key, Timer timer) override {
     const int64_t time = timer.domain == kEventTime ? timer.time : timer.time - 1;
-    state::StateRecord head = table().Open(key, kHead, head_bytes());
-    state::SortedMap waiting(table(), key, kWaiting);
+    StateRecord head = table().Open(key, kHead, aggregates_.head_bytes());
+    SortedMap waiting(table(), key, kWaiting);
     if (head.empty() && waiting.empty()) return;
-    if (const int64_t forget_at = head.Read<Head>().forget_at;
-        forget_at != 0 && forget_at <= time) {
+    if (const int64_t cleanup_at = head.Read<Head>().cleanup_at;
+        cleanup_at != 0 && cleanup_at <= time) {
       OnExpiry(key, head);
       return head.Clear();
     }
-    WordsOf(head);
-    Renew(key, head);
-    head.Edit<Head>().has_rung = 1;
-    head.Edit<Head>().last_rung = time;
+    aggregates_.Edit(head);
+    RenewTtl(key, head);
+    head.Edit<Head>().has_fired = 1;
+    head.Edit<Head>().last_fired = time;
 
-    const auto is_due = [&](const state::SortedMap::Cursor& row) {
-      return row && state::SortableNumber::At(row.key()) <= time && !failed();
+    const auto is_due = [&](const SortedMap::Cursor& row) {
+      return row && SortableNumber::At(row.key()) <= time && !failed();
     };
     if (spec_.range()) {
       for (auto row = waiting.First(); is_due(row); row.Next()) Enter(key, head, time, row.value());
     }
     for (auto row = waiting.First(); is_due(row); row.Erase()) {
       if (!spec_.range()) Enter(key, head, 0, row.value());
-      PutOut(key, head, row.value());
+      EmitRow(key, head, row.value());
     }
   }
 
-  void TakeTurn(const state::StateKey& key, state::StateRecord& head, std::string_view entry) {
+  void ProcessNow(const StateKey& key, StateRecord& head, std::string_view entry) {
     Enter(key, head, 0, entry);
-    PutOut(key, head, entry);
+    EmitRow(key, head, entry);
   }
 
-  // Moves the frame on to a row. Its `time` matters only to a span.
-  void Enter(const state::StateKey& key, state::StateRecord& head, int64_t time,
-             std::string_view entry) {
+  // Slides the frame forward to include a row. `time` matters only for a time range.
+  void Enter(const StateKey& key, StateRecord& head, int64_t time, std::string_view entry) {
     ByteReader in(entry);
     in.ReadSized();
-    int64_t* const words = WordsOf(head);
+    int64_t* const words = aggregates_.Edit(head);
     if (is_bounded_) {
-      state::SortedMap frame(table(), key, kFrame);
+      SortedMap frame(table(), key, kFrame);
       int64_t& rows = head.Edit<Head>().frame_rows;
       for (auto oldest = frame.First();
            oldest &&
-           (is_span_ ? time - state::SortableNumber::At(oldest.key()) : rows) > spec_.preceding();
+           (is_range_ ? time - SortableNumber::At(oldest.key()) : rows) > spec_.preceding();
            oldest.Erase(), --rows) {
-        aggregates_.Remove(key, words, codec_.Decode(oldest.value()), 0);
+        aggregates_.Retract(key, words, codec_.Decode(oldest.value()), 0);
       }
-      frame.Append(state::SortableNumber(time).view(), in.rest());
+      frame.Append(SortableNumber(time).view(), in.rest());
       ++rows;
     }
     aggregates_.Add(key, words, codec_.Decode(in.rest()), 0);
   }
 
-  void PutOut(const state::StateKey& key, state::StateRecord& head, std::string_view entry) {
-    table().Fail(aggregates_.AppendResults(key, WordsOf(head),
+  void EmitRow(const StateKey& key, StateRecord& head, std::string_view entry) {
+    table().Fail(aggregates_.AppendResults(key, aggregates_.Edit(head),
                                            results().columns().last(spec_.aggregates_size())));
     EndResult(RowKind::kInsert, ByteReader(entry).ReadSized());
   }
 
-  // Rows that still wait are not forgotten.
-  void OnExpiry(const state::StateKey& key, state::StateRecord& head) override {
-    aggregates_.Clear(key, WordsOf(head));
-    state::SortedMap(table(), key, kFrame).Clear();
+  // Buffered rows that were not emitted yet do not expire.
+  void OnExpiry(const StateKey& key, StateRecord& head) override {
+    aggregates_.Clear(key, aggregates_.Edit(head));
+    SortedMap(table(), key, kFrame).Clear();
   }
 
   const proto::Over& spec_;
   const bool is_bounded_;
-  const bool is_span_;
+  const bool is_range_;
   expr::AggregateInputs evaluators_;
   RunningAggregates aggregates_;
   InputCodec codec_;
-  std::vector<expr::AggregateInput> inputs_;  // Of the batch at hand.
-  ByteBuffer entry_;                          // A row, sized, and then its aggregates' inputs.
+  expr::AggregateBatch inputs_;  // For the current batch.
+  ByteBuffer entry_;             // A length-prefixed row, then its aggregate inputs.
 };
 
 }  // namespace

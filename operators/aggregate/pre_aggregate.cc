@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -14,55 +13,55 @@
 namespace weir::operators {
 namespace {
 
-// Rows that are combined make a group, which goes out in the place of its first row. Its other rows
-// thus meet a lower watermark than they would have, which is no different to rows that are on time.
+// A group of combined rows is emitted at the position of its first row. The other rows thus arrive
+// before some watermarks that preceded them. That is harmless, as late rows are never combined.
 class PreAggregateOperator final : public Operator {
  public:
   PreAggregateOperator(const OperatorContext& context, expr::AggregateInputs inputs)
       : spec_(context.node().pre_aggregate()),
         inputs_(std::move(inputs)),
-        layout_(spec_.aggregates(), expr::WordAggregate::Use::kWindows),
+        layout_(spec_.aggregates(), expr::FixedWidthAggregate::Use::kWindows),
         output_(*context.output),
         keys_(std::vector(spec_.key_columns().begin(), spec_.key_columns().end())) {}
 
   absl::Status Process(const Batch& batch) override {
     if (batch.rows > 0) FindGroups(batch);
-    if (!batch.rises.empty()) watermark_ = batch.rises.back().watermark;
+    if (!batch.watermarks.empty()) watermark_ = batch.watermarks.back().watermark;
     if (batch.rows == 0) return output_.Emit(batch);
 
-    WEIR_ASSIGN_OR_RETURN(const std::vector<expr::AggregateInput> inputs, inputs_.Evaluate(batch));
-    Batch keys{.rows = batch.rows, .times = batch.times, .rises = batch.rises};
+    WEIR_ASSIGN_OR_RETURN(const expr::AggregateBatch inputs, inputs_.Evaluate(batch));
+    Batch keys{.rows = batch.rows, .times = batch.times, .watermarks = batch.watermarks};
     for (const int column : spec_.key_columns()) keys.columns.push_back(batch.columns[column]);
     absl::StatusOr<Batch> result = CombineAll(keys, inputs);
     if (!result.ok()) {
-      // A partial sum is out of the range of its type, which the total need not be.
-      LeaveApart();
+      // A partial sum overflowed, although the total may still fit.
+      SkipCombining();
       result = CombineAll(keys, inputs);
     }
     return result.ok() ? output_.Emit(*result) : result.status();
   }
 
  private:
-  // Combining is judged on this many rows. If it did not halve them, it rests for many more.
+  // If combining this many rows does not halve them, it is switched off for kSkipRows rows.
   static constexpr int64_t kTrialRows = 16'384;
-  static constexpr int64_t kRestRows = 32 * kTrialRows;
+  static constexpr int64_t kSkipRows = 32 * kTrialRows;
 
   void FindGroups(const Batch& batch) {
     groups_.resize(batch.rows);
-    if (rest_rows_ > 0) {
-      rest_rows_ -= std::ssize(groups_);
-      return LeaveApart();
+    if (skip_rows_ > 0) {
+      skip_rows_ -= std::ssize(groups_);
+      return SkipCombining();
     }
     GroupByKey(batch);
     tried_rows_ += std::ssize(groups_);
     tried_groups_ += std::ssize(first_rows_);
     if (tried_rows_ < kTrialRows) return;
-    if (tried_groups_ > tried_rows_ / 2) rest_rows_ = kRestRows;
+    if (tried_groups_ > tried_rows_ / 2) skip_rows_ = kSkipRows;
     tried_rows_ = tried_groups_ = 0;
   }
 
   // Makes each row a group.
-  void LeaveApart() {
+  void SkipCombining() {
     std::iota(groups_.begin(), groups_.end(), 0);
     first_rows_ = groups_;
   }
@@ -72,15 +71,16 @@ class PreAggregateOperator final : public Operator {
     first_rows_.clear();
     KeyTable groups;
     groups.Reserve(batch.rows);
-    absl::flat_hash_map<int64_t, uint32_t> tags;  // Of slices, by their last millisecond.
+    absl::flat_hash_map<int64_t, uint32_t> tags;  // A tag for each slice, by its last millisecond.
     int64_t slice_last = kMinTime;
     uint32_t slice_tag = 0;
     int64_t watermark = watermark_;
-    auto rise = batch.rises.begin();
+    auto advance = batch.watermarks.begin();
     for (uint32_t row = 0; row < batch.rows; ++row) {
       uint32_t tag = 0;
       if (const int64_t slice = spec_.slice_ms(); slice > 0) {
-        for (; rise != batch.rises.end() && rise->rows <= row; ++rise) watermark = rise->watermark;
+        for (; advance != batch.watermarks.end() && advance->rows <= row; ++advance)
+          watermark = advance->watermark;
         if (const int64_t time = batch.times->Int(row);
             time > slice_last || time + slice <= slice_last) {
           slice_last = time - FloorMod(time - spec_.offset_ms(), slice) + slice - 1;
@@ -95,8 +95,7 @@ class PreAggregateOperator final : public Operator {
     }
   }
 
-  absl::StatusOr<Batch> CombineAll(const Batch& keys,
-                                   const std::vector<expr::AggregateInput>& inputs) {
+  absl::StatusOr<Batch> CombineAll(const Batch& keys, const expr::AggregateBatch& inputs) {
     Batch result = keys.Take(first_rows_);
     cells_.assign(first_rows_.size() * layout_.words, 0);
     for (int i = 0; i < spec_.aggregates_size(); ++i) {
@@ -107,23 +106,24 @@ class PreAggregateOperator final : public Operator {
 
   absl::StatusOr<ColumnPtr> Combine(int index, const expr::AggregateInput& input) {
     const proto::Aggregate& spec = spec_.aggregates(index);
+    const expr::AggregateFunction& function = expr::FunctionOf(spec);
     const Type type = FromProto(spec.type());
-    if (first_rows_.size() == groups_.size() && spec.function() != proto::Aggregate::COUNT &&
+    if (first_rows_.size() == groups_.size() && function.state != expr::AggregateFunction::kCount &&
         !input.filter && input.value->type() == type) {
       return input.value;
     }
     Column results(type);
     results.Reserve(first_rows_.size());
-    if (const std::optional<expr::WordAggregate>& in_words = layout_.slots[index].aggregate) {
-      WEIR_RETURN_IF_ERROR(CombineWords(*in_words, input, results));
+    if (const std::optional<expr::FixedWidthAggregate>& fixed = layout_.slots[index].aggregate) {
+      WEIR_RETURN_IF_ERROR(CombineWords(*fixed, input, results));
     } else {
-      Choose(spec.function() == proto::Aggregate::MAX ? 1 : -1, input, results);
+      Choose(function.descending ? 1 : -1, input, results);
     }
     return Share(std::move(results));
   }
 
-  absl::Status CombineWords(const expr::WordAggregate& aggregate, const expr::AggregateInput& input,
-                            Column& results) {
+  absl::Status CombineWords(const expr::FixedWidthAggregate& aggregate,
+                            const expr::AggregateInput& input, Column& results) {
     const size_t width = layout_.words;
     for (uint32_t row = 0; row < groups_.size(); ++row) {
       if (input.Takes(row)) aggregate.Add(&cells_[groups_[row] * width], input.value.get(), row);
@@ -153,14 +153,14 @@ class PreAggregateOperator final : public Operator {
 
   const proto::PreAggregate& spec_;
   const expr::AggregateInputs inputs_;
-  const expr::WordAggregate::Layout layout_;
+  const expr::FixedWidthAggregate::Layout layout_;
   Output& output_;
   int64_t watermark_ = kMinTime;
   int64_t tried_rows_ = 0;
   int64_t tried_groups_ = 0;
-  int64_t rest_rows_ = 0;
+  int64_t skip_rows_ = 0;
 
-  // Of the batch at hand.
+  // For the current batch.
   BatchKeys keys_;
   RowList groups_;              // By row.
   RowList first_rows_;          // By group.

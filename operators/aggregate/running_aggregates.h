@@ -6,81 +6,63 @@
 #include <span>
 #include <vector>
 
-#include "expr/aggregates/aggregate_input.h"
 #include "expr/aggregates/fixed_width_aggregate.h"
-#include "operators/aggregate/seen_values.h"
-#include "operators/aggregate/value_state.h"
-#include "state/state_table.h"
+#include "operators/aggregate/distinct_filter.h"
+#include "operators/aggregate/value_storage.h"
 
 namespace weir::operators {
 
-// The aggregates of a GROUP BY or an OVER, which rows enter and may leave one at a time. A key's
-// state is some words, which the caller keeps, and whatever values the functions have to remember,
-// which lie in a StateTable and may be of any number.
+// Stores the aggregates of a GROUP BY or an OVER, where rows are added and retracted one at a time.
+// Fixed-width accumulators are in the key's head record, and all else in a ValueStorage.
 class RunningAggregates {
  public:
   struct Options {
-    bool retracts = false;     // Remove may be called.
-    bool expires = false;      // Clear may be called even though Remove is not.
-    uint16_t first_space = 0;  // Those from here on are free.
+    bool retracts = false;     // Retract may be called.
+    bool expires = false;      // Clear may be called.
+    size_t header_bytes = 0;   // What precedes the accumulators in a key's head record.
+    uint16_t first_space = 0;  // This space and all later ones may be used.
   };
 
-  RunningAggregates(const expr::AggregateSpecs& specs, state::StateTable& table, Options options);
+  RunningAggregates(const expr::AggregateSpecs& specs, StateTable& table, Options options);
 
-  // They are zero at first.
-  size_t words() const { return words_; }
+  size_t head_bytes() const { return header_bytes_ + words_ * sizeof(int64_t); }
+  // Makes `head` large enough, and returns its accumulators. They are zero at first.
+  int64_t* Edit(StateRecord& head) const {
+    return reinterpret_cast<int64_t*>(head.EditAtLeast(head_bytes()) + header_bytes_);
+  }
 
-  // Says that `row` will be added, as StateTable::Prefetch does.
-  void Prefetch(const state::StateKey& key, const std::vector<expr::AggregateInput>& inputs,
-                size_t row) {
-    for (SeenValues& seen : seen_) seen.Prefetch(key, inputs, row);
+  void Prefetch(const StateKey& key, const expr::AggregateBatch& inputs, size_t row) {
+    for (DistinctFilter& filter : filters_) filter.Prefetch(key, inputs, row);
     for (const uint16_t space : map_spaces_) table_.Prefetch(key, {space, 0});
   }
 
-  void Add(const state::StateKey& key, int64_t* words,
-           const std::vector<expr::AggregateInput>& inputs, size_t row);
+  void Add(const StateKey& key, int64_t* words, const expr::AggregateBatch& inputs, size_t row);
 
-  // Returns false if an aggregate is known not to hold its value.
-  bool Remove(const state::StateKey& key, int64_t* words,
-              const std::vector<expr::AggregateInput>& inputs, size_t row);
+  // Returns false if an aggregate is known not to hold the row's value.
+  bool Retract(const StateKey& key, int64_t* words, const expr::AggregateBatch& inputs, size_t row);
 
-  // Appends a value to each of `results`. One that is out of the range of its type is NULL, and
-  // makes this return InvalidArgument.
-  absl::Status AppendResults(const state::StateKey& key, const int64_t* words,
-                             std::span<Column> results);
+  // Appends a value to each of `results`. On overflow, appends NULL and returns InvalidArgument.
+  absl::Status AppendResults(const StateKey& key, const int64_t* words, std::span<Column> results);
 
-  void Clear(const state::StateKey& key, int64_t* words);
+  void Clear(const StateKey& key, int64_t* words);
 
  private:
-  // One of `in_words` and `kept` computes it.
+  // Has either `fixed` or `values`.
   struct Slot {
-    std::optional<expr::WordAggregate> in_words;
-    std::unique_ptr<KeptValues> kept;
+    std::optional<expr::FixedWidthAggregate> fixed;
+    std::unique_ptr<ValueStorage> values;
     size_t word = 0;
-    std::optional<uint16_t> distinct_space;
-    bool in_seen = false;  // One of `seen_` tells which values are distinct.
+    std::optional<size_t> filter;  // Its index in `filters_`, for DISTINCT.
   };
 
-  void ShareSeenValues(const expr::AggregateSpecs& specs);
-  static void AddTo(const Slot& slot, const state::StateKey& key, int64_t* words,
-                    const expr::AggregateInput& input, size_t row);
+  void AddFilter(const expr::AggregateSpecs& specs, int index, uint16_t space, bool counted);
 
-  // Counts a value in. True if it is the first of its kind.
-  bool CountIn(const state::StateKey& key, uint16_t space, const Column& values, size_t row);
-
-  // Counts it out, and returns how many of its kind there were.
-  int64_t CountOut(const state::StateKey& key, uint16_t space, const Column& values, size_t row);
-
-  // False if the aggregate does not hold the value.
-  bool RemoveFrom(const Slot& slot, const state::StateKey& key, int64_t* words,
-                  const expr::AggregateInput& input, size_t row);
-
-  state::StateTable& table_;
+  StateTable& table_;
+  const size_t header_bytes_;
   std::vector<Slot> slots_;
-  std::vector<SeenValues> seen_;
-  std::vector<uint16_t> map_spaces_;  // Where a key has a SortedMap that each row goes to.
+  std::vector<DistinctFilter> filters_;
+  std::vector<uint16_t> map_spaces_;  // Of the slots' `values`.
   size_t words_ = 0;
-  ByteBuffer scratch_;
 };
 
 }  // namespace weir::operators

@@ -4,7 +4,6 @@
 #include <optional>
 #include <utility>
 
-#include "common/graph/topology.h"
 #include "expr/evaluator.h"
 #include "operators/core/failed_rows.h"
 #include "operators/core/wall_clock.h"
@@ -21,7 +20,7 @@ class CalcOperator final : public Operator {
         select_(std::move(select)),
         spec_(context.node().calc()),
         schema_(FromProto(context.node().schema())),
-        feeds_upserts_(FeedsOnlyUpserts(context.job->graph, context.node_index)),
+        feeds_upserts_(context.node().feeds_only_upserts()),
         skips_(feeds_upserts_ || context.node().skips_failed_rows()),
         wall_clock_(wall_clock),
         output_(*context.output),
@@ -80,9 +79,9 @@ class CalcOperator final : public Operator {
     return absl::OkStatus();
   }
 
-  // If an update were only left out, a reader that goes by key would keep the old row. So its first
-  // half becomes a deletion. Where all readers go by key and there may be no such half, the update
-  // itself does, and is added to `kept`: they need nothing but its key.
+  // Just dropping a failed update would leave the old row in an upsert sink. So its UPDATE_BEFORE
+  // becomes a DELETE. If all consumers take upserts, there may be no UPDATE_BEFORE: then the failed
+  // row itself becomes a DELETE and is added to `kept`, since only its key is needed.
   absl::Status Reject(const expr::RowErrors& errors, Batch& batch, RowList& kept) {
     for (const auto& [row, error] : errors) {
       const RowKind kind = batch.kind(row);
@@ -100,10 +99,11 @@ class CalcOperator final : public Operator {
   }
 
   void MoveWatermarks(Batch& batch) {
-    for (const Rise& rise : std::exchange(batch.rises, {})) {
-      const int64_t moved = spec_.has_to_local_time_in() ? wall_clock_->ToLocal(rise.watermark)
-                                                         : wall_clock_->FromLocal(rise.watermark);
-      if (moved > watermark_) batch.Raise(rise.rows, watermark_ = moved);
+    for (const WatermarkAdvance& advance : std::exchange(batch.watermarks, {})) {
+      const int64_t moved = spec_.has_to_local_time_in()
+                                ? wall_clock_->ToLocal(advance.watermark)
+                                : wall_clock_->FromLocal(advance.watermark);
+      if (moved > watermark_) batch.AddWatermark(advance.rows, watermark_ = moved);
     }
   }
 
@@ -112,7 +112,7 @@ class CalcOperator final : public Operator {
   const proto::Calc& spec_;
   const Schema schema_;
   const bool feeds_upserts_;
-  const bool skips_;  // It may go on after a failed row, if only after a retraction. See Reject.
+  const bool skips_;  // Errors are collected for each row. See Reject.
   std::optional<WallClock> wall_clock_;
   int64_t watermark_ = kMinTime;
   Output& output_;
@@ -122,7 +122,7 @@ class CalcOperator final : public Operator {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Operator>> OpenCalcOperator(const OperatorContext& context) {
+OpenedOperator OpenCalcOperator(const OperatorContext& context) {
   const proto::Calc& calc = context.node().calc();
   std::unique_ptr<expr::Evaluator> where;
   if (calc.has_where()) {

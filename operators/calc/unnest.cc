@@ -1,8 +1,7 @@
-#include "operators/calc/unnest.h"
-
 #include <utility>
 
 #include "expr/evaluator.h"
+#include "operators/calc/calc_operator.h"
 #include "operators/core/result_rows.h"
 
 namespace weir::operators {
@@ -19,17 +18,17 @@ class UnnestOperator final : public Operator {
   absl::Status Process(const Batch& batch) override {
     if (batch.rows == 0) return output_.Emit(batch);
     WEIR_ASSIGN_OR_RETURN(const ColumnPtr lists, collection_->Evaluate(batch));
-    auto rise = batch.rises.begin();
+    auto advance = batch.watermarks.begin();
     for (uint32_t row = 0; row < batch.rows; ++row) {
-      for (; rise != batch.rises.end() && rise->rows <= row; ++rise)
-        results_.Raise(rise->watermark);
+      for (; advance != batch.watermarks.end() && advance->rows <= row; ++advance)
+        results_.AddWatermark(advance->watermark);
       const size_t count = lists->ListEnd(row) - lists->ListBegin(row);
       for (size_t position = count == 0 && spec_.outer() ? 0 : 1; position <= count; ++position) {
         AddResult(batch, row, *lists, position);
         if (results_.full()) WEIR_RETURN_IF_ERROR(output_.Emit(results_.Take()));
       }
     }
-    for (; rise != batch.rises.end(); ++rise) results_.Raise(rise->watermark);
+    for (; advance != batch.watermarks.end(); ++advance) results_.AddWatermark(advance->watermark);
     return output_.Emit(results_.Take());
   }
 

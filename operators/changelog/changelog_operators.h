@@ -1,5 +1,4 @@
 // Flink's ChangelogNormalize and SinkUpsertMaterializer.
-// The messages in proto/graph.proto specify the behavior.
 #pragma once
 
 #include "operators/core/operator.h"

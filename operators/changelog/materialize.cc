@@ -6,18 +6,16 @@
 
 #include "operators/changelog/changelog_operators.h"
 #include "operators/core/row_operator.h"
-#include "state/sorted_map.h"
-#include "state/value_index.h"
 
 namespace weir::operators {
 namespace {
 
-// Keeps a key's living rows in a list, in order of arrival.
+// Keeps each key's unretracted rows in a list, in order of arrival, and emits the latest.
 //
-// Joins, ranks and groups pass an update on as a retraction and then an insert, which may come in
-// different batches and from different subtasks, but never on both sides of a barrier. So the
-// deletion of a key waits until the next barrier, or for one to two seconds, and a row that comes
-// meanwhile takes its place.
+// Upstream operators send an update as a retraction and an insert. These may come in different
+// batches or from different subtasks, but no barrier separates them. So a key's DELETE is delayed
+// until the next barrier, or for one to two seconds, and an insert in that time turns it into an
+// update.
 class MaterializeOperator final : public RowOperator {
  public:
   MaterializeOperator(const proto::Node& node, Stored stored)
@@ -25,8 +23,8 @@ class MaterializeOperator final : public RowOperator {
         has_upserts_(node.materialize().has_upserts()),
         retracts_(node.materialize().retracts()) {}
 
-  int64_t next_alarm_ms() const override {
-    return std::min(RowOperator::next_alarm_ms(), is_waiting() ? next_step_ms_ : kMaxTime);
+  int64_t next_timer_ms() const override {
+    return std::min(RowOperator::next_timer_ms(), is_waiting() ? next_step_ms_ : kMaxTime);
   }
 
   absl::Status BeforeBarrier() override {
@@ -46,9 +44,9 @@ class MaterializeOperator final : public RowOperator {
   using Deletions = absl::btree_map<std::string, std::string>;  // From a key to its last row.
 
   static constexpr int64_t kStepMs = 1000;
-  static constexpr size_t kMostBytesOfAStep = 4 << 20;
+  static constexpr size_t kMaxBytesOfAStep = 4 << 20;
 
-  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
     const RowKind kind = batch.kind(row);
     const std::string_view encoded = Encoded(batch, row);
     if (has_upserts_) {
@@ -56,12 +54,12 @@ class MaterializeOperator final : public RowOperator {
       if (!Retracts(kind)) Upsert(key, kind, encoded);
       return;
     }
-    state::SortedMap rows(table(), key, kRows);
-    state::ValueIndex index(table(), key, kIndex);
+    SortedMap rows(table(), key, kRows);
+    ValueIndex index(table(), key, kIndex);
     if (!Retracts(kind)) {
       if (retracts_ && !rows.empty()) EndResult(RowKind::kUpdateBefore, rows.Last().value());
       Upsert(key, rows.empty() ? RowKind::kInsert : RowKind::kUpdateAfter, encoded);
-      index.Add(state::SortableNumber(rows.Append({}, encoded)).view(), encoded);
+      index.Add(SortableNumber(rows.Append({}, encoded)).view(), encoded);
     } else if (index.Take(rows, encoded, arrival_)) {
       rows.Erase(arrival_.view());
       if (const auto latest = rows.Last(); !latest) {
@@ -73,20 +71,18 @@ class MaterializeOperator final : public RowOperator {
     } else {
       // The sink may have the row from before this operator, or from before its state expired.
       if (retracts_) EndResult(kind, encoded);
-      return NoteUnmatched(encoded);
+      return CountUnmatched(encoded);
     }
-    if (ttl_ms() == 0) return;
-    state::StateRecord head = table().Open(key, kHead, sizeof(int64_t));
-    Renew(key, head);
+    RenewTtl(key);
   }
 
-  void Upsert(const state::StateKey& key, RowKind kind, std::string_view row) {
+  void Upsert(const StateKey& key, RowKind kind, std::string_view row) {
     const absl::string_view bytes(key.bytes.data(), key.bytes.size());
     const bool was_deleted = newer_.erase(bytes) + older_.erase(bytes) > 0;
     EndResult(was_deleted ? RowKind::kUpdateAfter : kind, row);
   }
 
-  void Delete(const state::StateKey& key, std::string_view row) {
+  void Delete(const StateKey& key, std::string_view row) {
     if (retracts_) return EndResult(RowKind::kDelete, row);
     if (!is_waiting()) next_step_ms_ = now_ms() + kStepMs;
     newer_[std::string(key.bytes)] = row;
@@ -96,11 +92,11 @@ class MaterializeOperator final : public RowOperator {
   bool is_waiting() const { return !newer_.empty() || !older_.empty(); }
 
   void OnBatchEnd() override {
-    if (now_ms() >= next_step_ms_ || newer_bytes_ > kMostBytesOfAStep) Step();
+    if (now_ms() >= next_step_ms_ || newer_bytes_ > kMaxBytesOfAStep) Step();
     RowOperator::OnBatchEnd();
   }
 
-  // The older deletions go out, and the newer ones become the older.
+  // Emits the older deletions, and makes the newer ones the older.
   void Step() {
     for (const auto& [key, row] : older_) EndResult(RowKind::kDelete, row);
     older_ = std::exchange(newer_, {});
@@ -108,9 +104,9 @@ class MaterializeOperator final : public RowOperator {
     next_step_ms_ = now_ms() + kStepMs;
   }
 
-  void OnExpiry(const state::StateKey& key, state::StateRecord& /*head*/) override {
-    state::SortedMap(table(), key, kRows).Clear();
-    state::ValueIndex(table(), key, kIndex).Clear();
+  void OnExpiry(const StateKey& key, StateRecord& /*head*/) override {
+    SortedMap(table(), key, kRows).Clear();
+    ValueIndex(table(), key, kIndex).Clear();
   }
 
   const bool has_upserts_;

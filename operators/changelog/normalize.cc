@@ -1,4 +1,4 @@
-// Normalize: the rows of a table are kept, so that a retraction is exactly the row that went out.
+// Stores a table's rows, so that each retraction is exactly the row that was emitted before.
 
 #include <algorithm>
 #include <array>
@@ -13,12 +13,11 @@
 #include "operators/changelog/changelog_operators.h"
 #include "operators/core/failed_rows.h"
 #include "operators/core/row_operator.h"
-#include "state/sorted_map.h"
 
 namespace weir::operators {
 namespace {
 
-// What Debezium puts in a column that a before image lacks, depending on whether it is NOT NULL.
+// Debezium fills a column that a before image lacks with NULL, or with zero if it is NOT NULL.
 bool IsNullOrZero(const Column& column, size_t row) {
   switch (column.type().layout()) {
     case Layout::kWord:
@@ -47,8 +46,8 @@ class NormalizeOperator : public RowOperator {
  protected:
   const proto::Normalize& spec() const { return spec_; }
 
-  // Whether a row that is not kept here may have gone out all the same. Its retraction then has to
-  // go on as it came.
+  // Whether downstream may have rows that are not stored here. A retraction of such a row must be
+  // forwarded as it is.
   bool may_lack_rows() const {
     return spec_.input() != proto::Normalize::UPSERTS && (began_midstream() || ttl_ms() > 0);
   }
@@ -64,17 +63,16 @@ class NormalizeOperator : public RowOperator {
 
 // Keeps the one row of each key.
 //
-// A writer that goes by whole rows, as Flink's does, may send the deletion of a row after the
-// insert of its successor. So the last few rows that an insert has displaced are remembered, by a
-// hash, and the deletion of one of those leaves the key alone.
+// A producer such as Flink may send the DELETE of a row after the INSERT of its replacement. So the
+// hashes of the last few replaced rows are kept, and a DELETE of one of those is ignored.
 class KeyedNormalize final : public NormalizeOperator {
  public:
   KeyedNormalize(const proto::Node& node, Stored stored)
       : NormalizeOperator(node, std::move(stored)), kept_(MakeColumns(results().schema())) {}
 
  private:
-  // Its tail is the row. A head without one says that the key is known to have none, which is
-  // stored only if may_lack_rows().
+  // The row follows it. A head without a row marks a deleted key, and is stored only if
+  // may_lack_rows().
   struct Head {
     int64_t expiry_ms;
     uint64_t image_hash;  // See HashOfImage.
@@ -83,12 +81,12 @@ class KeyedNormalize final : public NormalizeOperator {
   static constexpr state::RecordId kDisplaced = {.space = 1};
   using Displaced = std::array<uint64_t, 4>;  // The latest first, and then zeros.
 
-  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
     const RowKind kind = batch.kind(row);
     const bool is_before_image =
         kind == RowKind::kUpdateBefore && spec().input() == proto::Normalize::KEYED_CHANGES;
     if (is_before_image && !may_lack_rows()) return;
-    state::StateRecord head = table().Open(key, kHead, sizeof(Head) + last_row_bytes_);
+    StateRecord head = table().Open(key, kHead, sizeof(Head) + last_row_bytes_);
     if (head.empty() && Retracts(kind) && may_lack_rows() && gives_update_before()) {
       Adopt(key, head, batch, row);
     }
@@ -96,21 +94,19 @@ class KeyedNormalize final : public NormalizeOperator {
     Retracts(kind) ? Delete(key, head, batch, row) : Upsert(key, head, batch, row);
   }
 
-  // Takes a before image for the row that went out.
-  void Adopt(const state::StateKey& key, state::StateRecord& head, const Batch& batch,
-             uint32_t row) {
+  // Stores a before image, assuming that it is the row that downstream has.
+  void Adopt(const StateKey& key, StateRecord& head, const Batch& batch, uint32_t row) {
     if (batch.kind(row) == RowKind::kDelete && !spec().image_columns().empty() &&
         HashOfImage(batch, row) == 0) {
       return Reject(batch, row,
                     "this change has only the key of a row that was read before the table's rows "
                     "were kept, so that row cannot be retracted; start the job afresh");
     }
-    NoteUnmatched(Encoded(batch, row));
+    CountUnmatched(Encoded(batch, row));
     Keep(key, head, Encoded(batch, row));
   }
 
-  void Upsert(const state::StateKey& key, state::StateRecord& head, const Batch& batch,
-              uint32_t row) {
+  void Upsert(const StateKey& key, StateRecord& head, const Batch& batch, uint32_t row) {
     const std::string_view old = head.Tail<Head>();
     const std::optional<std::string_view> complete = Completed(batch, row, old);
     if (!complete || (ttl_ms() == 0 && *complete == old)) return;
@@ -120,9 +116,9 @@ class KeyedNormalize final : public NormalizeOperator {
     const uint64_t hash = HashOfImage(batch, row);
     const uint64_t old_hash = std::exchange(head.Edit<Head>().image_hash, hash);
     if (batch.kind(row) != RowKind::kInsert) {
-      table().Find(key, kDisplaced).Clear();  // Such a writer sends no updates.
+      table().Find(key, kDisplaced).Clear();  // That kind of producer sends no updates.
     } else if (old_hash != 0 && old_hash != hash) {
-      state::StateRecord record = table().Open(key, kDisplaced, sizeof(Displaced));
+      StateRecord record = table().Open(key, kDisplaced, sizeof(Displaced));
       auto& displaced = record.Edit<Displaced>();
       std::shift_right(displaced.begin(), displaced.end(), 1);
       displaced[0] = old_hash;
@@ -130,9 +126,8 @@ class KeyedNormalize final : public NormalizeOperator {
     Keep(key, head, *complete);
   }
 
-  void Delete(const state::StateKey& key, state::StateRecord& head, const Batch& batch,
-              uint32_t row) {
-    if (state::StateRecord record = table().Find(key, kDisplaced); !record.empty()) {
+  void Delete(const StateKey& key, StateRecord& head, const Batch& batch, uint32_t row) {
+    if (StateRecord record = table().Find(key, kDisplaced); !record.empty()) {
       const uint64_t hash = HashOfImage(batch, row);
       if (hash != 0 && hash != head.Read<Head>().image_hash &&
           std::ranges::count(record.Read<Displaced>(), hash) > 0) {
@@ -154,13 +149,13 @@ class KeyedNormalize final : public NormalizeOperator {
     if (may_lack_rows()) Keep(key, head, {});
   }
 
-  void Keep(const state::StateKey& key, state::StateRecord& head, std::string_view row) {
+  void Keep(const StateKey& key, StateRecord& head, std::string_view row) {
     last_row_bytes_ = row.size();
     head.SetTail<Head>(row);
-    Renew(key, head);
+    RenewTtl(key, head);
   }
 
-  // Zero for a row that may have nothing but its key.
+  // Zero if the row may consist of only its key.
   uint64_t HashOfImage(const Batch& batch, uint32_t row) {
     bool blank = true;
     image_.Clear();
@@ -206,8 +201,8 @@ class KeyedNormalize final : public NormalizeOperator {
   ByteBuffer image_;
 };
 
-// Keeps a list with an entry for each row of a key: the row, or nothing if the key is all of it. A
-// retraction takes the earliest.
+// Keeps a list of each key's rows. Entries are empty if the key is the whole row. A retraction
+// removes the earliest.
 class MultisetNormalize final : public NormalizeOperator {
  public:
   MultisetNormalize(const proto::Node& node, Stored stored)
@@ -217,21 +212,19 @@ class MultisetNormalize final : public NormalizeOperator {
  private:
   static constexpr uint16_t kRows = 1;
 
-  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
     const RowKind kind = batch.kind(row);
     const std::string_view encoded = Encoded(batch, row);
-    state::SortedMap rows(table(), key, kRows);
+    SortedMap rows(table(), key, kRows);
     if (!Retracts(kind)) {
       rows.Append({}, key_is_row_ ? std::string_view() : encoded);
       EndResult(kind, encoded);
-      if (ttl_ms() == 0) return;
-      state::StateRecord head = table().Open(key, kHead, sizeof(int64_t));
-      Renew(key, head);
+      RenewTtl(key);
     } else if (auto earliest = rows.First()) {
       EndResult(kind, key_is_row_ ? encoded : earliest.value());
       earliest.Erase();
     } else if (may_lack_rows() || spec().partial()) {
-      NoteUnmatched(encoded);
+      CountUnmatched(encoded);
       if (may_lack_rows()) EndResult(kind, encoded);
     } else {
       Reject(batch, row,
@@ -240,8 +233,8 @@ class MultisetNormalize final : public NormalizeOperator {
     }
   }
 
-  void OnExpiry(const state::StateKey& key, state::StateRecord& /*head*/) override {
-    state::SortedMap(table(), key, kRows).Clear();
+  void OnExpiry(const StateKey& key, StateRecord& /*head*/) override {
+    SortedMap(table(), key, kRows).Clear();
   }
 
   const bool key_is_row_;

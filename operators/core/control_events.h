@@ -1,4 +1,4 @@
-// The events that travel between rows and that operators take part in.
+// Control events that travel in the stream, between batches.
 #pragma once
 
 #include <cstdint>
@@ -14,16 +14,19 @@ struct Barrier {
   bool halt = false;  // Nothing is emitted after it, unless the checkpoint is aborted.
 };
 
-// Whether a sender's watermark holds others back.
+// Whether receivers wait for a sender's watermark, like Flink's WatermarkStatus.
 //
-// This is also the first event on every channel, and a task takes no row until it has heard it from
-// all. Otherwise a sender that has nothing to read would hold the watermark back until its word
-// arrived, and which rows are late would depend on that race.
+// It is the first event on every channel, and a task takes no row until all its channels have sent
+// it. Otherwise an idle sender would hold the watermark back until its status arrived, and a race
+// would decide which rows are late.
 enum class Activity : uint8_t {
   kActive,
-  kIdle,     // Not for now.
-  kByClock,  // Idle, with a watermark that the clock moves on.
-  kEnded,    // Never again, as after the last watermark.
+  kIdle,     // It may become active again.
+  kByClock,  // Idle, but its watermark advances with the clock.
+  kEnded,    // It will send no more rows.
 };
+
+// Checkpoints contain these numbers.
+enum TimeDomain : uint8_t { kEventTime, kProcessingTime };
 
 }  // namespace weir::operators

@@ -1,12 +1,13 @@
 #include "operators/core/failed_rows.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "common/base/text.h"
 #include "common/graph/topology.h"
+#include "connectors/connector.h"
 #include "connectors/sink.h"
 #include "formats/encoder.h"
+#include "formats/format.h"
 
 namespace weir::operators {
 namespace {
@@ -20,11 +21,11 @@ std::string HowToSkipFailedRows(const OperatorContext& context) {
   for (const int index : SourcesOf(graph, context.node_index)) {
     const proto::Node& node = graph.nodes(index);
     const proto::Source& source = node.source();
-    if (source.format().has_table() || source.generator().datagen()) {
+    if (formats::LanguageOf(source.format()) == Language::kScript) {
       return fmt::format(" (to go on past such rows, set 'weir.on-bad-row' = 'skip' on table {})",
                          Printable(node.name()));
     }
-    if (!source.has_generator()) {
+    if (!connectors::SourceTraitsOf(node).synthetic) {
       return fmt::format(" (to go on past such rows, set `on_bad_row: skip` on source {})",
                          Printable(node.name()));
     }
@@ -68,7 +69,7 @@ void FailedRows::Report(proto::NodeReport& report) const {
 
 std::string SpellRow(const Schema& schema, const Batch& batch, uint32_t row) {
   ByteBuffer json;
-  formats::Encoder(proto::Format(), schema).AppendRow(batch, row, json);
+  formats::Encoder::Create(proto::Format(), schema)->AppendMessage(batch, row, json);
   return std::string(json.view());
 }
 

@@ -8,8 +8,9 @@
 
 namespace weir::operators {
 
-// What becomes of a row that an operator cannot work on. It fails the job with a message that shows
-// it, or, if the node skips failed rows, is counted as bad and goes to the FAILED port.
+// Handles a row that an operator cannot process. It fails the job with a message that shows the
+// row. If the node skips failed rows, the row is counted as bad and sent to the FAILED port
+// instead.
 class FailedRows {
  public:
   // `counts` outlives it. Rows have the columns of `schema`.
@@ -17,7 +18,7 @@ class FailedRows {
 
   absl::Status Reject(const Batch& batch, uint32_t row, std::string_view error);
 
-  // The same for several. A retraction is not counted, since the row that it takes back was.
+  // The same for several rows. A retraction is not counted, since the original row was.
   absl::Status Reject(const Batch& batch, const expr::RowErrors& errors);
 
   void Report(proto::NodeReport& report) const;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "common/base/check.h"
 #include "common/base/text.h"
 #include "common/graph/topology.h"
 #include "common/time/timestamp.h"
@@ -21,7 +22,8 @@ bool BeganMidstream(const OperatorContext& context) {
   return false;
 }
 
-// The names of the sources before a node that do not say how far their rows may be out of order.
+// The names of the sources upstream of a node that do not say how far their rows may be out of
+// order.
 std::string SourcesOfUnstatedDisorder(const OperatorContext& context) {
   std::string names;
   for (const int index : SourcesOf(context.job->graph, context.node_index)) {
@@ -37,6 +39,7 @@ std::string SourcesOfUnstatedDisorder(const OperatorContext& context) {
 absl::StatusOr<KeyedOperator::Stored> KeyedOperator::Stored::Open(const OperatorContext& context) {
   const JobContext& job = *context.job;
   const KeyGroupRange own = KeyGroupRange::Of(context.subtask, job.graph.key_groups());
+  WEIR_CHECK(own.size() > 0);
   Stored stored{.context = context,
                 .watermarks = std::vector(own.size(), kMinTime),
                 .began_midstream = BeganMidstream(context)};
@@ -51,22 +54,22 @@ absl::StatusOr<KeyedOperator::Stored> KeyedOperator::Stored::Open(const Operator
     }
   }
   WEIR_ASSIGN_OR_RETURN(
-      stored.store,
-      state::StateStore::Open(
-          {.folder = fmt::format("{}/{}-{}-{}-{}", job.work_folder, job.id, job.attempt,
-                                 context.node_index, context.subtask.index),
-           .key_groups = own,
-           .cache = job.memory->block_cache(),
-           .shelf = job.shelf,
-           .attempt = job.attempt,
-           .stopping = &job.stopping},
-          restored, job.restored_from));
+      stored.store, StateStore::Open({.folder = fmt::format("{}/{}-{}-{}-{}", job.work_folder,
+                                                            job.id, job.attempt, context.node_index,
+                                                            context.subtask.index),
+                                      .key_groups = own,
+                                      .cache = job.memory->block_cache(),
+                                      .recovery_cache = job.recovery_cache,
+                                      .attempt = job.attempt,
+                                      .stopping = &job.stopping},
+                                     restored, job.restored_from));
   return stored;
 }
 
 KeyedOperator::KeyedOperator(Stored stored)
     : context_(stored.context),
       key_groups_(context_.job->graph.key_groups()),
+      own_groups_(stored.store->key_groups()),
       store_(std::move(stored.store)),
       share_(*context_.job->memory),
       began_midstream_(stored.began_midstream),
@@ -91,22 +94,23 @@ absl::Status KeyedOperator::RefuseLateRow(const Batch& batch, uint32_t row) cons
           : "");
 }
 
-absl::Status KeyedOperator::SetLateRowsAside(const Batch& batch) {
-  if (!late_rows_.empty() && !unstated_disorder_.empty() && !context_.output->reads_aside()) {
+absl::Status KeyedOperator::EmitLateRows(const Batch& batch) {
+  if (!late_rows_.empty() && !unstated_disorder_.empty() && !context_.output->has_side_output()) {
     return RefuseLateRow(batch, late_rows_.front());
   }
   counts_.set_late(counts_.late() + std::ssize(late_rows_));
-  if (context_.output->reads_aside()) {
+  if (context_.output->has_side_output()) {
     if (batch.side != 0) late_rows_.clear();
-    WEIR_RETURN_IF_ERROR(context_.output->EmitAside(batch.Take(late_rows_)));
+    WEIR_RETURN_IF_ERROR(context_.output->EmitSideOutput(batch.Take(late_rows_)));
   }
   late_rows_.clear();
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::optional<PendingState>> KeyedOperator::Snapshot(Barrier barrier) {
+  WEIR_CHECK(late_rows_.empty());  // No batch is half processed.
   PendingState pending;
-  WEIR_ASSIGN_OR_RETURN(state::StateStore::Upload upload,
+  WEIR_ASSIGN_OR_RETURN(StateStore::Upload upload,
                         store_->Snapshot(barrier.id, barrier.base, [this] { return WriteBack(); }));
   pending.upload = [upload = std::move(upload)](proto::SubtaskState& state) {
     return upload(*state.mutable_keyed());
@@ -115,7 +119,7 @@ absl::StatusOr<std::optional<PendingState>> KeyedOperator::Snapshot(Barrier barr
   keyed.set_watermark(watermark_);
   keyed.set_began_midstream(began_midstream_);
   if (std::ranges::max(restored_watermarks_) > watermark_) {
-    for (int group = store_->key_groups().first; group < store_->key_groups().end; ++group) {
+    for (int group = own_groups_.first; group < own_groups_.end; ++group) {
       keyed.add_group_watermarks(WatermarkOf(group));
     }
   }

@@ -19,7 +19,7 @@
 #include "state/memory_budget.h"
 
 namespace weir::state {
-class FileShelf;
+class LocalRecoveryCache;
 }  // namespace weir::state
 
 namespace weir::operators {
@@ -32,14 +32,14 @@ class Output {
 
   virtual absl::Status Emit(const Batch& batch) = 0;
 
-  // Late or bad rows.
-  virtual absl::Status EmitAside(const Batch& batch) = 0;
-  virtual bool reads_aside() const = 0;
+  // The side output, for late or bad rows.
+  virtual absl::Status EmitSideOutput(const Batch& batch) = 0;
+  virtual bool has_side_output() const = 0;
 
   // Rows on which an expression failed.
   virtual absl::Status EmitFailed(const Batch& batch) = 0;
 
-  // Holds the task up for a while, as a rate limit must.
+  // Blocks the task, for a rate limit.
   virtual absl::Status Sleep(int64_t span_us) = 0;
 };
 
@@ -51,7 +51,7 @@ struct JobContext {
   CheckpointId restored_from;
   std::vector<proto::SubtaskState> restored;  // Of every node and subtask.
   std::shared_ptr<Storage> job_folder;
-  std::shared_ptr<state::FileShelf> shelf;
+  std::shared_ptr<state::LocalRecoveryCache> recovery_cache;
   std::string work_folder;
   state::MemoryBudget* memory = nullptr;
   const Clock* clock = nullptr;
@@ -62,10 +62,10 @@ struct OperatorContext {
   const proto::Node& node() const { return job->graph.nodes(node_index); }
   Schema input_schema() const;
 
-  // What the node's subtasks saved, at whatever parallelism it had then.
+  // The checkpointed states of all the node's subtasks, at the old parallelism.
   std::vector<const proto::SubtaskState*> restored() const;
 
-  // This subtask's part of their totals.
+  // This subtask's share of the restored counts.
   proto::RowCounts restored_counts() const;
 
   const JobContext* job = nullptr;
@@ -89,11 +89,11 @@ class Operator {
  public:
   virtual ~Operator() = default;
 
-  // Emits all that follows from `batch`, its rises included, before it returns.
+  // Emits all results of `batch`, and forwards its watermarks, before it returns.
   virtual absl::Status Process(const Batch& batch) = 0;
 
-  // The time of day at which the operator wants OnClock.
-  virtual int64_t next_alarm_ms() const { return kMaxTime; }
+  // The processing time at which OnClock is due.
+  virtual int64_t next_timer_ms() const { return kMaxTime; }
   virtual absl::Status OnClock() { return absl::OkStatus(); }
 
   // No more rows will come. Checkpoints still may.
@@ -108,13 +108,13 @@ class Operator {
   }
   virtual absl::Status OnCheckpointComplete(CheckpointId /*id*/) { return absl::OkStatus(); }
 
-  // For an operator that works in the background: whether all that OnCheckpointComplete(id) set off
-  // is done, and what has gone wrong for good.
+  // For an operator that commits in the background: whether the commit for checkpoint `id` is done,
+  // and any permanent failure.
   virtual bool HasCommitted(CheckpointId /*id*/) const { return true; }
   virtual absl::Status failure() const { return absl::OkStatus(); }
 
-  // The most rows that it can take at once without holding a barrier up for long.
-  virtual size_t appetite_rows() const { return SIZE_MAX; }
+  // The largest batch that it can process without delaying a barrier for long.
+  virtual size_t max_batch_rows() const { return SIZE_MAX; }
 
   // May be called from within the operator's own call to its Output.
   virtual void Report(proto::NodeReport& /*report*/) const {}

@@ -7,7 +7,7 @@
 
 namespace weir::operators {
 
-// Deals rows out evenly at no more than a given rate. A pause earns no burst to speak of.
+// Spreads rows evenly at a maximum rate. A pause does not allow a burst afterwards.
 class RateLimiter {
  public:
   // A rate of zero is no limit.
@@ -15,7 +15,7 @@ class RateLimiter {
       : row_us_(rows_per_second > 0 ? 1e6 / rows_per_second : 0),
         next_us_(static_cast<double>(now_us)) {}
 
-  // The rows that fall due in one short span; at least one.
+  // How many rows to send at once: 10 ms worth, and at least one.
   size_t portion_rows() const {
     return row_us_ == 0 ? SIZE_MAX : std::max<size_t>(1, static_cast<size_t>(kSpanUs / row_us_));
   }

@@ -9,21 +9,21 @@
 
 namespace weir::operators {
 
-// An operator's results leave in batches that end once they have reached either of these.
+// A batch of results is emitted when it reaches either limit.
 inline constexpr size_t kResultBatchRows = 4096;
 inline constexpr size_t kResultBatchBytes = 1 << 20;
 
-// Whether `columns`, which have `rows` rows, make a batch. It is cheap enough to ask for each row.
+// Whether `columns`, which have `rows` rows, fill a batch. It is cheap enough to ask for each row.
 inline bool FillsBatch(std::span<const Column> columns, size_t rows) {
-  constexpr size_t kRowsPerWeighing = 16;
+  constexpr size_t kRowsPerCheck = 16;
   if (rows >= kResultBatchRows) return true;
-  if (rows > kRowsPerWeighing && rows % kRowsPerWeighing > 1) return false;
+  if (rows > kRowsPerCheck && rows % kRowsPerCheck > 1) return false;
   size_t bytes = 0;
   for (const Column& column : columns) bytes += column.memory_bytes();
   return bytes >= kResultBatchBytes;
 }
 
-// Builds batches of results a row at a time, with the rises between them.
+// Builds batches of results a row at a time, with the watermarks between them.
 class ResultRows {
  public:
   explicit ResultRows(Schema schema) : schema_(std::move(schema)), columns_(MakeColumns(schema_)) {}
@@ -44,14 +44,14 @@ class ResultRows {
   }
 
   // The watermark rose after the rows so far.
-  void Raise(int64_t watermark) { batch_.Raise(batch_.rows, watermark); }
+  void AddWatermark(int64_t watermark) { batch_.AddWatermark(batch_.rows, watermark); }
 
   // All that was added since the last call.
   Batch Take() {
     Batch batch = std::exchange(batch_, {});
     if (batch.rows == 0) return batch;
     batch.columns = Batch::Of(std::exchange(columns_, MakeColumns(schema_)), batch.rows).columns;
-    // The next is likely to be much the same, and growing would copy it.
+    // Reserve for a next batch of similar size.
     for (size_t i = 0; i < columns_.size(); ++i) {
       columns_[i].Reserve(batch.rows + batch.rows / 8, batch.columns[i]->memory_bytes() / 8 * 9);
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/base/check.h"
 #include "common/base/text.h"
 #include "common/data/value_codec.h"
 #include "common/graph/dialect.h"
@@ -11,9 +12,9 @@
 namespace weir::operators {
 namespace {
 
-// When to see whether a key has expired. Times are rounded down where that is still ahead, so that
-// the timers of a key that keeps being emptied and filled are equal, and merge.
-int64_t TimeToLook(int64_t expiry_ms, int64_t ttl_ms, int64_t now_ms) {
+// When to check whether a key has expired. The time is rounded down if that is still in the future,
+// so that a key that is often emptied and refilled sets equal timers, which are deduplicated.
+int64_t ExpiryCheckTime(int64_t expiry_ms, int64_t ttl_ms, int64_t now_ms) {
   const int64_t rounded_ms = expiry_ms - FloorMod(expiry_ms, ttl_ms / 2 + 1);
   return rounded_ms > now_ms ? rounded_ms : expiry_ms;
 }
@@ -23,10 +24,10 @@ int64_t TimeToLook(int64_t expiry_ms, int64_t ttl_ms, int64_t now_ms) {
 RowOperator::RowOperator(Stored stored, Options options)
     : KeyedOperator(std::move(stored)),
       options_(options),
-      gives_update_before_(!FeedsOnlyUpserts(context().job->graph, context().node_index)),
+      gives_update_before_(!context().node().feeds_only_upserts()),
       table_(store(), memory_limit_bytes()),
-      timers_{state::TimerQueue(state::StateTag::kEventTimer, store(), timer_changes_),
-              state::TimerQueue(state::StateTag::kClockTimer, store(), timer_changes_)},
+      timers_{TimerQueue(StateTag::kEventTimer, store(), timer_changes_),
+              TimerQueue(StateTag::kClockTimer, store(), timer_changes_)},
       results_(FromProto(context().node().schema())) {
   for (int side = 0; side < (context().node().has_join() ? 2 : 1); ++side) {
     const auto& columns = InputOf(context().node(), side).key_columns();
@@ -35,10 +36,10 @@ RowOperator::RowOperator(Stored stored, Options options)
 }
 
 absl::Status RowOperator::Start() {
-  for (state::TimerQueue& timers : timers_) WEIR_RETURN_IF_ERROR(timers.Open());
+  for (TimerQueue& timers : timers_) WEIR_RETURN_IF_ERROR(timers.Open());
   WEIR_RETURN_IF_ERROR(Open());
-  // Whoever reads the results starts afresh.
-  if (watermark() != kMinTime) PassWatermark(watermark());
+  // Resend the restored watermark, since downstream operators do not have it.
+  if (watermark() != kMinTime) ForwardWatermark(watermark());
   return absl::OkStatus();
 }
 
@@ -46,31 +47,31 @@ absl::Status RowOperator::Process(const Batch& batch) {
   timer_limit_bytes_ = memory_limit_bytes() / 4;
   table_.SetLimit(memory_limit_bytes() - std::min(timer_bytes(), timer_limit_bytes_));
   now_ms_ = std::max(now_ms_, context().job->clock->NowMs());
-  RingTimers(kClock, now_ms_);
+  FireTimers(kProcessingTime, now_ms_);
   if (batch.rows > 0) {
     keys_[batch.side].Load(batch);
     table_.Fail(OnBatch(batch));
   }
   uint32_t next = 0;
-  for (const Rise& rise : batch.rises) {
-    if (rise.watermark <= watermark()) continue;  // Inputs catch up with it after a restore.
-    TakeRows(batch, std::exchange(next, rise.rows), rise.rows);
-    set_watermark(rise.watermark);
-    RingTimers(kEventTime, rise.watermark);
-    PassWatermark(rise.watermark);
+  for (const WatermarkAdvance& advance : batch.watermarks) {
+    if (advance.watermark <= watermark()) continue;  // Possible after a restore.
+    ProcessRows(batch, std::exchange(next, advance.rows), advance.rows);
+    AdvanceWatermark(advance.watermark);
+    FireTimers(kEventTime, advance.watermark);
+    ForwardWatermark(advance.watermark);
   }
-  TakeRows(batch, next, static_cast<uint32_t>(batch.rows));
+  ProcessRows(batch, next, static_cast<uint32_t>(batch.rows));
   OnBatchEnd();
   WEIR_RETURN_IF_ERROR(table_.status());
-  return SetLateRowsAside(batch);
+  return EmitLateRows(batch);
 }
 
 absl::Status RowOperator::Finish() {
-  if (options_.goes_by_clock) RingTimers(kClock, kMaxTime);
+  if (options_.drains_timers) FireTimers(kProcessingTime, kMaxTime);
   return Process({});
 }
 
-void RowOperator::TakeRows(const Batch& batch, uint32_t begin, uint32_t end) {
+void RowOperator::ProcessRows(const Batch& batch, uint32_t begin, uint32_t end) {
   constexpr uint32_t kLookAhead = 16;
   const BatchKeys& keys = keys_[batch.side];
   for (uint32_t row = begin; row < end && !failed(); ++row) {
@@ -82,22 +83,22 @@ void RowOperator::TakeRows(const Batch& batch, uint32_t begin, uint32_t end) {
   }
 }
 
-// A timer's owner is spelled as a state key, with its purpose for a tag.
-void RowOperator::SetTimer(const state::StateKey& key, Timer timer) {
+// A timer's owner is encoded like a state key, with the purpose in place of the tag.
+void RowOperator::SetTimer(const StateKey& key, Timer timer) {
   timer_owner_.Clear();
-  state::AppendStatePrefix(key.group, static_cast<state::StateTag>(timer.purpose), timer_owner_);
+  state::AppendStatePrefix(key.group, static_cast<StateTag>(timer.purpose), timer_owner_);
   timer_owner_.Append(key.bytes);
   timers_[timer.domain].Add(timer.time, timer_owner_.view());
 }
 
-void RowOperator::RingTimers(TimeDomain domain, int64_t until) {
-  state::TimerQueue& queue = timers_[domain];
+void RowOperator::FireTimers(TimeDomain domain, int64_t until) {
+  TimerQueue& queue = timers_[domain];
   while (queue.head() != nullptr && queue.head()->time <= until && !failed()) {
     if (context().job->stopping) return table_.Fail(absl::CancelledError("the task is stopping"));
-    const absl::StatusOr<state::TimerQueue::Timer> timer = queue.Pop();
+    const absl::StatusOr<TimerQueue::Timer> timer = queue.Pop();
     if (!timer.ok()) return table_.Fail(timer.status());
     const std::string_view bytes = std::string_view(timer->owner).substr(state::kStatePrefixBytes);
-    const state::StateKey key{bytes, HashBytes(bytes), state::KeyGroupOfStateKey(timer->owner)};
+    const StateKey key{bytes, HashBytes(bytes), state::KeyGroupOfStateKey(timer->owner)};
     const auto purpose = static_cast<uint8_t>(state::TagOfStateKey(timer->owner));
     if (purpose != kExpiry) {
       OnTimer(key, {domain, timer->time, purpose});
@@ -108,22 +109,21 @@ void RowOperator::RingTimers(TimeDomain domain, int64_t until) {
   }
 }
 
-// A key has one timer however often it is written, which is set again when it rings too early.
-void RowOperator::RenewUntil(const state::StateKey& key, state::StateRecord& head,
-                             int64_t expiry_ms) {
+// A key has one expiry timer. If the TTL was renewed when it fires, Expire sets it again.
+void RowOperator::RenewUntil(const StateKey& key, StateRecord& head, int64_t expiry_ms) {
   if (std::exchange(head.Edit<int64_t>(), expiry_ms) == 0) {
-    SetTimer(key, {kClock, TimeToLook(expiry_ms, ttl_ms(), now_ms_), kExpiry});
+    SetTimer(key, {kProcessingTime, ExpiryCheckTime(expiry_ms, ttl_ms(), now_ms_), kExpiry});
   }
 }
 
-void RowOperator::Expire(const state::StateKey& key) {
-  state::StateRecord head = table_.Find(key, kHead);
+void RowOperator::Expire(const StateKey& key) {
+  StateRecord head = table_.Find(key, kHead);
   const auto expiry_ms = head.Read<int64_t>();
   if (expiry_ms == 0) return;
   if (ttl_ms() == 0) {
-    head.Edit<int64_t>() = 0;  // The job had a time to live when this was stored.
+    head.Edit<int64_t>() = 0;  // The job had a TTL when this was stored.
   } else if (expiry_ms > now_ms_) {
-    SetTimer(key, {kClock, TimeToLook(expiry_ms, ttl_ms(), now_ms_), kExpiry});
+    SetTimer(key, {kProcessingTime, ExpiryCheckTime(expiry_ms, ttl_ms(), now_ms_), kExpiry});
   } else {
     OnExpiry(key, head);
     head.Clear();
@@ -131,19 +131,20 @@ void RowOperator::Expire(const state::StateKey& key) {
 }
 
 size_t RowOperator::timer_bytes() const {
-  return timers_[kEventTime].memory_bytes() + timers_[kClock].memory_bytes() +
+  return timers_[kEventTime].memory_bytes() + timers_[kProcessingTime].memory_bytes() +
          timer_changes_.memory_bytes();
 }
 
 void RowOperator::BoundTimers() {
   if (timer_bytes() <= timer_limit_bytes_) return;
-  for (state::TimerQueue& timers : timers_) timers.WriteBack();
+  for (TimerQueue& timers : timers_) timers.WriteBack();
   table_.Fail(store().Write(std::exchange(timer_changes_, {})));
-  for (state::TimerQueue& timers : timers_) timers.Shrink(timer_limit_bytes_ / 4);
+  for (TimerQueue& timers : timers_) timers.Shrink(timer_limit_bytes_ / 4);
 }
 
 absl::Status RowOperator::WriteBack() {
-  for (state::TimerQueue& timers : timers_) timers.WriteBack();
+  WEIR_CHECK(results_.size() == 0);  // These rows would be emitted after the barrier.
+  for (TimerQueue& timers : timers_) timers.WriteBack();
   table_.WriteBack(std::exchange(timer_changes_, {}));
   return table_.status();
 }
@@ -168,7 +169,7 @@ void RowOperator::Emit(const Batch& batch) {
   if (!failed()) table_.Fail(context().output->Emit(batch));
 }
 
-void RowOperator::NoteUnmatched(std::string_view encoded, int side) {
+void RowOperator::CountUnmatched(std::string_view encoded, int side) {
   counts().set_unmatched(counts().unmatched() + 1);
   if (!first_unmatched_.empty()) return;
   const Schema schema = SchemaOf(context().job->graph, InputOf(context().node(), side));

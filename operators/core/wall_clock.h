@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <string>
 
 #include <absl/time/time.h>
 
@@ -12,14 +11,14 @@
 
 namespace weir::operators {
 
-// Turns watermarks between instants and the local times of a zone. Each way, the result promises no
-// more than the watermark did, although local time skips and repeats.
+// Converts watermarks between instants and local time. The result never makes a row late that was
+// on time, even where local time skips or repeats an hour.
 class WallClock {
  public:
   explicit WallClock(absl::TimeZone zone) : zone_(zone) {}
 
-  // The latest local time that no later instant has. It stands still while the hour that is going
-  // to be repeated passes for the first time.
+  // The latest local time that no later instant can have. It stands still during the first pass
+  // through a repeated hour.
   int64_t ToLocal(int64_t watermark) {
     if (watermark == kMinTime || watermark == kMaxTime) return watermark;
     const int64_t next = watermark + 1;
@@ -27,7 +26,7 @@ class WallClock {
     return std::min(next + offset_ms_, local_after_change_) - 1;
   }
 
-  // The latest instant up to which all have a local time of `watermark` or less.
+  // The latest instant such that all instants up to it have a local time of at most `watermark`.
   int64_t FromLocal(int64_t watermark) const {
     if (watermark == kMinTime || watermark == kMaxTime) return watermark;
     const absl::Time next = absl::FromUnixMillis(watermark + 1);

@@ -44,14 +44,14 @@ std::optional<int64_t> WatermarkMerger::Update() {
 }
 
 void WatermarkMerger::Merge(int input, Batch& batch) {
-  if (batch.rises.empty()) return;
+  if (batch.watermarks.empty()) return;
   const int64_t others = LeastActive(input).value_or(kMaxTime);
-  for (const Rise& rise : std::exchange(batch.rises, {})) {
-    Advance(input, rise.watermark);
+  for (const WatermarkAdvance& advance : std::exchange(batch.watermarks, {})) {
+    Advance(input, advance.watermark);
     if (!inputs_[input].active()) {
-      if (Update()) batch.Raise(rise.rows, merged_);
-    } else if (const int64_t least = std::min(rise.watermark, others); least > merged_) {
-      batch.Raise(rise.rows, merged_ = least);
+      if (Update()) batch.AddWatermark(advance.rows, merged_);
+    } else if (const int64_t least = std::min(advance.watermark, others); least > merged_) {
+      batch.AddWatermark(advance.rows, merged_ = least);
     }
   }
 }

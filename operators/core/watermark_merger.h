@@ -10,11 +10,11 @@
 
 namespace weir::operators {
 
-// Makes one watermark of several: a task's inputs, or a source's splits.
+// Combines the watermarks of a task's inputs, or of a source's splits.
 //
-// It is the least of the active inputs'. With none active it is the greatest that any has reached,
-// so it does not matter which fell idle last, and it passes all time only when every input has.
-// It never goes back: an input that wakes up behind it holds it where it is.
+// The result is the minimum over the active inputs. If none is active, it is the maximum, so it
+// does not matter which became idle last. It reaches kMaxTime only when every input has. It never
+// decreases: if an input becomes active behind it, it waits for that input.
 class WatermarkMerger {
  public:
   // Returns the new input's index. It is active.
@@ -31,20 +31,20 @@ class WatermarkMerger {
   void SetIdle(int input, bool idle) { inputs_[input].idle = idle; }
   void Advance(int input, int64_t watermark);
 
-  // While this is set, inputs may still be added, so the end of all present ones is not the end.
+  // While this is set, more inputs may be added, so the result never reaches kMaxTime.
   void set_open_ended(bool open_ended) { open_ended_ = open_ended; }
 
-  // Turns the rises of a batch from `input` into those of the merged watermark.
+  // Replaces the watermarks in a batch from `input` with the merged ones.
   void Merge(int input, Batch& batch);
 
-  // The merged watermark, if it has risen.
+  // The merged watermark, if it has advanced.
   std::optional<int64_t> Update();
 
  private:
   struct Input {
     bool active() const { return !idle && !ended; }
 
-    int64_t watermark = kMinTime;  // The last before the end.
+    int64_t watermark = kMinTime;  // The last one below kMaxTime.
     bool idle = false;
     bool ended = false;
   };

@@ -13,7 +13,7 @@ namespace {
 
 using Join = proto::Join;
 
-// Numbers the columns that `expression` reads from zero, and lists what they were in `columns`.
+// Renumbers the columns of `expression` from zero, and lists their old numbers in `columns`.
 void Renumber(proto::Expression& expression, std::vector<int>& columns) {
   if (expression.kind_case() == proto::Expression::kColumn) {
     const auto index = std::ranges::find(columns, expression.column()) - columns.begin();
@@ -76,12 +76,12 @@ bool JoinOperator::CanMatch(const Batch& batch, uint32_t row) const {
 }
 
 void JoinOperator::OnMatch(const Probe& probe, const Candidate& /*candidate*/) {
-  if (gives_pairs_) PutOutPair(probe.kind);
+  if (gives_pairs_) EmitPair(probe.kind);
 }
 
 void JoinOperator::OnProbeEnd(const Probe& probe) {
   const bool semi = spec_.type() == Join::SEMI && probe.side == kLeft;
-  if (probe.matches == 0 ? IsPreserved(probe.side) : semi) PutOutProbe(probe.kind);
+  if (probe.matches == 0 ? IsPreserved(probe.side) : semi) EmitProbe(probe.kind);
 }
 
 void JoinOperator::BeginProbe(const Probe& probe, const Batch& batch) {
@@ -145,13 +145,13 @@ uint32_t JoinOperator::StageCandidate(const Probe& probe, std::string_view encod
       !SameBytes(known.key, probe.key.bytes)) {
     known = {probe.key.bytes, ordinal, StageEncoded(1 - probe.side, encoded), flushes_};
   } else {
-    staged_bytes_ += encoded.size();  // It gets a copy for each pair.
+    staged_bytes_ += encoded.size();  // Each pair copies the candidate.
   }
   return known.staged;
 }
 
-// The columns from which to take `rows`, which it rewrites to suit. They are those of the batch at
-// hand if all rows are there, which is usual on the side that it came along.
+// Returns the columns that `rows` refer to, and adjusts `rows` to them. If all rows are in the
+// current batch, as is usual for its side, its columns are used without copying.
 std::vector<const Column*> JoinOperator::ColumnsFor(int side, RowList& rows) {
   std::vector<const Column*> columns;
   if (!rows.empty() && std::ranges::min(rows) >= kInBatch) {
@@ -175,17 +175,17 @@ std::vector<const Column*> JoinOperator::ColumnsFor(int side, RowList& rows) {
   return columns;
 }
 
-void JoinOperator::Prefetch(const state::StateKey& key, uint32_t /*row*/) {
+void JoinOperator::Prefetch(const StateKey& key, uint32_t /*row*/) {
   table().Prefetch(key, {.space = kLeft});
   table().Prefetch(key, {.space = kRight});
 }
 
-void JoinOperator::PassWatermark(int64_t watermark) {
+void JoinOperator::ForwardWatermark(int64_t watermark) {
   rises_.push_back({probes_.size(), watermark});
 }
 
-// The candidates that meet the condition. One on which it fails gives no pair, but counts as a
-// match wherever the lack of one would give a row.
+// Returns the candidates that meet the condition. If evaluating it fails, the candidate gives no
+// pair, but counts as a match so that no null-padded or anti-join row is emitted.
 RowList JoinOperator::TestCandidates() {
   if (!condition_ || candidates_.empty()) {
     RowList all(candidates_.size());
@@ -230,10 +230,10 @@ RowList JoinOperator::TestCandidates() {
 void JoinOperator::Resolve() {
   const RowList met = TestCandidates();
   auto match = met.begin();
-  auto rise = rises_.begin();
+  auto advance = rises_.begin();
   for (size_t index = 0; index <= probes_.size(); ++index) {
-    for (; rise != rises_.end() && rise->probes_before <= index; ++rise) {
-      results_.Raise(results_.rows, rise->watermark);
+    for (; advance != rises_.end() && advance->probes_before <= index; ++advance) {
+      results_.AddWatermark(results_.rows, advance->watermark);
     }
     if (index == probes_.size()) break;
     probe_ = &probes_[index];
@@ -255,18 +255,18 @@ void JoinOperator::Resolve() {
   rises_.clear();
 }
 
-void JoinOperator::PutOutPair(RowKind kind) {
-  if (!candidate_failed_) PutOut(kind, StageProbe(*probe_), candidate_row_);
+void JoinOperator::EmitPair(RowKind kind) {
+  if (!candidate_failed_) EmitRow(kind, StageProbe(*probe_), candidate_row_);
 }
-void JoinOperator::PutOutProbe(RowKind kind) { PutOut(kind, StageProbe(*probe_), 0); }
-void JoinOperator::PutOutCandidate(RowKind kind) { PutOut(kind, 0, candidate_row_); }
+void JoinOperator::EmitProbe(RowKind kind) { EmitRow(kind, StageProbe(*probe_), 0); }
+void JoinOperator::EmitCandidate(RowKind kind) { EmitRow(kind, 0, candidate_row_); }
 
-void JoinOperator::PutOut(RowKind kind, uint32_t probe_row, uint32_t candidate_row) {
+void JoinOperator::EmitRow(RowKind kind, uint32_t probe_row, uint32_t candidate_row) {
   stages_[probe_->probe.side].results.push_back(probe_row);
   stages_[1 - probe_->probe.side].results.push_back(candidate_row);
   results_.kinds.push_back(kind);
-  // A staged row may be in any number of results, so their size is known only from those that left.
-  if (++results_.rows >= most_result_rows_) EmitResults();
+  // A staged row may be in many results, so the row limit is estimated from earlier batches.
+  if (++results_.rows >= max_result_rows_) EmitResults();
 }
 
 void JoinOperator::EmitResults() {
@@ -284,7 +284,7 @@ void JoinOperator::EmitResults() {
   }
   if (batch.rows > 0) {
     const size_t fitting_rows = kResultBatchBytes * batch.rows / (batch.memory_bytes() + 1) + 1;
-    most_result_rows_ = std::min({fitting_rows, 2 * most_result_rows_, kResultBatchRows});
+    max_result_rows_ = std::min({fitting_rows, 2 * max_result_rows_, kResultBatchRows});
   }
   Emit(batch);
 }

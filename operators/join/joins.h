@@ -1,5 +1,4 @@
 // The four kinds of join.
-// The messages in proto/graph.proto specify the behavior.
 #pragma once
 
 #include "operators/core/operator.h"

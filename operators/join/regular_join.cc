@@ -5,13 +5,13 @@
 #include "common/data/value_codec.h"
 #include "operators/join/join_operator.h"
 #include "operators/join/joins.h"
-#include "state/sorted_map.h"
 
 namespace weir::operators {
 namespace {
 
-// Each side of a key is a map. If the side only inserts, it is a list whose values are a Tally and
-// the row. Otherwise its keys are the rows, and its values a Tally and the number of copies.
+// Each side of a key is a SortedMap. For an append-only side, it is a list whose values are a
+// RowInfo and the row. Otherwise its keys are the rows, and its values a RowInfo and the number of
+// copies.
 class RegularJoin final : public JoinOperator {
  public:
   RegularJoin(const proto::Node& node, Stored stored)
@@ -24,16 +24,16 @@ class RegularJoin final : public JoinOperator {
   }
 
  private:
-  struct Tally {
-    int64_t written_ms;  // Zero without a time to live.
-    int64_t matches;     // Kept only where the row's results depend on having any.
+  struct RowInfo {
+    int64_t written_ms;  // Zero without a TTL.
+    int64_t matches;     // Counted only if CountsMatches.
   };
-  struct CountedTally {
-    Tally tally;
+  struct CountedRow {
+    RowInfo info;
     int64_t copies;
   };
 
-  state::SortedMap RowsOf(const state::StateKey& key, int side) {
+  SortedMap RowsOf(const StateKey& key, int side) {
     return {table(), key, static_cast<uint16_t>(side)};
   }
 
@@ -41,13 +41,13 @@ class RegularJoin final : public JoinOperator {
     return IsPreserved(side) || (side == kLeft && !gives_pairs());
   }
 
-  int64_t ExpiryOf(int side, const state::SortedMap::Cursor& entry) const {
-    const int64_t written_ms = entry.Read<Tally>().written_ms;
+  int64_t ExpiryOf(int side, const SortedMap::Cursor& entry) const {
+    const int64_t written_ms = entry.Read<RowInfo>().written_ms;
     return ttls_ms_[side] == 0 || written_ms == 0 ? kMaxTime
                                                   : SaturatingAdd(written_ms, ttls_ms_[side]);
   }
 
-  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
     const int side = batch.side;
     Probe probe{.side = side, .kind = batch.kind(row), .key = key, .number = kNotKept, .row = row};
     batch_ = &batch;
@@ -55,20 +55,20 @@ class RegularJoin final : public JoinOperator {
       BeginProbe(probe, batch);
       return EndProbe();
     }
-    state::SortedMap own = RowsOf(key, side);
+    SortedMap own = RowsOf(key, side);
     const bool was_empty = own.empty();
     if (!Retracts(probe.kind)) {
       probe.number = Keep(key, own, batch, row);
     } else if (!Drop(own, side, Encoded(batch, row))) {
-      NoteUnmatched(Encoded(batch, row), side);
-      if (ttls_ms_[side] == 0) return;  // A row that has only expired still takes its results back.
+      CountUnmatched(Encoded(batch, row), side);
+      if (ttls_ms_[side] == 0) return;  // With a TTL, an expired row still retracts its results.
     }
     if (only_existence_counts_ && side == kRight && was_empty == own.empty()) return;
 
-    state::SortedMap others = RowsOf(key, 1 - side);
+    SortedMap others = RowsOf(key, 1 - side);
     if (others.empty() && !CountsMatches(side)) return;
     BeginProbe(probe, batch);
-    uint32_t ordinal = 0;  // No row of the other side comes or goes during a batch.
+    uint32_t ordinal = 0;  // The other side does not change during a batch.
     for (auto other = others.First(); other && !failed(); other.Next()) {
       ++ordinal;
       if (ExpiryOf(1 - side, other) <= now_ms()) continue;
@@ -78,45 +78,43 @@ class RegularJoin final : public JoinOperator {
         break;
       }
       AddCandidate(RowOf(1 - side, other),
-                   {note, retracts_[1 - side] ? other.Read<CountedTally>().copies : 1, ordinal});
+                   {note, retracts_[1 - side] ? other.Read<CountedRow>().copies : 1, ordinal});
     }
     EndProbe();
   }
 
-  std::string_view RowOf(int side, const state::SortedMap::Cursor& entry) const {
-    return retracts_[side] ? entry.key() : entry.value().substr(sizeof(Tally));
+  std::string_view RowOf(int side, const SortedMap::Cursor& entry) const {
+    return retracts_[side] ? entry.key() : entry.value().substr(sizeof(RowInfo));
   }
 
   // Returns the row's number in a list.
-  int64_t Keep(const state::StateKey& key, state::SortedMap& rows, const Batch& batch,
-               uint32_t index) {
+  int64_t Keep(const StateKey& key, SortedMap& rows, const Batch& batch, uint32_t index) {
     const int side = batch.side;
-    const Tally tally{.written_ms = ttls_ms_[side] > 0 ? std::max<int64_t>(now_ms(), 1) : 0};
+    const RowInfo info{.written_ms = ttls_ms_[side] > 0 ? std::max<int64_t>(now_ms(), 1) : 0};
     if (ttls_ms_[side] > 0) {
-      SweepBy(key, side, SaturatingAdd(tally.written_ms, ttls_ms_[side]));
+      SweepBy(key, side, SaturatingAdd(info.written_ms, ttls_ms_[side]));
     }
     if (!retracts_[side]) {
       value_.Clear();
-      value_.AppendFixed(tally);
+      value_.AppendFixed(info);
       EncodeRow(batch.columns, index, value_);
       return rows.Append({}, value_.view());
     }
     const std::string_view row = Encoded(batch, index);
     if (auto entry = rows.Find(row)) {
-      const int64_t copies =
-          ExpiryOf(side, entry) > now_ms() ? entry.Read<CountedTally>().copies : 0;
-      entry.Write(CountedTally{tally, copies + 1});
+      const int64_t copies = ExpiryOf(side, entry) > now_ms() ? entry.Read<CountedRow>().copies : 0;
+      entry.Write(CountedRow{info, copies + 1});
     } else {
-      rows.Put(row, state::BytesOfNumbers(CountedTally{tally, 1}));
+      rows.Put(row, BytesOfNumbers(CountedRow{info, 1}));
     }
     return 0;
   }
 
   // Returns whether the row was there.
-  bool Drop(state::SortedMap& rows, int side, std::string_view row) {
+  bool Drop(SortedMap& rows, int side, std::string_view row) {
     auto entry = rows.Find(row);
     if (!entry || ExpiryOf(side, entry) <= now_ms()) return false;
-    auto counted = entry.Read<CountedTally>();
+    auto counted = entry.Read<CountedRow>();
     if (--counted.copies == 0) {
       entry.Erase();
     } else {
@@ -126,62 +124,62 @@ class RegularJoin final : public JoinOperator {
   }
 
   void OnMatch(const Probe& probe, const Candidate& candidate) override {
-    const auto for_each_copy = [&](void (JoinOperator::*put_out)(RowKind), RowKind kind) {
-      for (int64_t i = 0; i < candidate.copies && !failed(); ++i) (this->*put_out)(kind);
+    const auto for_each_copy = [&](void (JoinOperator::*emit)(RowKind), RowKind kind) {
+      for (int64_t i = 0; i < candidate.copies && !failed(); ++i) (this->*emit)(kind);
     };
-    const bool comes = !Retracts(probe.kind);
-    const bool turns = CountsMatches(1 - probe.side) && CountMatch(probe, candidate.note);
+    const bool inserts = !Retracts(probe.kind);
+    const bool flips = CountsMatches(1 - probe.side) && CountMatch(probe, candidate.note);
     if (spec().type() == proto::Join::SEMI) {
-      if (turns) for_each_copy(&RegularJoin::PutOutCandidate, probe.kind);
+      if (flips) for_each_copy(&RegularJoin::EmitCandidate, probe.kind);
       return;
     }
-    if (turns && comes) for_each_copy(&RegularJoin::PutOutCandidate, RowKind::kDelete);
+    if (flips && inserts) for_each_copy(&RegularJoin::EmitCandidate, RowKind::kDelete);
     if (gives_pairs()) {
       // These are Flink's kinds: an outer join turns most updates into inserts and deletions.
       RowKind kind = probe.kind;
-      if (IsPreserved(probe.side)) kind = comes ? RowKind::kInsert : RowKind::kDelete;
-      if (IsPreserved(1 - probe.side) && comes) kind = RowKind::kInsert;
-      for_each_copy(&RegularJoin::PutOutPair, kind);
+      if (IsPreserved(probe.side)) kind = inserts ? RowKind::kInsert : RowKind::kDelete;
+      if (IsPreserved(1 - probe.side) && inserts) kind = RowKind::kInsert;
+      for_each_copy(&RegularJoin::EmitPair, kind);
     }
-    if (turns && !comes) for_each_copy(&RegularJoin::PutOutCandidate, RowKind::kInsert);
+    if (flips && !inserts) for_each_copy(&RegularJoin::EmitCandidate, RowKind::kInsert);
   }
 
   // Returns whether the other side's row has got its first match, or lost its last.
   bool CountMatch(const Probe& probe, std::string_view entry_key) {
-    state::SortedMap others = RowsOf(probe.key, 1 - probe.side);
+    SortedMap others = RowsOf(probe.key, 1 - probe.side);
     auto entry = others.Find(entry_key);
     if (!entry) return false;
-    auto tally = entry.Read<Tally>();
-    const bool had_any = tally.matches > 0;
-    tally.matches = std::max<int64_t>(0, tally.matches + (Retracts(probe.kind) ? -1 : 1));
-    if (tally.written_ms != 0) tally.written_ms = std::max(tally.written_ms, now_ms());
-    entry.Write(tally);
-    return had_any != (tally.matches > 0);
+    auto info = entry.Read<RowInfo>();
+    const bool had_any = info.matches > 0;
+    info.matches = std::max<int64_t>(0, info.matches + (Retracts(probe.kind) ? -1 : 1));
+    if (info.written_ms != 0) info.written_ms = std::max(info.written_ms, now_ms());
+    entry.Write(info);
+    return had_any != (info.matches > 0);
   }
 
   void OnProbeEnd(const Probe& probe) override {
     if (probe.matches > 0 && probe.number != kNotKept && CountsMatches(probe.side)) {
-      state::SortedMap own = RowsOf(probe.key, probe.side);
+      SortedMap own = RowsOf(probe.key, probe.side);
       auto entry = retracts_[probe.side] ? own.Find(Encoded(*batch_, probe.row))
-                                         : own.Find(state::SortableNumber(probe.number).view());
-      if (entry) entry.Write(Tally{entry.Read<Tally>().written_ms, probe.matches});
+                                         : own.Find(SortableNumber(probe.number).view());
+      if (entry) entry.Write(RowInfo{entry.Read<RowInfo>().written_ms, probe.matches});
     }
     if (!gives_pairs()) return JoinOperator::OnProbeEnd(probe);
     if (probe.matches == 0 && IsPreserved(probe.side)) {
-      PutOutProbe(Retracts(probe.kind) ? RowKind::kDelete : RowKind::kInsert);
+      EmitProbe(Retracts(probe.kind) ? RowKind::kDelete : RowKind::kInsert);
     }
   }
 
-  // Expired rows are passed over when read, and swept out at most twice in a time to live.
-  void SweepBy(const state::StateKey& key, int side, int64_t expiry_ms) {
+  // Expired rows are skipped when read, and removed at most twice per TTL.
+  void SweepBy(const StateKey& key, int side, int64_t expiry_ms) {
     const int64_t grain_ms = ttls_ms_[side] / 2 + 1;
-    SetTimer(key, {kClock, SaturatingAdd(expiry_ms, FloorMod(-expiry_ms, grain_ms)),
+    SetTimer(key, {kProcessingTime, SaturatingAdd(expiry_ms, FloorMod(-expiry_ms, grain_ms)),
                    static_cast<uint8_t>(side)});
   }
 
-  void OnTimer(const state::StateKey& key, Timer timer) override {
+  void OnTimer(const StateKey& key, Timer timer) override {
     const int side = timer.purpose;
-    state::SortedMap rows = RowsOf(key, side);
+    SortedMap rows = RowsOf(key, side);
     int64_t earliest_ms = kMaxTime;
     for (auto entry = rows.First(); entry;) {
       if (const int64_t expiry_ms = ExpiryOf(side, entry); expiry_ms > now_ms()) {
@@ -198,7 +196,7 @@ class RegularJoin final : public JoinOperator {
 
   const std::array<int64_t, 2> ttls_ms_;
   std::array<bool, 2> retracts_{};
-  // The whole right side then acts as one row, which saves pairing each left row with all of it.
+  // For a semi or anti join without a condition, only whether the right side is empty matters.
   const bool only_existence_counts_;
   const Batch* batch_ = nullptr;
   ByteBuffer value_;

@@ -19,7 +19,7 @@
 namespace weir::operators {
 namespace {
 
-constexpr int kLastWordsPatienceMs = 5'000;
+constexpr int kReportTimeoutMs = 5'000;
 constexpr size_t kSignalStackBytes = 256 << 10;
 
 struct FatalSignal {
@@ -29,7 +29,7 @@ struct FatalSignal {
 };
 
 // What the crashing thread leaves for the reporting one. It is never destroyed.
-struct CrashScene {
+struct CrashInfo {
   std::array<FatalSignal, 6> signals = {{{SIGSEGV, "SIGSEGV"},
                                          {SIGBUS, "SIGBUS"},
                                          {SIGFPE, "SIGFPE"},
@@ -50,61 +50,60 @@ struct CrashScene {
   std::set<const CrashWatch*> watches;
 };
 
-CrashScene& TheScene() {
-  static auto* const kScene = new CrashScene;
-  return *kScene;
+CrashInfo& TheCrash() {
+  static auto* const kCrash = new CrashInfo;
+  return *kCrash;
 }
 
 thread_local constinit const JobContext* job_of_thread = nullptr;
 
-// Does only what a signal handler may. The report is made elsewhere, where it can hang or crash in
-// turn without keeping the process alive.
-void SayLastWords(const char* cause) {
-  CrashScene& scene = TheScene();
-  if (!scene.claimed.exchange(true)) {
-    scene.cause = cause;
-    scene.place = InPlugin::current();
-    scene.job = job_of_thread;
-    if (scene.job == nullptr) {
-      scene.stack_depth = backtrace(scene.stack.data(), static_cast<int>(scene.stack.size()));
+// Async-signal-safe. Another thread sends the report, so a hang there cannot keep the process
+// alive.
+void ReportCrash(const char* cause) {
+  CrashInfo& shared = TheCrash();
+  if (!shared.claimed.exchange(true)) {
+    shared.cause = cause;
+    shared.place = InPlugin::current();
+    shared.job = job_of_thread;
+    if (shared.job == nullptr) {
+      shared.stack_depth = backtrace(shared.stack.data(), static_cast<int>(shared.stack.size()));
     }
-    sem_post(&scene.wakeup);
+    sem_post(&shared.wakeup);
   }
   const timespec millisecond = {.tv_nsec = 1'000'000};
-  for (int waited_ms = 0; waited_ms < kLastWordsPatienceMs && !scene.reported; ++waited_ms) {
+  for (int waited_ms = 0; waited_ms < kReportTimeoutMs && !shared.reported; ++waited_ms) {
     nanosleep(&millisecond, nullptr);
   }
 }
 
 void OnFatalSignal(int number, siginfo_t* info, void* /*context*/) {
-  for (const FatalSignal& fatal : TheScene().signals) {
+  for (const FatalSignal& fatal : TheCrash().signals) {
     if (fatal.number != number) continue;
-    // One that another process sent is as innocent as `kill -9`.
-    if (info->si_code > 0 || info->si_pid == getpid()) SayLastWords(fatal.name);
+    // A signal sent by another process is no plug-in's fault.
+    if (info->si_code > 0 || info->si_pid == getpid()) ReportCrash(fatal.name);
     sigaction(number, &fatal.before, nullptr);
   }
   raise(number);
 }
 
-// Weir itself exits only once its TaskManager is gone.
+// Weir never calls exit() while a CrashWatch exists, so a plug-in must have.
 void OnExit() {
-  std::unique_lock lock(TheScene().mutex);
-  if (TheScene().watches.empty()) return;
+  std::unique_lock lock(TheCrash().mutex);
+  if (TheCrash().watches.empty()) return;
   lock.unlock();
-  SayLastWords("a call of exit()");
+  ReportCrash("a call of exit()");
   _exit(EXIT_FAILURE);
 }
 
 class WatchedThread {
  public:
-  // The handler needs a stack of its own, for when a plug-in has used the thread's up.
+  // The handler needs its own stack, in case a plug-in overflowed the thread's.
   WatchedThread() : stack_(kSignalStackBytes) {
     const stack_t own = {.ss_sp = stack_.data(), .ss_size = stack_.size()};
     sigaltstack(&own, &before_);
   }
 
-  // exit() begins by destroying its thread's variables, so this hears of it before any static
-  // variable is gone.
+  // exit() destroys thread-local variables first, so this runs while all statics still exist.
   ~WatchedThread() {
     if (InPlugin::current() != nullptr) OnExit();
     job_of_thread = nullptr;
@@ -119,27 +118,27 @@ class WatchedThread {
 }  // namespace
 
 CrashWatch::CrashWatch(std::function<void(const Crash&)> report) : report_(std::move(report)) {
-  const std::lock_guard lock(TheScene().mutex);
-  TheScene().watches.insert(this);
+  const std::lock_guard lock(TheCrash().mutex);
+  TheCrash().watches.insert(this);
 }
 
 CrashWatch::~CrashWatch() {
-  const std::lock_guard lock(TheScene().mutex);
-  TheScene().watches.erase(this);
+  const std::lock_guard lock(TheCrash().mutex);
+  TheCrash().watches.erase(this);
 }
 
 void CrashWatch::WatchThisThread(const JobContext& job) {
   static std::once_flag once;
   std::call_once(once, [] {
-    CrashScene& scene = TheScene();
-    backtrace(scene.stack.data(), 1);  // Its first call loads a library, which a handler must not.
-    sem_init(&scene.wakeup, 0, 0);
+    CrashInfo& shared = TheCrash();
+    backtrace(shared.stack.data(), 1);  // Its first call loads a library, which a handler must not.
+    sem_init(&shared.wakeup, 0, 0);
     std::thread(AwaitCrash).detach();
     std::atexit(OnExit);
     struct sigaction action = {};
     action.sa_sigaction = OnFatalSignal;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-    for (FatalSignal& fatal : scene.signals) sigaction(fatal.number, &action, &fatal.before);
+    for (FatalSignal& fatal : shared.signals) sigaction(fatal.number, &action, &fatal.before);
   });
   thread_local const WatchedThread watched;
   job_of_thread = &job;
@@ -147,17 +146,17 @@ void CrashWatch::WatchThisThread(const JobContext& job) {
 
 void CrashWatch::AwaitCrash() {
   NameThisThread("crash-watch");
-  CrashScene& scene = TheScene();
-  while (sem_wait(&scene.wakeup) != 0) {
+  CrashInfo& shared = TheCrash();
+  while (sem_wait(&shared.wakeup) != 0) {
   }
-  Crash crash = {scene.cause, scene.job, scene.place != nullptr,
-                 std::vector(scene.stack.begin(), scene.stack.begin() + scene.stack_depth)};
-  if (crash.in_plugin) crash.how.append(" in ").append(scene.place);
-  const std::lock_guard lock(scene.mutex);
-  for (const CrashWatch* watch : scene.watches) watch->report_(crash);
+  Crash crash = {shared.cause, shared.job, shared.place != nullptr,
+                 std::vector(shared.stack.begin(), shared.stack.begin() + shared.stack_depth)};
+  if (crash.in_plugin) crash.how.append(" in ").append(shared.place);
+  const std::lock_guard lock(shared.mutex);
+  for (const CrashWatch* watch : shared.watches) watch->report_(crash);
   // Last, because a crash within fprintf leaves standard error locked.
   log::Error("This process is crashing, with {}", crash.how);
-  scene.reported = true;
+  shared.reported = true;
 }
 
 }  // namespace weir::operators

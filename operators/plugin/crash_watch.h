@@ -1,6 +1,6 @@
-// A plug-in runs in the TaskManager's process, and can bring it down. The process cannot be saved,
-// since any of its memory may be spoilt, but it can say with its last breath who did it. That is
-// what lets the JobManager give up on one job and restart the others.
+// A plug-in runs in the TaskManager's process, and can crash it. The process cannot be saved, but
+// before it dies it reports which job was at fault. The JobManager can then fail that job and
+// restart the others.
 #pragma once
 
 #include <functional>
@@ -14,8 +14,8 @@ struct JobContext;
 
 struct Crash {
   std::string how;                  // "SIGSEGV in the plug-in function 'score'".
-  const JobContext* job = nullptr;  // Whose task it was, if that job has plug-ins.
-  bool in_plugin = false;           // That task was in a call of one.
+  const JobContext* job = nullptr;  // The job of the crashed thread, if it has plug-ins.
+  bool in_plugin = false;           // The thread was running plug-in code.
   std::vector<void*> stack;         // If there is no `job`.
 };
 
@@ -28,8 +28,8 @@ class CrashWatch {
   CrashWatch(const CrashWatch&) = delete;
   CrashWatch& operator=(const CrashWatch&) = delete;
 
-  // For the rest of its life, this thread is a task of `job`, which has plug-ins. Until the first
-  // call, the process's signals are left alone.
+  // Marks this thread as a task of `job`, which has plug-ins. The first call installs the signal
+  // handlers.
   static void WatchThisThread(const JobContext& job);
 
  private:
@@ -38,7 +38,7 @@ class CrashWatch {
   const std::function<void(const Crash&)> report_;
 };
 
-// While it lives, this thread runs the code that `place` names.
+// Marks this thread as running the plug-in code named `place`.
 class InPlugin {
  public:
   explicit InPlugin(const char* place) : outer_(std::exchange(current_, place)) {}

@@ -6,11 +6,11 @@
 
 namespace weir::operators {
 
-int64_t ExpiringMap::ExpiryOf(const state::SortedMap::Cursor& entry) const {
+int64_t ExpiringMap::ExpiryOf(const SortedMap::Cursor& entry) const {
   return ttl_ms_ == 0 ? kMaxTime : SaturatingAdd(entry.Read<int64_t>(), ttl_ms_);
 }
 
-bool ExpiringMap::Copy(const state::SortedMap::Cursor& entry, Entry& found) const {
+bool ExpiringMap::Copy(const SortedMap::Cursor& entry, Entry& found) const {
   if (!entry || ExpiryOf(entry) <= now_ms_) return false;
   found.key = entry.key();
   found.value = entry.value().substr(ttl_ms_ == 0 ? 0 : sizeof(int64_t));
@@ -20,21 +20,21 @@ bool ExpiringMap::Copy(const state::SortedMap::Cursor& entry, Entry& found) cons
 bool ExpiringMap::Get(std::string_view key, Entry& found) { return Copy(map_.Find(key), found); }
 
 bool ExpiringMap::Next(std::optional<std::string_view> after, Entry& found) {
-  state::SortedMap::Cursor entry = after ? map_.After(*after) : map_.First();
+  SortedMap::Cursor entry = after ? map_.After(*after) : map_.First();
   while (entry && ExpiryOf(entry) <= now_ms_) entry.Erase();
   return Copy(entry, found);
 }
 
 void ExpiringMap::Put(std::optional<std::string_view> key, std::string_view value) {
   std::string stamped;
-  if (ttl_ms_ > 0) value = stamped.append(state::BytesOfNumbers(now_ms_)).append(value);
+  if (ttl_ms_ > 0) value = stamped.append(BytesOfNumbers(now_ms_)).append(value);
   if (key) return map_.Put(*key, value);
   map_.Append({}, value);
 }
 
 std::optional<int64_t> ExpiringMap::Sweep() {
   std::optional<int64_t> first_ms;
-  for (state::SortedMap::Cursor entry = map_.First(); entry;) {
+  for (SortedMap::Cursor entry = map_.First(); entry;) {
     if (const int64_t expiry_ms = ExpiryOf(entry); expiry_ms <= now_ms_) {
       entry.Erase();
     } else {

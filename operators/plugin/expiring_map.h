@@ -4,16 +4,13 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 
-#include "state/sorted_map.h"
+#include "operators/core/keyed_state.h"
 
 namespace weir::operators {
 
-// One state of a process function, for one key: a SortedMap whose entries may expire. If they do,
-// each value starts with the time at which it was written, so the time to live may change later.
-//
-// This is only a handle, which is cheap to make.
+// One state of a process function, for one key: a SortedMap whose entries may expire. With a TTL,
+// each value starts with its write time, so that the TTL can be changed later.
 class ExpiringMap {
  public:
   struct Entry {
@@ -21,8 +18,8 @@ class ExpiringMap {
     std::string value;
   };
 
-  // A `ttl_ms` of zero is for ever.
-  ExpiringMap(state::StateTable& table, const state::StateKey& key, uint16_t space, int64_t ttl_ms,
+  // A `ttl_ms` of zero means no expiry.
+  ExpiringMap(StateTable& table, const StateKey& key, uint16_t space, int64_t ttl_ms,
               int64_t now_ms)
       : map_(table, key, space), ttl_ms_(ttl_ms), now_ms_(now_ms) {}
 
@@ -36,14 +33,14 @@ class ExpiringMap {
   // With no key, it erases all.
   void Erase(std::optional<std::string_view> key) { key ? map_.Erase(*key) : map_.Clear(); }
 
-  // Removes what has expired. Returns when the first of the rest will, if there are any.
+  // Removes expired entries. Returns the next expiry time, if any entry is left.
   std::optional<int64_t> Sweep();
 
  private:
-  int64_t ExpiryOf(const state::SortedMap::Cursor& entry) const;
-  bool Copy(const state::SortedMap::Cursor& entry, Entry& found) const;
+  int64_t ExpiryOf(const SortedMap::Cursor& entry) const;
+  bool Copy(const SortedMap::Cursor& entry, Entry& found) const;
 
-  state::SortedMap map_;
+  SortedMap map_;
   const int64_t ttl_ms_;
   const int64_t now_ms_;
 };

@@ -161,8 +161,9 @@ absl::Status CheckPluginName(std::string_view name) {
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz_0123456789") == name.npos) {
     return absl::OkStatus();
   }
-  return Invalid("'{}' is no name: that is up to {} of a to z, _ and digits, and not a digit first",
-                 Excerpt(name), kLongestName);
+  return Invalid(
+      "'{}' is not a valid name: use up to {} of a to z, _ and digits, not starting with a digit",
+      Excerpt(name), kLongestName);
 }
 
 }  // namespace weir::operators

@@ -12,8 +12,8 @@
 
 namespace weir::operators {
 
-// Weir's end of the C boundary. Each thing that a plug-in can ask for is a virtual function here,
-// which fails unless a subclass has a meaning for it. sdk/weir/abi.h says what they are.
+// Weir's side of the C interface in sdk/weir/abi.h. Each callback that a plug-in can make is a
+// virtual function here, which fails unless a subclass implements it.
 //
 // The first failure is kept in status(), whether the plug-in reported it or its request caused it.
 // After that the plug-in is not called, and its requests do nothing. One thread uses a host.
@@ -31,7 +31,7 @@ class PluginHost {
     std::string_view value;
   };
 
-  // `place` is what messages blame: "the plug-in function 'score'".
+  // `place` names the code in error messages: "the plug-in function 'score'".
   explicit PluginHost(std::string place);
 
   // Runs `entry`, which passes call() to the plug-in.
@@ -47,7 +47,8 @@ class PluginHost {
   WeirCall* call() { return &call_; }
   const std::string& place() const { return place_; }
 
-  // Blames the plug-in, unless `problem` is OK. The failure is Unmet, so it passes for no bad row.
+  // Fails in the plug-in's name, unless `problem` is OK. The code is Unmet, so that it is not
+  // skipped as a bad row.
   void Blame(const absl::Status& problem);
   void Fail(const absl::Status& status) { status_.Update(status); }
 
@@ -93,7 +94,7 @@ class PluginHost {
 // A plug-in's C string, which may be null.
 inline std::string_view PluginText(const char* text) { return text == nullptr ? "" : text; }
 
-// Refuses the name of a function, a side output or a state, unless a job could spell it bare.
+// The names of functions, side outputs and states must be usable without quotes.
 absl::Status CheckPluginName(std::string_view name);
 
 }  // namespace weir::operators

@@ -10,8 +10,8 @@
 namespace weir::operators {
 namespace {
 
-constexpr int kMostPluginStates = 64;
-constexpr int kMostPluginOutputs = 64;
+constexpr int kMaxPluginStates = 64;
+constexpr int kMaxPluginOutputs = 64;
 
 proto::PluginQuestion QuestionOf(const proto::PluginUse& use) {
   proto::PluginQuestion question;
@@ -23,7 +23,7 @@ proto::PluginQuestion QuestionOf(const proto::PluginUse& use) {
 absl::Status AddPluginField(std::string_view name, std::string_view type_name,
                             proto::Schema& schema) {
   if (name.empty() || Printable(name) != name) {
-    return Invalid("'{}' is no name for a column", Excerpt(name));
+    return Invalid("'{}' is not a valid column name", Excerpt(name));
   }
   WEIR_ASSIGN_OR_RETURN(const Type type, PluginType(type_name));
   proto::Field& field = *schema.add_fields();
@@ -149,8 +149,8 @@ void PluginInstance::AddOutput(std::string_view name, std::span<const WeirField>
     Blame(name.empty() ? Invalid("it adds two main outputs")
                        : Invalid("it adds the side output '{}' twice", Excerpt(name)));
   }
-  if (declared_.outputs_size() == kMostPluginOutputs) {
-    Blame(Invalid("a function has at most {} outputs", kMostPluginOutputs));
+  if (declared_.outputs_size() == kMaxPluginOutputs) {
+    Blame(Invalid("a function has at most {} outputs", kMaxPluginOutputs));
   }
   if (fields.empty()) Blame(Invalid("an output has at least one column"));
   proto::PluginFunction::Output& output = *declared_.add_outputs();
@@ -165,8 +165,8 @@ void PluginInstance::AddState(std::string_view name, std::string_view type, int6
   if (entries_.kind != WEIR_PROCESS_FUNCTION) Blame(Invalid("only a process function adds state"));
   Blame(CheckPluginName(name));
   if (HasOneNamed(declared_.states(), name)) Blame(Invalid("it adds the state '{}' twice", name));
-  if (declared_.states_size() == kMostPluginStates) {
-    Blame(Invalid("a function has at most {} states", kMostPluginStates));
+  if (declared_.states_size() == kMaxPluginStates) {
+    Blame(Invalid("a function has at most {} states", kMaxPluginStates));
   }
   if (ttl_ms < 0) Blame(Invalid("the state '{}' has a negative time to live", name));
   proto::PluginFunction::State& state = *declared_.add_states();

@@ -14,18 +14,19 @@
 
 namespace weir::operators {
 
-// One instance of a plug-in's function, in one place of one subtask. Making it cannot fail: if the
-// function is not there, or refuses to be set up, status() says so.
+// One instance of a plug-in's function, in one place of one subtask. If the function is missing or
+// its setup fails, status() says so.
 class PluginInstance : public PluginHost {
  public:
-  // Sets the function up for the planner, and tells what it has declared. Its library is loaded.
+  // For the planner: sets the function up, and returns its declarations. The library must be
+  // loaded.
   static proto::PluginAnswer Answer(const std::string& sha256,
                                     const proto::PluginQuestion& question);
 
   ~PluginInstance() override;
 
  protected:
-  // Fails unless the function declares what `use` says that it did when the job was planned.
+  // Fails unless the function declares the same as when the job was planned.
   explicit PluginInstance(const proto::PluginUse& use);
 
   // Runs one of the function's entries.
@@ -34,7 +35,7 @@ class PluginInstance : public PluginHost {
     return Enter([&] { (entries_.*entry)(self_, call(), arguments...); });
   }
 
-  // The same for an entry that returns an action. None after a failure.
+  // The same for an entry that returns an action. Returns zero after a failure.
   template <typename Entry, typename... Arguments>
   int32_t Ask(Entry WeirFunction::* entry, const Arguments&... arguments) {
     int32_t action = 0;
@@ -42,11 +43,11 @@ class PluginInstance : public PluginHost {
                                                                                         : 0;
   }
 
-  // Works out the function's inputs for the rows of `batch`, which inputs() then holds.
+  // Evaluates the function's inputs for `batch` into inputs().
   const absl::Status& LoadInputs(const Batch& batch);
   const PluginRows& inputs() const { return inputs_.rows; }
 
-  // For Key. `key` is the encoded `key_columns` of a row of `input`.
+  // Implements Key. `key` is the encoded `key_columns` of a row of `input`.
   const WeirValue* InputsOfKey(std::string_view key, const Schema& input,
                                std::span<const int> key_columns);
 
@@ -55,7 +56,7 @@ class PluginInstance : public PluginHost {
 
  private:
   struct Inputs {
-    std::vector<ColumnPtr> columns;  // What `rows` point into.
+    std::vector<ColumnPtr> columns;  // Backs `rows`.
     PluginRows rows;
   };
 

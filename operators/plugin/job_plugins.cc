@@ -40,7 +40,7 @@ proto::ToJobManager::Crashed FindSuspects(const Crash& crash, const RunningJobs&
   }
   crashed.set_certain(crashed.suspects_size() == 1);
   if (!crashed.suspects().empty()) return crashed;
-  // Or any plug-in may have spoilt memory that something else then used.
+  // Otherwise any plug-in may have corrupted memory that other code then used.
   for (const auto& [execution, graph] : jobs) {
     if (!graph->plugins().empty()) *crashed.add_suspects() = execution;
   }

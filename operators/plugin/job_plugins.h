@@ -1,4 +1,3 @@
-// A job's plug-ins in a TaskManager.
 #pragma once
 
 #include <utility>

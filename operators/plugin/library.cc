@@ -11,6 +11,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -19,7 +20,6 @@
 #include "common/base/text.h"
 #include "operators/plugin/host.h"
 #include "operators/plugin/scalar.h"
-#include "operators/plugin/unique_symbols.h"
 #include "operators/plugin/values.h"
 
 namespace weir::operators {
@@ -28,8 +28,8 @@ namespace {
 using PluginEntry = const WeirPlugin* (*)();
 
 // Where each struct ended in version 1.
-constexpr size_t kLeastPluginBytes = offsetof(WeirPlugin, register_functions) + sizeof(void*);
-constexpr size_t kLeastFunctionBytes = offsetof(WeirFunction, evict) + sizeof(void*);
+constexpr size_t kMinPluginBytes = offsetof(WeirPlugin, register_functions) + sizeof(void*);
+constexpr size_t kMinFunctionBytes = offsetof(WeirFunction, evict) + sizeof(void*);
 
 struct LoadedLibrary {
   const void* base = nullptr;
@@ -100,12 +100,40 @@ absl::StatusOr<proto::PluginFunction> DescribeEntries(const WeirFunction& functi
   return description;
 }
 
+template <typename T>
+std::optional<T> ElfEntry(std::string_view file, uint64_t table, uint64_t index) {
+  if (table > file.size() || index >= (file.size() - table) / sizeof(T)) return std::nullopt;
+  T entry;
+  std::memcpy(&entry, file.data() + table + index * sizeof(T), sizeof(T));
+  return entry;
+}
+
+// GCC marks the static variables of inline functions and templates as unique, and the loader then
+// gives all libraries one copy, however they are loaded. This makes them weak in the bytes of a
+// `library`, so that two builds of a plug-in share none.
+void WeakenUniqueSymbols(std::string& library) {
+  const auto header = ElfEntry<Elf64_Ehdr>(library, 0, 0);
+  if (!header || header->e_ident[EI_CLASS] != ELFCLASS64) return;
+  for (uint64_t number = 0; number < header->e_shnum; ++number) {
+    const auto section = ElfEntry<Elf64_Shdr>(library, header->e_shoff, number);
+    if (!section || section->sh_type != SHT_DYNSYM) continue;
+    for (uint64_t index = 0; index < section->sh_size / sizeof(Elf64_Sym); ++index) {
+      const auto symbol = ElfEntry<Elf64_Sym>(library, section->sh_offset, index);
+      if (!symbol) break;
+      if (ELF64_ST_BIND(symbol->st_info) != STB_GNU_UNIQUE) continue;
+      library[section->sh_offset + index * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_info)] =
+          static_cast<char>(ELF64_ST_INFO(STB_WEAK, ELF64_ST_TYPE(symbol->st_info)));
+    }
+    return;  // There is only one.
+  }
+}
+
 class Registrar final : public PluginHost {
  public:
   explicit Registrar(const proto::Plugin& plugin)
       : PluginHost("the plug-in " + plugin.file()), plugin_(plugin) {}
 
-  // From memory, so that it works where the work folder may not hold programs, and leaves no file.
+  // Loads from memory, which works even if the work folder is mounted noexec, and leaves no file.
   absl::StatusOr<PluginEntry> Map(std::string contents) {
     if (!contents.starts_with(ELFMAG)) return Invalid("{} is not a shared library", plugin_.file());
     WeakenUniqueSymbols(contents);
@@ -122,7 +150,8 @@ class Registrar final : public PluginHost {
       const std::string why = absl::StrReplaceAll(dlerror(), {{path + ": ", ""}});
       Fail(Invalid("{} cannot be loaded: {}", plugin_.file(), Printable(why)));
     });
-    // Otherwise it stays open. The loader knows a library by its path, which must not come again.
+    // On success the file stays open: the loader identifies libraries by path, so the descriptor
+    // must not be reused.
     if (handle == nullptr) {
       close(file);
       return status();
@@ -130,8 +159,9 @@ class Registrar final : public PluginHost {
     if (void* const entry = dlsym(handle, "weir_plugin")) {
       return reinterpret_cast<PluginEntry>(entry);
     }
-    return Invalid("{} is no plug-in: it lacks the symbol weir_plugin, which WEIR_PLUGIN defines",
-                   plugin_.file());
+    return Invalid(
+        "{} is not a plug-in: it lacks the symbol weir_plugin, which WEIR_PLUGIN defines",
+        plugin_.file());
   }
 
   absl::Status Register(PluginEntry entry) {
@@ -143,9 +173,8 @@ class Registrar final : public PluginHost {
           "build it against this release's SDK, or an earlier one",
           plugin_.file(), found->abi_version, WEIR_ABI_VERSION);
     }
-    if (found == nullptr || found->size < kLeastPluginBytes ||
-        found->register_functions == nullptr) {
-      return Invalid("{} is no plug-in: its weir_plugin gives no WeirPlugin", plugin_.file());
+    if (found == nullptr || found->size < kMinPluginBytes || found->register_functions == nullptr) {
+      return Invalid("{} is not a plug-in: its weir_plugin gives no WeirPlugin", plugin_.file());
     }
     WEIR_RETURN_IF_ERROR(Enter([&] { found->register_functions(call()); }));
 
@@ -160,7 +189,7 @@ class Registrar final : public PluginHost {
 
  private:
   void AddFunction(const WeirFunction& given) override {
-    if (given.size < kLeastFunctionBytes) return Blame(Invalid("a WeirFunction lacks its size"));
+    if (given.size < kMinFunctionBytes) return Blame(Invalid("a WeirFunction lacks its size"));
     // Entries that were added after the library was built stay null.
     WeirFunction entries = {};
     std::memcpy(&entries, &given, std::min(given.size, sizeof entries));

@@ -16,24 +16,24 @@
 namespace weir::operators {
 namespace {
 
-// The operator's own timers cannot be cancelled and may ring twice. So each key has a map of those
-// that the function has set, and only the earliest in each domain is armed: one that keeps being
-// deleted and set later costs nothing. A state that expires has one timer too, which sweeps it.
+// RowOperator's timers cannot be deleted and may fire twice. So each key stores the function's
+// timers in a map, and only the earliest of each domain is "armed", that is, set in RowOperator. A
+// state with a TTL has one more armed timer, which removes expired entries.
 class ProcessOperator final : public RowOperator, private PluginInstance {
  public:
   ProcessOperator(const proto::Node& node, Stored stored)
-      : RowOperator(std::move(stored), {.goes_by_clock = true}),
+      : RowOperator(std::move(stored), {.drains_timers = true}),
         PluginInstance(node.process().function()),
         spec_(node.process()),
         input_(context().input_schema()),
         key_columns_(InputOf(node).key_columns().begin(), InputOf(node).key_columns().end()),
-        aside_(FromProto(spec_.side_schema())) {
+        side_rows_(FromProto(spec_.side_schema())) {
     const proto::PluginFunction& function = spec_.function().function();
     int side_outputs = 0;
     for (const auto& output : function.outputs()) {
       side_columns_.push_back(output.name().empty() ? kMainOutput : side_outputs++);
     }
-    // States go by name, so that a new build may declare them in another order.
+    // States are numbered in name order, so that a new build may declare them in any order.
     for (const auto& state : function.states()) {
       const auto rank = std::ranges::count_if(
           function.states(), [&](const auto& other) { return other.name() < state.name(); });
@@ -42,7 +42,7 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
   }
 
  private:
-  // The spaces of a key's records. Those of timers and states are the purposes of their timers too.
+  // Record spaces. The space of the timers, or of a state, is also its timer's `purpose`.
   enum Space : uint8_t { kTimers = 1, kArmed, kFirstState };
 
   static constexpr int kMainOutput = -1;
@@ -55,15 +55,15 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
   absl::Status Open() override { return status(); }
   absl::Status OnBatch(const Batch& batch) override { return LoadInputs(batch); }
 
-  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
-    Turn(key, batch.times ? batch.times->Int(row) : kMinTime);
+  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
+    SetContext(key, batch.times ? batch.times->Int(row) : kMinTime);
     const WeirRows rows = inputs().one(row);
     Ask(&WeirFunction::on_row, WeirBytes{}, &rows);
     table().Fail(status());
   }
 
-  void OnTimer(const state::StateKey& key, Timer timer) override {
-    // Ringing the clock's timers at the end of input only drops them, so that no row follows it.
+  void OnTimer(const StateKey& key, Timer timer) override {
+    // At the end of input, processing-time timers that are not due are dropped.
     const bool due = timer.domain == kEventTime || timer.time <= now_ms();
     if (!Disarm(key, timer)) return;
     if (timer.purpose != kTimers) return due ? Sweep(key, timer.purpose) : void();
@@ -71,29 +71,29 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
     if (!set_at || !due) return;
     const int64_t watermark = WatermarkOf(key.group);
     const int64_t not_late = watermark == kMaxTime ? kMinTime : watermark + 1;
-    Turn(key, timer.domain == kEventTime ? timer.time : std::max(*set_at, not_late));
+    SetContext(key, timer.domain == kEventTime ? timer.time : std::max(*set_at, not_late));
     const int32_t domain = timer.domain == kEventTime ? WEIR_EVENT_TIME : WEIR_PROCESSING_TIME;
-    if (timer.domain == kClock) ringing_ms_ = timer.time;
+    if (timer.domain == kProcessingTime) firing_ms_ = timer.time;
     Ask(&WeirFunction::on_timer, WeirBytes{}, domain, timer.time);
-    ringing_ms_.reset();
+    firing_ms_.reset();
     table().Fail(status());
   }
 
-  void PassWatermark(int64_t watermark) override {
-    results().Raise(watermark);
-    aside_.Raise(watermark);
+  void ForwardWatermark(int64_t watermark) override {
+    results().AddWatermark(watermark);
+    side_rows_.AddWatermark(watermark);
   }
 
   void OnBatchEnd() override {
     RowOperator::Emit(results().Take());
-    FlushAside();
+    FlushSideOutput();
   }
 
-  void FlushAside() {
-    if (!failed()) table().Fail(context().output->EmitAside(aside_.Take()));
+  void FlushSideOutput() {
+    if (!failed()) table().Fail(context().output->EmitSideOutput(side_rows_.Take()));
   }
 
-  void Turn(const state::StateKey& key, int64_t event_time) {
+  void SetContext(const StateKey& key, int64_t event_time) {
     key_ = key;
     event_time_ = std::clamp(event_time, kEarliestTimestamp, kLatestTimestamp);
     call()->watermark_ms = WatermarkOf(key.group);
@@ -107,42 +107,43 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
     return timer_name_.view();
   }
 
-  // Of the record that says when the armed timer of this domain and purpose rings.
+  // The key of a timer in the map of armed timers.
   static std::array<uint8_t, 2> ArmedName(Timer timer) { return {timer.domain, timer.purpose}; }
 
-  // Has `timer` ring, unless one of its domain and purpose will by then.
-  void Arm(const state::StateKey& key, Timer timer) {
+  // Arms `timer`, unless an earlier one of its domain and purpose is armed.
+  void Arm(const StateKey& key, Timer timer) {
     const auto name = ArmedName(timer);
-    state::SortedMap armed(table(), key, kArmed);
-    if (const auto entry = armed.Find(state::BytesOfNumbers(name))) {
+    SortedMap armed(table(), key, kArmed);
+    if (const auto entry = armed.Find(BytesOfNumbers(name))) {
       if (entry.Read<int64_t>() <= timer.time) return;
     }
-    armed.Put(state::BytesOfNumbers(name), state::BytesOfNumbers(timer.time));
+    armed.Put(BytesOfNumbers(name), BytesOfNumbers(timer.time));
     SetTimer(key, timer);
   }
 
-  // False if an earlier one has taken its place.
-  bool Disarm(const state::StateKey& key, Timer timer) {
+  // Returns false if an earlier timer has replaced this one.
+  bool Disarm(const StateKey& key, Timer timer) {
     const auto name = ArmedName(timer);
-    state::SortedMap armed(table(), key, kArmed);
-    state::SortedMap::Cursor entry = armed.Find(state::BytesOfNumbers(name));
+    SortedMap armed(table(), key, kArmed);
+    SortedMap::Cursor entry = armed.Find(BytesOfNumbers(name));
     if (!entry || entry.Read<int64_t>() != timer.time) return false;
     entry.Erase();
     return true;
   }
 
-  // Arms the next. Returns the event time of what set this one, unless it has been deleted.
-  std::optional<int64_t> TakeTimer(const state::StateKey& key, Timer timer) {
-    state::SortedMap timers(table(), key, kTimers);
+  // Removes the timer and arms the next. Returns the event time at which it was set, or nothing if
+  // it has been deleted.
+  std::optional<int64_t> TakeTimer(const StateKey& key, Timer timer) {
+    SortedMap timers(table(), key, kTimers);
     const std::string_view name = NameOf(timer);
-    state::SortedMap::Cursor entry = timers.From(name);
+    SortedMap::Cursor entry = timers.From(name);
     std::optional<int64_t> set_at;
     if (entry && entry.key() == name) {
       set_at = entry.Read<int64_t>();
       entry.Erase();
     }
     if (entry && entry.key().front() == name.front()) {
-      Arm(key, {timer.domain, state::SortableNumber::At(entry.key().substr(1)), kTimers});
+      Arm(key, {timer.domain, SortableNumber::At(entry.key().substr(1)), kTimers});
     }
     return set_at;
   }
@@ -151,20 +152,20 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
     if (!by_clock && !spec_.has_event_time()) {
       return Blame(Invalid("it uses an event-time timer, and its rows have no event time"));
     }
-    // The clock stands still while timers ring, so one that sets itself again would never end.
-    if (set && by_clock && ringing_ms_ >= time_ms) time_ms = now_ms() + 1;
-    const Timer timer = {by_clock ? kClock : kEventTime, time_ms, kTimers};
-    state::SortedMap timers(table(), key_, kTimers);
+    // The clock is frozen while timers fire, so one that sets itself again would loop forever.
+    if (set && by_clock && firing_ms_ >= time_ms) time_ms = now_ms() + 1;
+    const Timer timer = {by_clock ? kProcessingTime : kEventTime, time_ms, kTimers};
+    SortedMap timers(table(), key_, kTimers);
     if (!set) return timers.Erase(NameOf(timer));
     if (timers.Find(NameOf(timer))) return;
-    timers.Put(NameOf(timer), state::BytesOfNumbers(event_time_));
+    timers.Put(NameOf(timer), BytesOfNumbers(event_time_));
     Arm(key_, timer);
   }
 
   void Emit(size_t output, const WeirValue* values) override {
     if (output >= side_columns_.size()) return PluginHost::Emit(output, values);
     const int side = side_columns_[output];
-    ResultRows& rows = side == kMainOutput ? results() : aside_;
+    ResultRows& rows = side == kMainOutput ? results() : side_rows_;
     std::span<Column> columns = rows.columns();
     if (side != kMainOutput) {
       for (int other = 0; other < std::ssize(columns); ++other) {
@@ -177,13 +178,13 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
     if (!status().ok()) return;
     if (spec_.has_event_time()) rows.AppendTime(event_time_);
     rows.EndRow();
-    if (rows.full()) side == kMainOutput ? RowOperator::Emit(rows.Take()) : FlushAside();
+    if (rows.full()) side == kMainOutput ? RowOperator::Emit(rows.Take()) : FlushSideOutput();
     Fail(table().status());
   }
 
   const WeirValue* Key() override { return InputsOfKey(key_.bytes, input_, key_columns_); }
 
-  // Runs `work` on a state of the key at hand, and returns what that does, or false.
+  // Runs `work` on a state of the current key. Returns its result, or false on failure.
   template <typename Work>
   bool WithState(size_t index, const Work& work) {
     if (index >= states_.size()) {
@@ -216,7 +217,8 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
       return states_[index].ttl_ms > 0;
     });
     if (expires) {
-      Arm(key_, {kClock, SaturatingAdd(now_ms(), states_[index].ttl_ms), states_[index].space});
+      Arm(key_,
+          {kProcessingTime, SaturatingAdd(now_ms(), states_[index].ttl_ms), states_[index].space});
     }
   }
 
@@ -227,11 +229,11 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
     });
   }
 
-  void Sweep(const state::StateKey& key, uint8_t space) {
+  void Sweep(const StateKey& key, uint8_t space) {
     const int64_t ttl_ms = std::ranges::find(states_, space, &State::space)->ttl_ms;
-    // A sweep reads the whole state. Spaced so, each entry meets three at most.
+    // A sweep reads the whole state. At this spacing, each entry is read at most three times.
     if (const auto first_ms = ExpiringMap(table(), key, space, ttl_ms, now_ms()).Sweep()) {
-      Arm(key, {kClock, std::max(*first_ms, SaturatingAdd(now_ms(), ttl_ms / 2)), space});
+      Arm(key, {kProcessingTime, std::max(*first_ms, SaturatingAdd(now_ms(), ttl_ms / 2)), space});
     }
   }
 
@@ -240,19 +242,19 @@ class ProcessOperator final : public RowOperator, private PluginInstance {
   const std::vector<int> key_columns_;
   std::vector<int> side_columns_;  // For each of the function's outputs.
   std::vector<State> states_;
-  ResultRows aside_;
+  ResultRows side_rows_;
 
-  // Of the row or timer at hand.
-  state::StateKey key_;
+  // For the current row or timer.
+  StateKey key_;
   int64_t event_time_ = kMinTime;
-  std::optional<int64_t> ringing_ms_;  // Only of a timer by the clock.
+  std::optional<int64_t> firing_ms_;  // Set while a processing-time timer fires.
   ExpiringMap::Entry found_;
   ByteBuffer timer_name_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Operator>> OpenProcessOperator(const OperatorContext& context) {
+OpenedOperator OpenProcessOperator(const OperatorContext& context) {
   return RowOperator::Create<ProcessOperator>(context);
 }
 

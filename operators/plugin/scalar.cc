@@ -39,14 +39,14 @@ class PluginScalar final : public PluginInstance {
 };
 
 absl::StatusOr<Column> CallPluginScalar(const expr::Call& call) {
-  auto& instance = call.site.Kept<std::optional<PluginScalar>>();
+  auto& instance = call.site.Cached<std::optional<PluginScalar>>();
   if (!instance) {
     instance.emplace(*static_cast<const proto::PluginUse*>(call.site.function->context.get()));
   }
   return instance->Compute(call);
 }
 
-// The planner has converted the arguments, so only these very types will do.
+// The planner has converted the arguments, so the types must match exactly.
 bool TakeDeclaredTypes(std::span<const expr::Argument> /*arguments*/, expr::Overload& overload) {
   const proto::PluginFunction& function =
       static_cast<const proto::PluginUse*>(overload.function->context.get())->function();

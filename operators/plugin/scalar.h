@@ -6,7 +6,7 @@
 
 namespace weir::operators {
 
-// Enters a library's scalar function in the table of functions, under its PluginCallName. The
+// Registers a library's scalar function in the table of functions, under its PluginCallName. The
 // plug-in is called once for a batch.
 void RegisterScalar(const std::string& sha256, const PluginFunction& function);
 

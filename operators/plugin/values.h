@@ -1,4 +1,4 @@
-// Between columns and the values of sdk/weir/abi.h.
+// Converts between columns and the values of sdk/weir/abi.h.
 #pragma once
 
 #include <forward_list>
@@ -11,22 +11,21 @@
 
 namespace weir::operators {
 
-// The type that a plug-in means by `name`.
 absl::StatusOr<Type> PluginType(std::string_view name);
 
 // The option `text` as a value of the type `name`. A string points into `text`.
 absl::StatusOr<WeirValue> ParsePluginOption(std::string_view text, std::string_view type);
 
-// Fails for a value that its type cannot have. The column is then fit only to be dropped.
+// Fails for a value that is invalid for its type. The column must then be discarded.
 absl::Status AppendPluginValue(const WeirValue& value, Column& column);
 
 // Rows as a plug-in reads them. They point into the columns that they were filled from.
 class PluginRows {
  public:
-  // `times` may be null. Each of the columns is then to be filled.
+  // `times` may be null. Fill must then be called for each column.
   void Reset(size_t count, size_t width, const int64_t* times = nullptr);
 
-  // From the row `first` of `column` on; or, if it is `constant`, all from that row.
+  // Reads `column` from row `first` on. If `constant`, repeats that row.
   void Fill(size_t index, const Column& column, size_t first = 0, bool constant = false);
 
   WeirRows all() const { return {values_.data(), times_, count_, width_}; }

@@ -3,25 +3,22 @@
 #include <vector>
 
 #include "common/data/key_table.h"
-#include "common/graph/topology.h"
 #include "operators/core/row_operator.h"
 #include "operators/rank/rank_operators.h"
 
 namespace weir::operators {
 namespace {
 
-// Keeps the latest row of each key, and takes it back when another comes.
+// Keeps the latest row of each key, and retracts it when another comes.
 class LastRowOperator final : public RowOperator {
  public:
   LastRowOperator(const proto::Node& node, Stored stored)
       : RowOperator(std::move(stored), {.ttl_ms = node.deduplicate().ttl_ms()}),
         by_event_time_(node.deduplicate().by_event_time()),
-        skips_(node.deduplicate().mini_batch() &&
-               WindowsInSeries(context().job->graph, context().node_index) ==
-                   (by_event_time_ ? 1 : 0)) {}
+        skips_(node.deduplicate().skips_superseded_rows()) {}
 
  private:
-  // Its tail is the row.
+  // The row follows it.
   struct Head {
     int64_t expiry_ms;
     int64_t time;
@@ -50,10 +47,10 @@ class LastRowOperator final : public RowOperator {
     return by_event_time_ ? batch.times->Int(row) : 0;
   }
 
-  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
     if (skips_ && outdated_[row] != 0) return;
     const std::string_view encoded = Encoded(batch, row);
-    state::StateRecord head = table().Open(key, kHead, sizeof(Head) + encoded.size());
+    StateRecord head = table().Open(key, kHead, sizeof(Head) + encoded.size());
     const int64_t time = TimeOf(batch, row);
     if (head.empty()) {
       EndResult(RowKind::kInsert, encoded);
@@ -65,18 +62,16 @@ class LastRowOperator final : public RowOperator {
     }
     head.SetTail<Head>(encoded);
     head.Edit<Head>().time = time;
-    Renew(key, head);
+    RenewTtl(key, head);
   }
 
   const bool by_event_time_;
-  // Only a key's latest row in a batch counts. Not if an operator after this one goes by event
-  // time, as a temporal join does, which needs every version.
-  const bool skips_;
+  const bool skips_;               // See Deduplicate.skips_superseded_rows.
   std::vector<uint8_t> outdated_;  // By row of the batch at hand.
 };
 
-// A key has a head once its row has gone out. By event time, the earliest row so far waits beside
-// it, where it cannot expire.
+// A key has a head record once its row has been emitted. In event time, the earliest row so far
+// waits in a second record, which has no TTL.
 class FirstRowOperator final : public RowOperator {
  public:
   FirstRowOperator(const proto::Node& node, Stored stored)
@@ -86,32 +81,32 @@ class FirstRowOperator final : public RowOperator {
  private:
   static constexpr state::RecordId kWaiting = {.space = 1};  // A time, and the row as its tail.
 
-  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
     const int64_t time = by_event_time_ ? batch.times->Int(row) : 0;
     if (by_event_time_ && time < WatermarkOf(key.group)) return MarkLate(row);
     if (!table().Find(key, kHead).empty()) return;
     const std::string_view encoded = Encoded(batch, row);
-    if (!by_event_time_) return PutOut(key, encoded);
+    if (!by_event_time_) return EmitRow(key, encoded);
 
-    state::StateRecord waiting = table().Open(key, kWaiting, sizeof time + encoded.size());
+    StateRecord waiting = table().Open(key, kWaiting, sizeof time + encoded.size());
     if (!waiting.empty() && waiting.Read<int64_t>() <= time) return;
     waiting.SetTail<int64_t>(encoded);
     waiting.Edit<int64_t>() = time;
     SetTimer(key, {kEventTime, time});
   }
 
-  void OnTimer(const state::StateKey& key, Timer timer) override {
-    state::StateRecord waiting = table().Find(key, kWaiting);
+  void OnTimer(const StateKey& key, Timer timer) override {
+    StateRecord waiting = table().Find(key, kWaiting);
     if (waiting.empty() || waiting.Read<int64_t>() != timer.time) return;
-    PutOut(key, waiting.Tail<int64_t>());
+    EmitRow(key, waiting.Tail<int64_t>());
     waiting.Clear();
   }
 
-  void PutOut(const state::StateKey& key, std::string_view row) {
+  void EmitRow(const StateKey& key, std::string_view row) {
     EndResult(RowKind::kInsert, row);
-    state::StateRecord head = table().Open(key, kHead, sizeof(int64_t));
+    StateRecord head = table().Open(key, kHead, sizeof(int64_t));
     head.Edit<int64_t>();
-    Renew(key, head);
+    RenewTtl(key, head);
   }
 
   const bool by_event_time_;

@@ -4,14 +4,12 @@
 #include "common/data/sort_key.h"
 #include "operators/core/row_operator.h"
 #include "operators/rank/rank_operators.h"
-#include "state/sorted_map.h"
-#include "state/value_index.h"
 
 namespace weir::operators {
 namespace {
 
-// A key's rows lie in a map by their place: their sort key, then a number for their arrival. Unless
-// rows can be taken back, those beyond the last rank are dropped.
+// A key's rows are in a map by "place": the sort key, then an arrival number. For append-only
+// input, rows beyond the last rank are dropped.
 class RankOperator final : public RowOperator {
  public:
   RankOperator(const proto::Node& node, Stored stored)
@@ -24,17 +22,17 @@ class RankOperator final : public RowOperator {
  private:
   enum Space : uint16_t { kRows = 1, kIndex };
 
-  // Its tail is the edge: the place of the row with the last rank, if there are that many.
+  // It is followed by the "edge": the place of the row with the last rank, if there is one.
   struct Head {
     int64_t expiry_ms;
     int64_t rows;
     int64_t arrivals;
   };
 
-  void OnRow(const state::StateKey& key, const Batch& batch, uint32_t row) override {
+  void OnRow(const StateKey& key, const Batch& batch, uint32_t row) override {
     if (spec_.windowed() && batch.times->Int(row) <= WatermarkOf(key.group)) return MarkLate(row);
     if (spec_.last() < std::max<int64_t>(spec_.first(), 1)) return;
-    state::StateRecord head = table().Open(key, kHead, sizeof(Head) + place_.size());
+    StateRecord head = table().Open(key, kHead, sizeof(Head) + place_.size());
     if (Retracts(batch.kind(row))) return Remove(key, head, Encoded(batch, row));
     if (spec_.windowed() && head.empty()) SetTimer(key, {kEventTime, batch.times->Int(row)});
 
@@ -48,24 +46,25 @@ class RankOperator final : public RowOperator {
   }
 
   // Whether a row at `place_` has one of the ranks up to the last.
-  bool IsRanked(const state::StateRecord& head) const {
+  bool IsRanked(const StateRecord& head) const {
     return head.Tail<Head>().empty() || place_.view() <= head.Tail<Head>();
   }
 
-  void Add(const state::StateKey& key, state::StateRecord& head, std::string_view row) {
-    state::SortedMap rows(table(), key, kRows);
+  void Add(const StateKey& key, StateRecord& head, std::string_view row) {
+    SortedMap rows(table(), key, kRows);
     rows.Put(place_.view(), row);
-    if (retracts_) state::ValueIndex(table(), key, kIndex).Add(place_.view(), row);
+    if (retracts_) ValueIndex(table(), key, kIndex).Add(place_.view(), row);
     ++head.Edit<Head>().arrivals;
     const int64_t count = ++head.Edit<Head>().rows;
-    Renew(key, head);
+    RenewTtl(key, head);
     if (!IsRanked(head)) return;
 
     if (!spec_.windowed() && shifts_) {
       Shift(rows, RowKind::kInsert);
     } else if (!spec_.windowed()) {
-      if (const auto edge = rows.Find(head.Tail<Head>())) PutOut(RowKind::kDelete, edge.value(), 0);
-      PutOut(RowKind::kInsert, row, 0);
+      if (const auto edge = rows.Find(head.Tail<Head>()))
+        EmitRow(RowKind::kDelete, edge.value(), 0);
+      EmitRow(RowKind::kInsert, row, 0);
     }
     if (count < spec_.last()) return;
     if (count > spec_.last() && !retracts_) {
@@ -75,31 +74,31 @@ class RankOperator final : public RowOperator {
     MoveEdge(head, count == spec_.last() ? rows.Last() : rows.Before(head.Tail<Head>()));
   }
 
-  void Remove(const state::StateKey& key, state::StateRecord& head, std::string_view row) {
-    state::SortedMap rows(table(), key, kRows);
-    if (!state::ValueIndex(table(), key, kIndex).Take(rows, row, place_)) return NoteUnmatched(row);
+  void Remove(const StateKey& key, StateRecord& head, std::string_view row) {
+    SortedMap rows(table(), key, kRows);
+    if (!ValueIndex(table(), key, kIndex).Take(rows, row, place_)) return CountUnmatched(row);
     if (IsRanked(head)) {
       const bool has_edge = !head.Tail<Head>().empty();
       if (has_edge) MoveEdge(head, rows.After(head.Tail<Head>()));
       if (!spec_.windowed() && shifts_) {
         Shift(rows, RowKind::kDelete);
       } else if (!spec_.windowed()) {
-        PutOut(RowKind::kDelete, row, 0);
+        EmitRow(RowKind::kDelete, row, 0);
         if (const auto edge = rows.Find(head.Tail<Head>()))
-          PutOut(RowKind::kInsert, edge.value(), 0);
+          EmitRow(RowKind::kInsert, edge.value(), 0);
       }
     }
     rows.Erase(place_.view());
     if (--head.Edit<Head>().rows == 0) return head.Clear();
-    Renew(key, head);
+    RenewTtl(key, head);
   }
 
-  static void MoveEdge(state::StateRecord& head, const state::SortedMap::Cursor& edge) {
+  static void MoveEdge(StateRecord& head, const SortedMap::Cursor& edge) {
     head.SetTail<Head>(edge ? edge.key() : std::string_view());
   }
 
-  // Updates every rank from that of the row at `place_`, which has come or is going.
-  void Shift(state::SortedMap& rows, RowKind change) {
+  // Emits updates for all ranks from the row at `place_`, which is being added or removed.
+  void Shift(SortedMap& rows, RowKind change) {
     int64_t rank = 1;
     auto upper = rows.First();
     for (; upper && upper.key() != place_.view(); upper.Next()) ++rank;
@@ -107,42 +106,42 @@ class RankOperator final : public RowOperator {
     for (; upper && rank <= spec_.last() && !failed(); ++rank) {
       auto lower = upper;
       lower.Next();
-      if (!lower) return PutOut(change, upper.value(), rank);
+      if (!lower) return EmitRow(change, upper.value(), rank);
       if (gives_update_before()) {
-        PutOut(RowKind::kUpdateBefore, (comes ? lower : upper).value(), rank);
+        EmitRow(RowKind::kUpdateBefore, (comes ? lower : upper).value(), rank);
       }
-      PutOut(RowKind::kUpdateAfter, (comes ? upper : lower).value(), rank);
+      EmitRow(RowKind::kUpdateAfter, (comes ? upper : lower).value(), rank);
       upper = std::move(lower);
     }
   }
 
-  // A `rank` of zero is one that does not matter.
-  void PutOut(RowKind kind, std::string_view row, int64_t rank) {
+  // `rank` is zero if it is not needed.
+  void EmitRow(RowKind kind, std::string_view row, int64_t rank) {
     if (rank != 0 && rank < spec_.first()) return;
     if (spec_.numbered()) results().columns().back().AppendInt(rank);
     EndResult(kind, row);
   }
 
-  void OnTimer(const state::StateKey& key, Timer /*timer*/) override {
-    state::StateRecord head = table().Find(key, kHead);
-    state::SortedMap rows(table(), key, kRows);
+  void OnTimer(const StateKey& key, Timer /*timer*/) override {
+    StateRecord head = table().Find(key, kHead);
+    SortedMap rows(table(), key, kRows);
     int64_t rank = 1;
     for (auto row = rows.First(); row && rank <= spec_.last() && !failed(); row.Next()) {
-      PutOut(RowKind::kInsert, row.value(), rank++);
+      EmitRow(RowKind::kInsert, row.value(), rank++);
     }
     OnExpiry(key, head);
     head.Clear();
   }
 
-  void OnExpiry(const state::StateKey& key, state::StateRecord& /*head*/) override {
-    state::SortedMap(table(), key, kRows).Clear();
-    if (retracts_) state::ValueIndex(table(), key, kIndex).Clear();
+  void OnExpiry(const StateKey& key, StateRecord& /*head*/) override {
+    SortedMap(table(), key, kRows).Clear();
+    if (retracts_) ValueIndex(table(), key, kIndex).Clear();
   }
 
   const proto::Rank& spec_;
   const bool retracts_;
-  const bool shifts_;  // Changes are updates of ranks, as in Flink, and not rows that come and go.
-  ByteBuffer place_;   // Of the row at hand.
+  const bool shifts_;  // Emit changes as updates of ranks, like Flink, not as inserts and deletes.
+  ByteBuffer place_;   // For the current row.
 };
 
 }  // namespace

@@ -1,5 +1,4 @@
 // Top-N and deduplication.
-// The messages in proto/graph.proto specify the behavior.
 #pragma once
 
 #include "operators/core/operator.h"

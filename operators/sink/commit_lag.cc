@@ -7,7 +7,7 @@ namespace weir::operators {
 namespace {
 
 // In a long outage, later rows join the last portion.
-constexpr size_t kMostPortions = 1000;
+constexpr size_t kMaxPortions = 1000;
 
 }  // namespace
 
@@ -26,7 +26,7 @@ void CommitLag::OnRows() {
 void CommitLag::OnBarrier(CheckpointId id, int64_t written) {
   const std::optional<int64_t> since_ms = std::exchange(open_since_ms_, std::nullopt);
   if (!since_ms) return;
-  if (sealed_.size() < kMostPortions) return sealed_.push_back({id, written, *since_ms});
+  if (sealed_.size() < kMaxPortions) return sealed_.push_back({id, written, *since_ms});
   sealed_.back() = {id, written, sealed_.back().since_ms};
 }
 

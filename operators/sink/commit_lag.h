@@ -12,7 +12,7 @@
 namespace weir::operators {
 
 // How many of a sink's rows are committed, and how long the others have waited. A row is committed
-// once a completed checkpoint covers it and the writer has done its part.
+// once a completed checkpoint covers it and the writer has committed that checkpoint.
 class CommitLag {
  public:
   // The `written` rows of the restored state count as those of checkpoint zero.
@@ -28,7 +28,7 @@ class CommitLag {
   // The rows between two barriers.
   struct Portion {
     CheckpointId id;
-    int64_t written;   // In all, at its end.
+    int64_t written;   // The total at its closing barrier.
     int64_t since_ms;  // When its first row came, on the steady clock.
   };
 

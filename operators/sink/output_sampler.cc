@@ -16,7 +16,7 @@ constexpr int kRowsPerSink = 12;
 constexpr size_t kMaxRowBytes = 1'024;
 constexpr int64_t kRenewEveryMs = 1'000;
 
-// A row that is not an insert says so in its first member, by the sign that Flink has for it.
+// Any row but an insert gets a first member "$kind", with Flink's short name for its kind.
 std::string WithKind(RowKind kind, std::string_view object) {
   constexpr std::array kSigns = {"+I", "-U", "+U", "-D"};
   if (kind == RowKind::kInsert) return std::string(object);
@@ -28,7 +28,7 @@ std::string WithKind(RowKind kind, std::string_view object) {
 OutputSampler::OutputSampler(const Clock& clock, const Schema& schema, int subtasks)
     : clock_(clock),
       capacity_rows_(std::max(kRowsPerSink / subtasks, 1)),
-      encoder_(proto::Format(), schema) {}
+      encoder_(formats::Encoder::Create(proto::Format(), schema)) {}
 
 void OutputSampler::Offer(const Batch& batch) {
   if (const int64_t now_ms = clock_.SteadyMs(); now_ms >= renewal_ms_) {
@@ -39,7 +39,7 @@ void OutputSampler::Offer(const Batch& batch) {
   allowance_rows_ -= count;
   for (size_t row = batch.rows - count; row < batch.rows; ++row) {
     ByteBuffer encoded;
-    encoder_.AppendRow(batch, row, encoded);
+    encoder_->AppendMessage(batch, row, encoded);
     const std::string json = WithKind(batch.kind(row), encoded.view().substr(0, kMaxRowBytes + 1));
     if (rows_.size() == capacity_rows_) rows_.pop_front();
     proto::SampleRow& kept = rows_.emplace_back();
@@ -47,7 +47,7 @@ void OutputSampler::Offer(const Batch& batch) {
     kept.set_cut(json.size() > kMaxRowBytes);
     kept.set_json(Excerpt(json, kMaxRowBytes));
     if (kept.cut()) {
-      // Long rows are dear to write, so one a second has to do.
+      // Long rows are expensive to encode, so take only one per second.
       allowance_rows_ = 0;
       return;
     }

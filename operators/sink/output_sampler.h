@@ -10,8 +10,8 @@
 
 namespace weir::operators {
 
-// Keeps a few of the latest rows that one subtask of a sink has taken, for people to look at.
-// It writes out only a handful each second; any other batch costs it a look at the clock.
+// Keeps a few of a sink subtask's latest rows, for the dashboard. It encodes only a handful per
+// second, so most batches cost just a read of the clock.
 class OutputSampler {
  public:
   // The more `subtasks` the sink has, the fewer rows each keeps. `clock` outlives the sampler.
@@ -23,8 +23,8 @@ class OutputSampler {
  private:
   const Clock& clock_;
   const size_t capacity_rows_;
-  formats::Encoder encoder_;
-  int64_t renewal_ms_ = kMinTime;  // When the allowance is next filled up, on the steady clock.
+  std::unique_ptr<formats::Encoder> encoder_;
+  int64_t renewal_ms_ = kMinTime;  // When `allowance_rows_` is reset, on the steady clock.
   size_t allowance_rows_ = 0;
   std::deque<proto::SampleRow> rows_;
 };

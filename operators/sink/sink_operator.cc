@@ -51,7 +51,7 @@ class SinkOperator final : public Operator {
       first += count;
     }
     sampler_.Offer(batch);
-    if (!batch.rises.empty()) writer_->OnWatermark(batch.rises.back().watermark);
+    if (!batch.watermarks.empty()) writer_->OnWatermark(batch.watermarks.back().watermark);
     return absl::OkStatus();
   }
 
@@ -86,7 +86,7 @@ class SinkOperator final : public Operator {
   bool HasCommitted(CheckpointId id) const override { return writer_->HasCommitted(id); }
   absl::Status failure() const override { return writer_->failure(); }
 
-  size_t appetite_rows() const override { return limiter_.portion_rows(); }
+  size_t max_batch_rows() const override { return limiter_.portion_rows(); }
 
   void Report(proto::NodeReport& report) const override {
     *report.mutable_counts() = counts_;
@@ -120,7 +120,7 @@ class SinkOperator final : public Operator {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Operator>> OpenSinkOperator(const OperatorContext& context) {
+OpenedOperator OpenSinkOperator(const OperatorContext& context) {
   connectors::SinkContext sink{.spec = context.node().sink(),
                                .schema = context.input_schema(),
                                .job = context.job->id,

@@ -14,14 +14,6 @@ namespace {
 // How often idleness and ingestion time are looked at while no row comes.
 constexpr int64_t kTickUs = 50'000;
 
-bool HasPaceMates(const proto::JobGraph& graph, const proto::Source& source) {
-  int members = 0;
-  for (const proto::Node& node : graph.nodes()) {
-    if (node.source().pace_group() == source.pace_group()) members += node.parallelism();
-  }
-  return source.pace_group() != 0 && members > 1;
-}
-
 std::vector<proto::Split> RestoredSplits(const OperatorContext& context) {
   std::vector<proto::Split> splits;
   for (const proto::SubtaskState* state : context.restored()) {
@@ -30,7 +22,8 @@ std::vector<proto::Split> RestoredSplits(const OperatorContext& context) {
   return splits;
 }
 
-// The two keys may go to different subtasks, where neither could tell.
+// Turns an update that changes the key into a DELETE and an INSERT, because the two halves may go
+// to different subtasks.
 void SplitKeyChanges(const proto::Source& spec, Batch& batch) {
   for (size_t row = 1; row < batch.kinds.size(); ++row) {
     if (batch.kinds[row - 1] != RowKind::kUpdateBefore) continue;
@@ -48,9 +41,9 @@ void SplitKeyChanges(const proto::Source& spec, Batch& batch) {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<SourceOperator>> SourceOperator::Open(const OperatorContext& context,
-                                                                     std::function<void()> wake,
-                                                                     Pacer::Announce announce) {
+absl::StatusOr<std::unique_ptr<SourceOperator>> SourceOperator::Open(
+    const OperatorContext& context, std::function<void()> wake,
+    WatermarkAligner::Announce announce) {
   WEIR_ASSIGN_OR_RETURN(std::unique_ptr<connectors::SourceReader> reader,
                         connectors::OpenSource({.spec = context.node().source(),
                                                 .schema = FromProto(context.node().schema()),
@@ -64,20 +57,20 @@ absl::StatusOr<std::unique_ptr<SourceOperator>> SourceOperator::Open(const Opera
 
 SourceOperator::SourceOperator(const OperatorContext& context,
                                std::unique_ptr<connectors::SourceReader> reader,
-                               Pacer::Announce announce)
+                               WatermarkAligner::Announce announce)
     : context_(context),
       clock_(*context.job->clock),
       reader_(std::move(reader)),
       splits_(spec(), *reader_, clock_),
       limiter_(spec().rows_per_second() * OwnShareOfRate(), clock_.SteadyUs()),
       counts_(context.restored_counts()) {
-  if (HasPaceMates(context.job->graph, spec())) pacer_.emplace(std::move(announce));
+  if (context.node().aligns_watermarks()) aligner_.emplace(std::move(announce));
   for (const proto::SubtaskState* state : context.restored()) {
     for (const auto& entry : state->source().splits()) restored_[entry.split().name()] = &entry;
   }
 }
 
-// One file read by one of four subtasks should have the whole rate.
+// Divides the rate by splits: if one of four subtasks reads the only file, it gets the whole rate.
 double SourceOperator::OwnShareOfRate() const {
   double all = 0;
   double own = 0;
@@ -100,11 +93,11 @@ absl::Status SourceOperator::AdoptNewSplits() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<int64_t> SourceOperator::Step(size_t most_rows) {
+absl::StatusOr<int64_t> SourceOperator::Step(size_t max_rows) {
   WEIR_RETURN_IF_ERROR(AdoptNewSplits());
   if (ended()) return kTickUs;
 
-  splits_.Survey();
+  splits_.Refresh();
   const Activity activity = splits_.activity();
   const std::optional<Activity> before = std::exchange(activity_, activity);
   const bool wakes = !before || before == Activity::kIdle || activity == Activity::kActive;
@@ -114,23 +107,23 @@ absl::StatusOr<int64_t> SourceOperator::Step(size_t most_rows) {
   }
 
   const int64_t now_ms = clock_.SteadyMs();
-  if (pacer_) pacer_->Note(splits_.slowest_unread(), now_ms);
-  const std::optional<SplitSet::Turn> turn = splits_.Choose(
-      pacer_ ? pacer_->Limit(now_ms) : kMaxTime, std::min(most_rows, limiter_.portion_rows()));
-  if (!turn) return kTickUs;
+  if (aligner_) aligner_->OnOwnWatermark(splits_.slowest_unread(), now_ms);
+  const std::optional<SplitSet::NextRead> next = splits_.Choose(
+      aligner_ ? aligner_->Limit(now_ms) : kMaxTime, std::min(max_rows, limiter_.portion_rows()));
+  if (!next) return kTickUs;
   if (const int64_t wait_us = limiter_.WaitUs(clock_.SteadyUs()); wait_us > 0) return wait_us;
-  WEIR_RETURN_IF_ERROR(Read(*turn));
+  WEIR_RETURN_IF_ERROR(Read(*next));
   return 0;
 }
 
-absl::Status SourceOperator::Read(SplitSet::Turn turn) {
-  formats::ReadLimits limits{.rows = turn.rows};
+absl::Status SourceOperator::Read(SplitSet::NextRead next) {
+  formats::ReadLimits limits{.rows = next.rows};
   if (spec().time().has_max_ahead_ms()) {
     limits.latest_time_ms = SaturatingAdd(clock_.NowMs(), spec().time().max_ahead_ms());
   }
-  WEIR_ASSIGN_OR_RETURN(formats::SplitRead read, turn.split->reader->Read(limits));
+  WEIR_ASSIGN_OR_RETURN(formats::SplitRead read, next.split->reader->Read(limits));
   limiter_.Spend(read.batch.rows + read.bad_rows.size(), clock_.SteadyUs());
-  WEIR_RETURN_IF_ERROR(SetAside(read.bad_rows));
+  WEIR_RETURN_IF_ERROR(EmitBadRows(read.bad_rows));
   counts_.set_read(counts_.read() + static_cast<int64_t>(read.batch.rows));
   counts_.set_tombstones(counts_.tombstones() + read.tombstones);
   counts_.set_missing(counts_.missing() + read.missing);
@@ -139,11 +132,11 @@ absl::Status SourceOperator::Read(SplitSet::Turn turn) {
     first_nulled_ = fmt::format("A field was read as NULL at {}.", read.first_nulled);
   }
   if (!spec().key_columns().empty()) SplitKeyChanges(spec(), read.batch);
-  counts_.set_future(counts_.future() + splits_.Stamp(*turn.split, read));
+  counts_.set_future(counts_.future() + splits_.AssignTimes(*next.split, read));
   return Process(read.batch);
 }
 
-absl::Status SourceOperator::SetAside(const std::vector<formats::BadRow>& bad_rows) {
+absl::Status SourceOperator::EmitBadRows(const std::vector<formats::BadRow>& bad_rows) {
   if (bad_rows.empty()) return absl::OkStatus();
   std::vector<Column> columns = MakeColumns(BadRowSchema());
   for (const formats::BadRow& row : bad_rows) {
@@ -160,18 +153,18 @@ absl::Status SourceOperator::SetAside(const std::vector<formats::BadRow>& bad_ro
     } else {
       counts_.set_bad(counts_.bad() + 1);
     }
-    if (first_skipped_.empty() && !context_.output->reads_aside()) {
+    if (first_skipped_.empty() && !context_.output->has_side_output()) {
       first_skipped_ = fmt::format("A row was skipped at {}: {}.", row.position, row.error);
     }
     columns[0].AppendString(row.position);
     columns[1].AppendString(row.error);
     columns[2].AppendString(row.raw);
   }
-  return context_.output->EmitAside(Batch::Of(std::move(columns), bad_rows.size()));
+  return context_.output->EmitSideOutput(Batch::Of(std::move(columns), bad_rows.size()));
 }
 
 void SourceOperator::OnSlowestOther(std::optional<int64_t> watermark) {
-  if (pacer_) pacer_->OnSlowestOther(watermark, clock_.SteadyMs());
+  if (aligner_) aligner_->OnSlowestOther(watermark, clock_.SteadyMs());
 }
 
 absl::StatusOr<std::optional<PendingState>> SourceOperator::Snapshot(Barrier barrier) {

@@ -15,24 +15,24 @@
 
 namespace weir::operators {
 
-// Drives a source connector, at the head of a chain: it is stepped where other operators are fed.
+// Drives a source connector at the head of a chain. The task calls Step instead of Process.
 class SourceOperator final : public Operator {
  public:
   // `wake` is called, from any thread, when another Step may be worth it.
   static absl::StatusOr<std::unique_ptr<SourceOperator>> Open(const OperatorContext& context,
                                                               std::function<void()> wake,
-                                                              Pacer::Announce announce);
+                                                              WatermarkAligner::Announce announce);
 
   // `reader` serves the node in `context`.
   SourceOperator(const OperatorContext& context, std::unique_ptr<connectors::SourceReader> reader,
-                 Pacer::Announce announce);
+                 WatermarkAligner::Announce announce);
 
-  // Does one small thing, such as emitting a batch of at most `most_rows`. Returns how many
-  // microseconds may pass before the next step, unless there is a wake-up.
+  // Does a small amount of work, such as emitting one batch of at most `max_rows`. Returns how many
+  // microseconds the task may wait before the next step, unless it is woken.
   //
   // The first step, and one that ends idleness, emit nothing, so that the task can pass activity()
   // on ahead of any row.
-  absl::StatusOr<int64_t> Step(size_t most_rows);
+  absl::StatusOr<int64_t> Step(size_t max_rows);
 
   Activity activity() const { return activity_.value_or(Activity::kIdle); }
   bool ended() const { return splits_.ended(); }
@@ -49,16 +49,16 @@ class SourceOperator final : public Operator {
 
   absl::Status AdoptNewSplits();
   double OwnShareOfRate() const;
-  absl::Status Read(SplitSet::Turn turn);
-  absl::Status SetAside(const std::vector<formats::BadRow>& bad_rows);
+  absl::Status Read(SplitSet::NextRead next);
+  absl::Status EmitBadRows(const std::vector<formats::BadRow>& bad_rows);
 
   const OperatorContext context_;
   const Clock& clock_;
   const std::unique_ptr<connectors::SourceReader> reader_;
-  // By the name of their split, until that is adopted.
+  // By split name, until the reader delivers that split.
   std::map<std::string, const proto::SourceState::Entry*> restored_;
   SplitSet splits_;
-  std::optional<Pacer> pacer_;  // Only if other subtasks share the pace group.
+  std::optional<WatermarkAligner> aligner_;  // Only if there are other subtasks to align with.
   RateLimiter limiter_;
   std::optional<Activity> activity_;
   proto::RowCounts counts_;

@@ -166,7 +166,7 @@ TEST_F(Source, TheSplitThatIsBehindIsReadFirst) {
   EXPECT_EQ(output_.watermark, 159);
 }
 
-TEST_F(Source, OnAQuietNightEventTimeGoesOnAtTheSpeedOfTheClock) {
+TEST_F(Source, WithoutRowsEventTimeGoesOnAtTheSpeedOfTheClock) {
   time().set_advance_after_ms(2'000);
   job_.clock().Advance(1'000'000);
   Open();
@@ -178,7 +178,7 @@ TEST_F(Source, OnAQuietNightEventTimeGoesOnAtTheSpeedOfTheClock) {
   EXPECT_EQ(output_.watermark, 7'999);
 }
 
-TEST_F(Source, AfterAQuietNightItIsActiveAheadOfItsFirstRow) {
+TEST_F(Source, AfterASilenceItIsActiveAheadOfItsFirstRow) {
   time().set_advance_after_ms(2'000);
   Open();
   first_.times = {5'000};
@@ -252,19 +252,19 @@ TEST_F(Source, ASplitWithOnlyRowsFromTheFutureFallsIdle) {
   }
 }
 
-TEST(Pacer, ASubtaskMayLeadByWhatTheSlowestHasLatelyCovered) {
+TEST(WatermarkAligner, ASubtaskMayLeadByWhatTheSlowestHasLatelyCovered) {
   std::vector<std::optional<int64_t>> said;
-  Pacer pacer([&](std::optional<int64_t> at) { said.push_back(at); });
-  EXPECT_EQ(pacer.Limit(0), kMinTime);
-  pacer.Note(500, 0);
+  WatermarkAligner aligner([&](std::optional<int64_t> at) { said.push_back(at); });
+  EXPECT_EQ(aligner.Limit(0), kMinTime);
+  aligner.OnOwnWatermark(500, 0);
   EXPECT_THAT(said, ElementsAre(500)) << "one that has to wait says where it is at once";
 
-  pacer.OnSlowestOther(100, 0);
-  pacer.OnSlowestOther(400, 50);
-  EXPECT_EQ(pacer.Limit(50), 700);
-  EXPECT_EQ(pacer.Limit(1'000), 400);
-  pacer.OnSlowestOther(std::nullopt, 1'000);
-  EXPECT_EQ(pacer.Limit(1'000), kMaxTime);
+  aligner.OnSlowestOther(100, 0);
+  aligner.OnSlowestOther(400, 50);
+  EXPECT_EQ(aligner.Limit(50), 700);
+  EXPECT_EQ(aligner.Limit(1'000), 400);
+  aligner.OnSlowestOther(std::nullopt, 1'000);
+  EXPECT_EQ(aligner.Limit(1'000), kMaxTime);
 }
 
 }  // namespace

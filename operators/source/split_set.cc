@@ -5,6 +5,7 @@
 
 #include "common/time/calendar.h"
 #include "common/time/timestamp.h"
+#include "connectors/connector.h"
 
 namespace weir::operators {
 namespace {
@@ -32,10 +33,10 @@ ColumnPtr FillTimes(const Column& times, int64_t latest, int64_t trusted_ms) {
 SplitSet::SplitSet(const proto::Source& spec, const connectors::SourceReader& reader,
                    const Clock& clock)
     : time_(spec.time()),
-      paced_(spec.pace_group() != 0 && time_.kind() == proto::SourceTime::EVENT),
+      aligned_(spec.pace_group() != 0 && time_.kind() == proto::SourceTime::EVENT),
       bounded_(reader.bounded()),
-      awaits_splits_(paced_ && reader.awaits_splits()),
-      in_order_(spec.has_file() && spec.format().kind() == proto::Format::DEBEZIUM_JSON),
+      awaits_splits_(aligned_ && reader.awaits_splits()),
+      in_order_(connectors::FactoryOf(spec).Traits(spec).ordered_splits),
       clock_(clock),
       opened_ms_(clock.SteadyMs()) {
   watermarks_.set_open_ended(!bounded_);
@@ -69,7 +70,7 @@ Activity SplitSet::activity() const {
   return merged == Activity::kIdle && quiet_offset_ ? Activity::kByClock : merged;
 }
 
-void SplitSet::Survey() {
+void SplitSet::Refresh() {
   const int64_t now_ms = clock_.SteadyMs();
   const bool by_ingestion = time_.kind() == proto::SourceTime::INGESTION;
   if (by_ingestion) ingestion_ms_ = std::max(ingestion_ms_, clock_.NowMs());
@@ -78,8 +79,8 @@ void SplitSet::Survey() {
   for (Split& split : splits_) {
     if (split.supply == Supply::kFinished) continue;
     if (by_ingestion) watermarks_.Advance(split.index, ingestion_ms_ - 1);
-    SurveyOne(split, now_ms);
-    if (paced_ && HasUnread(split)) {
+    RefreshSplit(split, now_ms);
+    if (aligned_ && HasUnread(split)) {
       slowest_unread_ = std::min(slowest_unread_.value_or(kMaxTime), watermark_of(split));
     }
   }
@@ -87,15 +88,15 @@ void SplitSet::Survey() {
   if (time_.has_advance_after_ms()) AdvanceByClock(now_ms);
 }
 
-void SplitSet::SurveyOne(Split& split, int64_t now_ms) {
+void SplitSet::RefreshSplit(Split& split, int64_t now_ms) {
   split.supply = split.reader->supply();
   if (split.supply == Supply::kFinished) watermarks_.Advance(split.index, kMaxTime);
 
-  // Only time spent read to the end counts, so a split that waits on a slow job is never idle.
+  // Only time without unread rows counts, so backpressure never makes a split idle.
   if (HasUnread(split)) {
     split.caught_up_since_ms.reset();
   } else if (!split.caught_up_since_ms) {
-    // Rows that cannot move the watermark say no more than silence does.
+    // Rows from the future do not advance the watermark, so they count as silence.
     split.caught_up_since_ms = split.only_future_since_ms.value_or(now_ms);
   }
   const bool timed_out = time_.has_idle_after_ms() && split.caught_up_since_ms &&
@@ -103,13 +104,13 @@ void SplitSet::SurveyOne(Split& split, int64_t now_ms) {
   watermarks_.SetIdle(split.index, timed_out || split.supply == Supply::kDormant);
 }
 
-// A folder as a whole is idle only if the job says so. Otherwise the first of two folders to get a
-// file would make the rows of the other late.
+// A watched folder becomes idle only if the job has an idle timeout. Otherwise, of two folders, the
+// first to get a file would make the other's rows late.
 void SplitSet::HoldTimeForNewSplits(int64_t now_ms) {
-  const int64_t patience_ms =
+  const int64_t timeout_ms =
       std::min(time_.has_idle_after_ms() ? time_.idle_after_ms() : kMaxTime,
                time_.has_advance_after_ms() ? time_.advance_after_ms() : kMaxTime);
-  awaits_first_ = splits_.empty() && now_ms - opened_ms_ < patience_ms;
+  awaits_first_ = splits_.empty() && now_ms - opened_ms_ < timeout_ms;
   if (splits_.empty() || time_.has_idle_after_ms()) return;
   if (watermarks_.activity() != Activity::kIdle) return;
   const auto furthest = std::ranges::max_element(splits_, {}, [this](const Split& split) {
@@ -118,8 +119,8 @@ void SplitSet::HoldTimeForNewSplits(int64_t now_ms) {
   watermarks_.SetIdle(furthest->index, false);
 }
 
-// Event time goes on from where the rows left it, at the clock's speed. A jump to the time of day
-// would make every further row of a replay late.
+// Advances event time from its last value at the speed of the clock. Jumping to the current time
+// would make all further rows of a replay late.
 void SplitSet::AdvanceByClock(int64_t now_ms) {
   int64_t quiet_since_ms = kMinTime;
   int64_t greatest = kMinTime;
@@ -138,28 +139,28 @@ void SplitSet::AdvanceByClock(int64_t now_ms) {
   }
 }
 
-std::optional<SplitSet::Turn> SplitSet::Choose(int64_t limit, size_t most_rows) {
+std::optional<SplitSet::NextRead> SplitSet::Choose(int64_t limit, size_t max_rows) {
   if (in_order_) {
     const auto first = std::ranges::find_if(splits_, HasUnread);
     if (first == splits_.end() || first->supply != Supply::kReady) return std::nullopt;
-    return Turn{&*first, most_rows};
+    return NextRead{&*first, max_rows};
   }
   limit_ = limit;
   for (size_t tried = 0; tried < splits_.size(); ++tried) {
     const size_t index = (turn_ + tried) % splits_.size();
     Split& split = splits_[index];
     if (split.supply != Supply::kReady) continue;
-    if (paced_ && watermark_of(split) > std::min(*slowest_unread_, limit)) continue;
+    if (aligned_ && watermark_of(split) > std::min(*slowest_unread_, limit)) continue;
     if (!bounded_) turn_ = index + 1;
-    return Turn{&split, paced_ ? RowsToKeepPace(split, limit, most_rows) : most_rows};
+    return NextRead{&split, aligned_ ? RowsToStayAligned(split, limit, max_rows) : max_rows};
   }
   return std::nullopt;
 }
 
-// A sparse split takes small steps, or one batch of it would leap days ahead of a dense one.
-size_t SplitSet::RowsToKeepPace(const Split& split, int64_t limit, size_t most_rows) const {
-  constexpr size_t kLeastRows = 256;
-  const auto rows = static_cast<double>(most_rows);
+// Read few rows of a sparse split, or one batch could take it days ahead of a dense one.
+size_t SplitSet::RowsToStayAligned(const Split& split, int64_t limit, size_t max_rows) const {
+  constexpr size_t kMinRows = 256;
+  const auto rows = static_cast<double>(max_rows);
   auto horizon = static_cast<double>(limit);
   bool alone = limit == kMaxTime;
   for (const Split& other : splits_) {
@@ -167,13 +168,13 @@ size_t SplitSet::RowsToKeepPace(const Split& split, int64_t limit, size_t most_r
     alone = false;
     horizon = std::min(horizon, static_cast<double>(watermark_of(other)) + other.ms_per_row * rows);
   }
-  if (alone || most_rows <= kLeastRows) return most_rows;
-  if (split.ms_per_row == 0) return kLeastRows;
+  if (alone || max_rows <= kMinRows) return max_rows;
+  if (split.ms_per_row == 0) return kMinRows;
   const double to_horizon = (horizon - static_cast<double>(watermark_of(split))) / split.ms_per_row;
-  return static_cast<size_t>(std::clamp<double>(to_horizon, kLeastRows, rows));
+  return static_cast<size_t>(std::clamp<double>(to_horizon, kMinRows, rows));
 }
 
-int64_t SplitSet::Stamp(Split& split, formats::SplitRead& read) {
+int64_t SplitSet::AssignTimes(Split& split, formats::SplitRead& read) {
   Batch& batch = read.batch;
   if (batch.rows == 0) return 0;
   split.last_row_ms = clock_.SteadyMs();
@@ -205,7 +206,7 @@ int64_t SplitSet::Stamp(Split& split, formats::SplitRead& read) {
       continue;
     }
     watermark = times[row] - delay_ms;
-    batch.rises.push_back({row + 1, watermark});
+    batch.watermarks.push_back({row + 1, watermark});
   }
   if (std::cmp_less(future_rows, batch.rows)) {
     split.only_future_since_ms.reset();
@@ -217,28 +218,28 @@ int64_t SplitSet::Stamp(Split& split, formats::SplitRead& read) {
     split.future_row->set_position(split.reader->Describe(read.positions[last_future_row]));
     split.future_row->set_time_ms(times[last_future_row]);
   }
-  const bool starts = before == kMinTime && !batch.rises.empty();
-  const int64_t moved_ms = watermark - (starts ? batch.rises.front().watermark : before);
+  const bool starts = before == kMinTime && !batch.watermarks.empty();
+  const int64_t moved_ms = watermark - (starts ? batch.watermarks.front().watermark : before);
   split.ms_per_row = (static_cast<double>(moved_ms) + 1) / static_cast<double>(batch.rows);
-  NoteJump(split, read);
+  DetectJump(split, read);
   watermarks_.Merge(split.index, batch);
   return future_rows;
 }
 
-void SplitSet::NoteJump(Split& split, const formats::SplitRead& read) const {
+void SplitSet::DetectJump(Split& split, const formats::SplitRead& read) const {
   const int64_t delay_ms = time_.out_of_order_ms() + 1;
   const int64_t far_ms = clock_.NowMs() + kDayMs - delay_ms;
   int64_t before = watermark_of(split);
   if (before > far_ms) return;
-  for (const Rise& rise : read.batch.rises) {
-    if (rise.watermark > far_ms) {
+  for (const WatermarkAdvance& advance : read.batch.watermarks) {
+    if (advance.watermark > far_ms) {
       split.jump.emplace();
-      split.jump->set_position(split.reader->Describe(read.positions[rise.rows - 1]));
+      split.jump->set_position(split.reader->Describe(read.positions[advance.rows - 1]));
       split.jump->set_from_ms(before == kMinTime ? clock_.NowMs() : before + delay_ms);
-      split.jump->set_to_ms(rise.watermark + delay_ms);
+      split.jump->set_to_ms(advance.watermark + delay_ms);
       return;
     }
-    before = rise.watermark;
+    before = advance.watermark;
   }
 }
 
@@ -246,33 +247,33 @@ proto::SplitReport::Activity SplitSet::ActivityOf(const Split& split) const {
   if (split.supply == Supply::kFinished) return proto::SplitReport::FINISHED;
   if (watermarks_.is_idle(split.index)) return proto::SplitReport::IDLE;
   if (!HasUnread(split)) return proto::SplitReport::CAUGHT_UP;
-  // Splits that take turns are each a little ahead at times. That is not worth a word.
+  // Splits are often briefly ahead of each other. Do not report that as a pause.
   constexpr int64_t kNoticeableMs = 100;
-  const bool waits = paced_ &&
+  const bool waits = aligned_ &&
                      watermark_of(split) > std::min(slowest_unread_.value_or(kMaxTime), limit_) &&
                      clock_.SteadyMs() - split.last_row_ms > kNoticeableMs;
   return waits ? proto::SplitReport::PAUSED : proto::SplitReport::READING;
 }
 
 void SplitSet::Report(proto::NodeReport& report) const {
-  constexpr size_t kMostSplits = 64;
+  constexpr size_t kMaxSplits = 64;
   std::vector<const Split*> listed;
   listed.reserve(splits_.size());
   for (const Split& split : splits_) {
     listed.push_back(&split);
     if (const auto lag = split.reader->lag()) report.set_lag_rows(report.lag_rows() + *lag);
   }
-  if (listed.size() > kMostSplits) {
-    // The one that is furthest ahead shows whether the others hold time back.
+  if (listed.size() > kMaxSplits) {
+    // Always list the split that is furthest ahead, to show how far the others lag.
     const Split* const furthest = std::ranges::max(listed, {}, [this](const Split* split) {
       return split->supply == Supply::kFinished ? kMinTime : watermark_of(*split);
     });
-    std::ranges::nth_element(listed, listed.begin() + kMostSplits, {}, [&](const Split* split) {
+    std::ranges::nth_element(listed, listed.begin() + kMaxSplits, {}, [&](const Split* split) {
       return std::tuple(!split->jump && !split->future_row && split != furthest,
                         split->supply == Supply::kFinished, watermarks_.is_idle(split->index),
                         watermark_of(*split));
     });
-    listed.resize(kMostSplits);
+    listed.resize(kMaxSplits);
     std::ranges::sort(listed);
   }
   report.set_split_count(static_cast<int>(splits_.size()));

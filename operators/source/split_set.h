@@ -12,8 +12,8 @@
 
 namespace weir::operators {
 
-// The splits of one source subtask, and their time: each one's watermark, which are idle, and
-// which should be read next.
+// The splits of one source subtask. Tracks their watermarks and idleness, and picks the next to
+// read.
 class SplitSet {
  public:
   struct Split {
@@ -21,17 +21,17 @@ class SplitSet {
     int index = 0;
     std::string name;
     connectors::SplitReader::Supply supply = connectors::SplitReader::Supply::kFetching;
-    int64_t last_row_ms = 0;  // On the steady clock, as are the next two.
+    int64_t last_row_ms = 0;  // All three times are on the steady clock.
     std::optional<int64_t> caught_up_since_ms;
     std::optional<int64_t>
         only_future_since_ms;  // Since when all its rows have been too far ahead.
-    double ms_per_row = 0;     // How far its rows have lately moved its watermark; zero if unknown.
+    double ms_per_row = 0;     // Recent watermark progress per row, or zero if unknown.
     std::optional<proto::SplitReport::Jump> jump;
     std::optional<proto::FutureRow> future_row;
   };
 
   // What to read next.
-  struct Turn {
+  struct NextRead {
     Split* split;
     size_t rows;
   };
@@ -48,38 +48,39 @@ class SplitSet {
   Activity activity() const;
   bool ended() const { return watermarks_.watermark() == kMaxTime; }
 
-  // Asks each split how it stands.
-  void Survey();
+  // Polls each split for whether it has rows, and updates idleness.
+  void Refresh();
 
-  // The watermark, if surveys have made it rise.
+  // The watermark, if Refresh has advanced it.
   std::optional<int64_t> Update() { return watermarks_.Update(); }
 
-  // The least watermark among the splits that have rows left, as of the last survey.
+  // The least watermark among the splits that have rows left, as of the last Refresh.
   std::optional<int64_t> slowest_unread() const { return slowest_unread_; }
 
-  // Where event time matters, the split that is furthest behind, unless it is beyond `limit` or its
-  // rows are still on their way. Otherwise files go in order, and endless splits in turn.
-  std::optional<Turn> Choose(int64_t limit, size_t most_rows);
+  // With watermark alignment, picks the split that is furthest behind, or none if that is beyond
+  // `limit` or still fetching. Otherwise bounded splits are read in order, and unbounded ones
+  // round-robin.
+  std::optional<NextRead> Choose(int64_t limit, size_t max_rows);
 
-  // Gives the rows that `split` delivered their event times, and the rises that they cause. Returns
-  // how many of them were too far ahead of the clock to cause one.
-  int64_t Stamp(Split& split, formats::SplitRead& read);
+  // Sets the event times of the rows in `read`, and adds their watermarks. Returns how many rows
+  // were too far in the future to advance the watermark.
+  int64_t AssignTimes(Split& split, formats::SplitRead& read);
 
   void Report(proto::NodeReport& report) const;
 
  private:
-  void SurveyOne(Split& split, int64_t now_ms);
+  void RefreshSplit(Split& split, int64_t now_ms);
   void HoldTimeForNewSplits(int64_t now_ms);
   void AdvanceByClock(int64_t now_ms);
-  size_t RowsToKeepPace(const Split& split, int64_t limit, size_t most_rows) const;
-  void NoteJump(Split& split, const formats::SplitRead& read) const;
+  size_t RowsToStayAligned(const Split& split, int64_t limit, size_t max_rows) const;
+  void DetectJump(Split& split, const formats::SplitRead& read) const;
   proto::SplitReport::Activity ActivityOf(const Split& split) const;
 
   const proto::SourceTime time_;
-  const bool paced_;
+  const bool aligned_;
   const bool bounded_;
   const bool awaits_splits_;
-  const bool in_order_;  // Files of changes, where a later one may take back what an earlier gave.
+  const bool in_order_;  // Changelog files: a later one may retract rows of an earlier one.
   const Clock& clock_;
   const int64_t opened_ms_;
   bool awaits_first_ = false;
@@ -91,7 +92,7 @@ class SplitSet {
   int64_t limit_ = kMaxTime;
   size_t turn_ = 0;
   int64_t ingestion_ms_ = kMinTime;      // It never goes back, also across a restore.
-  std::optional<int64_t> quiet_offset_;  // Event time less the steady clock, while that moves it.
+  std::optional<int64_t> quiet_offset_;  // Event time minus steady time, during AdvanceByClock.
 };
 
 }  // namespace weir::operators

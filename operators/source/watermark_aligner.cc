@@ -4,11 +4,11 @@ namespace weir::operators {
 namespace {
 
 constexpr int64_t kLeadMs = 100;
-constexpr int64_t kAnnounceEveryMs = 25;  // Each goes by way of the JobManager.
+constexpr int64_t kAnnounceEveryMs = 25;  // Announcements go through the JobManager.
 
 }  // namespace
 
-void Pacer::OnSlowestOther(std::optional<int64_t> watermark, int64_t now_ms) {
+void WatermarkAligner::OnSlowestOther(std::optional<int64_t> watermark, int64_t now_ms) {
   if (!watermark || (!slowest_.empty() && (slowest_.back().watermark == kMinTime ||
                                            slowest_.back().watermark > *watermark))) {
     slowest_.clear();
@@ -16,17 +16,17 @@ void Pacer::OnSlowestOther(std::optional<int64_t> watermark, int64_t now_ms) {
   if (watermark) slowest_.push_back({now_ms, *watermark});
 }
 
-int64_t Pacer::Limit(int64_t now_ms) {
+int64_t WatermarkAligner::Limit(int64_t now_ms) {
   if (slowest_.empty()) return kMaxTime;
   while (slowest_.size() > 1 && slowest_[1].at_ms < now_ms - kLeadMs) slowest_.pop_front();
   const int64_t latest = slowest_.back().watermark;
   return SaturatingAdd(latest, latest - slowest_.front().watermark);
 }
 
-void Pacer::Note(std::optional<int64_t> own, int64_t now_ms) {
+void WatermarkAligner::OnOwnWatermark(std::optional<int64_t> own, int64_t now_ms) {
   if (own != announced_) {
-    // Others may be waiting on the old value, so whoever stops says so at once. A live stream that
-    // is busy for an instant at a time says nothing.
+    // A subtask that stops reading announces it at once, since others may be waiting for it. Other
+    // changes are rate-limited, so a stream that is only briefly busy announces nothing.
     const bool stops = announced_ && (!own || *own > Limit(now_ms));
     if (!stops && now_ms - settled_ms_ < kAnnounceEveryMs) return;
     announced_ = own;

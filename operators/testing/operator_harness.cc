@@ -33,7 +33,7 @@ void OperatorHarness::Send(const Batch& batch, std::optional<int> subtask) {
 void OperatorHarness::Pass(int64_t span_ms) {
   job_.clock().Advance(span_ms);
   for (const std::unique_ptr<Operator>& op : subtasks_) {
-    if (op->next_alarm_ms() > job_.clock().NowMs()) continue;
+    if (op->next_timer_ms() > job_.clock().NowMs()) continue;
     ASSERT_OK(op->OnClock());
   }
 }

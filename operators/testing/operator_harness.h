@@ -18,11 +18,11 @@ class OperatorHarness {
   const proto::Node& node() { return job_.context().graph.nodes(node_); }
   RecordingOutput& output() { return output_; }
 
-  // Deals the rows out by key. With `subtask`, the others hear nothing of the batch.
+  // Partitions the rows by key. With `subtask`, only that one gets the batch.
   void Send(const Batch& batch, std::optional<int> subtask = std::nullopt);
   void RaiseWatermark(int64_t watermark) { Send(Batch::OfWatermark(watermark)); }
 
-  // Moves the clock, and rings the alarms that are then due.
+  // Moves the clock, and fires the timers that are then due.
   void Pass(int64_t span_ms);
   void Finish();
 

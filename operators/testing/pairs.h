@@ -13,6 +13,15 @@ namespace weir::operators {
 
 inline const Schema kPairs = {{"k", Type::kBigint}, {"v", Type::kBigint}};
 
+inline const Schema kOneMore = Concatenated(kPairs, {{"n", Type::kBigint}});
+inline const std::string kSum = AggregateText("SUM", kPairs, 1, Type::kBigint);
+
+inline std::vector<TestRow> Sequence(int64_t from, int64_t to, bool one_key) {
+  std::vector<TestRow> rows;
+  for (int64_t i = from; i < to; ++i) rows.push_back({one_key ? 0 : i, i});
+  return rows;
+}
+
 // An operator over kPairs, whose second column is also the event time.
 class Pairs : public OperatorHarness {
  public:

@@ -35,7 +35,7 @@ inline proto::JobGraph PlanOf(const std::string& text, const Schema& input, cons
   return graph;
 }
 
-// The rest spell parts of such a text.
+// The rest build parts of such a text.
 inline std::string TypeText(const Type& type) {
   return "type {" + ToProto(type).ShortDebugString() + "}";
 }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/graph/topology.h"
 #include "common/testing/rows.h"
+#include "connectors/upserts.h"
 #include "state/snapshot/local_recovery_cache.h"
 
 namespace weir::operators {
@@ -12,8 +14,11 @@ TestJob::TestJob(proto::JobGraph graph, size_t memory_bytes) : memory_(memory_by
   context_.id = JobId("0123456789abcdef");
   context_.attempt = Attempt(1);
   context_.graph = std::move(graph);
+  DecideExecution(context_.graph);
+  connectors::MarkUpsertFeeds(context_.graph);
   context_.job_folder = *OpenStorage(folder_ / "storage");
-  context_.shelf = std::make_shared<state::FileShelf>(folder_ / "shelf", context_.job_folder);
+  context_.recovery_cache =
+      std::make_shared<state::LocalRecoveryCache>(folder_ / "cache", context_.job_folder);
   context_.work_folder = folder_.path();
   context_.memory = &memory_;
   context_.clock = &clock_;
@@ -49,11 +54,11 @@ absl::Status RecordingOutput::Emit(const Batch& batch) {
   largest_batch_rows = std::max(largest_batch_rows, batch.rows);
   if (batch.times)
     times.insert(times.end(), batch.times->words().begin(), batch.times->words().end());
-  if (!batch.rises.empty()) watermark = batch.rises.back().watermark;
+  if (!batch.watermarks.empty()) watermark = batch.watermarks.back().watermark;
   return absl::OkStatus();
 }
 
-absl::Status RecordingOutput::EmitAside(const Batch& batch) {
+absl::Status RecordingOutput::EmitSideOutput(const Batch& batch) {
   for (std::string& row : Spell(batch)) aside.push_back(std::move(row));
   return absl::OkStatus();
 }

@@ -39,9 +39,9 @@ class TestJob {
 class RecordingOutput final : public Output {
  public:
   absl::Status Emit(const Batch& batch) override;
-  absl::Status EmitAside(const Batch& batch) override;
-  absl::Status EmitFailed(const Batch& batch) override { return EmitAside(batch); }
-  bool reads_aside() const override { return true; }
+  absl::Status EmitSideOutput(const Batch& batch) override;
+  absl::Status EmitFailed(const Batch& batch) override { return EmitSideOutput(batch); }
+  bool has_side_output() const override { return true; }
   absl::Status Sleep(int64_t /*span_us*/) override { return absl::OkStatus(); }
 
   // Spelled as in common/testing/rows.h.

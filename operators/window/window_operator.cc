@@ -4,43 +4,40 @@
 
 namespace weir::operators {
 
-absl::StatusOr<WindowOperator::Parts> WindowOperator::Parts::Open(const OperatorContext& context) {
-  WEIR_ASSIGN_OR_RETURN(expr::AggregateInputs inputs,
-                        expr::AggregateInputs::Compile(context.node().window().aggregates()));
-  WEIR_ASSIGN_OR_RETURN(Stored stored, Stored::Open(context));
-  return Parts{std::move(stored), std::move(inputs)};
-}
-
-WindowOperator::WindowOperator(Parts parts)
-    : KeyedOperator(std::move(parts.stored)),
-      inputs_(std::move(parts.inputs)),
+WindowOperator::WindowOperator(Stored stored)
+    : KeyedOperator(std::move(stored)),
       keys_(std::vector(spec().key_columns().begin(), spec().key_columns().end())),
-      results_(spec(), FromProto(context().node().schema())) {
-  // Whoever reads the results starts afresh, and the input may be slow to pass this again.
-  if (watermark() != kMinTime) results_.Raise(watermark());
+      results_(spec(), FromProto(context().node().schema())) {}
+
+absl::Status WindowOperator::Start() {
+  WEIR_ASSIGN_OR_RETURN(inputs_, expr::AggregateInputs::Compile(spec().aggregates()));
+  // Resend the restored watermark, since the input may take long to pass it again.
+  if (watermark() != kMinTime) results_.AddWatermark(watermark());
+  return absl::OkStatus();
 }
 
 absl::Status WindowOperator::Process(const Batch& batch) {
-  std::vector<expr::AggregateInput> inputs;
+  expr::AggregateBatch inputs;
   if (batch.rows > 0) {
     keys_.Load(batch);
     WEIR_ASSIGN_OR_RETURN(inputs, inputs_.Evaluate(batch));
   }
   const Rows rows{batch, keys_, inputs};
   uint32_t next = 0;
-  for (const Rise& rise : batch.rises) {
-    if (rise.watermark <= watermark()) continue;  // Inputs catch up with it after a restore.
-    const bool decisive = rise.watermark >= NextDecisiveWatermark();
-    if (decisive) WEIR_RETURN_IF_ERROR(AddRows(rows, std::exchange(next, rise.rows), rise.rows));
+  for (const WatermarkAdvance& advance : batch.watermarks) {
+    if (advance.watermark <= watermark()) continue;  // Possible after a restore.
+    const bool splits_batch = advance.watermark >= NextSplitWatermark();
+    if (splits_batch)
+      WEIR_RETURN_IF_ERROR(AddRows(rows, std::exchange(next, advance.rows), advance.rows));
     const int64_t before = watermark();
-    set_watermark(rise.watermark);
-    if (decisive) WEIR_RETURN_IF_ERROR(OnWatermark(before));
-    results_.Raise(watermark());
+    AdvanceWatermark(advance.watermark);
+    if (splits_batch) WEIR_RETURN_IF_ERROR(OnWatermark(before));
+    results_.AddWatermark(watermark());
   }
   WEIR_RETURN_IF_ERROR(AddRows(rows, next, static_cast<uint32_t>(batch.rows)));
   WEIR_RETURN_IF_ERROR(FlushResults());
-  WEIR_RETURN_IF_ERROR(SetLateRowsAside(batch));
-  return Tidy();
+  WEIR_RETURN_IF_ERROR(EmitLateRows(batch));
+  return AfterBatch();
 }
 
 absl::Status WindowOperator::EndResult(std::string_view key, Span window) {

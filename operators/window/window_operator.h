@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "common/data/key.h"
 #include "expr/aggregates/aggregate_input.h"
 #include "operators/core/keyed_operator.h"
@@ -9,41 +7,34 @@
 
 namespace weir::operators {
 
-// What the sliced and the general window operator have in common: walking a batch in step with its
-// watermark, and results.
+// The base of the sliced and the general window operator. It splits each batch at the watermarks
+// that matter, and builds the results.
 class WindowOperator : public KeyedOperator {
  public:
-  // What both need, and what can fail to be made.
-  struct Parts {
-    static absl::StatusOr<Parts> Open(const OperatorContext& context);
-
-    Stored stored;
-    expr::AggregateInputs inputs;
-  };
-
   absl::Status Process(const Batch& batch) override;
 
  protected:
-  // A batch, with what has been worked out for all of its rows at once.
   struct Rows {
     const Batch& batch;
     const BatchKeys& keys;
-    const std::vector<expr::AggregateInput>& inputs;
+    const expr::AggregateBatch& inputs;
   };
 
-  explicit WindowOperator(Parts parts);
+  explicit WindowOperator(Stored stored);
 
-  // Below this, a rise changes nothing about how rows are treated, so it need not cut the batch.
-  virtual int64_t NextDecisiveWatermark() const = 0;
+  absl::Status Start() override;
 
-  // Takes rows [begin, end), which meet watermark() or one that is no different to them.
+  // Watermarks below this neither fire a window nor make a row late, so they do not split a batch.
+  virtual int64_t NextSplitWatermark() const = 0;
+
+  // Adds rows [begin, end). watermark() may be ahead of them, but never by enough to matter.
   virtual absl::Status AddRows(const Rows& rows, uint32_t begin, uint32_t end) = 0;
 
-  // Fires what has come due now that watermark() has risen from `before`.
+  // Fires the windows that are due now that watermark() has advanced from `before`.
   virtual absl::Status OnWatermark(int64_t before) = 0;
 
-  // After each batch: work that keeps memory and state in bounds.
-  virtual absl::Status Tidy() = 0;
+  // For compaction and spilling.
+  virtual absl::Status AfterBatch() = 0;
 
   const proto::Window& spec() const { return context().node().window(); }
 
@@ -61,7 +52,7 @@ class WindowOperator : public KeyedOperator {
   absl::Status FlushResults() { return context().output->Emit(results_.Take()); }
 
  private:
-  const expr::AggregateInputs inputs_;
+  expr::AggregateInputs inputs_;
   BatchKeys keys_;
   WindowRows results_;
 };

@@ -5,54 +5,22 @@
 #include <utility>
 
 #include "common/base/check.h"
+#include "expr/aggregates/aggregate_function.h"
 #include "expr/numbers.h"
-#include "planner/binder/calls.h"
 #include "planner/binder/plugin_calls.h"
 #include "planner/plan/literals.h"
 
 namespace weir::planner {
 namespace {
 
+using expr::AggregateFunction;
 using proto::Aggregate;
 using proto::Expression;
-
-// What an aggregate needs of its last argument.
-enum class Needs { kAnything, kComparable, kNumber, kString };
-
-struct Rule {
-  std::string_view name;
-  Needs needs = Needs::kAnything;
-  bool takes_distinct = false;
-  int least_arguments = 1;
-  int most_arguments = 1;
-  std::string_view usage = "one argument";
-};
-
-// Indexed by Aggregate::Function.
-constexpr std::array<Rule, Aggregate::Function_ARRAYSIZE> kRules = {{
-    {"count", Needs::kAnything, true, 1, 1, "one argument, or *"},
-    {"sum", Needs::kNumber, true},
-    {"min", Needs::kComparable, true},
-    {"max", Needs::kComparable, true},
-    {"avg", Needs::kNumber, true},
-    {"first_value"},
-    {"last_value"},
-    {"array_agg", Needs::kAnything, true},
-    {"min_by", Needs::kComparable, false, 2, 2, "a value and what to rank it by"},
-    {"max_by", Needs::kComparable, false, 2, 2, "a value and what to rank it by"},
-    {"approx_count_distinct", Needs::kComparable},
-    {"firing", Needs::kAnything, false, 0, 0, "no arguments"},
-    {"listagg", Needs::kString, true, 1, 2, "a string, and perhaps a separator"},
-    {"collect", Needs::kAnything, true},
-    {"single value"},
-    {"lag", Needs::kAnything, false, 1, 3, "a value, and perhaps an offset and a default"},
-    {"plug-in"},
-}};
 
 constexpr std::array<std::string_view, 6> kSpreads = {"stddev",   "stddev_pop", "stddev_samp",
                                                       "variance", "var_pop",    "var_samp"};
 
-// The two sums of a variance, as common/graph/moments.h has them. No query can spell these names.
+// The two sums inside a variance: see common/graph/moments.h. A query cannot write these names.
 constexpr std::string_view kSumOfSpread = "sum of spread";
 constexpr std::string_view kMomentsOfSpread = "moments of spread";
 
@@ -60,55 +28,28 @@ bool IsPartOfSpread(const Syntax& call) {
   return call.text == kSumOfSpread || call.text == kMomentsOfSpread;
 }
 
-Type AverageOf(const Type& type) {
-  if (type.kind() != Type::kDecimal) return type;
-  return Type::Decimal(Type::kMaxDecimalDigits, expr::AverageScale(type.scale()));
-}
-
-Type ResultOf(const Aggregate& aggregate) {
-  Type first = aggregate.arguments().empty() ? Type() : TypeOf(aggregate.arguments(0));
-  switch (aggregate.function()) {
-    case Aggregate::COUNT:
-    case Aggregate::APPROX_COUNT_DISTINCT:
-      return Type::kBigint;
-    case Aggregate::SUM:
-      if (first.kind() != Type::kDecimal) return first;
-      return Type::Decimal(Type::kMaxDecimalDigits, first.scale());
-    case Aggregate::AVG:
-      return AverageOf(first);
-    case Aggregate::FIRING:
-      return Type::kString;
-    case Aggregate::ARRAY_AGG:
-      return Type::ArrayOf(first);
-    case Aggregate::COLLECT:
-      return Type::MapOf(first, Type::kInt);
-    default:
-      return first;
-  }
-}
-
-void CheckForm(const Rule& rule, const Syntax& call, Diagnostics& diagnostics) {
+void CheckForm(const AggregateFunction& rule, const Syntax& call, Diagnostics& diagnostics) {
   const bool counts_rows = rule.name == "count" && call.distinct;
-  if (std::ssize(call.arguments) < rule.least_arguments ||
-      (std::ssize(call.arguments) > rule.most_arguments && !counts_rows)) {
+  if (std::ssize(call.arguments) < rule.min_arguments ||
+      (std::ssize(call.arguments) > rule.max_arguments && !counts_rows)) {
     diagnostics.Refuse(call.place, "{} takes {}", rule.name, rule.usage);
   }
   if (call.distinct && !rule.takes_distinct) {
     diagnostics.Refuse(call.place, "{} does not take DISTINCT", rule.name);
   }
-  if (!call.filter.empty() && rule.most_arguments == 0) {
+  if (!call.filter.empty() && rule.max_arguments == 0) {
     diagnostics.Refuse(call.place, "{} reads no rows, so it takes no FILTER", rule.name);
   }
-  if (rule.name == "lag" && !call.over) {
-    diagnostics.Refuse(call.place, "lag needs OVER, in the SELECT list of a query");
+  if (rule.needs_over && !call.over) {
+    diagnostics.Refuse(call.place, "{} needs OVER, in the SELECT list of a query", rule.name);
   }
-  if (call.ignore_nulls == (rule.name == "lag")) {
+  if (call.ignore_nulls == rule.takes_nulls) {
     diagnostics.Refuse(call.place, "{} NULLS is not supported for {}",
                        *call.ignore_nulls ? "IGNORE" : "RESPECT", rule.name);
   }
 }
 
-// COUNT(DISTINCT a, b) counts rows of the two, apart from those that hold a null.
+// COUNT(DISTINCT a, b) counts distinct values of ROW(a, b), and skips any with a NULL field.
 Expression CountedRow(std::vector<Expression> fields, const CallBinder& calls) {
   std::vector<Expression> tests;
   tests.reserve(fields.size());
@@ -120,38 +61,38 @@ Expression CountedRow(std::vector<Expression> fields, const CallBinder& calls) {
 std::vector<Expression> LagArguments(const Syntax& call, const Scope& rows,
                                      Diagnostics& diagnostics) {
   const std::vector<Syntax>& given = call.arguments;
-  std::vector<Expression> bound = {BindColumn(given[0], rows, diagnostics),
-                                   WordLiteral(Type::kBigint, 1), NullLiteral(Type::kNull)};
+  std::vector<Expression> bound = {BindColumn(given[0], rows), WordLiteral(Type::kBigint, 1),
+                                   NullLiteral(Type::kNull)};
   if (given.size() > 1) {
-    bound[1] = BindAs(Type::kBigint, "the offset of lag", given[1], rows, diagnostics);
+    bound[1] = BindAs(Type::kBigint, "the offset of lag", given[1], rows);
     if (!bound[1].literal().has_integer() || bound[1].literal().integer() < 0) {
       diagnostics.Refuse(given[1].place, "the offset of lag must be a constant, and not negative");
     }
   }
-  if (given.size() > 2) bound[2] = Bind(given[2], rows, diagnostics);
-  bound[2] = BindCast(bound[2], TypeOf(bound[0]), given.back().place, rows, diagnostics);
+  if (given.size() > 2) bound[2] = Bind(given[2], rows);
+  bound[2] = CallBinder(rows, given.back().place).Cast(bound[2], TypeOf(bound[0]));
   return bound;
 }
 
-std::vector<Expression> BindArguments(const Rule& rule, const Syntax& call, const Scope& rows,
-                                      Diagnostics& diagnostics) {
+std::vector<Expression> BindArguments(const AggregateFunction& rule, const Syntax& call,
+                                      const Scope& rows, Diagnostics& diagnostics) {
   if (rule.name == "lag") return LagArguments(call, rows, diagnostics);
   const bool count = rule.name == "count";
   std::vector<Expression> bound;
   for (const Syntax& argument : call.arguments) {
     if (argument.kind == Syntax::Kind::kStar && count && !call.distinct) return {};
-    bound.push_back(BindColumn(argument, rows, diagnostics));
+    bound.push_back(BindColumn(argument, rows));
     if (const Type type = TypeOf(bound.back());
-        rule.needs == Needs::kString && type != Type::kString) {
+        rule.needs == AggregateFunction::kString && type != Type::kString) {
       diagnostics.Refuse(argument.place, "{} takes a string, and this is {}", rule.name,
                          rows.Spell(type));
     }
   }
   if (bound.empty()) return bound;
   if (count && bound.size() > 1) {
-    return {CountedRow(std::move(bound), CallBinder(rows, call.place, diagnostics))};
+    return {CountedRow(std::move(bound), CallBinder(rows, call.place))};
   }
-  // In a job file count(1) stays, since its stored state goes by that name.
+  // COUNT(1) becomes COUNT(*), except in a job file, whose stored state signatures say count(1).
   if (count && !call.distinct && rows.language == Language::kScript &&
       bound[0].literal().value_case() != Expression::Literal::VALUE_NOT_SET) {
     return {};
@@ -164,10 +105,10 @@ std::vector<Expression> BindArguments(const Rule& rule, const Syntax& call, cons
       diagnostics.Refuse(place, "the separator of listagg must be a constant");
     }
   }
-  if (rule.needs == Needs::kNumber && !type.is_numeric()) {
+  if (rule.needs == AggregateFunction::kNumber && !type.is_numeric()) {
     diagnostics.Refuse(place, "{} takes a number, and this is {}", rule.name, rows.Spell(type));
   }
-  if (rule.needs == Needs::kComparable && type.is_nested()) {
+  if (rule.needs == AggregateFunction::kComparable && type.is_nested()) {
     diagnostics.Refuse(place, "{} cannot compare arrays, maps or rows", rule.name);
   }
   return bound;
@@ -181,28 +122,26 @@ Syntax CallOf(std::string name, std::vector<Syntax> arguments) {
           .arguments = std::move(arguments)};
 }
 
-// The aggregate `name` of `argument`, over the rows that `call` takes.
-Expression BindPart(const Syntax& call, std::string name, Syntax argument, const Scope& scope,
-                    Diagnostics& diagnostics) {
+// Binds name(argument) with the DISTINCT, FILTER and OVER of `call`.
+Expression BindPart(const Syntax& call, std::string name, Syntax argument, const Scope& scope) {
   Syntax part = call;
   part.text = std::move(name);
   part.arguments = {std::move(argument)};
   part.ignore_nulls = true;
-  return Bind(part, scope, diagnostics);
+  return Bind(part, scope);
 }
 
 Expression BindSpread(const Syntax& call, const Scope& scope, Diagnostics& diagnostics) {
   const Syntax& value = call.arguments[0];
-  const Expression sum = BindPart(call, std::string(kSumOfSpread), value, scope, diagnostics);
-  const Expression moments =
-      BindPart(call, std::string(kMomentsOfSpread), value, scope, diagnostics);
-  const Expression count = BindPart(call, "count", value, scope, diagnostics);
+  const Expression sum = BindPart(call, std::string(kSumOfSpread), value, scope);
+  const Expression moments = BindPart(call, std::string(kMomentsOfSpread), value, scope);
+  const Expression count = BindPart(call, "count", value, scope);
   if (!diagnostics.ok()) return NullLiteral(Type::kNull);
-  return CallBinder(scope, call.place, diagnostics)
+  return CallBinder(scope, call.place)
       .Call("spread of",
             {moments, count, WordLiteral(Type::kBoolean, call.text.ends_with("_pop") ? 0 : 1),
              WordLiteral(Type::kBoolean, call.text.starts_with("stddev") ? 1 : 0)},
-            AverageOf(TypeOf(sum)));
+            expr::AverageTypeOf(TypeOf(sum)));
 }
 
 Aggregate BindPartOfSpread(const Syntax& call, const Scope& rows, Diagnostics& diagnostics) {
@@ -215,8 +154,8 @@ Aggregate BindPartOfSpread(const Syntax& call, const Scope& rows, Diagnostics& d
 
   const Expression value = aggregate.arguments(0);
   Syntax widened = CallOf("cast", call.arguments);
-  widened.type = AverageOf(TypeOf(value));
-  *aggregate.mutable_arguments(0) = Bind(CallOf("*", {widened, widened}), rows, diagnostics);
+  widened.type = expr::AverageTypeOf(TypeOf(value));
+  *aggregate.mutable_arguments(0) = Bind(CallOf("*", {widened, widened}), rows);
   *aggregate.add_arguments() = value;
   *aggregate.mutable_type() = ToProto(Type(Type::kBytes));
   return aggregate;
@@ -224,17 +163,18 @@ Aggregate BindPartOfSpread(const Syntax& call, const Scope& rows, Diagnostics& d
 
 }  // namespace
 
-bool IsAggregate(const Syntax& syntax, const Diagnostics& diagnostics) {
-  if (const proto::PluginUse* use = PluginCalledBy(syntax, diagnostics)) {
+bool IsAggregate(const Syntax& syntax, const Session& session) {
+  if (const proto::PluginUse* use = PluginCalledBy(syntax, session)) {
     return use->function().kind() == proto::PluginFunction::AGGREGATE;
   }
   return syntax.kind == Syntax::Kind::kCall &&
-         (std::ranges::count(kRules, syntax.text, &Rule::name) > 0 ||
+         (std::ranges::count(expr::AggregateFunctions(), syntax.text, &AggregateFunction::name) >
+              0 ||
           std::ranges::count(kSpreads, syntax.text) > 0 || IsPartOfSpread(syntax));
 }
 
-bool IsCompoundAggregate(const Syntax& call, const Scope& scope, const Diagnostics& diagnostics) {
-  if (PluginCalledBy(call, diagnostics) != nullptr) return false;
+bool IsCompoundAggregate(const Syntax& call, const Scope& scope) {
+  if (PluginCalledBy(call, scope) != nullptr) return false;
   return std::ranges::count(kSpreads, call.text) > 0 ||
          (call.text == "array_agg" &&
           !call.ignore_nulls.value_or(scope.language != Language::kScript));
@@ -246,34 +186,33 @@ Expression BindCompoundAggregate(const Syntax& call, const Scope& scope, Diagnos
     return NullLiteral(Type::kNull);
   }
   if (call.text != "array_agg") return BindSpread(call, scope, diagnostics);
-  // Aggregates skip nulls, but not rows that hold one.
-  const Expression rows =
-      BindPart(call, call.text, CallOf("row", call.arguments), scope, diagnostics);
-  return BindCall("first fields", {rows}, call.place, scope, diagnostics);
+  // Aggregates skip NULLs. To keep them, wrap each value in a ROW and unwrap the result.
+  const Expression rows = BindPart(call, call.text, CallOf("row", call.arguments), scope);
+  return CallBinder(scope, call.place).Call("first fields", {rows});
 }
 
 Aggregate BindAggregate(const Syntax& call, const Scope& rows, Diagnostics& diagnostics) {
-  if (const proto::PluginUse* use = PluginCalledBy(call, diagnostics)) {
-    return BindPluginAggregate(call, *use, rows, diagnostics);
+  if (const proto::PluginUse* use = PluginCalledBy(call, rows)) {
+    return BindPluginAggregate(call, *use, rows);
   }
   if (IsPartOfSpread(call)) return BindPartOfSpread(call, rows, diagnostics);
-  const auto* rule = std::ranges::find(kRules, call.text, &Rule::name);
-  WEIR_CHECK(rule != kRules.end());
+  const auto rules = expr::AggregateFunctions();
+  const auto rule = std::ranges::find(rules, call.text, &AggregateFunction::name);
+  WEIR_CHECK(rule != rules.end());
   Aggregate aggregate;
-  aggregate.set_function(static_cast<Aggregate::Function>(rule - kRules.begin()));
-  aggregate.set_distinct(call.distinct && aggregate.function() != Aggregate::MIN &&
-                         aggregate.function() != Aggregate::MAX);
+  aggregate.set_function(static_cast<Aggregate::Function>(rule - rules.begin()));
+  aggregate.set_distinct(call.distinct && rule->state != AggregateFunction::kBestValue);
   CheckForm(*rule, call, diagnostics);
   if (!diagnostics.ok()) return aggregate;
   for (Expression& argument : BindArguments(*rule, call, rows, diagnostics)) {
     *aggregate.add_arguments() = std::move(argument);
   }
   for (const Syntax& condition : call.filter) {
-    *aggregate.mutable_filter() = BindAs(Type::kBoolean, "FILTER", condition, rows, diagnostics);
+    *aggregate.mutable_filter() = BindAs(Type::kBoolean, "FILTER", condition, rows);
   }
   if (!diagnostics.ok()) return aggregate;
 
-  const Type result = ResultOf(aggregate);
+  const Type result = expr::ResultTypeOf(aggregate);
   if (expr::NestingOf(result) > kMaxTypeDepth) {
     diagnostics.Refuse(call.place, "arrays, maps and rows nest at most {} deep", kMaxTypeDepth);
   }
@@ -283,7 +222,9 @@ Aggregate BindAggregate(const Syntax& call, const Scope& rows, Diagnostics& diag
 
 Type TypeOfAggregate(const Aggregate& aggregate) {
   const Type type = FromProto(aggregate.type());
-  return type == Type::kNull && aggregate.function() == Aggregate::SUM ? ResultOf(aggregate) : type;
+  return type == Type::kNull && aggregate.function() == Aggregate::SUM
+             ? expr::ResultTypeOf(aggregate)
+             : type;
 }
 
 bool ShareAggregate(const Aggregate& wanted, Aggregate& known) {
@@ -295,15 +236,10 @@ bool ShareAggregate(const Aggregate& wanted, Aggregate& known) {
   return true;
 }
 
-std::string NameOf(const Aggregate& aggregate) {
-  if (aggregate.has_plugin()) return aggregate.plugin().function().name();
-  return std::string(kRules[aggregate.function()].name);
-}
-
 std::vector<std::string> AggregateFunctionNames() {
   std::vector<std::string> names;
-  names.reserve(kRules.size());
-  for (const Rule& rule : kRules) names.emplace_back(rule.name);
+  names.reserve(expr::AggregateFunctions().size() + kSpreads.size());
+  for (const AggregateFunction& rule : expr::AggregateFunctions()) names.emplace_back(rule.name);
   names.erase(names.begin() + Aggregate::PLUGIN);
   names.erase(names.begin() + Aggregate::SINGLE_VALUE);
   names.insert(names.end(), kSpreads.begin(), kSpreads.end());

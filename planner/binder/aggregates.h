@@ -1,4 +1,4 @@
-// Checks calls of aggregate functions.
+// Binds calls of aggregate functions.
 #pragma once
 
 #include <string>
@@ -9,29 +9,26 @@
 
 namespace weir::planner {
 
-bool IsAggregate(const Syntax& syntax, const Diagnostics& diagnostics);
+bool IsAggregate(const Syntax& syntax, const Session& session);
 
-// Whether an aggregate is worked out from others, as STDDEV is from SUM and COUNT.
-bool IsCompoundAggregate(const Syntax& call, const Scope& scope, const Diagnostics& diagnostics);
+// Whether an aggregate is computed from other aggregates, as STDDEV is from SUM and COUNT.
+bool IsCompoundAggregate(const Syntax& call, const Scope& scope);
 
-// Binds each of those others by `scope.bind_aggregate`.
+// Binds each of its parts with `scope.bind_aggregate`.
 proto::Expression BindCompoundAggregate(const Syntax& call, const Scope& scope,
                                         Diagnostics& diagnostics);
 
-// `call` is an aggregate but no compound one, and `rows` names the columns that it takes.
+// Binds an aggregate that is not compound. `rows` is the scope of its arguments.
 proto::Aggregate BindAggregate(const Syntax& call, const Scope& rows, Diagnostics& diagnostics);
 
-// The type of its result. For the sum within a variance, that which its result would have.
+// The result type. The SUM inside a variance stores no type, and this is the type of a plain SUM.
 Type TypeOfAggregate(const proto::Aggregate& aggregate);
 
-// Whether `known` can stand for `wanted` as well. If it was the sum within a variance, which has no
-// result, it then has the result that is wanted.
+// Whether `known` computes the same as `wanted`, so that one column serves both. If `known` is the
+// untyped SUM inside a variance, it takes on the type of `wanted`.
 bool ShareAggregate(const proto::Aggregate& wanted, proto::Aggregate& known);
 
-// That of a built-in function, or the one that a plug-in has registered.
-std::string NameOf(const proto::Aggregate& aggregate);
-
-// All that are built in and can be called.
+// The built-in aggregates that a query can call.
 std::vector<std::string> AggregateFunctionNames();
 
 }  // namespace weir::planner

@@ -1,4 +1,3 @@
-// From syntax to checked expressions. Overloads and conversions are in calls.cc.
 #include "planner/binder/expression_binder.h"
 
 #include <algorithm>
@@ -12,11 +11,8 @@
 #include "common/graph/plugins.h"
 #include "expr/function.h"
 #include "planner/binder/aggregates.h"
-#include "planner/binder/calls.h"
 #include "planner/binder/plugin_calls.h"
-#include "planner/catalog/plugin_catalog.h"
 #include "planner/parser/expression_parser.h"
-#include "planner/plan/literals.h"
 
 namespace weir::planner {
 namespace {
@@ -37,23 +33,23 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 10> kExtract
     {"second", "second"},
 }};
 
-// Flink has these.
+// Flink functions that Weir lacks.
 constexpr auto kUnsupported = std::to_array<std::string_view>(
     {"cume_dist", "current_database", "current_watermark", "printf", "json_arrayagg",
      "json_objectagg", "lead", "ntile", "object_of", "object_update", "parse_json", "percent_rank",
      "percentile", "source_watermark", "try_parse_json", "single_value"});
 
-// A query binds these where it can.
+// Functions that only SelectScope binds. Anywhere else they are errors.
 constexpr auto kOfQueries = std::to_array<std::string_view>(
     {"row_number", "rank", "dense_rank", "grouping", "grouping_id", "group_id"});
 
 class Binder {
  public:
-  Binder(const Scope& scope, Diagnostics& diagnostics) : scope_(scope), diagnostics_(diagnostics) {}
+  explicit Binder(const Scope& scope) : scope_(scope), diagnostics_(scope.diagnostics()) {}
 
   Expression Bind(const Syntax& syntax) {
     constexpr size_t kNodeBytes = 8;
-    diagnostics_.Spend(syntax.place, kNodeBytes + syntax.text.size());
+    scope_.context->Spend(syntax.place, kNodeBytes + syntax.text.size());
     if (!diagnostics_.ok()) return NullLiteral(Type::kNull);
     if (scope_.intercept) {
       if (std::optional<Expression> bound = scope_.intercept(syntax)) return *std::move(bound);
@@ -106,17 +102,17 @@ class Binder {
     };
     for (const Scope::Entry& entry : scope_.entries) {
       if (entry.name != syntax.text || entry.qualifier != syntax.qualifier) continue;
-      diagnostics_.Spend(syntax.place, entry.value.ByteSizeLong());
+      scope_.context->Spend(syntax.place, entry.value.ByteSizeLong());
       return entry.value;
     }
     for (const Scope::Entry& entry : scope_.entries) {
       if (entry.name != syntax.qualifier || TypeOf(entry.value).kind() != Type::kRow) continue;
-      diagnostics_.Spend(syntax.place, entry.value.ByteSizeLong());
+      scope_.context->Spend(syntax.place, entry.value.ByteSizeLong());
       return Member(entry.value, syntax);
     }
     if (const std::string name = Lowercase(syntax.text);
         syntax.qualifier.empty() && (IsNiladic(name) || name == "pi")) {
-      return BindCall(name, {}, syntax.place, scope_, diagnostics_);
+      return CallBinder(scope_, syntax.place).Call(name, {});
     }
     if (std::optional<Expression> field = FieldNamedAlone(syntax)) return *std::move(field);
 
@@ -137,6 +133,7 @@ class Binder {
                                                        : "; write " + Joined(namesakes, " or ")));
   }
 
+  // In a script, a field of a ROW column can be named without the column, if that is unambiguous.
   std::optional<Expression> FieldNamedAlone(const Syntax& name) {
     std::vector<std::string> meanings;
     std::optional<Expression> found;
@@ -146,7 +143,7 @@ class Binder {
           for (int i = 0; i < row.type().names_size() && diagnostics_.ok(); ++i) {
             const bool is_it = row.type().names(i) == name.text;
             if (!is_it && row.type().children(i).kind() != proto::Type::ROW) continue;
-            diagnostics_.Spend(name.place, row.ByteSizeLong());
+            scope_.context->Spend(name.place, row.ByteSizeLong());
             const std::string inner = path + "." + row.type().names(i);
             if (!is_it) {
               search(BindField(row, i), inner);
@@ -179,7 +176,7 @@ class Binder {
   }
 
   Expression AnyCall(const Syntax& call) {
-    if (IsAggregate(call, diagnostics_)) return AggregateCall(call);
+    if (IsAggregate(call, scope_)) return AggregateCall(call);
     if (call.text == ".") return Member(Bind(call.arguments[0]), call.arguments[1]);
     std::string_view name = call.text;
     std::vector<Expression> arguments;
@@ -188,7 +185,7 @@ class Binder {
       name = "extract";
       arguments.push_back(TextLiteral(field));
     }
-    const proto::PluginUse* const plugin = PluginCalledBy(call, diagnostics_);
+    const proto::PluginUse* const plugin = PluginCalledBy(call, scope_);
     if (plugin == nullptr && expr::OverloadsOf(name).empty() && name != "typeof" &&
         name != "overlaps") {
       return UnknownFunction(call);
@@ -196,20 +193,20 @@ class Binder {
     if (call.over || call.distinct || call.ignore_nulls || !call.filter.empty()) {
       return Refuse(call.place, "only aggregates take DISTINCT, FILTER, IGNORE NULLS and OVER");
     }
-    if (plugin != nullptr) return BindPluginScalar(call, *plugin, scope_, diagnostics_);
+    if (plugin != nullptr) return BindPluginScalar(call, *plugin, scope_);
     AddArguments(call, arguments);
     if (!diagnostics_.ok()) return NullLiteral(Type::kNull);
     if (name == "typeof" && !arguments.empty()) return TextLiteral(TypeOf(arguments[0]).ToSql());
     if (name == "overlaps" && arguments.size() == 2) return Overlaps(call.place, arguments);
 
-    // The places decide the type of a decimal, so they have to be known.
+    // The number of decimal places determines the result type, so it has to be a literal.
     if ((name == "round" || name == "truncate") && arguments.size() == 2 &&
         TypeOf(arguments[0]).kind() == Type::kDecimal && arguments[1].has_column() &&
         scope_.constant_of) {
       arguments[1] = scope_.constant_of(arguments[1].column()).value_or(arguments[1]);
     }
 
-    const CallBinder calls(scope_, call.place, diagnostics_);
+    const CallBinder calls(scope_, call.place);
     if (name == "cast" || name == "try_cast") {
       return calls.Cast(std::move(arguments[0]), call.type, name);
     }
@@ -217,7 +214,7 @@ class Binder {
     return calls.Call(name, std::move(arguments));
   }
 
-  // Even in a job file, 1.5 is a decimal beside a decimal.
+  // In a job file 1.5 is a DOUBLE, except where another argument is a DECIMAL.
   void AddArguments(const Syntax& call, std::vector<Expression>& arguments) {
     const size_t first = arguments.size();
     bool exact = call.type.kind() == Type::kDecimal;
@@ -236,9 +233,8 @@ class Binder {
       return Refuse(call.place, "OVER belongs in the SELECT list of a query");
     }
     if (scope_.bind_aggregate) {
-      return IsCompoundAggregate(call, scope_, diagnostics_)
-                 ? BindCompoundAggregate(call, scope_, diagnostics_)
-                 : scope_.bind_aggregate(call);
+      return IsCompoundAggregate(call, scope_) ? BindCompoundAggregate(call, scope_, diagnostics_)
+                                               : scope_.bind_aggregate(call);
     }
     return Refuse(
         call.place,
@@ -248,7 +244,7 @@ class Binder {
 
   // Each side is a start and an end, in either order, or a start and an interval.
   Expression Overlaps(size_t place, const std::vector<Expression>& periods) {
-    const CallBinder calls(scope_, place, diagnostics_);
+    const CallBinder calls(scope_, place);
     std::vector<Expression> starts;
     std::vector<Expression> ends;
     for (const Expression& period : periods) {
@@ -257,7 +253,7 @@ class Binder {
         return Refuse(place, "write (start, end) OVERLAPS (start, end)");
       }
       constexpr size_t kCopies = 4;
-      diagnostics_.Spend(place, kCopies * period.ByteSizeLong());
+      scope_.context->Spend(place, kCopies * period.ByteSizeLong());
       const Expression first = BindField(period, 0);
       Expression second = BindField(period, 1);
       if (expr::IsInterval(TypeOf(second))) second = calls.Call("+", {first, second});
@@ -278,14 +274,13 @@ class Binder {
     }
     std::vector<std::string> names = ScalarFunctionNames();
     for (std::string& aggregate : AggregateFunctionNames()) names.push_back(std::move(aggregate));
-    if (const PluginCatalog* plugins = diagnostics_.plugins()) {
-      if (const proto::PluginUse* other = plugins->Find(call.text)) {
-        return Refuse(call.place, fmt::format("{} is {}, which no expression can call", name,
-                                              SpellKind(other->function().kind())));
-      }
-      for (const auto kind : {proto::PluginFunction::SCALAR, proto::PluginFunction::AGGREGATE}) {
-        for (std::string& own : plugins->NamesOf(kind)) names.push_back(std::move(own));
-      }
+    const PluginCatalog& plugins = scope_.context->plugins();
+    if (const proto::PluginUse* other = plugins.Find(call.text)) {
+      return Refuse(call.place, fmt::format("{} is {}, which no expression can call", name,
+                                            SpellKind(other->function().kind())));
+    }
+    for (const auto kind : {proto::PluginFunction::SCALAR, proto::PluginFunction::AGGREGATE}) {
+      for (std::string& own : plugins.NamesOf(kind)) names.push_back(std::move(own));
     }
     std::optional<std::string> nearest = Nearest(call.text, names);
     if (nearest && script()) absl::AsciiStrToUpper(&*nearest);
@@ -311,48 +306,40 @@ void Scope::AddColumns(const Schema& schema, const std::string& qualifier) {
   }
 }
 
-std::string Scope::Spell(const Type& type) const {
-  return language == Language::kScript ? type.ToSql() : type.ToString();
+Schema Scope::schema() const {
+  Schema fields;
+  for (const Entry& entry : entries) fields.push_back({entry.name, TypeOf(entry.value)});
+  return fields;
 }
 
-Scope ScopeOf(const Schema& schema) {
-  Scope scope;
+Scope ScopeOf(const Schema& schema, PlanContext& context) {
+  Scope scope{{&context}};
   scope.AddColumns(schema);
   return scope;
 }
 
-Expression Bind(const Syntax& syntax, const Scope& scope, Diagnostics& diagnostics) {
-  return Binder(scope, diagnostics).Bind(syntax);
-}
+Expression Bind(const Syntax& syntax, const Scope& scope) { return Binder(scope).Bind(syntax); }
 
-Expression BindAs(const Type& type, std::string_view what, const Syntax& syntax, const Scope& scope,
-                  Diagnostics& diagnostics) {
-  Expression value = Bind(syntax, scope, diagnostics);
+Expression BindAs(const Type& type, std::string_view what, const Syntax& syntax,
+                  const Scope& scope) {
+  Expression value = Bind(syntax, scope);
   if (const Type given = TypeOf(value);
       !expr::Widens(given, type) && expr::CommonType(given, type) != type) {
-    diagnostics.Refuse(syntax.place, "{} must be {}, and this is {}", what,
-                       type == Type::kDouble ? "a number" : scope.Spell(type), scope.Spell(given));
+    scope.diagnostics().Refuse(syntax.place, "{} must be {}, and this is {}", what,
+                               type == Type::kDouble ? "a number" : scope.Spell(type),
+                               scope.Spell(given));
   }
-  return BindCast(std::move(value), type, syntax.place, scope, diagnostics);
+  return CallBinder(scope, syntax.place).Cast(std::move(value), type);
 }
 
-Expression BindColumn(const Syntax& syntax, const Scope& scope, Diagnostics& diagnostics) {
-  Expression value = Bind(syntax, scope, diagnostics);
+Expression BindColumn(const Syntax& syntax, const Scope& scope) {
+  Expression value = Bind(syntax, scope);
   if (expr::Involves(TypeOf(value), Type::kNull)) {
-    diagnostics.Refuse(syntax.place, "NULL has no type here; write CAST(NULL AS {}) or the like",
-                       scope.Spell(Type::kString));
+    scope.diagnostics().Refuse(syntax.place,
+                               "NULL has no type here; write CAST(NULL AS {}) or the like",
+                               scope.Spell(Type::kString));
   }
   return value;
-}
-
-Expression BindCall(std::string_view name, std::vector<Expression> arguments, size_t place,
-                    const Scope& scope, Diagnostics& diagnostics) {
-  return CallBinder(scope, place, diagnostics).Call(name, std::move(arguments));
-}
-
-Expression BindCast(Expression value, const Type& type, size_t place, const Scope& scope,
-                    Diagnostics& diagnostics) {
-  return CallBinder(scope, place, diagnostics).Cast(std::move(value), type);
 }
 
 Expression BindField(Expression row, int index) {
@@ -364,15 +351,6 @@ Expression BindField(Expression row, int index) {
   *field.mutable_call()->add_arguments() = WordLiteral(Type::kInt, index);
   return field;
 }
-
-Expression ColumnExpression(int index, const Type& type) {
-  Expression column;
-  *column.mutable_type() = ToProto(type);
-  column.set_column(index);
-  return column;
-}
-
-Type TypeOf(const Expression& expression) { return FromProto(expression.type()); }
 
 std::vector<std::string> ScalarFunctionNames() {
   std::set<std::string> names = {"typeof"};

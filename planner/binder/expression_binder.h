@@ -5,74 +5,57 @@
 #include <string>
 #include <vector>
 
-#include "common/data/type.h"
-#include "common/options/diagnostics.h"
 #include "expr/determinism.h"
 #include "expr/type_rules.h"
 #include "planner/parser/parser.h"
-#include "proto/expression.pb.h"
+#include "planner/plan/context.h"
 
 namespace weir::planner {
 
 // What the names in an expression mean.
-struct Scope {
+struct Scope : Session {
   struct Entry {
     std::string qualifier;
     std::string name;
     proto::Expression value;
   };
 
-  // Numbers the columns of `schema` on from the entries so far.
+  // Appends the columns of `schema`. Their indexes continue after the existing entries.
   void AddColumns(const Schema& schema, const std::string& qualifier = "");
 
-  // A type as this language's messages spell it.
-  std::string Spell(const Type& type) const;
+  Schema schema() const;
 
   std::vector<Entry> entries;
 
-  // Where aggregates are allowed: binds a call of one, and gives the columns that they take.
+  // Set where aggregates are allowed. `aggregated` is their input, for error messages.
   std::function<proto::Expression(const Syntax& call)> bind_aggregate;
   Schema aggregated;
 
-  // Asked first about every part of an expression. A query binds with it what only it can: its
-  // columns, subqueries, OVER, and the likes of TUMBLE_START.
+  // Called first for each part of an expression, and overrides the binder if it returns a value.
+  // A query uses it for subqueries, OVER, TUMBLE_START and the like.
   std::function<std::optional<proto::Expression>(const Syntax& syntax)> intercept;
 
-  // The literal that a column is defined as, if it is.
+  // The literal that a column always holds, if there is one.
   std::function<std::optional<proto::Expression>(int column)> constant_of;
-
-  Language language = Language::kJobFile;
-  std::string timezone;  // Of the session. Empty: UTC.
 };
 
-Scope ScopeOf(const Schema& schema);
+// For an expression of a job file.
+Scope ScopeOf(const Schema& schema, PlanContext& context);
 
-// Resolves names and overloads, makes each conversion a call, and works out what is constant.
-proto::Expression Bind(const Syntax& syntax, const Scope& scope, Diagnostics& diagnostics);
+// Resolves names and overloads, makes implicit casts explicit, and folds constants.
+proto::Expression Bind(const Syntax& syntax, const Scope& scope);
 
 // The same, and widens the result to `type`. `what` names the expression if that cannot be done.
 proto::Expression BindAs(const Type& type, std::string_view what, const Syntax& syntax,
-                         const Scope& scope, Diagnostics& diagnostics);
+                         const Scope& scope);
 
-// The same for a value that a column is to hold, which a bare NULL cannot be.
-proto::Expression BindColumn(const Syntax& syntax, const Scope& scope, Diagnostics& diagnostics);
-
-// A call of the function or operator `name` on values that are bound already, as in "=" or
-// "coalesce".
-proto::Expression BindCall(std::string_view name, std::vector<proto::Expression> arguments,
-                           size_t place, const Scope& scope, Diagnostics& diagnostics);
-
-// As CAST does it.
-proto::Expression BindCast(proto::Expression value, const Type& type, size_t place,
-                           const Scope& scope, Diagnostics& diagnostics);
+// The same for a column's value. It needs a type, so a bare NULL is refused.
+proto::Expression BindColumn(const Syntax& syntax, const Scope& scope);
 
 // The field at `index` of a value of a ROW type.
 proto::Expression BindField(proto::Expression row, int index);
 
-proto::Expression ColumnExpression(int index, const Type& type);
-Type TypeOf(const proto::Expression& expression);
-
-// All that is called as NAME(...), apart from aggregates.
+// The built-in functions that are written NAME(...), without the aggregates.
 std::vector<std::string> ScalarFunctionNames();
 
 }  // namespace weir::planner

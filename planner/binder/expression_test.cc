@@ -46,7 +46,9 @@ absl::StatusOr<proto::Expression> Check(const std::string& sql,
   TokenStream tokens(sql, [](size_t offset) { return offset; }, diagnostics, language);
   const Syntax syntax = ParseExpression(tokens);
   tokens.ExpectEnd();
-  Scope rows = ScopeOf(kSchema);
+  const PlanOptions options;
+  PlanContext context(diagnostics, options);
+  Scope rows = ScopeOf(kSchema, context);
   rows.language = language;
   if (language == Language::kScript) rows.timezone = "Asia/Shanghai";
   Scope scope = rows;
@@ -57,7 +59,7 @@ absl::StatusOr<proto::Expression> Check(const std::string& sql,
       return ColumnExpression(0, TypeOfAggregate(aggregate));
     };
   }
-  proto::Expression expression = Bind(syntax, scope, diagnostics);
+  proto::Expression expression = Bind(syntax, scope);
   WEIR_RETURN_IF_ERROR(diagnostics.status());
   return expression;
 }

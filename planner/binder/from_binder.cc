@@ -1,4 +1,4 @@
-// FROM: tables, window functions, UNNEST and joins, and the names that they bring.
+// Binds FROM: tables, window table functions, UNNEST and joins, and the names of their columns.
 
 #include <algorithm>
 #include <set>
@@ -13,7 +13,7 @@ namespace weir::planner {
 namespace {
 
 using proto::Expression;
-using Kind = TableSyntax::Kind;
+using FromKind = TableSyntax::Kind;
 using Name = NamedRows::Name;
 
 constexpr int64_t kMostWindowsOfARow = 100'000;
@@ -36,21 +36,21 @@ std::vector<Name*> Unqualified(const std::string& name, std::vector<Name>& names
 
 class FromBinder {
  public:
-  FromBinder(const Query& query, const TableNames& tables, const Algebra& algebra)
-      : query_(query), tables_(tables), algebra_(algebra), diagnostics_(algebra.diagnostics()) {}
+  FromBinder(const Query& query, const TableNames& tables, const PlanBuilder& builder)
+      : query_(query), tables_(tables), builder_(builder), diagnostics_(builder.diagnostics()) {}
 
   NamedRows Bind(const TableSyntax& syntax) {
-    const Algebra here = algebra_.At(syntax.place);
+    const PlanBuilder here = builder_.At(syntax.place);
     NamedRows named;
-    if (syntax.kind == Kind::kJoin) {
+    if (syntax.kind == FromKind::kJoin) {
       named = Join(syntax, here);
       if (!syntax.alias) return named;
       named = {Flatten(named, here)};
-    } else if (syntax.kind == Kind::kName) {
+    } else if (syntax.kind == FromKind::kName) {
       named = Read(syntax, here);
-    } else if (syntax.kind == Kind::kQuery) {
+    } else if (syntax.kind == FromKind::kQuery) {
       named.rows = BindQuery(*syntax.query, tables_, here);
-    } else if (syntax.kind == Kind::kWindow) {
+    } else if (syntax.kind == FromKind::kWindow) {
       named.rows = Windows(syntax, here);
     } else {
       return Unnest({here.Values({{WordLiteral(Type::kBoolean, 1)}})}, syntax, false);
@@ -63,16 +63,16 @@ class FromBinder {
  private:
   static std::string QualifierOf(const TableSyntax& syntax) {
     if (syntax.alias) return syntax.alias->text;
-    return syntax.kind == Kind::kName ? syntax.path.back().text : "";
+    return syntax.kind == FromKind::kName ? syntax.path.back().text : "";
   }
 
-  NamedRows Read(const TableSyntax& syntax, const Algebra& here) const {
+  NamedRows Read(const TableSyntax& syntax, const PlanBuilder& here) const {
     const auto named = tables_.with.find(syntax.path[0].text);
     if (syntax.path.size() == 1 && named != tables_.with.end()) return {named->second};
     return {.rows = tables_.read(syntax, here), .table = syntax.path.back().text};
   }
 
-  static RelationPtr Flatten(const NamedRows& named, const Algebra& here) {
+  static RelationPtr Flatten(const NamedRows& named, const PlanBuilder& here) {
     Expressions values;
     std::vector<std::string> names;
     for (const Name& each : named.names) {
@@ -83,15 +83,15 @@ class FromBinder {
     return here.Project(named.rows, values, names);
   }
 
-  RelationPtr Windows(const TableSyntax& syntax, const Algebra& here) {
-    if (!diagnostics_.ok()) return here.Make({.operation = Relation::Refusal()});
+  RelationPtr Windows(const TableSyntax& syntax, const PlanBuilder& here) {
+    if (!diagnostics_.ok()) return here.Placeholder();
     const NamedRows input = Bind(syntax.inputs[0]);
     if (!syntax.partition_by.empty() && syntax.path[0].text != "session") {
       here.Refuse("only SESSION takes PARTITION BY");
     }
     Expressions partition;
     for (const Syntax& key : syntax.partition_by) {
-      partition.push_back(weir::planner::Bind(key, ScopeFor(input), diagnostics_));
+      partition.push_back(weir::planner::Bind(key, ScopeFor(input)));
     }
     for (const char* bound : {"window_start", "window_end", "window_time"}) {
       if (std::ranges::count(input.rows->columns, bound, &Attribute::name) == 0) continue;
@@ -103,16 +103,16 @@ class FromBinder {
   }
 
   NamedRows Unnest(NamedRows left, const TableSyntax& syntax, bool outer) const {
-    const Algebra here = algebra_.At(syntax.place);
+    const PlanBuilder here = builder_.At(syntax.place);
     proto::Unnest spec;
-    *spec.mutable_collection() =
-        weir::planner::Bind(syntax.arguments[0], ScopeFor(left), diagnostics_);
+    *spec.mutable_collection() = weir::planner::Bind(syntax.arguments[0], ScopeFor(left));
     spec.set_outer(outer);
     spec.set_ordinality(syntax.ordinality);
     const int width = left.rows->width();
     NamedRows named{here.Unnest(left.rows, spec), std::move(left.names)};
     if (!syntax.columns.empty()) {
       std::vector<Identifier> names;
+      names.reserve(left.rows->columns.size());
       for (const Attribute& column : left.rows->columns)
         names.push_back({column.name, syntax.place});
       names.insert(names.end(), syntax.columns.begin(), syntax.columns.end());
@@ -123,14 +123,14 @@ class FromBinder {
       named.rows = Rename(named.rows, names, here);
     }
     AddNames(QualifierOf(syntax), width, named);
-    // A lone column also goes by the alias.
+    // In UNNEST(tags) AS tag, the alias also names the one column.
     if (syntax.alias && syntax.columns.empty() && named.rows->width() == width + 1) {
       named.names.back().name = syntax.alias->text;
     }
     return named;
   }
 
-  NamedRows JoinUnnest(NamedRows left, const TableSyntax& syntax, const Algebra& here) const {
+  NamedRows JoinUnnest(NamedRows left, const TableSyntax& syntax, const PlanBuilder& here) const {
     const bool outer = syntax.join_type == TableSyntax::JoinType::kLeft;
     NamedRows named = Unnest(std::move(left), syntax.inputs[1], outer);
     const Expressions conditions = ConditionsOf(syntax, named);
@@ -142,16 +142,16 @@ class FromBinder {
     return named;
   }
 
-  NamedRows Join(const TableSyntax& syntax, const Algebra& here) {
+  NamedRows Join(const TableSyntax& syntax, const PlanBuilder& here) {
     NamedRows left = Bind(syntax.inputs[0]);
     const TableSyntax& second = syntax.inputs[1];
-    if (second.kind == Kind::kUnnest) return JoinUnnest(std::move(left), syntax, here);
+    if (second.kind == FromKind::kUnnest) return JoinUnnest(std::move(left), syntax, here);
     NamedRows right = Bind(second);
     if (syntax.inputs[0].as_of) here.Refuse("FOR SYSTEM_TIME belongs on the right side of a join");
     for (Name& each : right.names) each.value = Shift(each.value, left.rows->width());
     const std::string qualifier = QualifierOf(second);
     if (!qualifier.empty() && std::ranges::count(left.names, qualifier, &Name::qualifier) > 0) {
-      algebra_.At(second.place)
+      builder_.At(second.place)
           .Refuse("{} is in FROM twice; give one another name with AS", Quoted(qualifier));
     }
 
@@ -160,22 +160,25 @@ class FromBinder {
     both.names.insert(both.names.end(), left.names.begin(), left.names.end());
     both.names.insert(both.names.end(), right.names.begin(), right.names.end());
     if (syntax.condition) conditions = ConditionsOf(syntax, both);
-    // The two enums begin alike.
-    const auto type = static_cast<proto::Join::Type>(syntax.join_type);
+    // TableSyntax::JoinType has the same values as proto::Join::Type.
+    Relation::Join join{static_cast<proto::Join::Type>(syntax.join_type), std::move(conditions)};
     if (second.as_of) {
-      const Expression time = weir::planner::Bind(*second.as_of, ScopeFor(left), diagnostics_);
-      both.rows =
-          here.At(second.as_of->place).TemporalJoin(type, left.rows, right.rows, conditions, time);
+      join.as_of = weir::planner::Bind(*second.as_of, ScopeFor(left));
+      const PlanBuilder as_of = here.At(second.as_of->place);
+      const RelationPtr versions =
+          as_of.Add({Relation::VersionedTable(), {right.rows}, right.rows->columns});
+      both.rows = as_of.Join(left.rows, versions, std::move(join));
     } else {
-      both.rows = here.WithTtls(TtlOf(syntax.inputs[0]), TtlOf(second))
-                      .Join(type, left.rows, right.rows, conditions);
+      const int64_t left_ttl_ms = HintedTtl(query_, syntax.inputs[0], builder_);
+      join.right_ttl_ms = HintedTtl(query_, second, builder_);
+      both.rows = here.WithTtl(left_ttl_ms).Join(left.rows, right.rows, std::move(join));
     }
     return both;
   }
 
   // USING and NATURAL. Returns their conditions, and adds to `merged` the columns that they make.
   static Expressions MergeColumns(const TableSyntax& syntax, NamedRows& left, NamedRows& right,
-                                  std::vector<Name>& merged, const Algebra& here) {
+                                  std::vector<Name>& merged, const PlanBuilder& here) {
     std::vector<Identifier> shared = syntax.using_columns;
     for (const Name& each : left.names) {
       if (syntax.natural && !each.only_qualified && !Unqualified(each.name, right.names).empty()) {
@@ -202,26 +205,24 @@ class FromBinder {
 
   Expressions ConditionsOf(const TableSyntax& join, const NamedRows& named) const {
     if (!join.condition) return {};
-    return Conjuncts(BindAs(Type::kBoolean, "ON", *join.condition, ScopeFor(named), diagnostics_));
+    return Conjuncts(BindAs(Type::kBoolean, "ON", *join.condition, ScopeFor(named)));
   }
 
-  int64_t TtlOf(const TableSyntax& side) const { return HintedTtl(query_, side, algebra_); }
-
   Scope ScopeFor(const NamedRows& named) const {
-    Scope scope = algebra_.NewScope();
-    named.Expose(scope, diagnostics_);
+    Scope scope{builder_.session()};
+    named.AddTo(scope);
     return scope;
   }
 
   const Query& query_;
   const TableNames& tables_;
-  const Algebra& algebra_;
+  const PlanBuilder& builder_;
   Diagnostics& diagnostics_;
 };
 
 }  // namespace
 
-void NamedRows::Expose(Scope& scope, Diagnostics& diagnostics) const {
+void NamedRows::AddTo(Scope& scope) const {
   std::set<std::pair<std::string, std::string>> hidden;
   for (const Scope::Entry& entry : scope.entries) hidden.emplace(entry.qualifier, entry.name);
   std::map<std::pair<std::string, std::string>, std::vector<std::string>> meanings;
@@ -235,10 +236,11 @@ void NamedRows::Expose(Scope& scope, Diagnostics& diagnostics) const {
           each.qualifier.empty() ? each.name : each.qualifier + "." + each.name);
     }
   }
-  diagnostics.Spend(0, names.size());
+  scope.context->Spend(0, names.size());
   std::erase_if(meanings, [](const auto& entry) { return entry.second.size() == 1; });
   scope.intercept = [meanings = std::move(meanings), next = std::move(scope.intercept),
-                     &diagnostics](const Syntax& syntax) -> std::optional<Expression> {
+                     &diagnostics =
+                         scope.diagnostics()](const Syntax& syntax) -> std::optional<Expression> {
     const auto found = meanings.find({syntax.qualifier, syntax.text});
     if (syntax.kind == Syntax::Kind::kName && found != meanings.end()) {
       diagnostics.Refuse(syntax.place, "{} is ambiguous: it could be {}", Quoted(syntax.text),
@@ -248,31 +250,31 @@ void NamedRows::Expose(Scope& scope, Diagnostics& diagnostics) const {
   };
 }
 
-NamedRows BindFrom(const Query& query, const TableNames& tables, const Algebra& algebra) {
-  if (!query.from) return {algebra.Values({{WordLiteral(Type::kBoolean, 1)}})};
+NamedRows BindFrom(const Query& query, const TableNames& tables, const PlanBuilder& builder) {
+  if (!query.from) return {builder.Values({{WordLiteral(Type::kBoolean, 1)}})};
   if (query.from->as_of) {
-    algebra.At(query.from->place).Refuse("FOR SYSTEM_TIME belongs on the right side of a join");
+    builder.At(query.from->place).Refuse("FOR SYSTEM_TIME belongs on the right side of a join");
   }
-  return FromBinder(query, tables, algebra).Bind(*query.from);
+  return FromBinder(query, tables, builder).Bind(*query.from);
 }
 
-int64_t HintedTtl(const Query& query, const TableSyntax& table, const Algebra& algebra) {
+int64_t HintedTtl(const Query& query, const TableSyntax& table, const PlanBuilder& builder) {
   for (const Option& hint : query.state_ttls) {
     if (!(table.alias && table.alias->text == hint.key.text) &&
-        !(table.kind == Kind::kName && table.path.back().text == hint.key.text)) {
+        !(table.kind == FromKind::kName && table.path.back().text == hint.key.text)) {
       continue;
     }
     const absl::StatusOr<int64_t> ttl_ms = ParseDuration(hint.value.text);
     if (ttl_ms.ok() && *ttl_ms >= 0) return *ttl_ms;
-    algebra.At(hint.value.place).Refuse("this is not a duration such as '1d'");
+    builder.At(hint.value.place).Refuse("this is not a duration such as '1d'");
   }
-  return algebra.settings().state_ttl_ms;
+  return builder.provenance().ttl_ms;
 }
 
-int64_t BindInterval(const Syntax& syntax, const Algebra& algebra) {
-  const Expression value = Bind(syntax, algebra.NewScope(), algebra.diagnostics());
+int64_t BindInterval(const Syntax& syntax, const PlanBuilder& builder) {
+  const Expression value = Bind(syntax, Scope{builder.session()});
   if (TypeOf(value) != Type::kInterval || !value.literal().has_integer()) {
-    algebra.At(syntax.place)
+    builder.At(syntax.place)
         .Refuse("this must be a constant of days or less, as in INTERVAL '5' MINUTE");
   }
   return value.literal().integer();
@@ -280,18 +282,18 @@ int64_t BindInterval(const Syntax& syntax, const Algebra& algebra) {
 
 RelationPtr BindWindows(const NamedRows& input, const std::string& function,
                         const std::vector<Syntax>& arguments, const Expressions& partition,
-                        const Algebra& algebra) {
-  Scope scope = algebra.NewScope();
-  input.Expose(scope, algebra.diagnostics());
-  const Expression time = Bind(arguments[0], scope, algebra.diagnostics());
-  if (!time.has_column()) algebra.At(arguments[0].place).Refuse("a window's time is a column");
+                        const PlanBuilder& builder) {
+  Scope scope{builder.session()};
+  input.AddTo(scope);
+  const Expression time = Bind(arguments[0], scope);
+  if (!time.has_column()) builder.At(arguments[0].place).Refuse("a window's time is a column");
 
   size_t next = 1;
   const auto length = [&] {
-    const int64_t length_ms = BindInterval(arguments[next], algebra);
-    if (length_ms <= 0) algebra.At(arguments[next].place).Refuse("this must be more than zero");
+    const int64_t length_ms = BindInterval(arguments[next], builder);
+    if (length_ms <= 0) builder.At(arguments[next].place).Refuse("this must be more than zero");
     if (length_ms > kLongestWindowMs) {
-      algebra.At(arguments[next].place).Refuse("this must be at most 10,000 years");
+      builder.At(arguments[next].place).Refuse("this must be at most 10,000 years");
     }
     ++next;
     return std::max<int64_t>(length_ms, 1);
@@ -306,19 +308,19 @@ RelationPtr BindWindows(const NamedRows& input, const std::string& function,
   if (next < arguments.size()) {
     const bool cumulative = shape.shape == proto::Window::CUMULATIVE;
     shape.offset_ms =
-        BindInterval(arguments[next], algebra) % (cumulative ? shape.size_ms : shape.slide_ms);
+        BindInterval(arguments[next], builder) % (cumulative ? shape.size_ms : shape.slide_ms);
   }
   if (function == "cumulate" && shape.size_ms % shape.slide_ms != 0) {
-    algebra.Refuse("the size of CUMULATE must be a whole number of steps");
+    builder.Refuse("the size of CUMULATE must be a whole number of steps");
   }
   if (shape.size_ms / shape.slide_ms > kMostWindowsOfARow) {
-    algebra.Refuse("a row would be in {}, and the limit is {}",
+    builder.Refuse("a row would be in {}, and the limit is {}",
                    Counted(shape.size_ms / shape.slide_ms, "window"),
                    Counted(kMostWindowsOfARow, "window"));
   }
-  if (!algebra.diagnostics().ok()) return input.rows;
-  return algebra.At(arguments[0].place)
-      .AssignWindows(input.rows, time.column(), shape, partition, input.table);
+  if (!builder.diagnostics().ok()) return input.rows;
+  return builder.At(arguments[0].place)
+      .Windows(input.rows, {time.column(), shape, partition, input.table});
 }
 
 }  // namespace weir::planner

@@ -6,10 +6,10 @@ namespace weir::planner {
 
 using proto::Expression;
 
-Grouping::Grouping(const RelationPtr& input, const Expressions& keys,
-                   const std::vector<std::vector<int>>& sets, const Algebra::Aggregates& aggregates,
-                   const Algebra& algebra)
+Grouping::Grouping(RelationPtr input, Relation::Aggregate aggregate,
+                   const std::vector<std::vector<int>>& sets, const PlanBuilder& builder)
     : input_(input) {
+  const Expressions keys = aggregate.keys;
   for (const Expression& key : keys) Intern(key, keys_);
   for (const std::vector<int>& set : sets) {
     ColumnSet& own = sets_.emplace_back();
@@ -17,7 +17,8 @@ Grouping::Grouping(const RelationPtr& input, const Expressions& keys,
   }
   first_aggregate_ = static_cast<int>(keys_.size());
   if (sets_.size() == 1) {
-    rows_ = algebra.Aggregate(input, keys_, aggregates);
+    aggregate.keys = keys_;
+    rows_ = builder.Aggregate(input, std::move(aggregate));
     return;
   }
 
@@ -32,43 +33,43 @@ Grouping::Grouping(const RelationPtr& input, const Expressions& keys,
     }
     values.push_back(WordLiteral(Type::kInt, std::ssize(copies)));
     names.emplace_back("grouping set");
-    copies.push_back(algebra.Project(input, values, names));
+    copies.push_back(builder.Project(input, values, names));
   }
-  const RelationPtr expanded = algebra.Unite(copies);
+  const RelationPtr expanded = builder.Union(copies);
   const Expressions columns = expanded->all_columns();
-  rows_ =
-      algebra.Aggregate(expanded, {columns.begin() + input->width(), columns.end()}, aggregates);
+  aggregate.keys.assign(columns.begin() + input->width(), columns.end());
+  rows_ = builder.Aggregate(expanded, std::move(aggregate));
   ++first_aggregate_;
 }
 
-Expression Grouping::Regroup(const Expression& value, const Algebra& algebra) const {
+Expression Grouping::Regroup(const Expression& value, const PlanBuilder& builder) const {
   return Replace(value, [&](const Expression& part) -> std::optional<Expression> {
     if (part.has_literal()) return part;
     if (const std::optional<int> key = FindExpression(keys_, part)) return rows_->column(*key);
     if (!part.has_column() || part.column() >= input_->width()) return std::nullopt;
-    algebra.Refuse(
+    builder.Refuse(
         "{} has no one value in a group; add it to GROUP BY, or put it in an aggregate such as MAX",
         Quoted(input_->columns[part.column()].name));
     return NullLiteral(TypeOf(part));
   });
 }
 
-Expression Grouping::Flags(const Expressions& values, const Algebra& algebra) const {
+Expression Grouping::Flags(const Expressions& values, const PlanBuilder& builder) const {
   Expressions branches;
   for (int number = 0; number < std::ssize(sets_); ++number) {
     uint64_t flags = 0;
     for (const Expression& value : values) {
       const std::optional<int> key = FindExpression(keys_, value);
-      if (!key) algebra.Refuse("GROUPING takes what is in GROUP BY");
+      if (!key) builder.Refuse("GROUPING takes what is in GROUP BY");
       flags = flags << 1 | (key && sets_[number].contains(*key) ? 0 : 1);
     }
     if (number + 1 < std::ssize(sets_)) {
-      branches.push_back(algebra.Call(
+      branches.push_back(builder.Call(
           "=", {rows_->column(first_aggregate_ - 1), WordLiteral(Type::kInt, number)}));
     }
     branches.push_back(WordLiteral(Type::kBigint, static_cast<int64_t>(flags)));
   }
-  return branches.size() == 1 ? branches[0] : algebra.Call("case", std::move(branches));
+  return branches.size() == 1 ? branches[0] : builder.Call("case", std::move(branches));
 }
 
 }  // namespace weir::planner

@@ -3,33 +3,32 @@
 #include <string>
 #include <vector>
 
-#include "planner/optimizer/rewriter.h"
+#include "planner/plan/plan_builder.h"
 
 namespace weir::planner {
 
-// The rows of GROUP BY, and what becomes of expressions over its input.
+// Builds the aggregation of a GROUP BY, and rewrites expressions over its input to read its output.
 class Grouping {
  public:
-  // Each of `sets` lists indexes into `keys`.
-  Grouping(const RelationPtr& input, const Expressions& keys,
-           const std::vector<std::vector<int>>& sets, const Algebra::Aggregates& aggregates,
-           const Algebra& algebra);
+  // Each of the grouping `sets` lists indexes into `aggregate.keys`.
+  Grouping(RelationPtr input, Relation::Aggregate aggregate,
+           const std::vector<std::vector<int>>& sets, const PlanBuilder& builder);
 
-  const RelationPtr& rows() const { return rows_; }
+  RelationPtr rows() const { return rows_; }
   proto::Expression aggregate(int index) const { return rows_->column(first_aggregate_ + index); }
 
-  // `value` with the keys in it turned into columns of rows(). A column of the input that is in no
-  // key is refused, and any further one is left alone.
-  proto::Expression Regroup(const proto::Expression& value, const Algebra& algebra) const;
+  // Replaces the keys in `value` by columns of rows(). An input column outside any key is an error.
+  // Placeholders are left alone.
+  proto::Expression Regroup(const proto::Expression& value, const PlanBuilder& builder) const;
 
-  // GROUPING(values): a bit for each, which is set where a row is not grouped by it.
-  proto::Expression Flags(const Expressions& values, const Algebra& algebra) const;
+  // GROUPING(values): one bit for each value, set if the row's grouping set leaves it out.
+  proto::Expression Flags(const Expressions& values, const PlanBuilder& builder) const;
 
  private:
   RelationPtr input_;
-  Expressions keys_;  // Each once.
+  Expressions keys_;  // Without duplicates.
   std::vector<ColumnSet> sets_;
-  RelationPtr rows_;
+  RelationPtr rows_ = nullptr;
   int first_aggregate_ = 0;
 };
 

@@ -11,7 +11,7 @@ namespace {
 
 using proto::Expression;
 
-bool SameFrame(const Algebra::Frame& left, const Algebra::Frame& right) {
+bool SameFrame(const Frame& left, const Frame& right) {
   const auto same_direction = [](const proto::SortKey& a, const proto::SortKey& b) {
     return a.descending() == b.descending() && a.nulls_first() == b.nulls_first();
   };
@@ -23,14 +23,14 @@ bool SameFrame(const Algebra::Frame& left, const Algebra::Frame& right) {
 
 }  // namespace
 
-Algebra::Frame BindFrame(OverClause over, const Query& query,
-                         const std::function<proto::Expression(const Syntax&)>& bind,
-                         const Algebra& algebra) {
+Frame BindFrame(OverClause over, const Query& query,
+                const std::function<proto::Expression(const Syntax&)>& bind,
+                const PlanBuilder& builder) {
   if (over.base) {
     const auto named = std::ranges::find_if(
         query.windows, [&](const auto& each) { return each.first.text == over.base->text; });
     if (named == query.windows.end() || named->second.base) {
-      algebra.diagnostics().Refuse(over.base->place, "no WINDOW clause spells out {}",
+      builder.diagnostics().Refuse(over.base->place, "no WINDOW clause spells out {}",
                                    Quoted(over.base->text));
       return {};
     }
@@ -39,37 +39,38 @@ Algebra::Frame BindFrame(OverClause over, const Query& query,
     if (over.framed) std::tie(base.range, base.preceding) = std::tie(over.range, over.preceding);
     over = std::move(base);
   }
-  Algebra::Frame frame{.directions = DirectionsOf(over.order_by), .range = over.range};
+  Frame frame{.directions = DirectionsOf(over.order_by), .range = over.range};
   for (const Syntax& key : over.partition_by) frame.partition.push_back(bind(key));
   for (const OrderItem& item : over.order_by) frame.order.push_back(bind(item.value));
   if (!over.preceding) return frame;
   const Expression count = bind(*over.preceding);
   const bool whole = TypeOf(count).is_integer() && count.literal().has_integer();
   if (over.range && !(whole && count.literal().integer() == 0)) {
-    frame.preceding = BindInterval(*over.preceding, algebra);
+    frame.preceding = BindInterval(*over.preceding, builder);
   } else {
     frame.preceding = whole ? count.literal().integer() : -1;
   }
   if (*frame.preceding < 0)
-    algebra.diagnostics().Refuse(over.preceding->place, "this must be a constant, zero or more");
+    builder.diagnostics().Refuse(over.preceding->place, "this must be a constant, zero or more");
   return frame;
 }
 
-RelationPtr ComputeOvers(RelationPtr rows, std::vector<OverCall>& calls, const Algebra& algebra) {
+RelationPtr ComputeOvers(RelationPtr rows, std::vector<OverCall>& calls,
+                         const PlanBuilder& builder) {
   for (OverCall& first : calls) {
     if (first.column || !first.aggregate) continue;
-    Algebra::Aggregates aggregates;
+    Aggregates aggregates;
     for (OverCall& each : calls) {
       if (!each.aggregate || !SameFrame(first.frame, each.frame)) continue;
       each.column = ColumnExpression(rows->width() + static_cast<int>(aggregates.size()),
                                      FromProto(each.aggregate->type()));
       aggregates.push_back(*each.aggregate);
     }
-    rows = algebra.At(first.place).Over(rows, first.frame, aggregates);
+    rows = builder.At(first.place).Over(rows, {first.frame, aggregates});
   }
   for (OverCall& first : calls) {
     if (first.column) continue;
-    rows = algebra.At(first.place).Number(rows, first.frame);
+    rows = builder.At(first.place).RowNumber(rows, {first.frame});
     for (OverCall& each : calls) {
       if (!each.aggregate && SameFrame(first.frame, each.frame)) {
         each.column = rows->column(rows->width() - 1);

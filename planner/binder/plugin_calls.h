@@ -1,4 +1,4 @@
-// Checks calls of the scalar functions and aggregates of plug-ins.
+// Binds calls of plug-ins' scalar and aggregate functions.
 #pragma once
 
 #include "planner/binder/expression_binder.h"
@@ -6,14 +6,18 @@
 
 namespace weir::planner {
 
+// PluginCatalog::Name, with checks against the names of built-in functions.
+void RegisterPluginFunction(const std::string& name, size_t place, const proto::PluginUse& use,
+                            PlanContext& context);
+
 // The plug-in's function that `call` names, or null.
-const proto::PluginUse* PluginCalledBy(const Syntax& call, const Diagnostics& diagnostics);
+const proto::PluginUse* PluginCalledBy(const Syntax& call, const Session& session);
 
 proto::Expression BindPluginScalar(const Syntax& call, const proto::PluginUse& use,
-                                   const Scope& scope, Diagnostics& diagnostics);
+                                   const Scope& scope);
 
 proto::Aggregate BindPluginAggregate(const Syntax& call, const proto::PluginUse& use,
-                                     const Scope& rows, Diagnostics& diagnostics);
+                                     const Scope& rows);
 
 // Whether a plug-in that asks for the type `wanted` takes a value of the type `given`.
 bool PluginTakes(const Type& given, const Type& wanted);

@@ -1,5 +1,5 @@
-// One SELECT, from its WHERE to its LIMIT. The relation grows step by step, and each step gives
-// real columns to the placeholders that SelectScope left for it.
+// Binds one SELECT, clause by clause from WHERE to LIMIT. Each step adds to the relation, and
+// replaces its kind of placeholder (see select_scope.h) by real columns.
 
 #include <algorithm>
 #include <array>
@@ -22,17 +22,17 @@ using Placed = SelectScope::Placed;
 class SelectBinder {
  public:
   SelectBinder(const Query& query, const TableNames& tables, const NamedRows* outer,
-               const Algebra& algebra)
+               const PlanBuilder& builder)
       : query_(query),
         tables_(tables),
-        algebra_(algebra),
-        diagnostics_(algebra.diagnostics()),
-        from_(BindFrom(query, tables, algebra)),
+        builder_(builder),
+        diagnostics_(builder.diagnostics()),
+        from_(BindFrom(query, tables, builder)),
         rows_(from_.rows),
-        scope_(query, tables, from_, outer, algebra),
+        scope_(query, tables, from_, outer, builder),
         calls_(scope_.calls()) {}
 
-  // After a mistake, expressions and relations need not fit each other, so each step is the last.
+  // Stops at the first error, after which expressions may not match the relation.
   Subquery Bind() && {
     constexpr std::array kSteps = {&SelectBinder::GroupKeys, &SelectBinder::Where,
                                    &SelectBinder::Clauses,   &SelectBinder::Group,
@@ -65,7 +65,7 @@ class SelectBinder {
     if (window_ != nullptr && diagnostics_.ok()) GroupWindow();
   }
 
-  // GROUP BY TUMBLE(...) is the window function of that name, and GROUP BY its three columns.
+  // GROUP BY TUMBLE(...) becomes the window table function, grouped by its three window columns.
   void GroupWindow() {
     const int count = window_->text == "hop" ? 3 : 2;
     if (std::ssize(window_->arguments) != count) {
@@ -74,7 +74,7 @@ class SelectBinder {
                                  window_->text, Counted(count - 1, "interval"));
     }
     rows_ =
-        BindWindows(from_, window_->text, window_->arguments, keys_, algebra_.At(window_->place));
+        BindWindows(from_, window_->text, window_->arguments, keys_, builder_.At(window_->place));
     for (int i = from_.rows->width(); i < rows_->width(); ++i) keys_.push_back(rows_->column(i));
     sets_ = {std::vector<int>(keys_.size())};
     std::iota(sets_[0].begin(), sets_[0].end(), 0);
@@ -88,28 +88,27 @@ class SelectBinder {
     Expressions conditions;
     for (const Syntax* each : plain) {
       for (Expression& part : Conjuncts(scope_.BindWhere(*each))) {
-        if (Holds(part, kOver) || Holds(part, kGroupingFlags)) {
+        if (Contains(part, kOver) || Contains(part, kGroupingFlags)) {
           diagnostics_.Refuse(
               each->place, "WHERE cannot hold OVER or GROUPING; filter in a query around this one");
         }
-        (Holds(part, kOuter) ? result_.correlation : conditions).push_back(std::move(part));
+        (Contains(part, kOuter) ? result_.correlation : conditions).push_back(std::move(part));
       }
     }
     if (std::ranges::any_of(result_.correlation,
-                            [](const auto& each) { return Holds(each, kScalar); })) {
-      algebra_.Refuse("a condition on both an outer query and a subquery is not supported");
+                            [](const auto& each) { return Contains(each, kScalar); })) {
+      builder_.Refuse("a condition on both an outer query and a subquery is not supported");
     }
     Filter(std::move(conditions));
     for (const auto& [test, negated] : tests) {
       const std::optional<Expression> sought = scope_.BindSought(*test);
-      const Algebra here = algebra_.At(test->place);
+      const PlanBuilder here = builder_.At(test->place);
       rows_ = FilterBySubquery(rows_, BindSubquery(*test->query, tables_, &from_, here), sought,
                                negated, here);
     }
   }
 
-  // Sorts the parts of an AND into IN and EXISTS with a subquery, each perhaps negated, and the
-  // rest.
+  // Splits an AND. [NOT] IN and [NOT] EXISTS subqueries go to `tests`, and the rest to `plain`.
   static void Divide(const Syntax& condition, std::vector<const Syntax*>& plain,
                      std::vector<std::pair<const Syntax*, bool>>& tests) {
     const bool negated = IsCallOf(condition, "not");
@@ -123,20 +122,20 @@ class SelectBinder {
     }
   }
 
-  // Those without a subquery go first, so that fewer rows meet its join.
+  // Conditions without a scalar subquery come first, so that fewer rows reach the subquery's join.
   void Filter(Expressions conditions) {
     if (!diagnostics_.ok()) return;
     Expressions later =
-        Extract(conditions, [](const Expression& each) { return Holds(each, kScalar); });
+        Extract(conditions, [](const Expression& each) { return Contains(each, kScalar); });
     for (Expressions* some : {&conditions, &later}) {
       for (Expression& each : *some) JoinScalars(each);
-      rows_ = algebra_.Filter(rows_, *some);
+      rows_ = builder_.Filter(rows_, *some);
     }
   }
 
   void Clauses() { clauses_ = scope_.BindClauses(window_, keys_); }
 
-  // Visits all that is computed after GROUP BY.
+  // Visits every expression that is evaluated after GROUP BY.
   void VisitClauses(const std::function<void(Expression&, size_t place)>& visit) {
     for (std::vector<Placed>* list : {&clauses_.items, &clauses_.order}) {
       for (Placed& each : *list) visit(each.value, each.place);
@@ -155,40 +154,41 @@ class SelectBinder {
     result_.one_row = sets_.empty() && (!calls_.aggregates.empty() || query_.having);
     if (result_.one_row) sets_ = {{}};
     if (sets_.empty()) {
-      if (!calls_.flags.empty()) algebra_.Refuse("GROUPING needs a GROUP BY");
+      if (!calls_.flags.empty()) builder_.Refuse("GROUPING needs a GROUP BY");
       return;
     }
     NoteCounts();
     for (proto::Aggregate& aggregate : calls_.aggregates) {
       VisitExpressions(aggregate, [this](Expression& each) { JoinScalars(each); });
     }
-    const Expressions correlated = GroupByCorrelation(result_.correlation, 0, algebra_);
+    const Expressions correlated = GroupByCorrelation(result_.correlation, 0, builder_);
     if (!diagnostics_.ok()) return;
     for (const Expression& key : correlated) {
       for (std::vector<int>& set : sets_) set.push_back(static_cast<int>(keys_.size()));
       keys_.push_back(key);
     }
-    const int64_t ttl_ms = query_.from ? HintedTtl(query_, *query_.from, algebra_) : 0;
-    grouping_.emplace(rows_, keys_, sets_, calls_.aggregates, algebra_.WithTtls(ttl_ms, ttl_ms));
+    const int64_t ttl_ms = query_.from ? HintedTtl(query_, *query_.from, builder_) : 0;
+    Relation::Aggregate aggregate{keys_, calls_.aggregates};
+    if (window_ != nullptr) aggregate.group_window_place = window_->place;
+    grouping_.emplace(rows_, std::move(aggregate), sets_, builder_.WithTtl(ttl_ms));
     rows_ = grouping_->rows();
-    if (window_ != nullptr && !rows_->updated_by.empty()) {
-      diagnostics_.Refuse(window_->place,
-                          "this window has no time attribute after the subquery in WHERE");
-    }
     VisitClauses([this](Expression& value, size_t place) {
-      const Algebra here = algebra_.At(place);
+      const PlanBuilder here = builder_.At(place);
       value = grouping_->Regroup(value, here);
-      value = Fill(value, kAggregate, [this](int index) { return grouping_->aggregate(index); });
-      value = Fill(value, kGroupingFlags,
-                   [&](int index) { return grouping_->Flags(calls_.flags[index], here); });
+      value = ReplacePlaceholders(value, kAggregate,
+                                  [this](int index) { return grouping_->aggregate(index); });
+      value = ReplacePlaceholders(value, kGroupingFlags, [&](int index) {
+        return grouping_->Flags(calls_.flags[index], here);
+      });
     });
     for (Expression& each : result_.correlation) {
-      each = Fill(each, kOwn,
-                  [&](int index) { return grouping_->Regroup(correlated[index], algebra_); });
+      each = ReplacePlaceholders(
+          each, kOwn, [&](int index) { return grouping_->Regroup(correlated[index], builder_); });
     }
   }
 
-  // An outer row without a match has no group, and so NULL, which only a COUNT would not give.
+  // A correlated subquery becomes a LEFT JOIN, which gives NULL for an outer row without a match.
+  // That is right for SUM or MAX. For a bare COUNT it is replaced by 0, and the rest is refused.
   void NoteCounts() {
     if (!result_.one_row) return;
     const auto counts = [this](int column) {
@@ -198,7 +198,7 @@ class SelectBinder {
     const Expression& value = clauses_.items[0].value;
     result_.counts = value.has_column() && counts(value.column()) && !query_.having;
     if (!result_.counts && !result_.correlation.empty() && !IsNullWithoutRows(value)) {
-      algebra_.Refuse(
+      builder_.Refuse(
           "a correlated subquery whose value over no rows may not be NULL is supported only as a "
           "bare COUNT; compute the rest outside it");
     }
@@ -220,12 +220,12 @@ class SelectBinder {
   }
 
   void JoinScalars(Expression& value) {
-    value = Fill(value, kScalar, [this](int index) {
+    value = ReplacePlaceholders(value, kScalar, [this](int index) {
       Subquery subquery = calls_.scalars[index].subquery;
-      const Algebra here = algebra_.At(calls_.scalars[index].place);
+      const PlanBuilder here = builder_.At(calls_.scalars[index].place);
       for (Expression& condition : subquery.correlation) {
         if (!grouping_) break;
-        condition = Fill(condition, kOuter, [&](int column) {
+        condition = ReplacePlaceholders(condition, kOuter, [&](int column) {
           return Shift(grouping_->Regroup(from_.rows->column(column), here), kOuterColumns);
         });
       }
@@ -235,9 +235,10 @@ class SelectBinder {
 
   void Overs() {
     VisitClauses([this](Expression& value, size_t /*place*/) { JoinScalars(value); });
-    rows_ = ComputeOvers(rows_, calls_.overs, algebra_);
+    rows_ = ComputeOvers(rows_, calls_.overs, builder_);
     VisitClauses([this](Expression& value, size_t /*place*/) {
-      value = Fill(value, kOver, [this](int index) { return *calls_.overs[index].column; });
+      value = ReplacePlaceholders(value, kOver,
+                                  [this](int index) { return *calls_.overs[index].column; });
     });
     Filter(Conjuncts(clauses_.qualify.value));
   }
@@ -255,32 +256,37 @@ class SelectBinder {
         diagnostics_.Refuse(each.place, "after DISTINCT, ORDER BY takes what is selected");
       }
     }
-    rows_ = algebra_.Project(rows_, values, clauses_.names);
-    if (query_.distinct) rows_ = algebra_.Aggregate(rows_, rows_->all_columns(), {});
+    rows_ = builder_.Project(rows_, values, clauses_.names);
+    if (query_.distinct) rows_ = builder_.Aggregate(rows_, {rows_->all_columns()});
+    // The last projection drops the sort keys. It also follows random values, where it keeps a
+    // GROUP BY above from being fused with a window function below. Stored state depends on that.
+    if (order.empty() && !query_.limit && query_.offset == 0 &&
+        !Calculation{.select = values}.is_random())
+      return;
     values = rows_->all_columns();
     values.resize(result_.width);
-    rows_ = algebra_.Project(OrderAndLimit(rows_, order, query_, algebra_), values, clauses_.names);
+    rows_ = builder_.Project(OrderAndLimit(rows_, order, query_, builder_), values, clauses_.names);
   }
 
   void OutputCorrelated(Expressions values) {
     if (query_.limit || !calls_.overs.empty()) {
-      algebra_.Refuse("LIMIT and OVER in a correlated subquery are not supported");
+      builder_.Refuse("LIMIT and OVER in a correlated subquery are not supported");
     }
     for (Expression& each : result_.correlation) {
-      each = Fill(each, kOwn, [&](int column) {
+      each = ReplacePlaceholders(each, kOwn, [&](int column) {
         return ColumnExpression(Intern(rows_->column(column), values), rows_->columns[column].type);
       });
     }
-    rows_ = algebra_.Project(rows_, values, clauses_.names);
-    if (query_.distinct) rows_ = algebra_.Aggregate(rows_, rows_->all_columns(), {});
+    rows_ = builder_.Project(rows_, values, clauses_.names);
+    if (query_.distinct) rows_ = builder_.Aggregate(rows_, {rows_->all_columns()});
   }
 
   const Query& query_;
   const TableNames& tables_;
-  const Algebra& algebra_;
+  const PlanBuilder& builder_;
   Diagnostics& diagnostics_;
   const NamedRows from_;
-  RelationPtr rows_;  // All the steps so far.
+  RelationPtr rows_;  // The result of the steps so far.
   SelectScope scope_;
   SelectScope::Calls& calls_;
 
@@ -296,8 +302,8 @@ class SelectBinder {
 }  // namespace
 
 Subquery BindSelect(const Query& query, const TableNames& tables, const NamedRows* outer,
-                    const Algebra& algebra) {
-  return SelectBinder(query, tables, outer, algebra).Bind();
+                    const PlanBuilder& builder) {
+  return SelectBinder(query, tables, outer, builder).Bind();
 }
 
 }  // namespace weir::planner

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "expr/aggregates/aggregate_function.h"
 #include "planner/binder/aggregates.h"
 #include "planner/binder/subqueries.h"
 
@@ -16,27 +17,40 @@ Expression PlaceholderFor(Placeholder kind, size_t index, const Type& type) {
   return ColumnExpression(kind * kOuterColumns + static_cast<int>(index), type);
 }
 
-bool HoldsSpread(const Syntax& syntax) {
+bool ContainsVariance(const Syntax& syntax) {
   return (syntax.kind == Syntax::Kind::kCall &&
           (syntax.text.starts_with("stddev") || syntax.text.starts_with("var"))) ||
-         std::ranges::any_of(syntax.arguments, HoldsSpread);
+         std::ranges::any_of(syntax.arguments, ContainsVariance);
 }
 
-// The same text, wherever it stands.
+// Compares two expressions, ignoring their places in the text.
 bool SameSyntax(const Syntax& left, const Syntax& right) {
   return left.kind == right.kind && left.text == right.text &&
          std::ranges::equal(left.arguments, right.arguments, SameSyntax);
 }
 
+// The literal that the column `index` of `relation` always holds, if there is one.
+std::optional<Expression> ConstantIn(RelationPtr relation, int index) {
+  if (index >= relation->width()) return std::nullopt;  // A placeholder.
+  for (;; relation = relation->inputs[0]) {
+    if (relation->as<Relation::Filter>() != nullptr) continue;
+    const auto* project = relation->as<Relation::Project>();
+    if (project == nullptr) return std::nullopt;
+    const Expression& value = project->select[index];
+    if (!value.has_column()) return value.has_literal() ? std::optional(value) : std::nullopt;
+    index = value.column();
+  }
+}
+
 }  // namespace
 
-bool Holds(const Expression& value, Placeholder kind) {
+bool Contains(const Expression& value, Placeholder kind) {
   return std::ranges::any_of(ColumnsOf(value),
                              [kind](int column) { return column / kOuterColumns == kind; });
 }
 
-Expression Fill(const Expression& value, Placeholder kind,
-                const std::function<Expression(int)>& value_of) {
+Expression ReplacePlaceholders(const Expression& value, Placeholder kind,
+                               const std::function<Expression(int)>& value_of) {
   return Replace(value, [&](const Expression& part) -> std::optional<Expression> {
     if (!part.has_column() || part.column() / kOuterColumns != kind) return std::nullopt;
     return value_of(part.column() % kOuterColumns);
@@ -52,36 +66,34 @@ bool IsCallOf(const Syntax& syntax, std::string_view function) {
 }
 
 SelectScope::SelectScope(const Query& query, const TableNames& tables, const NamedRows& from,
-                         const NamedRows* outer, const Algebra& algebra)
+                         const NamedRows* outer, const PlanBuilder& builder)
     : query_(query),
       tables_(tables),
       from_(from),
-      algebra_(algebra),
-      diagnostics_(algebra.diagnostics()),
-      scope_(algebra.NewScope()) {
+      builder_(builder),
+      diagnostics_(builder.diagnostics()),
+      scope_{builder.session()} {
   scope_.intercept = [this](const Syntax& syntax) { return Intercept(syntax); };
   // A grouping set that leaves a column out makes it NULL.
   if (query.grouping_sets.size() <= 1) {
-    scope_.constant_of = [this](int column) { return from_.rows->ConstantIn(column); };
+    scope_.constant_of = [this](int column) { return ConstantIn(from_.rows, column); };
   }
-  from_.Expose(scope_, diagnostics_);
+  from_.AddTo(scope_);
   if (outer == nullptr) return;
   NamedRows around = *outer;
   for (NamedRows::Name& each : around.names) each.value = Shift(each.value, kOuterColumns);
-  around.Expose(scope_, diagnostics_);
+  around.AddTo(scope_);
 }
 
-Expression SelectScope::BindKey(const Syntax& key) {
-  return Own(Bind(key, scope_, diagnostics_), key.place);
-}
+Expression SelectScope::BindKey(const Syntax& key) { return Own(Bind(key, scope_), key.place); }
 
 Expression SelectScope::BindWhere(const Syntax& condition) {
-  return BindAs(Type::kBoolean, "WHERE", condition, scope_, diagnostics_);
+  return BindAs(Type::kBoolean, "WHERE", condition, scope_);
 }
 
 std::optional<Expression> SelectScope::BindSought(const Syntax& test) {
   if (test.text != "in") return std::nullopt;
-  Expression sought = Own(Bind(test.arguments[0], scope_, diagnostics_), test.place);
+  Expression sought = Own(Bind(test.arguments[0], scope_), test.place);
   if (!ReadsOnly(sought, 0, kOuterColumns)) {
     diagnostics_.Refuse(test.place, "here IN looks for a value of the row itself");
   }
@@ -102,18 +114,17 @@ SelectScope::Clauses SelectScope::BindClauses(const Syntax* window, const Expres
   }
   const auto condition = [&](const std::optional<Syntax>& syntax, std::string_view clause) {
     if (!syntax) return Placed{WordLiteral(Type::kBoolean, 1)};
-    return Placed{Own(BindAs(Type::kBoolean, clause, *syntax, scope, diagnostics_), syntax->place),
+    return Placed{Own(BindAs(Type::kBoolean, clause, *syntax, scope), syntax->place),
                   syntax->place};
   };
   clauses_.having = condition(query_.having, "HAVING");
-  if (Holds(clauses_.having.value, kOver))
+  if (Contains(clauses_.having.value, kOver))
     diagnostics_.Refuse(clauses_.having.place, "HAVING cannot hold OVER");
   clauses_.qualify = condition(query_.qualify, "QUALIFY");
   for (const OrderItem& item : query_.order_by) {
     const std::optional<Expression> selected = SelectedBy(item, values, clauses_.names);
     const size_t place = item.value.place;
-    clauses_.order.push_back(
-        {selected ? *selected : Own(Bind(item.value, scope, diagnostics_), place), place});
+    clauses_.order.push_back({selected ? *selected : Own(Bind(item.value, scope), place), place});
   }
   clause_scope_ = nullptr;
   return std::move(clauses_);
@@ -125,14 +136,14 @@ void SelectScope::AddItem(const SelectItem& item, const Scope& scope) {
     std::string name = fmt::format("EXPR${}", clauses_.items.size());
     if (value.kind == Syntax::Kind::kName) name = value.text;
     if (IsCallOf(value, ".")) name = value.arguments[1].text;
-    AddOutput({Own(Bind(value, scope, diagnostics_), value.place), value.place},
+    AddOutput({Own(Bind(value, scope), value.place), value.place},
               item.alias ? item.alias->text : name);
     return;
   }
   const size_t before = clauses_.items.size();
   for (const NamedRows::Name& each : from_.names) {
     if (value.qualifier.empty() ? each.only_qualified : each.qualifier != value.qualifier) continue;
-    // A second `id` is `id0`.
+    // As in Flink, a second column named `id` becomes `id0`.
     std::string name = each.name;
     for (int count = 0; std::ranges::count(clauses_.names, name) > 0; ++count) {
       name = each.name + std::to_string(count);
@@ -169,14 +180,14 @@ std::optional<Expression> SelectScope::Intercept(const Syntax& syntax) {
   if (syntax.over) return Ranking(syntax);
   if (syntax.text == "grouping" || syntax.text == "grouping_id") {
     Expressions values;
-    for (const Syntax& each : syntax.arguments) values.push_back(Bind(each, scope_, diagnostics_));
+    for (const Syntax& each : syntax.arguments) values.push_back(Bind(each, scope_));
     calls_.flags.push_back(std::move(values));
     return PlaceholderFor(kGroupingFlags, calls_.flags.size() - 1, Type::kBigint);
   }
   return WindowProperty(syntax);
 }
 
-// TUMBLE_START and its kin.
+// TUMBLE_START, HOP_END, SESSION_ROWTIME and the like.
 std::optional<Expression> SelectScope::WindowProperty(const Syntax& call) {
   const size_t cut = std::min(call.text.find('_'), call.text.size());
   const std::string function = call.text.substr(0, cut);
@@ -200,9 +211,9 @@ Expression SelectScope::SubqueryValue(const Syntax& syntax) {
     calls_.scalars.push_back({syntax.place, std::move(scalar)});
     return PlaceholderFor(kScalar, calls_.scalars.size() - 1, type);
   };
-  Subquery subquery = BindSubquery(*syntax.query, tables_, &from_, algebra_);
+  Subquery subquery = BindSubquery(*syntax.query, tables_, &from_, builder_);
   if (syntax.text != "scalar") {
-    return TestSubquery(subquery, BindSought(syntax), value_of, algebra_.At(syntax.place));
+    return TestSubquery(subquery, BindSought(syntax), value_of, builder_.At(syntax.place));
   }
   if (subquery.width != 1) {
     diagnostics_.Refuse(syntax.place, "this subquery must give one column");
@@ -210,7 +221,7 @@ Expression SelectScope::SubqueryValue(const Syntax& syntax) {
   return value_of(std::move(subquery));
 }
 
-// Empty for an aggregate, which comes back through AggregateCall.
+// Binds ROW_NUMBER. Empty for an aggregate with OVER, which AggregateCall binds later.
 std::optional<Expression> SelectScope::Ranking(const Syntax& call) {
   constexpr std::array<std::string_view, 5> kOthers = {"rank", "dense_rank", "ntile",
                                                        "percent_rank", "cume_dist"};
@@ -231,37 +242,38 @@ std::optional<Expression> SelectScope::Ranking(const Syntax& call) {
 Expression SelectScope::AggregateCall(const Syntax& call) {
   proto::Aggregate aggregate =
       BindAggregate(call, call.over ? *clause_scope_ : scope_, diagnostics_);
-  if (aggregate.function() == proto::Aggregate::FIRING) {
+  if (expr::FunctionOf(aggregate).needs_window) {
     diagnostics_.Refuse(call.place, "firing() is for the windows of job files");
   }
   const Type type = TypeOfAggregate(aggregate);
   VisitExpressions(aggregate, [&](const Expression& each) {
-    if (Holds(Own(each, call.place), kOver) || (!call.over && Holds(each, kGroupingFlags))) {
+    if (Contains(Own(each, call.place), kOver) || (!call.over && Contains(each, kGroupingFlags))) {
       diagnostics_.Refuse(call.place, "an aggregate cannot hold OVER or GROUPING");
     }
   });
   if (call.over) return AddOver({call.place, FrameOf(*call.over), std::move(aggregate)}, type);
-  if (!type.is_integer() || !std::ranges::any_of(query_.items, HoldsSpread, &SelectItem::value)) {
+  if (!type.is_integer() ||
+      !std::ranges::any_of(query_.items, ContainsVariance, &SelectItem::value)) {
     return AddAggregate(std::move(aggregate), type);
   }
-  // Beside a variance, stored state has a mean of integers as a sum and a count. Any sum may be
-  // that of a mean, and then need not fit the integers' type.
+  // In a query that also has a variance, stored state holds an integer AVG as a SUM and a COUNT.
+  // Any SUM may be shared with such an AVG, and so is a wide DECIMAL that cannot overflow.
   const Type wide = Type::Decimal(Type::kMaxDecimalDigits, 0);
   const auto wide_sum = [&] {
     aggregate.set_function(proto::Aggregate::SUM);
     *aggregate.mutable_type() = ToProto(wide);
     return AddAggregate(aggregate, wide);
   };
-  if (call.text == "sum" && !aggregate.has_plugin()) return algebra_.Cast(wide_sum(), type);
+  if (call.text == "sum" && !aggregate.has_plugin()) return builder_.Cast(wide_sum(), type);
   if (aggregate.function() != proto::Aggregate::AVG)
     return AddAggregate(std::move(aggregate), type);
   const Expression sum = wide_sum();
   Syntax part = call;
   part.text = "count";
   const Expression count = AggregateCall(part);
-  // A quotient of decimals is rounded, so the remainder goes first.
-  const Expression multiple = algebra_.Call("-", {sum, algebra_.Call("%", {sum, count})});
-  return algebra_.Cast(algebra_.Call("/", {multiple, count}), type);
+  // Decimal division rounds, but an integer AVG truncates. So subtract the remainder first.
+  const Expression multiple = builder_.Call("-", {sum, builder_.Call("%", {sum, count})});
+  return builder_.Cast(builder_.Call("/", {multiple, count}), type);
 }
 
 Expression SelectScope::AddAggregate(proto::Aggregate aggregate, const Type& type) {
@@ -277,17 +289,17 @@ Expression SelectScope::AddOver(OverCall over, const Type& type) {
   return PlaceholderFor(kOver, calls_.overs.size() - 1, type);
 }
 
-Algebra::Frame SelectScope::FrameOf(const OverClause& over) {
+Frame SelectScope::FrameOf(const OverClause& over) {
   const auto bind = [&](const Syntax& syntax) {
-    Expression value = Own(Bind(syntax, *clause_scope_, diagnostics_), syntax.place);
-    if (Holds(value, kOver)) diagnostics_.Refuse(syntax.place, "OVER cannot hold another");
+    Expression value = Own(Bind(syntax, *clause_scope_), syntax.place);
+    if (Contains(value, kOver)) diagnostics_.Refuse(syntax.place, "OVER cannot hold another");
     return value;
   };
-  return BindFrame(over, query_, bind, algebra_);
+  return BindFrame(over, query_, bind, builder_);
 }
 
 Expression SelectScope::Own(Expression value, size_t place) {
-  if (Holds(value, kOuter)) {
+  if (Contains(value, kOuter)) {
     diagnostics_.Refuse(place, "a column of an outer query is supported only in WHERE");
   }
   return value;

@@ -1,7 +1,8 @@
-// The expressions of one SELECT.
+// Binds the expressions of one SELECT.
 //
-// They are all bound over the columns of FROM. An aggregate, an OVER or a subquery in one stands
-// there as a placeholder: a column with a number far beyond those.
+// All of them are first bound over the columns of FROM. An aggregate, OVER call or subquery has no
+// column yet, so it is represented by a placeholder: a column whose index is its kind times
+// kOuterColumns, plus its position among the calls of that kind.
 #pragma once
 
 #include <functional>
@@ -15,22 +16,21 @@
 
 namespace weir::planner {
 
-// Columns come in ranges of kOuterColumns each.
+// kOwn is an ordinary column of FROM, and kOuter a column of the enclosing query.
 enum Placeholder { kOwn, kOuter, kAggregate, kGroupingFlags, kScalar, kOver };
 
-bool Holds(const proto::Expression& value, Placeholder kind);
+bool Contains(const proto::Expression& value, Placeholder kind);
 
-// Replaces the placeholders of one kind by what `value_of` gives for their indexes.
-proto::Expression Fill(const proto::Expression& value, Placeholder kind,
-                       const std::function<proto::Expression(int)>& value_of);
+// Replaces each placeholder of one kind by value_of(its position).
+proto::Expression ReplacePlaceholders(const proto::Expression& value, Placeholder kind,
+                                      const std::function<proto::Expression(int)>& value_of);
 
 bool IsCallOf(const Syntax& syntax, std::string_view function);
 
-// Whether GROUP BY takes `function` for a window.
+// Whether `function` is a group window, as in GROUP BY TUMBLE(...).
 bool IsGroupWindow(std::string_view function);
 
-// Binds the expressions, and collects the calls that their placeholders stand for. All that it is
-// given outlives it.
+// Also collects the calls behind the placeholders. The arguments of the constructor outlive it.
 class SelectScope {
  public:
   struct Placed {
@@ -45,13 +45,13 @@ class SelectScope {
 
   // By the index of their placeholders.
   struct Calls {
-    Algebra::Aggregates aggregates;
+    Aggregates aggregates;
     std::vector<Expressions> flags;  // The arguments of GROUPING.
     std::vector<Scalar> scalars;
     std::vector<OverCall> overs;
   };
 
-  // All that is computed after GROUP BY. A condition that the query lacks is TRUE.
+  // The expressions that are evaluated after GROUP BY. A missing condition is TRUE.
   struct Clauses {
     std::vector<Placed> items;
     std::vector<std::string> names;
@@ -62,14 +62,14 @@ class SelectScope {
 
   // `outer` is null unless the query is a subquery.
   SelectScope(const Query& query, const TableNames& tables, const NamedRows& from,
-              const NamedRows* outer, const Algebra& algebra);
+              const NamedRows* outer, const PlanBuilder& builder);
   SelectScope(const SelectScope&) = delete;
   SelectScope& operator=(const SelectScope&) = delete;
 
-  // These three take no aggregates and no OVER, and only the second takes an outer query's columns.
+  // These three refuse aggregates and OVER. Only BindWhere allows an outer query's columns.
   proto::Expression BindKey(const Syntax& key);
   proto::Expression BindWhere(const Syntax& condition);
-  // What IN looks for in its subquery. None for EXISTS.
+  // The left operand of IN. Empty for EXISTS.
   std::optional<proto::Expression> BindSought(const Syntax& test);
 
   // Call it once. If GROUP BY has a `window`, its start, end and time are the last of `keys`.
@@ -89,7 +89,7 @@ class SelectScope {
   proto::Expression AggregateCall(const Syntax& call);
   proto::Expression AddAggregate(proto::Aggregate aggregate, const Type& type);
   proto::Expression AddOver(OverCall over, const Type& type);
-  Algebra::Frame FrameOf(const OverClause& over);
+  Frame FrameOf(const OverClause& over);
 
   // Refuses a value that reads the outer query.
   proto::Expression Own(proto::Expression value, size_t place);
@@ -97,12 +97,12 @@ class SelectScope {
   const Query& query_;
   const TableNames& tables_;
   const NamedRows& from_;
-  const Algebra& algebra_;
+  const PlanBuilder& builder_;
   Diagnostics& diagnostics_;
   Scope scope_;
   Calls calls_;
 
-  // Of BindClauses.
+  // Used during BindClauses.
   const Scope* clause_scope_ = nullptr;  // While aggregates and OVER may be used.
   const Syntax* window_ = nullptr;
   Expressions keys_;

@@ -1,4 +1,4 @@
-// Subqueries within expressions, as joins.
+// Turns subqueries in expressions into joins.
 #pragma once
 
 #include <functional>
@@ -8,23 +8,24 @@
 
 namespace weir::planner {
 
-// The rows for which EXISTS holds, or `sought` IN the subquery; or their negations.
-RelationPtr FilterBySubquery(const RelationPtr& rows, const Subquery& subquery,
+// A semi or anti join, for WHERE [NOT] EXISTS, or for WHERE `sought` [NOT] IN if that is set.
+RelationPtr FilterBySubquery(RelationPtr rows, const Subquery& subquery,
                              const std::optional<proto::Expression>& sought, bool negated,
-                             const Algebra& algebra);
+                             const PlanBuilder& builder);
 
-// The same two tests as a value, which for IN is NULL if a NULL might have been equal. They are
-// made of subqueries with one value each, and `value_of` says what stands for such a one.
+// EXISTS or IN as a boolean value. IN is NULL if there is no match and a NULL is involved. The
+// value is built from scalar subqueries, and `value_of` returns the placeholder for each of them.
 proto::Expression TestSubquery(const Subquery& subquery,
                                const std::optional<proto::Expression>& sought,
                                const std::function<proto::Expression(Subquery)>& value_of,
-                               const Algebra& algebra);
+                               const PlanBuilder& builder);
 
-// Adds columns to `rows`, and returns the subquery's one value in terms of those.
-proto::Expression JoinScalarSubquery(RelationPtr& rows, Subquery subquery, const Algebra& algebra);
+// Left-joins a scalar subquery to `rows`, and returns its value as an expression over the join.
+proto::Expression JoinScalarSubquery(RelationPtr& rows, Subquery subquery,
+                                     const PlanBuilder& builder);
 
-// Turns `inner = outer` conditions into `column = outer`, where the columns count on from `first`,
-// and returns the inner values. This is how a subquery that aggregates does so for each outer row.
-Expressions GroupByCorrelation(Expressions& correlation, int first, const Algebra& algebra);
+// Decorrelates a subquery that aggregates. Returns the `inner` operand of each `inner = outer`
+// condition, to be grouped by. The conditions then read those keys, as columns `first` and up.
+Expressions GroupByCorrelation(Expressions& correlation, int first, const PlanBuilder& builder);
 
 }  // namespace weir::planner

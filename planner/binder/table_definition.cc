@@ -6,7 +6,8 @@
 #include <utility>
 
 #include "common/base/text.h"
-#include "expr/determinism.h"
+#include "planner/binder/expression_binder.h"
+#include "planner/plan/nodes.h"
 
 namespace weir::planner {
 namespace {
@@ -16,7 +17,7 @@ using Kind = TableColumn::Kind;
 
 constexpr size_t kMaxTableColumns = 1024;
 
-// Zero after a mistake.
+// Zero after an error.
 int IndexOfColumn(const Identifier& name, const Table& table, Diagnostics& diagnostics) {
   std::vector<std::string> names;
   names.reserve(table.columns.size());
@@ -70,33 +71,31 @@ void Inherit(const Table& like, CreateTable& create) {
   if (takes("options")) Override(std::exchange(table.options, like.options), table.options);
 }
 
-// The columns that a source reads, and every column of the table in terms of those.
-struct Layers {
-  std::vector<int> stored;
-  Expressions values;
+struct BoundColumns {
+  std::vector<int> stored;  // The indexes of the columns that the source reads.
+  Expressions values;       // Each column of the table, as an expression over the stored ones.
 };
 
-Layers BindColumns(const Table& table, const Algebra& algebra) {
-  Layers layers;
-  Scope scope = algebra.NewScope();
+BoundColumns BindColumns(const Table& table, const PlanBuilder& builder) {
+  BoundColumns bound;
+  Scope scope{builder.session()};
   for (int index = 0; index < std::ssize(table.columns); ++index) {
     const TableColumn& column = table.columns[index];
     if (column.kind == Kind::kComputed) continue;
-    layers.stored.push_back(index);
+    bound.stored.push_back(index);
     scope.AddColumns({{column.name.text, column.type}});
   }
   auto stored = scope.entries.begin();
   for (const TableColumn& column : table.columns) {
-    layers.values.push_back(column.kind == Kind::kComputed
-                                ? BindColumn(column.expression, scope, algebra.diagnostics())
-                                : (stored++)->value);
+    bound.values.push_back(column.kind == Kind::kComputed ? BindColumn(column.expression, scope)
+                                                          : (stored++)->value);
   }
-  return layers;
+  return bound;
 }
 
-// The column of the event time, and how far the watermark is behind it.
-std::pair<int, int64_t> BindWatermark(const Table& table, const Algebra& algebra) {
-  Diagnostics& diagnostics = algebra.diagnostics();
+// Returns the index of the event-time column, and the watermark's delay in milliseconds.
+std::pair<int, int64_t> BindWatermark(const Table& table, const PlanBuilder& builder) {
+  Diagnostics& diagnostics = builder.diagnostics();
   const Table::Watermark& watermark = *table.watermark;
   const int index = IndexOfColumn(watermark.column, table, diagnostics);
   const Type& type = table.columns[index].type;
@@ -106,10 +105,10 @@ std::pair<int, int64_t> BindWatermark(const Table& table, const Algebra& algebra
                        "and {} is {}",
                        Quoted(watermark.column.text), type.ToSql());
   }
-  Scope scope = algebra.NewScope();
+  Scope scope{builder.session()};
   for (const TableColumn& column : table.columns)
     scope.AddColumns({{column.name.text, column.type}});
-  Expression value = Bind(watermark.expression, scope, diagnostics);
+  Expression value = Bind(watermark.expression, scope);
   int64_t delay_ms = 0;
   while (IsCall(value, "-", 2) && TypeOf(value.call().arguments(1)) == Type::kInterval &&
          value.call().arguments(1).has_literal()) {
@@ -128,8 +127,8 @@ std::pair<int, int64_t> BindWatermark(const Table& table, const Algebra& algebra
   return {index, delay_ms};
 }
 
-// The columns of a scan that belong to a change and not to its row: metadata, and an event time
-// that is computed from that or from the clock.
+// The columns whose value in a retraction differs from that in the retracted row: metadata, and an
+// event time that is computed from metadata or from the clock.
 ColumnSet UnrepeatedColumns(const Table& table, const std::vector<int>& stored,
                             const std::optional<proto::SourceTime>& time) {
   ColumnSet columns;
@@ -145,45 +144,21 @@ ColumnSet UnrepeatedColumns(const Table& table, const std::vector<int>& stored,
   return columns;
 }
 
-RelationPtr NormalizeTable(const RelationPtr& scan, const TableSource& plan, ColumnSet unrepeated,
-                           const Algebra& algebra) {
-  proto::Normalize spec;
-  spec.set_has_placeholders(scan->key.has_value());
-  if (plan.changes == Changes::kUpserts) {
-    spec.set_ttl_ms(algebra.settings().state_ttl_ms);
-    return algebra.Normalize(scan, scan->key.value_or(ColumnSet()), spec);
-  }
-  // The rows of a changelog do not expire, or an update of an old one would count as a new row.
-  if (scan->key) {
-    spec.set_input(proto::Normalize::KEYED_CHANGES);
-    if (algebra.settings().duplicate_changes) return algebra.Normalize(scan, *scan->key, spec);
-    return algebra.Normalize(scan, *scan->key, spec, std::move(unrepeated));
-  }
-  spec.set_input(proto::Normalize::CHANGES);
-  spec.set_partial(plan.source.kafka().start().kind() != proto::KafkaSource::Position::EARLIEST);
-  ColumnSet repeated;
-  for (int column = 0; column < scan->width(); ++column) {
-    if (!unrepeated.contains(column)) repeated.insert(column);
-  }
-  return algebra.Normalize(scan, repeated, spec, std::move(unrepeated));
-}
-
-// Whether a key of `rows` may be deleted and inserted again by one update, as a group is whose only
-// row is updated.
-bool SplitsUpdates(const Relation& rows) {
-  if (rows.as<Calculation>() != nullptr) return SplitsUpdates(*rows.inputs[0]);
-  const auto* step = rows.as<Relation::Step>();
-  return step != nullptr && step->aggregates() && !rows.inputs[0]->updated_by.empty();
-}
-
-void SetScaling(std::optional<int> own, proto::Node::Scaling otherwise, proto::Node& node) {
-  node.set_scaling(own ? proto::Node::OWN : otherwise);
-  node.set_parallelism(own.value_or(1));
+RelationPtr AddNormalize(RelationPtr scan, const ColumnSet& key, const proto::Normalize& spec,
+                         std::optional<ColumnSet> unrepeated, const PlanBuilder& builder) {
+  proto::Node node;
+  *node.mutable_normalize() = spec;
+  Relation relation = KeyedOperatorOver(scan, ColumnsAt(*scan, key), std::move(node));
+  std::get<Relation::Operator>(relation.operation).unrepeated = std::move(unrepeated);
+  relation.paired_updates = spec.input() != proto::Normalize::CHANGES;
+  if (relation.paired_updates) relation.key = key;
+  return builder.Add(std::move(relation));
 }
 
 // The values that an INSERT gives, by the index of their column.
 std::map<int, Expression> GivenValues(const Relation& rows, const Insert& insert,
-                                      const Table& table, Diagnostics& diagnostics) {
+                                      const Table& table, const PlanBuilder& builder) {
+  Diagnostics& diagnostics = builder.diagnostics();
   std::map<int, Expression> given;
   std::set<int> named;
   const auto target = [&](const Identifier& name) {
@@ -199,9 +174,9 @@ std::map<int, Expression> GivenValues(const Relation& rows, const Insert& insert
       diagnostics.Refuse(item.alias->place, "the table is not partitioned by {}",
                          Quoted(item.alias->text));
     }
-    const Scope none{.language = Language::kScript};
-    given[index] = BindCast(Bind(item.value, none, diagnostics), table.columns[index].type,
-                            item.value.place, none, diagnostics);
+    const Scope none{{builder.session().context, Language::kScript}};
+    given[index] =
+        CallBinder(none, item.value.place).Cast(Bind(item.value, none), table.columns[index].type);
   }
   std::vector<int> targets;
   targets.reserve(table.columns.size());
@@ -224,8 +199,8 @@ std::map<int, Expression> GivenValues(const Relation& rows, const Insert& insert
 
 }  // namespace
 
-Table DefineTable(CreateTable create, const Table* like, const Algebra& algebra) {
-  Diagnostics& diagnostics = algebra.diagnostics();
+Table DefineTable(CreateTable create, const Table* like, const PlanBuilder& builder) {
+  Diagnostics& diagnostics = builder.diagnostics();
   if (like != nullptr) Inherit(*like, create);
   Table& table = create.table;
   if (table.columns.empty() || table.columns.size() > kMaxTableColumns) {
@@ -241,38 +216,63 @@ Table DefineTable(CreateTable create, const Table* like, const Algebra& algebra)
   table.primary_key = KeyColumns(create.primary_key, table, diagnostics);
   table.partition_keys = KeyColumns(create.partition_keys, table, diagnostics);
   for (const int index : table.primary_key) table.columns[index].not_null = true;
-  const Layers layers = BindColumns(table, algebra);
-  for (size_t i = 0; i < table.columns.size(); ++i)
-    table.columns[i].type = TypeOf(layers.values[i]);
-  if (table.watermark) BindWatermark(table, algebra);
+  const BoundColumns bound = BindColumns(table, builder);
+  for (size_t i = 0; i < table.columns.size(); ++i) table.columns[i].type = TypeOf(bound.values[i]);
+  if (table.watermark) BindWatermark(table, builder);
   return table;
 }
 
-RelationPtr ScanTable(const std::shared_ptr<const Table>& table,
-                      const std::function<TableSetting(const ScriptSettings&)>& setting_of,
-                      const Algebra& algebra) {
-  Layers layers = BindColumns(*table, algebra);
-  const TableSource whole =
-      PlanTableSource(*table, layers.stored, setting_of(algebra.settings()), algebra.diagnostics());
+RelationPtr NormalizeTable(RelationPtr scan, const TableSource& plan, ColumnSet unrepeated,
+                           const ScriptSettings& settings, const PlanBuilder& builder) {
+  proto::Normalize spec;
+  spec.set_has_placeholders(scan->key.has_value());
+  if (plan.changes == Changes::kUpserts) {
+    spec.set_ttl_ms(settings.state_ttl_ms);
+    return AddNormalize(scan, scan->key.value_or(ColumnSet()), spec, {}, builder);
+  }
+  // A changelog's state has no TTL. An update of an expired row would count as a new row.
+  if (scan->key) {
+    spec.set_input(proto::Normalize::KEYED_CHANGES);
+    if (settings.duplicate_changes) return AddNormalize(scan, *scan->key, spec, {}, builder);
+    return AddNormalize(scan, *scan->key, spec, std::move(unrepeated), builder);
+  }
+  spec.set_input(proto::Normalize::CHANGES);
+  spec.set_partial(connectors::FactoryOf(plan.source).Traits(plan.source).skips_history);
+  ColumnSet repeated;
+  for (int column = 0; column < scan->width(); ++column) {
+    if (!unrepeated.contains(column)) repeated.insert(column);
+  }
+  return AddNormalize(scan, repeated, spec, std::move(unrepeated), builder);
+}
+
+RelationPtr ReadTable(const std::shared_ptr<const Table>& table, const TableSetting& setting,
+                      const PlanBuilder& builder) {
+  // The physical planner calls this again after column pruning, when `setting` is gone.
+  const auto plan_source = [table, settings = setting.settings, folder = setting.folder,
+                            &diagnostics = builder.diagnostics()](const std::vector<int>& columns) {
+    return PlanTableSource(*table, columns, {settings, folder}, diagnostics);
+  };
+  BoundColumns bound = BindColumns(*table, builder);
+  const TableSource whole = plan_source(bound.stored);
   const Changes changes = whole.changes;
   Relation relation;
   ColumnSet always;
-  for (const int index : layers.stored) {
+  for (const int index : bound.stored) {
     relation.columns.push_back({table->columns[index].name.text, table->columns[index].type});
   }
   ColumnSet key;
-  for (const int index : table->primary_key) key.insert(layers.values[index].column());
+  for (const int index : table->primary_key) key.insert(bound.values[index].column());
   if (!key.empty()) relation.key = key;
   if (changes != Changes::kNone) {
     relation.updated_by = "the changes that table " + Quoted(table->name.text) + " holds";
-    relation.paired = true;
+    relation.paired_updates = true;
     always = key;
   }
 
   std::optional<proto::SourceTime> time;
   if (table->watermark) {
-    const auto [index, delay_ms] = BindWatermark(*table, algebra);
-    Expression& value = layers.values[index];
+    const auto [index, delay_ms] = BindWatermark(*table, builder);
+    Expression& value = bound.values[index];
     time.emplace();
     time->set_kind(proto::SourceTime::EVENT);
     time->set_out_of_order_ms(delay_ms);
@@ -286,7 +286,7 @@ RelationPtr ScanTable(const std::shared_ptr<const Table>& table,
     relation.columns[value.column()].time = Attribute::Time::kEvent;
   }
 
-  const auto plan = [=, stored = layers.stored,
+  const auto plan = [=, stored = bound.stored,
                      all = relation.schema()](const std::vector<int>& wanted) {
     Schema schema;
     std::vector<int> read;
@@ -296,8 +296,7 @@ RelationPtr ScanTable(const std::shared_ptr<const Table>& table,
       schema.push_back(all[column]);
       if (column < std::ssize(stored)) read.push_back(stored[column]);
     }
-    const TableSource source =
-        PlanTableSource(*table, read, setting_of(algebra.settings()), algebra.diagnostics());
+    const TableSource source = plan_source(read);
     proto::Node node;
     *node.mutable_source() = source.source;
     *node.mutable_schema() = ToProto(schema);
@@ -314,19 +313,20 @@ RelationPtr ScanTable(const std::shared_ptr<const Table>& table,
   };
   relation.operation = Relation::Scan{plan, std::move(always)};
 
-  RelationPtr rows = algebra.Make(std::move(relation));
+  RelationPtr rows = builder.Add(std::move(relation));
   if (changes != Changes::kNone) {
-    rows = NormalizeTable(rows, whole, UnrepeatedColumns(*table, layers.stored, time), algebra);
+    rows = NormalizeTable(rows, whole, UnrepeatedColumns(*table, bound.stored, time),
+                          setting.settings, builder);
   }
   std::vector<std::string> names;
   for (const TableColumn& column : table->columns) names.push_back(column.name.text);
-  return algebra.Project(rows, layers.values, names);
+  return builder.Project(rows, bound.values, names);
 }
 
-RelationPtr FitToTable(const RelationPtr& rows, const Insert& insert, const Table& table,
-                       const Algebra& algebra) {
-  Diagnostics& diagnostics = algebra.diagnostics();
-  const std::map<int, Expression> given = GivenValues(*rows, insert, table, diagnostics);
+RelationPtr FitToTable(RelationPtr rows, const Insert& insert, const Table& table,
+                       const PlanBuilder& builder) {
+  Diagnostics& diagnostics = builder.diagnostics();
+  const std::map<int, Expression> given = GivenValues(*rows, insert, table, builder);
   Expressions values;
   std::vector<std::string> names;
   for (int index = 0; index < std::ssize(table.columns); ++index) {
@@ -344,67 +344,45 @@ RelationPtr FitToTable(const RelationPtr& rows, const Insert& insert, const Tabl
       diagnostics.Refuse(insert.path.back().place, "column {} is NOT NULL, and is given no value",
                          Quoted(column.name.text));
     }
-    values.push_back(algebra.Cast(value, column.type));
+    values.push_back(builder.Cast(value, column.type));
     names.push_back(column.name.text);
   }
-  return algebra.Project(rows, values, names);
+  return builder.Project(rows, values, names);
 }
 
-Destination WriteTable(RelationPtr rows, const Table& table, const TableSetting& setting,
-                       const Algebra& algebra) {
-  const TableSink sink = PlanTableSink(table, setting, algebra.diagnostics());
-  const bool updating = !rows->updated_by.empty();
-  if (updating && sink.accepts == Changes::kNone) {
-    algebra.Refuse(
-        "table {} takes only inserts, and these rows are updated by {}; give it the format "
-        "'debezium-json', or the connector 'upsert-kafka'",
-        Quoted(table.name.text), rows->updated_by);
-  }
+RelationPtr WriteTable(RelationPtr rows, const Table& table, const TableSink& sink,
+                       const ScriptSettings& settings, const PlanBuilder& builder) {
+  Relation::Output output{.drops_nulls = settings.drop_nulls,
+                          .always_materialize = settings.materialize_upserts.value_or(false),
+                          .has_own_parallelism = sink.parallelism.has_value()};
+  output.node.set_name(table.name.text);
+  *output.node.mutable_sink() = sink.sink;
+  SetScaling(sink.parallelism, proto::Node::OF_INPUTS, output.node);
 
-  ColumnSet key;
-  Expressions present;
   int position = 0;
   for (int index = 0; index < std::ssize(table.columns); ++index) {
     const TableColumn& column = table.columns[index];
     if (!column.is_written()) continue;
-    if (std::ranges::count(table.primary_key, index) > 0) key.insert(position);
-    Expression test = algebra.Call("not", {algebra.Call("is null", {rows->column(position++)})});
+    if (std::ranges::count(table.primary_key, index) > 0) output.key.insert(position);
+    Expression test = builder.Call("not", {builder.Call("is null", {rows->column(position++)})});
     if (!column.not_null) continue;
-    const std::string complaint =
+    const std::string message =
         fmt::format("column {} of table {} is NOT NULL, and a row has a NULL there",
                     Quoted(column.name.text), Quoted(table.name.text));
-    present.push_back(setting.settings.drop_nulls
-                          ? test
-                          : CallOf("is required", Type::kBoolean, {test, TextLiteral(complaint)}));
-  }
-  const bool upserts = rows->paired && rows->key == key && !setting.settings.drop_nulls;
-  // Not by Filter, which would ask about rows that never get here.
-  if (!present.empty())
-    rows = algebra.Calculate(rows, {present, rows->all_columns()}, rows->columns);
-  // The sink passes over each kUpdateBefore, so no setting can spare a stream that needs them.
-  proto::Materialize spec;
-  if (updating && sink.accepts == Changes::kUpserts) {
-    spec.set_has_upserts(upserts && !setting.settings.materialize_upserts.value_or(false));
-    if (!spec.has_upserts() || SplitsUpdates(*rows)) rows = algebra.Materialize(rows, key, spec);
-  } else if (updating && !upserts && !key.empty() &&
-             sink.sink.format().kind() == proto::Format::DEBEZIUM_JSON) {
-    // Whoever reads these by their key must not find a row's deletion after its successor.
-    spec.set_retracts(true);
-    rows = algebra.Materialize(rows, key, spec);
+    output.not_null.push_back(
+        output.drops_nulls ? test
+                           : CallOf("is required", Type::kBoolean, {test, TextLiteral(message)}));
   }
 
-  Destination destination{.rows = rows};
-  destination.node.set_name(table.name.text);
-  *destination.node.mutable_sink() = sink.sink;
-  SetScaling(sink.parallelism, proto::Node::OF_INPUTS, destination.node);
-  // Dealt out in turn, the changes of one row would overtake each other.
-  if (sink.parallelism && (updating || !key.empty())) {
-    for (int column = 0; table.primary_key.empty() && column < rows->width(); ++column) {
-      key.insert(column);
-    }
-    destination.hash_by.emplace(key.begin(), key.end());
+  using Accepts = Relation::Output::Accepts;
+  if (sink.accepts == Changes::kNone) {
+    output.accepts = Accepts::kInserts;
+  } else if (sink.accepts == Changes::kUpserts) {
+    output.accepts = Accepts::kUpserts;
+  } else if (!output.key.empty() && connectors::ChangesOf(sink.sink.format()) != Changes::kNone) {
+    output.accepts = Accepts::kChangesByKey;
   }
-  return destination;
+  return builder.Output(rows, std::move(output));
 }
 
 }  // namespace weir::planner

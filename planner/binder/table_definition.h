@@ -1,30 +1,36 @@
-// What CREATE TABLE means: the checked table, and the relations that read and write it.
+// Checks CREATE TABLE, and builds the relations that read and write a table.
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "planner/catalog/table_connectors.h"
-#include "planner/optimizer/rewriter.h"
 #include "planner/parser/statement.h"
-#include "planner/physical/graph_generator.h"
+#include "planner/plan/plan_builder.h"
 
 namespace weir::planner {
 
-// Checks all but the options, which matter only once the table is used. `like` may be null.
-Table DefineTable(CreateTable create, const Table* like, const Algebra& algebra);
+// Checks everything except the options, which are checked when the table is used.
+// `like` may be null.
+Table DefineTable(CreateTable create, const Table* like, const PlanBuilder& builder);
 
-// The table's rows, with its computed columns. `setting_of` must outlive the relation.
-RelationPtr ScanTable(const std::shared_ptr<const Table>& table,
-                      const std::function<TableSetting(const ScriptSettings&)>& setting_of,
-                      const Algebra& algebra);
+// The relation that reads `table`: its source, a Normalize if the source gives a changelog or
+// upserts, and its computed columns.
+RelationPtr ReadTable(const std::shared_ptr<const Table>& table, const TableSetting& setting,
+                      const PlanBuilder& builder);
 
-// The rows of an INSERT, as the columns that `table` has written.
-RelationPtr FitToTable(const RelationPtr& rows, const Insert& insert, const Table& table,
-                       const Algebra& algebra);
+// Adds a Normalize to `scan`, a source of changes or upserts. Operators rely on each retraction
+// being an exact copy of an earlier row, and the Normalize ensures that. `unrepeated` has the
+// columns whose value in a retraction differs from the row's, such as an offset.
+RelationPtr NormalizeTable(RelationPtr scan, const TableSource& plan, ColumnSet unrepeated,
+                           const ScriptSettings& settings, const PlanBuilder& builder);
 
-// `rows` have been fitted to the table.
-Destination WriteTable(RelationPtr rows, const Table& table, const TableSetting& setting,
-                       const Algebra& algebra);
+// Reorders and casts the rows of an INSERT, to match the columns that are written to `table`.
+RelationPtr FitToTable(RelationPtr rows, const Insert& insert, const Table& table,
+                       const PlanBuilder& builder);
+
+// The Output that writes `rows`, which have the written columns of `table`, to its sink. The
+// optimizer checks their changelog mode against the sink's, and adds a materializer if needed.
+RelationPtr WriteTable(RelationPtr rows, const Table& table, const TableSink& sink,
+                       const ScriptSettings& settings, const PlanBuilder& builder);
 
 }  // namespace weir::planner

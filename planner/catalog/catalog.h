@@ -5,57 +5,40 @@
 #include <string>
 #include <vector>
 
-#include "planner/catalog/table_connectors.h"
-#include "planner/optimizer/rewriter.h"
 #include "planner/parser/statement.h"
 
 namespace weir::planner {
 
-// The tables and views of a script, and the relations that stand for them. Each is made once, so
-// that all that read a table share one source. A view takes its meaning from the settings that hold
-// where it is read.
+// The tables and views that a script has created, by name.
 class Catalog {
  public:
-  // Relative paths start from `folder`.
-  explicit Catalog(std::string folder);
+  explicit Catalog(Diagnostics& diagnostics) : diagnostics_(diagnostics) {}
 
-  void Create(CreateTable create, const Algebra& algebra);
-  void Create(const CreateView& create, const Algebra& algebra);
-  void Drop(const DropStatement& drop, Diagnostics& diagnostics);
-
-  // To be called when the settings change.
-  void ForgetViews() { relations_.clear(); }
+  // Whether a table or view can be created at `path`. A name that is taken is an error, unless
+  // `if_not_exists`.
+  bool CanCreate(const TablePath& path, bool if_not_exists) const;
+  void Add(Table table);
+  void Add(const NamedQuery& view) { views_[view.name.text] = view; }
+  void Drop(const DropStatement& drop);
 
   bool Has(const TablePath& path) const;
 
-  // The table at `path`, with `options` over its own. Null after a mistake.
-  std::shared_ptr<const Table> FindTable(const TablePath& path, const std::vector<Option>& options,
-                                         Diagnostics& diagnostics) const;
-
-  RelationPtr Bind(const Query& query, const Algebra& algebra);
-
-  TableSetting SettingOf(const ScriptSettings& settings) const { return {settings, folder_}; }
+  // The table at `path`, with `options` overriding its own. Null after an error.
+  std::shared_ptr<const Table> FindTable(const TablePath& path,
+                                         const std::vector<Option>& options = {}) const;
+  const NamedQuery* FindView(const TablePath& path) const;  // Null if there is none.
 
  private:
-  // A table, a view, TABLE.bad or NAME.late.
-  RelationPtr Read(const TableSyntax& syntax, const Algebra& algebra);
-  RelationPtr ReadNamed(const TablePath& path, const std::vector<Option>& options,
-                        const Algebra& algebra);
-  RelationPtr ReadView(const NamedQuery& view, const Algebra& algebra);
+  void RefuseUnknown(const Identifier& name) const;
 
-  // Whether the name is free. If it is not, that is a mistake unless `if_not_exists`.
-  bool Claim(const TablePath& path, bool if_not_exists, Diagnostics& diagnostics) const;
-  void RefuseUnknown(const Identifier& name, Diagnostics& diagnostics) const;
-
-  const std::string folder_;
+  Diagnostics& diagnostics_;
   std::map<std::string, std::shared_ptr<const Table>> tables_;
   std::map<std::string, NamedQuery> views_;
-  std::map<std::string, RelationPtr> relations_;  // Of views, by name.
-  std::map<std::pair<std::shared_ptr<const Table>, std::string>, RelationPtr> scans_;
-  int open_views_ = 0;
 };
 
-// A name for one of several things called `name`, told apart by `words` and not by their order.
-std::string Variant(const std::string& name, std::string_view words);
+// For the name of a job, table or operator.
+bool IsValidName(const std::string& name);
+inline constexpr std::string_view kInvalidName =
+    "a name has at most 128 bytes, and no control characters";
 
 }  // namespace weir::planner

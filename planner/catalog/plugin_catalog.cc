@@ -6,18 +6,10 @@
 
 #include "common/base/text.h"
 #include "common/graph/plugins.h"
-#include "planner/binder/aggregates.h"
-#include "planner/binder/expression_binder.h"
-#include "planner/catalog/paths.h"
+#include "common/options/paths.h"
 
 namespace weir::planner {
 namespace {
-
-// SQL's own syntax comes down to calls of these, so a plug-in cannot have them.
-constexpr auto kReservedNames = std::to_array<std::string_view>(
-    {"and",      "array",    "array_agg",  "avg",         "case", "cast",     "count", "exists",
-     "extract",  "grouping", "in",         "json_string", "like", "map",      "not",   "or",
-     "overlaps", "row",      "row_number", "scalar",      "sum",  "try_cast", "unhex"});
 
 absl::Status PluginsTooLarge() {
   return Invalid("a job's plug-ins are at most {} together; `strip` makes one smaller",
@@ -89,17 +81,6 @@ void PluginCatalog::Name(const std::string& name, size_t place, proto::PluginUse
   if (const proto::PluginUse* other = Find(name)) {
     diagnostics_.Refuse(place, "the job has a function named {} already, from {}", Quoted(name),
                         WithHash(other->library())->plugin.file());
-  }
-  if (function.function().kind() <= proto::PluginFunction::AGGREGATE) {
-    if (std::ranges::count(kReservedNames, name) > 0) {
-      diagnostics_.Refuse(place, "SQL itself needs the name {}; give the function another",
-                          Quoted(name));
-    }
-    if (std::ranges::count(ScalarFunctionNames(), name) > 0 ||
-        std::ranges::count(AggregateFunctionNames(), name) > 0) {
-      diagnostics_.Notice(place,
-                          fmt::format("the plug-in's {} hides the built-in one", Quoted(name)));
-    }
   }
   names_.emplace(name, std::move(function));
 }

@@ -6,13 +6,13 @@
 #include <vector>
 
 #include "common/options/diagnostics.h"
-#include "planner/planner.h"
+#include "planner/catalog/plan_options.h"
 #include "proto/plugin.pb.h"
 
 namespace weir::planner {
 
-// The libraries of one job, and the names that it has for their functions. It runs none of their
-// code, and learns of them through PlanOptions::ask_plugin.
+// A job's plug-in libraries, and the names of their functions. It never runs a library's code
+// itself, but calls PlanOptions::ask_plugin.
 class PluginCatalog {
  public:
   using Kind = proto::PluginFunction::Kind;
@@ -23,8 +23,8 @@ class PluginCatalog {
   // Adds the library at `path` to the job. Returns its functions, without options or inputs.
   std::vector<proto::PluginUse> Open(const std::string& path, size_t place);
 
-  // From now on `name`, which is in lower case, stands for `function`. It hides a built-in one, so
-  // that a job goes on meaning the same when a later release adds one of that name.
+  // Registers `function` under `name`, which is in lower case. It hides a built-in function, so a
+  // job keeps its meaning when a later release adds one of that name.
   void Name(const std::string& name, size_t place, proto::PluginUse function);
   bool Forget(const std::string& name) { return names_.erase(name) > 0; }
 
@@ -34,10 +34,10 @@ class PluginCatalog {
 
   std::vector<std::string> NamesOf(Kind kind) const;
 
-  // Has the function of `use` set itself up with the options there.
+  // Asks the library to construct the function of `use` with its options.
   absl::StatusOr<proto::PluginAnswer> SetUp(const proto::PluginUse& use) const;
 
-  // Hands the libraries over.
+  // Moves the libraries into `plan`.
   void AddTo(Plan& plan) &&;
 
  private:

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "common/base/text.h"
-#include "planner/catalog/options.h"
+#include "common/options/options.h"
 
 namespace weir::planner {
 namespace {
@@ -15,7 +15,7 @@ constexpr int kMostKeyGroups = 32'768;
 constexpr int kMostKept = 1000;
 constexpr size_t kLongestName = 128;
 
-// A key that changes results, and of whose values Weir has only one.
+// A Flink key that changes results. Weir supports at most one of its values.
 struct Fixed {
   std::string_view key;
   std::string_view value;  // Empty: none.
@@ -48,7 +48,7 @@ constexpr auto kFixed = std::to_array<Fixed>({
     {"table.sql-dialect", "default", "Weir reads only Flink's own dialect"},
 });
 
-// Keys that change no result, by how they start. The first that fits counts.
+// Prefixes of the keys that do not change results. The first match applies.
 struct Harmless {
   std::string_view start;
   std::string_view reason = "it only tunes Flink itself";
@@ -117,38 +117,31 @@ constexpr auto kHarmless = std::to_array<Harmless>({
     {"yarn."},
 });
 
-// Hands out the last value of each key, and remembers which keys have a meaning.
+// Looks up the latest value of a key, and records which keys were looked up.
 class Keys {
  public:
-  Keys(const std::vector<Option>& options, Diagnostics& diagnostics) : diagnostics_(diagnostics) {
-    for (const Option& option : options) last_[option.key.text] = &option;
-  }
+  explicit Keys(Setting given) : given_(std::move(given)) {}
 
   // The first of `keys` that is set.
-  OptionValue Find(Spellings keys) {
-    const Option* option = nullptr;
-    for (const std::string_view key : keys) {
-      const auto found = last_.find(known_.emplace_back(key));
-      if (option == nullptr && found != last_.end()) option = found->second;
-    }
-    return {option, 0, diagnostics_};
+  Setting Find(Words keys) {
+    known_.insert(known_.end(), keys.begin(), keys.end());
+    const auto* key = std::ranges::find_if(keys, [&](auto each) { return bool{given_[each]}; });
+    return given_[key != keys.end() ? *key : *keys.begin()];
   }
 
-  void JudgeOthers(const std::vector<Option>& options) const {
-    for (const Option& option : options) {
-      const std::string& key = option.key.text;
-      if (last_.at(key) == &option && std::ranges::count(known_, key) == 0) Judge(option);
+  void JudgeOthers() const {
+    for (const Setting& value : given_.Entries()) {
+      if (std::ranges::count(known_, value.key()) == 0) Judge(value);
     }
   }
 
  private:
-  void Judge(const Option& option) const {
-    const std::string& key = option.key.text;
-    const OptionValue value(&option, 0, diagnostics_);
+  void Judge(const Setting& value) const {
+    const std::string& key = value.key();
     const auto* harmless = std::ranges::find_if(
         kHarmless, [&](const Harmless& each) { return key.starts_with(each.start); });
     const bool is_listed = harmless != kHarmless.end() && harmless->start == key;
-    std::optional<std::string> meant = is_listed ? std::nullopt : SlipFor(key, known_);
+    std::optional<std::string> meant = is_listed ? std::nullopt : TypoOf(key, known_);
     if (!meant && harmless != kHarmless.end()) return value.Ignore(harmless->reason);
     if (key.starts_with("s3.") || key.starts_with("fs.")) {
       return value.Forbid(
@@ -158,23 +151,22 @@ class Keys {
     if (!meant && !key.starts_with("table.") && !key.starts_with("weir.")) {
       return value.Ignore("Weir has no such setting");
     }
-    diagnostics_.Refuse(option.key.place, "unknown setting {}{}", Quoted(key),
-                        meant ? fmt::format("; did you mean {}?", Quoted(*meant)) : "");
+    value.RefuseKey("unknown setting {}{}", Quoted(key),
+                    meant ? fmt::format("; did you mean {}?", Quoted(*meant)) : "");
   }
 
-  Diagnostics& diagnostics_;
-  std::map<std::string, const Option*> last_;
+  const Setting given_;
   std::vector<std::string> known_;
 };
 
 // Flink writes -1 for "not set".
-std::optional<int> ReadCount(const OptionValue& value, int most) {
+std::optional<int> ReadCount(const Setting& value, int most) {
   if (!value || value.Is("-1")) return std::nullopt;
   return static_cast<int>(value.Integer(1, most));
 }
 
 void ReadJobSettings(Keys& keys, ScriptSettings& settings) {
-  if (const OptionValue name = keys.Find({"pipeline.name"})) {
+  if (const Setting name = keys.Find({"pipeline.name"})) {
     settings.name = name.Text();
     if (name.Text().empty() || name.Text().size() > kLongestName ||
         Printable(name.Text()) != name.Text()) {
@@ -188,10 +180,10 @@ void ReadJobSettings(Keys& keys, ScriptSettings& settings) {
   }
   settings.min_parallelism = ReadCount(keys.Find({"weir.min-parallelism"}), kMostKeyGroups);
   settings.key_groups = ReadCount(keys.Find({"pipeline.max-parallelism"}), kMostKeyGroups);
-  if (const OptionValue interval = keys.Find({"execution.checkpointing.interval"})) {
+  if (const Setting interval = keys.Find({"execution.checkpointing.interval"})) {
     settings.checkpoint_interval_ms = interval.Duration();
   }
-  if (const OptionValue timeout = keys.Find({"execution.checkpointing.timeout"})) {
+  if (const Setting timeout = keys.Find({"execution.checkpointing.timeout"})) {
     settings.checkpoint_timeout_ms = timeout.Duration();
     if (settings.checkpoint_timeout_ms == 0) timeout.Refuse("the timeout must be more than zero");
   }
@@ -201,7 +193,7 @@ void ReadJobSettings(Keys& keys, ScriptSettings& settings) {
 }
 
 void ReadQuerySettings(Keys& keys, ScriptSettings& settings) {
-  settings.timezone = keys.Find({"table.local-time-zone"}).Zone();
+  settings.timezone = keys.Find({"table.local-time-zone"}).TimeZone();
   settings.state_ttl_ms = keys.Find({"table.exec.state.ttl"}).Duration();
   if (const int64_t idle_ms = keys.Find({"table.exec.source.idle-timeout"}).Duration()) {
     settings.idle_after_ms = idle_ms;
@@ -217,18 +209,30 @@ void ReadQuerySettings(Keys& keys, ScriptSettings& settings) {
 
 }  // namespace
 
+Setting SettingsOf(const std::vector<Option>& options, size_t place, Diagnostics& diagnostics) {
+  std::map<std::string_view, const Option*> last;
+  for (const Option& option : options) last[option.key.text] = &option;
+  const auto map = std::make_shared<SettingNode>(SettingNode{SettingNode::Kind::kMap, place});
+  for (const Option& option : options) {
+    if (last[option.key.text] != &option) continue;
+    map->keys.push_back(MakeScalar(option.key.text, option.key.place));
+    map->values.push_back(MakeScalar(option.value.text, option.value.place));
+  }
+  return {"the options", map, Language::kScript, diagnostics};
+}
+
 ScriptSettings ReadScriptSettings(const std::vector<Option>& options, Diagnostics& diagnostics) {
-  Keys keys(options, diagnostics);
+  Keys keys(SettingsOf(options, 0, diagnostics));
   ScriptSettings settings;
   ReadJobSettings(keys, settings);
   ReadQuerySettings(keys, settings);
   for (const Fixed& fixed : kFixed) {
-    const OptionValue value = keys.Find({fixed.key});
+    const Setting value = keys.Find({fixed.key});
     if (!value || value.Is(fixed.value) || (fixed.value == "0" && value.Duration() == 0)) continue;
     value.Refuse("{} = {} is not supported: {}", Quoted(fixed.key), Quoted(value.Text()),
                  fixed.reason);
   }
-  keys.JudgeOthers(options);
+  keys.JudgeOthers();
   return settings;
 }
 

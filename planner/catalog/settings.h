@@ -1,4 +1,4 @@
-// What a script's SET statements decide, under Flink's keys.
+// The values of a script's SET statements. The keys are Flink's.
 #pragma once
 
 #include <cstdint>
@@ -6,12 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "common/options/setting.h"
 #include "planner/parser/query.h"
 
 namespace weir::planner {
 
 struct ScriptSettings {
-  // These hold for the whole job, so the last SET before its last INSERT decides.
+  // These apply to the whole job, with the values in force at its last INSERT.
   std::optional<std::string> name;
   std::optional<int> parallelism;
   std::optional<int> min_parallelism;
@@ -20,16 +21,18 @@ struct ScriptSettings {
   std::optional<int64_t> checkpoint_timeout_ms;
   std::optional<int> checkpoints_kept;
 
-  // These hold for the statements that follow.
+  // These apply to the statements after the SET.
   std::string timezone;  // Empty: UTC.
   int64_t state_ttl_ms = 0;
   std::optional<int64_t> idle_after_ms;
   bool mini_batch = false;
-  bool drop_nulls =
-      false;  // A NULL for a NOT NULL column drops its row, instead of failing the job.
-  bool duplicate_changes = false;           // A changelog table keeps only the columns in use.
-  std::optional<bool> materialize_upserts;  // Absent: where it is needed.
+  bool drop_nulls = false;         // Drop a row with NULL in a NOT NULL column, instead of failing.
+  bool duplicate_changes = false;  // A changelog table keeps only the columns in use.
+  std::optional<bool> materialize_upserts;  // Absent: only where needed.
 };
+
+// The options of WITH or SET as a map at `place`. If a key is given twice, the last value counts.
+Setting SettingsOf(const std::vector<Option>& options, size_t place, Diagnostics& diagnostics);
 
 // `options` are those in force, in the order in which they were set. A key that only tunes Flink
 // itself gets a notice. One that would change results, and that Weir cannot honour, is refused.

@@ -16,6 +16,7 @@
 #include "common/testing/scratch_folder.h"
 #include "common/testing/status.h"
 #include "connectors/kafka/records.h"
+#include "connectors/kafka/spec.h"
 #include "connectors/source.h"
 #include "formats/message_decoder.h"
 
@@ -73,7 +74,7 @@ class TestTable {
     table_.options = OptionsOf(options);
     table_.partition_keys = std::move(partition_keys);
     for (const Field& field : schema_) {
-      table_.columns.push_back({.name = {field.name}, .type = field.type});
+      table_.columns.push_back({{.name = {field.name}, .type = field.type}});
     }
   }
 
@@ -228,7 +229,7 @@ TEST(KafkaTables, PropertiesAreTranslated) {
                      "org.apache.kafka.common.security.scram.ScramLoginModule required\n"
                      R"(username="a\"b" password='${secret:P}';)"}});
   const proto::Source source = table.Source();
-  const auto& properties = source.kafka().properties();
+  const auto& properties = connectors::kafka::KafkaOf(source).properties();
   EXPECT_EQ(properties.size(), 3U);
   EXPECT_EQ(properties.at("fetch.wait.max.ms"), "7");
   EXPECT_EQ(properties.at("sasl.username"), "a\"b");
@@ -266,8 +267,8 @@ TEST(FileTables, ManyBusyPartitionsAreCommittedOnceAfterARestore) {
   }
   EXPECT_THAT(ReadAll(table.Source(), context.schema), testing::IsEmpty());
   context.attempt = Attempt(1);
-  ASSERT_OK(connectors::SettleSink(context));
-  ASSERT_OK(connectors::SettleSink(context));
+  ASSERT_OK(connectors::RecoverSink(context));
+  ASSERT_OK(connectors::RecoverSink(context));
 
   std::multiset<std::string> found;
   for (const std::string& line : ReadAll(table.Source(), context.schema)) {

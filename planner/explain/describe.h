@@ -1,14 +1,20 @@
-// Nodes in words: for people, and as the signatures that say whether state still fits.
+// A job's plan in words, for people. Whether state can be restored does not depend on this text.
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "proto/graph.pb.h"
 
 namespace weir::planner {
 
-// See Node.state_signature. Checkpoints hold this text, so it must not change between releases.
-// The aggregates of `node` have been signed.
-std::string StateSignature(const proto::JobGraph& graph, const proto::Node& node);
+// The plan as `weir check` prints it: tasks, their operators, and how rows pass between them.
+std::string ExplainPlan(const proto::JobGraph& graph);
+
+// The lines that ExplainPlan puts under one node of `graph`.
+std::vector<std::string> ExplainOperator(const proto::JobGraph& graph, const proto::Node& node);
+
+// Sets Aggregate.signature, the name by which a running job's errors refer to each aggregate.
+void LabelAggregates(const proto::JobGraph& graph, proto::Node& node);
 
 }  // namespace weir::planner

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -8,36 +9,38 @@
 
 namespace weir::planner {
 
-// Which columns of each relation are needed to compute all the columns of some.
-class Needs {
+// Column pruning, the optimizer's last pass. It finds the columns of each relation that the job's
+// outputs require, and the physical planner leaves out the others. It runs once for the whole job,
+// because a shared relation must have the columns of all its readers.
+class RequiredColumns {
  public:
-  explicit Needs(const std::vector<RelationPtr>& roots);
+  explicit RequiredColumns(const std::vector<RelationPtr>& outputs);
 
-  // All that lead to the roots, each after its inputs.
-  const std::vector<const Relation*>& order() const { return order_; }
+  // The outputs and all that they read, each after its inputs.
+  const std::vector<RelationPtr>& order() const { return order_; }
   const ColumnSet& of(const Relation& relation) const { return columns_.at(&relation); }
 
-  // Those that a Step needs of one input, not counting what its keys and its time are made of.
-  ColumnSet OfInput(const Relation& step, int side) const;
+  // What an Operator requires of one input, apart from the columns in its keys and its time.
+  ColumnSet OfInput(const Relation& relation, int side) const;
 
-  // Whether `step` is the Normalize of a table without a key, whose changes are only copied.
-  bool LeavesOut(const Relation& step) const;
+  // Whether `relation` is a Normalize that can be dropped. That is so for a table without a primary
+  // key whose changes only get copied to a sink.
+  bool IsRedundant(const Relation& relation) const;
 
   bool FeedsSubquery(const Relation& relation) const { return in_subquery_.contains(&relation); }
 
-  // The window aggregations straight over a table, and whether its late rows are read.
-  std::vector<const Relation*> WindowsOver(const std::string& table) const;
-  bool ReadsLate(const std::string& table) const { return late_.contains(table); }
+  // The window aggregations directly over a table, and whether the job reads TABLE.late.
+  std::vector<RelationPtr> WindowsOver(const std::string& table) const;
+  bool ReadsLate(const std::string& table) const { return late_widths_.contains(table); }
 
  private:
-  void Visit(const Relation& relation);
   void Propagate(const Relation& relation);
 
-  std::vector<const Relation*> order_;
-  std::map<const Relation*, ColumnSet> columns_;
-  std::set<const Relation*> matched_;  // State or a filter follows, so retractions must be exact.
-  std::set<const Relation*> in_subquery_;
-  std::map<std::string, int> late_;  // The number of columns, by table.
+  std::vector<RelationPtr> order_;
+  std::map<RelationPtr, ColumnSet> columns_;
+  std::set<RelationPtr> needs_exact_retractions_;  // A stateful operator or a filter follows.
+  std::set<RelationPtr> in_subquery_;
+  std::map<std::string, int> late_widths_;  // The number of columns of TABLE.late, by table.
 };
 
 }  // namespace weir::planner

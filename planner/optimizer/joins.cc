@@ -1,10 +1,10 @@
-// Joins: their keys, and which of the four kinds their conditions make them.
+// Finds the keys of a join, and classifies it as a window, interval, regular or temporal join.
 
 #include <algorithm>
-#include <array>
+#include <ranges>
 #include <utility>
 
-#include "planner/optimizer/rewriter.h"
+#include "planner/optimizer/choose_operators.h"
 
 namespace weir::planner {
 namespace {
@@ -13,47 +13,32 @@ using proto::Expression;
 using Time = Attribute::Time;
 using Spec = proto::Join;
 
-bool PadsLeft(Spec::Type type) { return type == Spec::RIGHT || type == Spec::FULL; }
-bool PadsRight(Spec::Type type) { return type == Spec::LEFT || type == Spec::FULL; }
-bool Pairs(Spec::Type type) { return type != Spec::SEMI && type != Spec::ANTI; }
-
-// Whether `conditions` drop every row in which those columns are padding.
-bool DropPadding(const Expressions& conditions, int begin, int end) {
-  return std::ranges::any_of(conditions, [&](const Expression& condition) {
-    const bool not_null =
-        IsCall(condition, "not", 1) && IsCall(condition.call().arguments(0), "is null", 1);
-    return IsNullWith(not_null ? condition.call().arguments(0).call().arguments(0) : condition,
-                      begin, end);
-  });
-}
-
-// The two sides of a join, and the conditions that have not found a better use yet.
+// Sorts the conditions of a join into keys, time bounds, and the rest.
 class JoinAnalysis {
  public:
-  JoinAnalysis(Spec::Type type, RelationPtr left, RelationPtr right, const Expressions& conditions)
-      : left_(std::move(left)),
-        right_(std::move(right)),
-        step_{.sides = {{}, {}}, .conditions = conditions},
-        rest_(conditions),
+  JoinAnalysis(const Relation::Join& join, RelationPtr left, RelationPtr right)
+      : left_(left),
+        right_(right),
+        operator_{.sides = {{}, {}}, .joins_subquery = join.joins_subquery},
+        rest_(join.conditions),
         columns_(left_->columns) {
-    spec().set_type(type);
+    spec().set_type(join.type);
     columns_.insert(columns_.end(), right_->columns.begin(), right_->columns.end());
   }
 
-  Relation::Step& step() { return step_; }
-  Spec& spec() { return *step_.spec.mutable_join(); }
-  Relation::Step::Side& side(int index) { return step_.sides[index]; }
+  Spec& spec() { return *operator_.spec.mutable_join(); }
+  Relation::Operator::Side& side(int index) { return operator_.sides[index]; }
 
-  // Turns equalities between the sides into keys, if `wanted` takes their right half.
+  // Turns each `left = right` condition into a key, if `wanted` accepts its right operand.
   void FindKeys(const std::function<bool(const Expression&)>& wanted) {
     Extract(rest_, [&](const Expression& condition) {
       const bool nulls_match = IsCall(condition, "not", 1) &&
                                IsCall(condition.call().arguments(0), "is distinct from", 2);
       if (!nulls_match && !IsCall(condition, "=", 2)) return false;
-      const auto& halves = (nulls_match ? condition.call().arguments(0) : condition).call();
-      const int first = IsOfLeft(halves.arguments(0)) ? 0 : 1;
-      const Expression& left = halves.arguments(first);
-      const Expression right = Shift(halves.arguments(1 - first), -left_->width());
+      const auto& operands = (nulls_match ? condition.call().arguments(0) : condition).call();
+      const int first = IsOfLeft(operands.arguments(0)) ? 0 : 1;
+      const Expression& left = operands.arguments(first);
+      const Expression right = Shift(operands.arguments(1 - first), -left_->width());
       if (!IsOfLeft(left) || ColumnsOf(right).empty() || !ReadsOnly(right, 0, right_->width()) ||
           TypeOf(left) != TypeOf(right) || !wanted(right)) {
         return false;
@@ -65,7 +50,7 @@ class JoinAnalysis {
     });
   }
 
-  bool FindWindows(const Algebra& algebra) {
+  bool FindWindows(const PlanBuilder& builder) {
     const std::optional<Expression> left = WindowEndAmong(side(0).keys, *left_);
     const std::optional<Expression> right = WindowEndAmong(side(1).keys, *right_);
     if (!left || !right ||
@@ -75,21 +60,21 @@ class JoinAnalysis {
     const std::string& timezone = left_->columns[left->column()].window.timezone;
     if (timezone != right_->columns[right->column()].window.timezone) return false;
     spec().mutable_windowed();
-    step_.timezone = timezone;
-    side(0).time = LastMoment(*left, algebra);
-    side(1).time = LastMoment(*right, algebra);
+    operator_.timezone = timezone;
+    side(0).time = LastMillisecond(*left, builder);
+    side(1).time = LastMillisecond(*right, builder);
     KeepTimes([](const Attribute& column, int) { return column.bound != Attribute::Bound::kNone; });
     return true;
   }
 
   bool FindInterval() {
-    if (!left_->updated_by.empty() || !right_->updated_by.empty() || !Pairs(spec().type())) {
+    if (left_->is_updating() || right_->is_updating() || !KeepsRight(spec().type())) {
       return false;
     }
     Bounds bounds;
     Expressions rest = rest_;
     Extract(rest, [&](const Expression& condition) { return Narrow(condition, bounds); });
-    // Equal times are a key already, and bound the rows as well.
+    // `left.time = right.time` has become a key, but is an interval of length zero too.
     for (size_t i = 0; i < side(0).keys.size(); ++i) {
       Narrow(CallOf("=", Type::kBoolean, {side(0).keys[i], Shift(side(1).keys[i], left_->width())}),
              bounds);
@@ -109,7 +94,7 @@ class JoinAnalysis {
     return true;
   }
 
-  // Columns stay times or bounds only if they pass `test`, and are never padded.
+  // A column stays a time attribute or window bound only if it passes `test` and is never padded.
   void KeepTimes(const std::function<bool(const Attribute&, int index)>& test) {
     for (int index = 0; index < std::ssize(columns_); ++index) {
       Attribute& column = columns_[index];
@@ -120,21 +105,21 @@ class JoinAnalysis {
 
   Relation Finish(std::string updated_by) && {
     if (!rest_.empty()) *spec().mutable_condition() = Conjunction(rest_);
-    if (!Pairs(spec().type())) columns_.resize(left_->width());
-    return {.operation = std::move(step_),
+    if (!KeepsRight(spec().type())) columns_.resize(left_->width());
+    return {.operation = std::move(operator_),
             .inputs = {left_, right_},
             .columns = std::move(columns_),
             .updated_by = std::move(updated_by)};
   }
 
  private:
-  // A time attribute, moved by a constant.
-  struct Moment {
+  // A time attribute plus a constant.
+  struct ShiftedTime {
     int column = 0;
     int64_t offset_ms = 0;
   };
 
-  // On the time in the column `left` less that in `right`.
+  // Bounds on the time in the column `left` minus the time in the column `right`.
   struct Bounds {
     int left = -1;
     int right = -1;
@@ -146,33 +131,34 @@ class JoinAnalysis {
     return !ColumnsOf(value).empty() && ReadsOnly(value, 0, left_->width());
   }
 
-  std::optional<Moment> MomentOf(const Expression& value) const {
+  std::optional<ShiftedTime> AsShiftedTime(const Expression& value) const {
     if (value.has_column() && columns_[value.column()].time != Time::kNone) {
-      return Moment{value.column()};
+      return ShiftedTime{value.column()};
     }
     if (!value.has_call() || value.call().arguments().empty()) return std::nullopt;
     const Expression& first = value.call().arguments(0);
-    std::optional<Moment> moment = MomentOf(first);
-    if (!moment) return std::nullopt;
+    std::optional<ShiftedTime> time = AsShiftedTime(first);
+    if (!time) return std::nullopt;
     // Between precisions of up to a millisecond, a cast only changes the type.
     const Type type = TypeOf(value);
     if (IsCall(value, "cast", 1) && type.kind() == TypeOf(first).kind() && type.precision() == 3) {
-      return moment;
+      return time;
     }
     if (!IsCall(value, "+", 2) && !IsCall(value, "-", 2)) return std::nullopt;
     const Expression& interval = value.call().arguments(1);
     if (TypeOf(interval) != Type::kInterval || !interval.literal().has_integer()) {
       return std::nullopt;
     }
-    moment->offset_ms += (IsCall(value, "+", 2) ? 1 : -1) * interval.literal().integer();
-    return moment;
+    time->offset_ms += (IsCall(value, "+", 2) ? 1 : -1) * interval.literal().integer();
+    return time;
   }
 
+  // Tightens `bounds`, if `condition` compares a time of one side with a time of the other.
   bool Narrow(const Expression& condition, Bounds& bounds) const {
     const std::string& test = condition.call().function();
     if (test != "=" && test != "<" && test != "<=" && test != ">" && test != ">=") return false;
-    std::optional<Moment> left = MomentOf(condition.call().arguments(0));
-    std::optional<Moment> right = MomentOf(condition.call().arguments(1));
+    std::optional<ShiftedTime> left = AsShiftedTime(condition.call().arguments(0));
+    std::optional<ShiftedTime> right = AsShiftedTime(condition.call().arguments(1));
     if (!left || !right) return false;
     const bool mirrored = left->column > right->column;
     if (mirrored) std::swap(left, right);
@@ -197,138 +183,102 @@ class JoinAnalysis {
 
   const RelationPtr left_;
   const RelationPtr right_;
-  Relation::Step step_;
+  Relation::Operator operator_;
   Expressions rest_;
   std::vector<Attribute> columns_;  // Of both sides.
 };
 
-// Takes out the conditions on the columns [begin, begin + width), and numbers those from zero.
-Expressions ExtractSide(Expressions& conditions, int begin, int width) {
-  Expressions taken = Extract(
-      conditions, [&](const Expression& each) { return ReadsOnly(each, begin, begin + width); });
-  for (Expression& each : taken) each = Shift(each, -begin);
-  return taken;
-}
-
-// A temporal join takes upserts as they come, since Normalize would date a deletion by the row that
-// it deletes. Only where values may be left out does the join get a Normalize, of its own.
-RelationPtr WithoutNormalize(const RelationPtr& relation, const Algebra& algebra) {
-  const auto* step = relation->as<Relation::Step>();
-  if (step != nullptr && step->spec.has_normalize()) {
-    proto::Normalize spec = step->spec.normalize();
-    if (!spec.has_placeholders()) return relation->inputs[0];
-    spec.set_gives_upserts(true);
-    return algebra.Normalize(relation->inputs[0], *relation->key, spec);
-  }
-  const auto* calculation = relation->as<Calculation>();
-  if (calculation == nullptr) return relation;
-  if (!calculation->where.empty() && !relation->updated_by.empty()) {
-    algebra.Refuse(
-        "a filter on the right side of a temporal join would hide the end of a version; put it in "
-        "ON");
-  }
-  Relation copy = *relation;
-  copy.gives_versions = true;
-  copy.inputs[0] = WithoutNormalize(relation->inputs[0], algebra);
-  return algebra.Make(std::move(copy));
-}
-
-}  // namespace
-
-RelationPtr Algebra::Join(JoinType type, const RelationPtr& left, const RelationPtr& right,
-                          const Expressions& conditions) const {
-  Expressions rest = diagnostics_->ok() ? conditions : Expressions();
-  Expressions of_left;
-  Expressions of_right;
-  if (!PadsRight(type) && type != Spec::ANTI) of_left = ExtractSide(rest, 0, left->width());
-  if (!PadsLeft(type)) of_right = ExtractSide(rest, left->width(), right->width());
-
-  // A filter can make a side update, by bounding its ROW_NUMBER.
-  const std::array sides = {Filter(left, of_left), Filter(right, of_right)};
-  JoinAnalysis join(type, sides[0], sides[1], rest);
-  join.step().joins_subquery = joins_subquery_;
-  join.FindKeys([](const Expression&) { return true; });
-  if (join.FindWindows(*this) || join.FindInterval()) return Make(std::move(join).Finish(""));
-
-  join.spec().mutable_regular()->set_left_ttl_ms(settings_.state_ttl_ms);
-  join.spec().mutable_regular()->set_right_ttl_ms(right_ttl_ms_);
-  join.KeepTimes([](const Attribute&, int) { return false; });
-  std::string updated_by = sides[sides[0]->updated_by.empty() ? 1 : 0]->updated_by;
-  if (updated_by.empty() && type != Spec::INNER && type != Spec::SEMI) {
-    updated_by = type == Spec::ANTI ? "NOT IN, NOT EXISTS or EXCEPT" : "an outer join";
-  }
-  return Make(std::move(join).Finish(std::move(updated_by)));
-}
-
-RelationPtr Algebra::TemporalJoin(JoinType type, const RelationPtr& left, const RelationPtr& right,
-                                  const Expressions& conditions, const Expression& time) const {
+RelationPtr ChooseTemporalJoin(const Relation::Join& logical, RelationPtr left, RelationPtr right,
+                               const PlanBuilder& builder) {
+  const Expression& time = *logical.as_of;
   const auto version = std::ranges::find(right->columns, Time::kEvent, &Attribute::time);
-  if (type != Spec::INNER && type != Spec::LEFT) Refuse("a temporal join is INNER or LEFT");
-  if (left->Describe(time).time == Time::kProcessing) {
-    Refuse("lookup joins, and other joins AS OF a processing time, are not supported");
+  if (logical.type != Spec::INNER && logical.type != Spec::LEFT) {
+    builder.Refuse("a temporal join is INNER or LEFT");
+  } else if (left->Describe(time).time == Time::kProcessing) {
+    builder.Refuse("lookup joins, and other joins AS OF a processing time, are not supported");
   } else if (left->Describe(time).time != Time::kEvent) {
-    Refuse("AS OF takes the event time of the left side: its column with a WATERMARK");
+    builder.Refuse("AS OF takes the event time of the left side: its column with a WATERMARK");
   } else if (!right->key || version == right->columns.end()) {
-    Refuse(
+    builder.Refuse(
         "a table with versions needs a PRIMARY KEY and a WATERMARK, or is a view that keeps the "
         "last row of each key by event time");
   } else if (version->type.kind() != TypeOf(time).kind()) {
-    Refuse("the two sides' event times must be of one type, and are {} and {}",
-           TypeOf(time).ToSql(), version->type.ToSql());
+    builder.Refuse("the two sides' event times must be of one type, and are {} and {}",
+                   TypeOf(time).ToSql(), version->type.ToSql());
   }
-  if (!diagnostics_->ok()) return Join(type, left, right, conditions);
+  if (!builder.diagnostics().ok()) return nullptr;
 
-  JoinAnalysis join(type, left, WithoutNormalize(right, *this), conditions);
+  JoinAnalysis join(logical, left, right);
   ColumnSet missing = *right->key;
   join.FindKeys([&](const Expression& value) {
     const Expression& bare = IsCall(value, "cast", 1) ? value.call().arguments(0) : value;
     return bare.has_column() && missing.erase(bare.column()) > 0;
   });
   if (!missing.empty()) {
-    Refuse("a temporal join must have the whole key of its right side in ON, and {} is not there",
-           Quoted(right->columns[*missing.begin()].name));
+    builder.Refuse(
+        "a temporal join must have the whole key of its right side in ON, and {} is not there",
+        Quoted(right->columns[*missing.begin()].name));
   }
   join.spec().mutable_temporal();
   join.side(0).time = time;
   join.side(1).time = right->column(static_cast<int>(version - right->columns.begin()));
   join.KeepTimes([&](const Attribute&, int index) { return index == time.column(); });
-  return Make(std::move(join).Finish(left->updated_by));
+  return AddOperator(std::move(join).Finish(left->updated_by), builder);
 }
 
-RelationPtr Algebra::FilterJoin(const RelationPtr& input, Expressions& conditions) const {
-  const Relation::Step& step = *input->as<Relation::Step>();
-  const Spec& spec = step.spec.join();
-  RelationPtr left = input->inputs[0];
-  RelationPtr right = input->inputs[1];
-  const int width = left->width();
-  if (spec.has_temporal()) {
-    Relation narrowed = *input;
-    narrowed.inputs[0] = Filter(left, ExtractSide(conditions, 0, width));
-    narrowed.updated_by = narrowed.inputs[0]->updated_by;
-    return At(input->place).Make(std::move(narrowed));
+}  // namespace
+
+// The versioned table of a temporal join is read as raw upserts, without its Normalize. That would
+// give a deletion the event time of the deleted row. Only a table whose updates may hold
+// placeholders for unchanged values needs one, and gets a separate Normalize that emits upserts.
+RelationPtr ReadVersions(RelationPtr relation, const PlanBuilder& builder) {
+  if (!relation->key) return relation;  // The join refuses it.
+  std::vector<RelationPtr> stateless;
+  for (; relation->is_project_or_filter(); relation = relation->inputs[0]) {
+    if (relation->as<Relation::Filter>() != nullptr && relation->is_updating()) {
+      builder.Refuse(
+          "a filter on the right side of a temporal join would hide the end of a version; put it "
+          "in ON");
+    }
+    stateless.push_back(relation);
+  }
+  const auto* op = relation->as<Relation::Operator>();
+  if (op != nullptr && op->spec.normalize().has_placeholders()) {
+    Relation copy = *relation;
+    auto& normalize = std::get<Relation::Operator>(copy.operation);
+    normalize.spec.mutable_normalize()->set_gives_upserts(true);
+    normalize.unrepeated.reset();
+    relation = builder.Add(std::move(copy));
+  } else if (op != nullptr && op->spec.has_normalize()) {
+    relation = relation->inputs[0];
+  }
+  for (const RelationPtr above : std::views::reverse(stateless)) {
+    Relation copy = *above;
+    copy.gives_versions = true;
+    copy.inputs = {relation};
+    relation = builder.Add(std::move(copy));
+  }
+  return relation;
+}
+
+RelationPtr ChooseJoin(const Relation::Join& logical, RelationPtr left, RelationPtr right,
+                       const PlanBuilder& builder) {
+  if (logical.as_of) return ChooseTemporalJoin(logical, left, right, builder);
+  JoinAnalysis join(logical, left, right);
+  join.FindKeys([](const Expression&) { return true; });
+  if (join.FindWindows(builder) || join.FindInterval()) {
+    return AddOperator(std::move(join).Finish(""), builder);
   }
 
-  Spec::Type type = spec.type();
-  if (Pairs(type)) {
-    const bool pads_left = PadsLeft(type) && !DropPadding(conditions, 0, width);
-    const bool pads_right = PadsRight(type) && !DropPadding(conditions, width, input->width());
-    type = pads_left ? (pads_right ? Spec::FULL : Spec::RIGHT)
-                     : (pads_right ? Spec::LEFT : Spec::INNER);
+  const int64_t ttl_ms = builder.provenance().ttl_ms;
+  join.spec().mutable_regular()->set_left_ttl_ms(ttl_ms);
+  join.spec().mutable_regular()->set_right_ttl_ms(logical.right_ttl_ms.value_or(ttl_ms));
+  join.KeepTimes([](const Attribute&, int) { return false; });
+  std::string updated_by = (left->is_updating() ? left : right)->updated_by;
+  if (updated_by.empty() && logical.type != Spec::INNER && logical.type != Spec::SEMI) {
+    updated_by = logical.type == Spec::ANTI ? "NOT IN, NOT EXISTS or EXCEPT" : "an outer join";
   }
-  Expressions all = step.conditions;
-  if (type == Spec::INNER) {
-    for (Expression& each : Extract(conditions, [](const Expression&) { return true; })) {
-      all.push_back(std::move(each));
-    }
-  } else if (type == Spec::RIGHT) {
-    right = Filter(right, ExtractSide(conditions, width, right->width()));
-  } else if (type != Spec::FULL) {
-    left = Filter(left, ExtractSide(conditions, 0, width));
-  }
-  return At(input->place)
-      .WithTtls(spec.regular().left_ttl_ms(), spec.regular().right_ttl_ms())
-      .JoiningSubquery(step.joins_subquery)
-      .Join(type, left, right, all);
+  return AddOperator(std::move(join).Finish(std::move(updated_by)), builder);
 }
 
 }  // namespace weir::planner

@@ -1,11 +1,9 @@
-// OVER, and ROW_NUMBER with what a bound on it makes: Top-N and deduplication.
+// Chooses the operator for OVER and ROW_NUMBER: an OVER aggregation, a Top-N or a deduplication.
 
-#include <algorithm>
-#include <limits>
 #include <utility>
 
-#include "planner/binder/aggregates.h"
-#include "planner/optimizer/rewriter.h"
+#include "expr/aggregates/aggregate_function.h"
+#include "planner/optimizer/choose_operators.h"
 #include "planner/plan/spelling.h"
 
 namespace weir::planner {
@@ -14,41 +12,20 @@ namespace {
 using proto::Expression;
 using Time = Attribute::Time;
 
-constexpr int64_t kUnbounded = std::numeric_limits<int64_t>::max();
-
-// The kind of time that `order` is by, if it is by one time attribute alone.
+// The kind of time attribute that `order` consists of. kNone for any other order.
 Time OrderingTime(const Relation& input, const Expressions& order) {
   return order.size() == 1 ? input.Describe(order[0]).time : Time::kNone;
 }
 
-// Empty if rows can be aggregated in the order of `frame`.
-std::string WhyNoOver(const Relation& input, const Algebra::Frame& frame) {
-  if (!input.updated_by.empty()) {
+// Why an OVER aggregation cannot compute `frame`. Empty if it can.
+std::string WhyNoOver(const Relation& input, const Frame& frame) {
+  if (input.is_updating()) {
     return fmt::format("its input is updated by {}", input.updated_by);
   }
   if (OrderingTime(input, frame.order) == Time::kNone || frame.directions[0].descending()) {
     return "on a stream, the order must be by one time attribute, ascending";
   }
   return "";
-}
-
-// Narrows [first, last] by `condition`, if that compares the column `number` with a constant.
-bool Narrow(const Expression& condition, int number, int64_t& first, int64_t& last) {
-  if (condition.call().arguments_size() != 2) return false;
-  const bool mirrored = condition.call().arguments(0).has_literal();
-  const Expression& column = condition.call().arguments(mirrored ? 1 : 0);
-  const Expression& constant = condition.call().arguments(mirrored ? 0 : 1);
-  if (!column.has_column() || column.column() != number || !constant.literal().has_integer()) {
-    return false;
-  }
-  const std::string& test = condition.call().function();
-  if (test != "=" && test != "<" && test != "<=" && test != ">" && test != ">=") return false;
-  const int64_t value = std::clamp<int64_t>(constant.literal().integer(), -1, kUnbounded - 2);
-  const int strict = test.ends_with('=') ? 0 : 1;
-  const bool upper = (test[0] == '<') != mirrored;
-  if (test == "=" || upper) last = std::min(last, value - strict);
-  if (test == "=" || !upper) first = std::max(first, value + strict);
-  return true;
 }
 
 std::optional<ColumnSet> AsKey(const Expressions& partition) {
@@ -60,7 +37,7 @@ std::optional<ColumnSet> AsKey(const Expressions& partition) {
   return key;
 }
 
-// Rows wait in state, so their times may be behind the watermark when they come out.
+// A Top-N may emit a row long after the watermark has passed it, so its time attributes are lost.
 void ForgetTimes(bool keep_window, std::vector<Attribute>& columns) {
   for (Attribute& column : columns) {
     if (!keep_window || column.bound == Attribute::Bound::kNone)
@@ -68,127 +45,113 @@ void ForgetTimes(bool keep_window, std::vector<Attribute>& columns) {
   }
 }
 
+RelationPtr ChooseUnboundedRowNumber(Frame frame, RelationPtr input, const PlanBuilder& builder) {
+  if (const std::string why = WhyNoOver(*input, frame); !why.empty()) {
+    // This is no error yet, since it may be a view whose readers all have a bound.
+    Relation unsupported{
+        .operation = Relation::Unsupported{fmt::format(
+            "ROW_NUMBER needs a bound in the query around it, as in WHERE rn <= 10. "
+            "Without one it cannot be computed: {}",
+            why)},
+        .columns = input->columns,
+        .updated_by = input->updated_by};
+    unsupported.columns.push_back({"row_number()", Type::kBigint});
+    return builder.Add(std::move(unsupported));
+  }
+  proto::Aggregate count;
+  *count.mutable_type() = ToProto(Type(Type::kBigint));
+  frame.range = false;
+  frame.preceding.reset();
+  return ChooseOver({std::move(frame), {count}}, input, builder);
+}
+
 }  // namespace
 
-RelationPtr Algebra::Over(const RelationPtr& input, const Frame& frame,
-                          const Aggregates& aggregates) const {
-  Relation::Step step{.sides = {{.keys = frame.partition}}};
-  proto::Over& spec = *step.spec.mutable_over();
+RelationPtr ChooseOver(const Relation::Over& over, RelationPtr input, const PlanBuilder& builder) {
+  const auto& [frame, aggregates] = over;
+  Relation relation = KeyedOperatorOver(input, frame.partition, {});
+  auto& op = std::get<Relation::Operator>(relation.operation);
+  proto::Over& spec = *op.spec.mutable_over();
   if (const std::string why = WhyNoOver(*input, frame); !why.empty()) {
-    Refuse("{} cannot be computed: {}", aggregates.empty() ? "ORDER BY without LIMIT" : "this OVER",
-           why);
+    builder.Refuse("{} cannot be computed: {}",
+                   aggregates.empty() ? "ORDER BY without LIMIT" : "this OVER", why);
   } else if (OrderingTime(*input, frame.order) == Time::kEvent) {
     spec.set_by_event_time(true);
-    step.sides[0].time = frame.order[0];
+    op.sides[0].time = frame.order[0];
   }
   spec.set_range(frame.range);
   if (frame.preceding) spec.set_preceding(*frame.preceding);
   spec.mutable_aggregates()->Add(aggregates.begin(), aggregates.end());
-  spec.set_ttl_ms(settings_.state_ttl_ms);
+  spec.set_ttl_ms(builder.provenance().ttl_ms);
 
-  Relation relation = Carrying(input, std::move(step));
-  const ColumnNames names = NamesOf(input->schema());
   for (int i = 0; i < relation.width(); ++i) {
     Attribute& column = relation.columns[i];
     const bool orders = FindExpression(frame.order, input->column(i)).has_value();
     if (!orders && column.time == Time::kEvent) column.time = Time::kNone;
   }
+  AddAggregateColumns(aggregates, *input, relation.columns);
   for (const proto::Aggregate& aggregate : aggregates) {
-    relation.columns.push_back({SpellAggregate(aggregate, names), FromProto(aggregate.type())});
-    if (frame.preceding && aggregate.has_plugin() && !aggregate.plugin().function().retracts()) {
-      Refuse("{} cannot take back a row, as a frame with a bound needs; give it a Retract",
-             NameOf(aggregate));
+    if (frame.preceding && !expr::IsRetractable(aggregate)) {
+      builder.Refuse("{} cannot retract a row, as a bounded frame requires; give it a Retract",
+                     NameOf(aggregate));
     }
   }
-  return Make(std::move(relation));
+  return AddOperator(std::move(relation), builder);
 }
 
-RelationPtr Algebra::Number(const RelationPtr& input, const Frame& frame) const {
-  RelationPtr unbounded;
-  if (const std::string why = WhyNoOver(*input, frame); why.empty()) {
-    proto::Aggregate count;
-    *count.mutable_type() = ToProto(Type(Type::kBigint));
-    unbounded = Over(input, {frame.partition, frame.order, frame.directions, false}, {count});
-  } else {
-    Relation refusal{.operation = Relation::Refusal{fmt::format(
-                         "ROW_NUMBER needs a bound in the query around it, as in WHERE rn <= 10. "
-                         "Without one it cannot be computed: {}",
-                         why)},
-                     .columns = input->columns};
-    refusal.columns.push_back({"row_number()", Type::kBigint});
-    unbounded = Make(std::move(refusal));
-  }
-  return Make({.operation = Relation::Numbered{input, frame.partition, frame.order,
-                                               frame.directions, frame.limit},
-               .inputs = {unbounded},
-               .columns = unbounded->columns,
-               .updated_by = input->updated_by});
-}
+RelationPtr ChooseRank(const Relation::RowNumber& number, RelationPtr input,
+                       const PlanBuilder& builder) {
+  const auto& [frame, first, last] = number;
+  if (!last) return ChooseUnboundedRowNumber(frame, input, builder);
+  const Time time = OrderingTime(*input, frame.order);
+  const bool latest = time != Time::kNone && frame.directions[0].descending();
+  const std::optional<Expression> window_end = WindowEndAmong(frame.partition, *input);
+  Relation relation = KeyedOperatorOver(input, frame.partition, {});
+  auto& op = std::get<Relation::Operator>(relation.operation);
 
-RelationPtr Algebra::FilterNumbered(const RelationPtr& input, Expressions& conditions) const {
-  int64_t first = 1;
-  int64_t last = kUnbounded;
-  Expressions rest = conditions;
-  Extract(rest,
-          [&](const Expression& each) { return Narrow(each, input->width() - 1, first, last); });
-  if (last == kUnbounded) return input;
-  // An empty range keeps its conditions, which then let nothing through.
-  if (first <= last) conditions = std::move(rest);
-  return At(input->place).Rank(*input->as<Relation::Numbered>(), first, std::max(first, last));
-}
-
-RelationPtr Algebra::Rank(const Relation::Numbered& numbered, int64_t first, int64_t last) const {
-  const RelationPtr& input = numbered.rows;
-  const Time time = OrderingTime(*input, numbered.order);
-  const bool latest = time != Time::kNone && numbered.directions[0].descending();
-  const std::optional<Expression> window_end = WindowEndAmong(numbered.partition, *input);
-  Relation relation = Carrying(input, {.sides = {{.keys = numbered.partition}}});
-  auto& step = std::get<Relation::Step>(relation.operation);
-
-  if (!window_end && !numbered.limit && last == 1 && time != Time::kNone &&
-      input->updated_by.empty()) {
-    proto::Deduplicate& spec = *step.spec.mutable_deduplicate();
+  if (!window_end && !frame.is_limit && last == 1 && time != Time::kNone && !input->is_updating()) {
+    proto::Deduplicate& spec = *op.spec.mutable_deduplicate();
     spec.set_keep_last(latest);
     spec.set_by_event_time(time == Time::kEvent);
-    spec.set_ttl_ms(settings_.state_ttl_ms);
-    spec.set_mini_batch(settings_.mini_batch);
-    if (time == Time::kEvent) step.sides[0].time = numbered.order[0];
+    spec.set_ttl_ms(builder.provenance().ttl_ms);
+    spec.set_mini_batch(builder.provenance().mini_batch);
+    if (time == Time::kEvent) op.sides[0].time = frame.order[0];
     if (latest) relation.updated_by = "keeping the last row of each key";
-    relation.paired = true;
+    relation.paired_updates = true;
   } else {
-    proto::Rank& spec = *step.spec.mutable_rank();
+    proto::Rank& spec = *op.spec.mutable_rank();
     spec.set_first(first);
-    spec.set_last(last);
-    spec.set_ttl_ms(settings_.state_ttl_ms);
+    spec.set_last(*last);
+    spec.set_ttl_ms(builder.provenance().ttl_ms);
     if (time != Time::kProcessing) {
-      step.order = numbered.order;
-      spec.mutable_order()->Add(numbered.directions.begin(), numbered.directions.end());
+      op.order = frame.order;
+      spec.mutable_order()->Add(frame.directions.begin(), frame.directions.end());
     }
     if (window_end) {
       spec.set_windowed(true);
-      step.sides[0].time = LastMoment(*window_end, *this);
-      step.timezone = input->columns[window_end->column()].window.timezone;
-    } else if (relation.updated_by.empty() && (!step.order.empty() || latest)) {
+      op.sides[0].time = LastMillisecond(*window_end, builder);
+      op.timezone = input->columns[window_end->column()].window.timezone;
+    } else if (!relation.is_updating() && (!op.order.empty() || latest)) {
       relation.updated_by = "a Top-N";
     }
-    // After a window function the rows' own time is no attribute, but it still deduplicates.
-    const bool window_keeps_last = window_end && last == 1 && numbered.order.size() == 1 &&
-                                   TypeOf(numbered.order[0]).is_timestamp() &&
-                                   numbered.directions[0].descending();
+    // Window deduplication. After a window function the row's timestamp is not a time attribute.
+    const bool window_keeps_last = window_end && last == 1 && frame.order.size() == 1 &&
+                                   TypeOf(frame.order[0]).is_timestamp() &&
+                                   frame.directions[0].descending();
     spec.set_later_wins((latest && time == Time::kProcessing) || window_keeps_last);
     ForgetTimes(spec.windowed(), relation.columns);
   }
 
-  const Attribute number{"row_number()", Type::kBigint};
   if (first != last) {
-    relation.columns.push_back(number);
-    return Make(std::move(relation));
+    relation.columns.push_back({"row_number()", Type::kBigint});
+    return AddOperator(std::move(relation), builder);
   }
-  relation.key = AsKey(numbered.partition);
-  const RelationPtr ranked = Make(std::move(relation));
+  // There is one row for each key, and its number is a constant.
+  relation.key = AsKey(frame.partition);
+  const RelationPtr ranked = AddOperator(std::move(relation), builder);
   Expressions values = ranked->all_columns();
-  values.push_back(WordLiteral(number.type, first));
-  return Project(ranked, values);
+  values.push_back(WordLiteral(Type::kBigint, first));
+  return builder.Project(ranked, values);
 }
 
 }  // namespace weir::planner

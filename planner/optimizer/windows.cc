@@ -1,11 +1,11 @@
-// Window functions, and GROUP BY with and without them.
+// Chooses the operators for window table functions, and for GROUP BY with and without windows.
 
 #include <algorithm>
 #include <utility>
 
-#include "common/graph/slicing.h"
-#include "planner/binder/aggregates.h"
-#include "planner/optimizer/rewriter.h"
+#include "expr/aggregates/aggregate_function.h"
+#include "expr/aggregates/slicing.h"
+#include "planner/optimizer/choose_operators.h"
 #include "planner/plan/spelling.h"
 
 namespace weir::planner {
@@ -29,24 +29,12 @@ proto::Window SpecOf(const WindowShape& shape) {
     window.set_offset_ms(shape.offset_ms);
   }
   window.add_triggers();
-  if (shape.by_clock) {
+  if (shape.processing_time) {
     window.set_time(proto::Window::PROCESSING);
     window.mutable_triggers(0)->set_kind(proto::Trigger::PROCESSING_TIME);
     if (shape.shape != proto::Window::SESSION) window.set_timezone(shape.timezone);
   }
   return window;
-}
-
-bool TakesRetractions(const proto::Aggregate& aggregate) {
-  return !aggregate.has_plugin() || aggregate.plugin().function().retracts();
-}
-
-bool SameSet(const Expressions& left, const Expressions& right) {
-  const auto within = [](const Expressions& some, const Expressions& all) {
-    return std::ranges::all_of(
-        some, [&](const Expression& each) { return FindExpression(all, each).has_value(); });
-  };
-  return within(left, right) && within(right, left);
 }
 
 std::optional<Expression> BoundAmong(Bound bound, const Expressions& values,
@@ -57,244 +45,98 @@ std::optional<Expression> BoundAmong(Bound bound, const Expressions& values,
   return std::nullopt;
 }
 
-}  // namespace
-
-std::optional<Expression> WindowEndAmong(const Expressions& values, const Relation& relation) {
-  const std::optional<Expression> start = BoundAmong(Bound::kStart, values, relation);
-  std::optional<Expression> end = BoundAmong(Bound::kEnd, values, relation);
-  if (!start || !end || !relation.updated_by.empty()) return std::nullopt;
-  const WindowShape& shape = relation.columns[end->column()].window;
-  if (shape.by_clock || shape != relation.columns[start->column()].window) return std::nullopt;
-  return end;
-}
-
-Expression LastMoment(const Expression& end, const Algebra& algebra) {
-  return algebra.Call("-", {end, Milliseconds(1)});
-}
-
-// `values` end with a window's start and end, as local times or instants. Makes those local, and
-// adds its window_time, of the type of `time`.
-RelationPtr Algebra::WithBounds(const RelationPtr& input, Expressions values,
-                                const WindowShape& shape, const Attribute& time) const {
+// Projects `values`, whose last two are a window's start and end. Those two become the TIMESTAMP
+// columns window_start and window_end, and window_time is added with the type `time`.
+RelationPtr WithBounds(RelationPtr input, Expressions values, const WindowShape& shape,
+                       const Type& time, const PlanBuilder& builder) {
   std::vector<Attribute> columns;
   for (size_t i = 0; i + 2 < values.size(); ++i) {
-    columns.push_back(input->Describe(values[i]));
-    columns.back() = {columns.back().name, columns.back().type};
+    columns.push_back({input->Describe(values[i]).name, TypeOf(values[i])});
   }
-  const Type last = time.type.kind();
-  values.push_back(Cast(LastMoment(values.back(), *this), last));
+  values.push_back(builder.Cast(LastMillisecond(values.back(), builder), time.kind()));
   for (Expression& bound : std::span(values).last(3).first(2)) {
-    bound = Cast(bound, Type::kTimestamp);
+    bound = builder.Cast(bound, Type::kTimestamp);
   }
+  const auto kind = shape.processing_time ? Attribute::Time::kProcessing : Attribute::Time::kEvent;
   columns.push_back({"window_start", Type::kTimestamp, {}, Bound::kStart, shape});
   columns.push_back({"window_end", Type::kTimestamp, {}, Bound::kEnd, shape});
-  columns.push_back({"window_time", last, time.time, Bound::kLast, shape});
-  return Calculate(input, {.select = std::move(values)}, std::move(columns));
+  columns.push_back({"window_time", time.kind(), kind, Bound::kTime, shape});
+  return builder.ProjectAs(input, std::move(values), std::move(columns));
 }
 
-RelationPtr Algebra::AssignWindows(const RelationPtr& input, int time_column, WindowShape shape,
-                                   const Expressions& partition, const std::string& table) const {
-  const Attribute& time = input->columns[time_column];
-  if (time.time == Attribute::Time::kNone) {
-    Refuse(
-        "a window needs a time attribute, and {} is not one. That is a column with a WATERMARK or "
-        "from PROCTIME(), selected as it is; GROUP BY and a regular join leave none",
-        Quoted(time.name));
-  }
-  if (!input->updated_by.empty()) {
-    Refuse("windows over rows that are updated, here by {}, are not supported", input->updated_by);
-  }
-  shape.by_clock = time.time == Attribute::Time::kProcessing;
-  if (time.type.kind() == Type::kTimestampLtz) shape.timezone = settings_.timezone;
-  const Relation::Windows windows{input, time_column, shape, partition, table};
-
-  RelationPtr rows = input;
-  Expressions values = input->all_columns();
-  const Expression local = Cast(input->column(time_column), Type::kTimestamp);
-  const Expression size = Milliseconds(shape.size_ms);
-  const Expression offset = Milliseconds(shape.offset_ms);
-  Expression start = CallOf("window start", Type::kTimestamp, {local, size, offset});
-  Expression end = Call("+", {start, size});
-  proto::Unnest spread;
-  if (shape.shape == proto::Window::SESSION && diagnostics_->ok()) {
-    // A row's session is known only when that closes. Until then its rows are collected.
-    proto::Aggregate collected;
-    collected.set_function(proto::Aggregate::ARRAY_AGG);
-    *collected.add_arguments() = CallOf("row", Type::RowOf(input->schema()), values);
-    *collected.mutable_type() = ToProto(Type::ArrayOf(Type::RowOf(input->schema())));
-    rows = WindowAggregation(input, windows, partition, {collected});
-    const int width = rows->width();
-    *spread.mutable_collection() = rows->column(width - 4);
-    start = rows->column(width - 3);
-    end = Call("+", {rows->column(width - 1), Milliseconds(1)});
-    rows = Unnest(rows, spread);
-    for (Expression& value : values) value = Shift(value, width);
-  } else if (shape.size_ms != shape.slide_ms) {
-    const bool cumulative = shape.shape == proto::Window::CUMULATIVE;
-    const Expression slide = Milliseconds(shape.slide_ms);
-    *spread.mutable_collection() =
-        CallOf(cumulative ? "cumulate ends" : "hop ends", Type::ArrayOf(Type::kTimestamp),
-               {local, size, slide, offset});
-    rows = Unnest(input, spread);
-    end = rows->column(input->width());
-    start = cumulative
-                ? CallOf("window start", Type::kTimestamp, {LastMoment(end, *this), size, offset})
-                : Call("-", {end, size});
-  }
-  values.insert(values.end(), {start, end});
-  rows = WithBounds(rows, std::move(values), shape, time);
-  if (shape.size_ms / shape.slide_ms > kMostCopies) {
-    rows = Make({.operation = Relation::Refusal{fmt::format(
-                     "this would repeat each row more than {} times; only a GROUP BY of "
-                     "window_start and window_end, which uses them nowhere else, takes more",
-                     kMostCopies)},
-                 .columns = rows->columns});
-  }
-  return Make({.operation = windows, .inputs = {rows}, .columns = rows->columns});
-}
-
-RelationPtr Algebra::Aggregation(const RelationPtr& input, Relation::Step step,
-                                 const Aggregates& aggregates) const {
+// Completes `op`, which has its keys. If it has a window, the columns are the keys, the window's
+// start and end, and the aggregates. Otherwise it becomes a group aggregation.
+RelationPtr AddAggregation(RelationPtr input, Relation::Operator op,
+                           const Relation::Aggregate& logical, const PlanBuilder& builder) {
+  const Aggregates& aggregates = logical.aggregates;
   Relation relation{.inputs = {input}, .key = ColumnSet()};
-  for (const Expression& key : step.sides[0].keys) {
+  for (const Expression& key : op.sides[0].keys) {
     relation.key->insert(relation.width());
     relation.columns.push_back({input->Describe(key).name, TypeOf(key)});
   }
-  if (step.spec.has_window()) {
-    proto::Window& window = *step.spec.mutable_window();
+  if (op.spec.has_window()) {
+    proto::Window& window = *op.spec.mutable_window();
     window.mutable_aggregates()->Add(aggregates.begin(), aggregates.end());
-    window.set_sliced(CanSlice(window));
+    window.set_sliced(expr::CanSlice(window));
     const bool local = window.time() == proto::Window::EVENT && window.session_timezone().empty();
     const Type bound = local ? Type::kTimestamp : Type::kTimestampLtz;
     relation.columns.insert(relation.columns.end(),
                             {{"window_start", bound}, {"window_end", bound}});
     relation.key.reset();
   } else {
-    proto::GroupAggregate& spec = *step.spec.mutable_group_aggregate();
+    proto::GroupAggregate& spec = *op.spec.mutable_group_aggregate();
     spec.mutable_aggregates()->Add(aggregates.begin(), aggregates.end());
-    spec.set_ttl_ms(settings_.state_ttl_ms);
-    spec.set_mini_batch(settings_.mini_batch);
+    spec.set_ttl_ms(logical.ttl_ms);
+    spec.set_mini_batch(builder.provenance().mini_batch);
     relation.updated_by = input->updated_by;
-    if (relation.updated_by.empty() && !aggregates.empty()) {
+    if (!relation.is_updating() && !aggregates.empty()) {
       relation.updated_by = "an aggregation without a window";
     }
-    relation.paired = true;
+    relation.paired_updates = true;
   }
-  const ColumnNames names = NamesOf(input->schema());
+  AddAggregateColumns(aggregates, *input, relation.columns);
   for (const proto::Aggregate& aggregate : aggregates) {
-    relation.columns.push_back({SpellAggregate(aggregate, names), FromProto(aggregate.type())});
-    if (!input->updated_by.empty() && !TakesRetractions(aggregate)) {
-      Refuse("{} cannot take back a row, and its input is updated by {}", NameOf(aggregate),
-             input->updated_by);
+    if (input->is_updating() && !expr::IsRetractable(aggregate)) {
+      builder.Refuse("{} cannot retract a row, and its input is updated by {}", NameOf(aggregate),
+                     input->updated_by);
     }
   }
-  relation.operation = std::move(step);
-  return Make(std::move(relation));
+  relation.operation = std::move(op);
+  return AddOperator(std::move(relation), builder);
 }
 
-// `input` ends with the columns of `windows.rows`. The result has the keys, the aggregates, and the
-// three columns of the window.
-RelationPtr Algebra::WindowAggregation(const RelationPtr& input, const Relation::Windows& windows,
-                                       const Expressions& keys,
-                                       const Aggregates& aggregates) const {
-  Relation::Step step{.sides = {{.keys = keys}},
-                      .table = windows.table,
-                      .table_columns = input->width() - windows.rows->width()};
-  *step.spec.mutable_window() = SpecOf(windows.shape);
-  if (!windows.shape.by_clock) {
-    const Expression time = input->column(step.table_columns + windows.time_column);
-    const bool elapses = windows.shape.shape == proto::Window::SESSION;
-    *(elapses ? step.spec.mutable_window()->mutable_session_timezone() : &step.timezone) =
+// The window operator assigns rows to `logical.windows` itself.
+RelationPtr AggregateFusedWindows(const Relation::Aggregate& logical, RelationPtr input,
+                                  const PlanBuilder& builder) {
+  const Relation::Windows& windows = *logical.windows;
+  Relation::Operator op{.sides = {{.keys = logical.keys}},
+                        .table = windows.table,
+                        .table_columns = input->width() - logical.window_input_width};
+  *op.spec.mutable_window() = SpecOf(windows.shape);
+  const Expression time = input->column(op.table_columns + windows.time_column);
+  if (!windows.shape.processing_time) {
+    // A session's gap is elapsed time. Other windows follow the local clock.
+    const bool is_session = windows.shape.shape == proto::Window::SESSION;
+    *(is_session ? op.spec.mutable_window()->mutable_session_timezone() : &op.timezone) =
         windows.shape.timezone;
-    step.sides[0].time = step.timezone.empty() ? time : Cast(time, Type::kTimestamp);
+    op.sides[0].time = op.timezone.empty() ? time : builder.Cast(time, Type::kTimestamp);
   }
-  const RelationPtr result = Aggregation(input, std::move(step), aggregates);
+  const RelationPtr result = AddAggregation(input, std::move(op), logical, builder);
   Expressions values = result->all_columns();
-  const auto bounds = values.begin() + std::ssize(keys);
+  const auto bounds = values.begin() + std::ssize(logical.keys);
   std::rotate(bounds, bounds + 2, values.end());
-  return WithBounds(result, std::move(values), windows.shape,
-                    windows.rows->columns[windows.time_column]);
+  return WithBounds(result, std::move(values), windows.shape, TypeOf(time), builder);
 }
 
-// Where the windows' bounds are nothing but keys, rows need not be repeated for each of their
-// windows, and the window operator assigns them itself. Null if that is not so here.
-RelationPtr Algebra::AggregateOverWindows(const RelationPtr& input, const Expressions& keys,
-                                          Aggregates aggregates) const {
-  const auto* between = input->as<Calculation>();
-  const auto* windows = (between != nullptr ? input->inputs[0] : input)->as<Relation::Windows>();
-  if (windows == nullptr) return nullptr;
-  const int width = windows->rows->width();
-  Calculation before = between != nullptr ? *between : Calculation{.select = input->all_columns()};
-  const auto of_rows = [&](const Expression& each) { return ReadsOnly(each, 0, width); };
-
-  Expressions own_keys;
-  Expressions own_keys_below;
-  ColumnSet bounds;
-  bool fits = std::ranges::all_of(before.where, of_rows);
-  for (const Expression& key : keys) {
-    const Expression below = Substitute(key, before.select);
-    if (of_rows(below)) {
-      own_keys.push_back(key);
-      own_keys_below.push_back(below);
-    } else {
-      fits &= below.has_column();
-      bounds.insert(below.column() - width);
-    }
-  }
-  for (proto::Aggregate& aggregate : aggregates) {
-    VisitExpressions(aggregate,
-                     [&](Expression& each) { fits &= of_rows(Substitute(each, before.select)); });
-  }
-  if (windows->shape.shape == proto::Window::SESSION) {
-    fits &= SameSet(own_keys_below, windows->partition);
-  }
-  if (!fits || !bounds.contains(0) || !bounds.contains(1)) return nullptr;
-
-  const Expressions select = before.select;
-  std::vector<Attribute> columns = input->columns;
-  for (Expression& value : before.select) {
-    if (!of_rows(value)) value = NullLiteral(TypeOf(value));
-  }
-  for (int i = 0; i < width; ++i) {
-    before.select.push_back(windows->rows->column(i));
-    columns.push_back(windows->rows->columns[i]);
-  }
-  const RelationPtr rows =
-      Calculate(Filter(windows->rows, before.where), {.select = before.select}, std::move(columns));
-  const RelationPtr result = WindowAggregation(rows, *windows, own_keys, aggregates);
-
-  Expressions values;
-  const int first_bound = result->width() - 3;
-  for (const Expression& key : keys) {
-    const std::optional<int> own = FindExpression(own_keys, key);
-    values.push_back(
-        result->column(own ? *own : first_bound + select[key.column()].column() - width));
-  }
-  for (int i = static_cast<int>(own_keys.size()); i < first_bound; ++i) {
-    values.push_back(result->column(i));
-  }
-  return Project(result, values);
-}
-
-RelationPtr Algebra::Aggregate(const RelationPtr& input, const Expressions& keys,
-                               const Aggregates& aggregates) const {
-  Relation::Step step{.sides = {{.keys = keys}}};
-  if (!diagnostics_->ok()) return Aggregation(input, std::move(step), aggregates);
-  if (RelationPtr merged = AggregateOverWindows(input, keys, aggregates)) return merged;
-  const std::optional<Expression> end = WindowEndAmong(keys, *input);
-  const std::optional<Expression> start = BoundAmong(Bound::kStart, keys, *input);
-  if (start && input->Describe(*start).window.by_clock && BoundAmong(Bound::kEnd, keys, *input)) {
-    Refuse(
-        "on processing time, a window's bounds are supported only as keys of a GROUP BY straight "
-        "over it");
-  }
-  if (!end) return Aggregation(input, std::move(step), aggregates);
-
-  // The rows know their windows already. Those are keys, and each closes at its last millisecond.
-  *step.spec.mutable_window() = SpecOf({.size_ms = 1, .slide_ms = 1});
-  step.sides[0].time = LastMoment(*end, *this);
-  step.timezone = input->columns[end->column()].window.timezone;
-  const RelationPtr result = Aggregation(input, std::move(step), aggregates);
+// The input has its window columns already, and they are among the keys. A tumbling window of one
+// millisecond, placed at `end` minus 1 ms, then fires each group when its real window ends.
+RelationPtr AggregateAssignedWindows(const Relation::Aggregate& logical, RelationPtr input,
+                                     const Expression& end, const PlanBuilder& builder) {
+  const Expressions& keys = logical.keys;
+  Relation::Operator op{.sides = {{keys, LastMillisecond(end, builder)}},
+                        .timezone = input->columns[end.column()].window.timezone};
+  *op.spec.mutable_window() = SpecOf({.size_ms = 1, .slide_ms = 1});
+  const RelationPtr result = AddAggregation(input, std::move(op), logical, builder);
   Expressions values = result->all_columns();
   std::vector<Attribute> columns = result->columns;
   for (size_t i = 0; i < keys.size(); ++i) {
@@ -303,23 +145,113 @@ RelationPtr Algebra::Aggregate(const RelationPtr& input, const Expressions& keys
   const auto own_bounds = std::ssize(keys);
   values.erase(values.begin() + own_bounds, values.begin() + own_bounds + 2);
   columns.erase(columns.begin() + own_bounds, columns.begin() + own_bounds + 2);
-  return Calculate(result, {.select = std::move(values)}, std::move(columns));
+  return builder.ProjectAs(result, std::move(values), std::move(columns));
 }
 
-RelationPtr Algebra::FilterAggregation(const RelationPtr& input, Expressions& conditions) const {
-  const Expressions& keys = input->as<Relation::Step>()->sides[0].keys;
-  if (keys.empty() || !std::ranges::all_of(keys, expr::IsDeterministic)) return input;
-  Expressions rest = conditions;
-  Expressions of_keys = Extract(rest, [&](const Expression& each) {
-    return ReadsOnly(each, 0, static_cast<int>(keys.size()));
-  });
-  if (of_keys.empty()) return input;
-  for (Expression& each : of_keys) each = Substitute(each, keys);
-  Relation narrowed = *input;
-  narrowed.inputs[0] = Filter(input->inputs[0], of_keys);
-  if (narrowed.inputs[0]->updated_by != input->inputs[0]->updated_by) return input;
-  conditions = std::move(rest);
-  return At(input->place).Make(std::move(narrowed));
+}  // namespace
+
+std::optional<Expression> WindowEndAmong(const Expressions& values, const Relation& relation) {
+  const std::optional<Expression> start = BoundAmong(Bound::kStart, values, relation);
+  std::optional<Expression> end = BoundAmong(Bound::kEnd, values, relation);
+  if (!start || !end || relation.is_updating()) return std::nullopt;
+  const WindowShape& shape = relation.columns[end->column()].window;
+  if (shape.processing_time || shape != relation.columns[start->column()].window) {
+    return std::nullopt;
+  }
+  return end;
+}
+
+Expression LastMillisecond(const Expression& end, const PlanBuilder& builder) {
+  return builder.Call("-", {end, Milliseconds(1)});
+}
+
+Relation::Windows ResolveWindowTime(Relation::Windows windows, const Relation& input,
+                                    const PlanBuilder& builder) {
+  const Attribute& time = input.columns[windows.time_column];
+  if (time.time == Attribute::Time::kNone) builder.RefuseWindowTime(time);
+  if (input.is_updating()) {
+    builder.Refuse("windows over rows that are updated, here by {}, are not supported",
+                   input.updated_by);
+  }
+  windows.shape.processing_time = time.time == Attribute::Time::kProcessing;
+  return windows;
+}
+
+RelationPtr AssignWindows(const Relation::Windows& logical, RelationPtr input,
+                          const PlanBuilder& builder) {
+  const Relation::Windows windows = ResolveWindowTime(logical, *input, builder);
+  if (!builder.diagnostics().ok()) return nullptr;
+  const WindowShape& shape = windows.shape;
+  const Expression time = input->column(windows.time_column);
+
+  RelationPtr rows = input;
+  Expressions values = input->all_columns();
+  const Expression local = builder.Cast(time, Type::kTimestamp);
+  const Expression size = Milliseconds(shape.size_ms);
+  const Expression offset = Milliseconds(shape.offset_ms);
+  Expression start = CallOf("window start", Type::kTimestamp, {local, size, offset});
+  Expression end = builder.Call("+", {start, size});
+  proto::Unnest unnest;
+  if (shape.shape == proto::Window::SESSION) {
+    // A row's session is known only when it ends. So collect its rows, and then unnest them.
+    proto::Aggregate collected;
+    collected.set_function(proto::Aggregate::ARRAY_AGG);
+    *collected.add_arguments() = CallOf("row", Type::RowOf(input->schema()), values);
+    *collected.mutable_type() = ToProto(Type::ArrayOf(Type::RowOf(input->schema())));
+    rows = AggregateFusedWindows({.keys = windows.partition,
+                                  .aggregates = {collected},
+                                  .windows = windows,
+                                  .window_input_width = input->width()},
+                                 input, builder);
+    const int width = rows->width();
+    *unnest.mutable_collection() = rows->column(width - 4);
+    start = rows->column(width - 3);
+    end = builder.Call("+", {rows->column(width - 1), Milliseconds(1)});
+    rows = builder.Unnest(rows, unnest);
+    for (Expression& value : values) value = Shift(value, width);
+  } else if (shape.size_ms != shape.slide_ms) {
+    // Each row is repeated for each of its windows.
+    const bool cumulative = shape.shape == proto::Window::CUMULATIVE;
+    *unnest.mutable_collection() =
+        CallOf(cumulative ? "cumulate ends" : "hop ends", Type::ArrayOf(Type::kTimestamp),
+               {local, size, Milliseconds(shape.slide_ms), offset});
+    rows = builder.Unnest(input, unnest);
+    end = rows->column(input->width());
+    start = cumulative ? CallOf("window start", Type::kTimestamp,
+                                {LastMillisecond(end, builder), size, offset})
+                       : builder.Call("-", {end, size});
+  }
+  values.insert(values.end(), {start, end});
+  rows = WithBounds(rows, std::move(values), shape, TypeOf(time), builder);
+  if (shape.size_ms / shape.slide_ms <= kMostCopies) {
+    return builder.Add({Relation::Shared(), {rows}, rows->columns});
+  }
+  return builder.Add({.operation = Relation::Unsupported{fmt::format(
+                          "this would repeat each row more than {} times; only a GROUP BY of "
+                          "window_start and window_end, which uses them nowhere else, takes more",
+                          kMostCopies)},
+                      .columns = rows->columns});
+}
+
+RelationPtr ChooseAggregation(const Relation::Aggregate& logical, RelationPtr input,
+                              const PlanBuilder& builder) {
+  if (logical.windows) return AggregateFusedWindows(logical, input, builder);
+  if (const std::optional<Expression> end = WindowEndAmong(logical.keys, *input)) {
+    return AggregateAssignedWindows(logical, input, *end, builder);
+  }
+  const std::optional<Expression> start = BoundAmong(Bound::kStart, logical.keys, *input);
+  if (start && input->Describe(*start).window.processing_time &&
+      BoundAmong(Bound::kEnd, logical.keys, *input)) {
+    builder.Refuse(
+        "on processing time, a window's bounds are supported only as keys of a GROUP BY straight "
+        "over it");
+  }
+  const RelationPtr groups = AddAggregation(input, {.sides = {{logical.keys}}}, logical, builder);
+  if (logical.group_window_place && groups->is_updating()) {
+    builder.At(*logical.group_window_place)
+        .Refuse("this window has no time attribute after the subquery in WHERE");
+  }
+  return groups;
 }
 
 }  // namespace weir::planner

@@ -55,7 +55,7 @@ class ExpressionParser {
   void JsonPathArguments(Syntax& call);
   void JsonConstructorArguments(Syntax& call);
 
-  // One of `names`, or its plural, as a string.
+  // Parses a unit that is in `names`, singular or plural, into a string literal.
   Syntax Unit(const std::vector<std::string>& names);
 
   // Takes the first of `words` that is next, and returns it. Empty if none is.
@@ -64,7 +64,7 @@ class ExpressionParser {
   // `a OR b OR c` is one call, so that a long list is not a deep one.
   Syntax Chain(std::string_view word, Rule operand);
 
-  // All recursion passes through here.
+  // Applies `rule` under the nesting limit. All recursion passes through here.
   Syntax Nested(Rule rule);
 
   static Syntax Leaf(Kind kind, size_t place, std::string_view text = "");
@@ -86,7 +86,7 @@ class ExpressionParser {
   TokenStream& tokens_;
 };
 
-// CURRENT_DATE and its kin, which are called without brackets.
+// Whether a function is called without parentheses, like CURRENT_DATE.
 bool IsNiladic(std::string_view lowercase_name);
 
 }  // namespace weir::planner

@@ -32,7 +32,7 @@ class FromParser {
   }
 
  private:
-  // Takes those before JOIN. False if no join follows.
+  // Consumes keywords such as LEFT OUTER, up to JOIN. False if no join follows.
   bool JoinWords(TableSyntax& join) {
     join.natural = tokens_.Accept("natural");
     if (tokens_.Accept("left")) {
@@ -127,7 +127,7 @@ class FromParser {
     return table;
   }
 
-  // By position or by name. They end up by position.
+  // Parses positional or named arguments, and stores them in positional order.
   void WindowArguments(TableSyntax& table) {
     const std::string& function = table.path[0].text;
     std::vector<std::string> names = {"data", "timecol", function == "session" ? "gap" : "size"};

@@ -1,4 +1,4 @@
-// GROUP BY, with ROLLUP, CUBE and GROUPING SETS spelled out as the sets that they stand for.
+// GROUP BY, with ROLLUP, CUBE and GROUPING SETS expanded into a list of grouping sets.
 #include <utility>
 #include <vector>
 
@@ -65,7 +65,7 @@ GroupingSets ParseGroupingItem(TokenStream& tokens, Query& query) {
 
 }  // namespace
 
-// The sets of several items are all the unions of one from each.
+// Several items give the cross product of their grouping sets.
 void ParseGroupBy(TokenStream& tokens, Query& query) {
   tokens.Expect("by");
   query.grouping_sets = {{}};

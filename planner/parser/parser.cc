@@ -129,7 +129,7 @@ Syntax ExpressionParser::Product() {
 Syntax ExpressionParser::Signed() {
   if (!tokens_.At("-") && !tokens_.At("+")) return Element();
   const Token& sign = tokens_.Take();
-  // The sign is part of a number, or the least integer could not be written.
+  // The sign is part of the literal. Otherwise the smallest BIGINT would overflow.
   if (sign.text == "-" && tokens_.Peek().kind == Token::Kind::kNumber) {
     return Leaf(Kind::kNumber, sign.place, "-" + tokens_.Take().text);
   }
@@ -176,7 +176,7 @@ Syntax ExpressionParser::Primary() {
     return inner;
   }
   if (std::optional<Syntax> literal = TypedLiteral()) return *std::move(literal);
-  // Not every quoted name, since the planner's own functions have a space in theirs.
+  // Internal functions have a space in their names, and a quoted name must not reach them.
   const bool callable =
       IsName(tokens_.Peek()) && std::ranges::all_of(tokens_.Peek().text, [&](char c) {
         return kind == Token::Kind::kWord || absl::ascii_isalnum(c) || c == '_';

@@ -1,5 +1,4 @@
-// Reads SQL's expressions and types. Each function takes as many tokens as belong to it, and leaves
-// the rest to its caller.
+// Parses SQL expressions and types. Each function consumes its tokens, and leaves the rest.
 #pragma once
 
 #include <memory>
@@ -12,15 +11,15 @@
 
 namespace weir::planner {
 
-// Protobuf reads messages 100 deep, and each level of a stored expression takes two.
+// Protobuf parses at most 100 nested messages, and each level of an expression takes two.
 inline constexpr int kMaxExpressionDepth = 40;
 inline constexpr int kMaxTypeDepth = 8;
 
 struct OverClause;
 struct Query;
 
-// An expression as it was written, except that every operator and special form is a call of its
-// entry in the table of functions: `a NOT BETWEEN b AND c` is not(and(>=(a, b), <=(a, c))).
+// The syntax tree of an expression. Every operator and special form is a function call:
+// `a NOT BETWEEN b AND c` is not(and(>=(a, b), <=(a, c))).
 struct Syntax {
   enum class Kind {
     kNull,
@@ -29,9 +28,9 @@ struct Syntax {
     kString,
     kName,
     kStar,      // In count(*).
-    kInterval,  // `text` is its unit, and the one argument how many.
+    kInterval,  // `text` is the unit, and the one argument is the count.
     kCall,
-    kSubquery,  // `text` is "exists", "scalar", or "in", whose one argument is what is looked for.
+    kSubquery,  // `text` is "exists", "scalar", or "in". The argument is the left operand of IN.
   };
 
   Kind kind = Kind::kNull;
@@ -46,14 +45,14 @@ struct Syntax {
   std::shared_ptr<const OverClause> over;
   std::shared_ptr<const Query> query;
 
-  // Of the tree from here down.
+  // The depth and approximate size of this subtree, which are limited.
   int depth = 1;
   size_t weight = 0;
 };
 
 Syntax ParseExpression(TokenStream& tokens);
 
-// The n of CHAR(n), VARBINARY(n) and their kin, which only a cast enforces.
+// The n of types such as CHAR(n) and VARBINARY(n). Only a cast enforces it.
 struct TypeLength {
   std::optional<int> most;
   bool padded = false;

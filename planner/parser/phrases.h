@@ -10,24 +10,19 @@
 
 namespace weir::planner {
 
-struct Identifier {
-  std::string text;
-  size_t place = 0;
-};
-
 // `'key' = 'value'`, in WITH, SET or a hint.
 struct Option {
   Identifier key;
   Identifier value;
 };
 
-// Calls `item` for each of one or more that have commas between them.
+// Parses a comma-separated list of at least one item.
 void ParseList(TokenStream& tokens, const std::function<void()>& item);
 
-// Whether a name, with or without quotes, is that many tokens ahead.
+// Whether a name, with or without quotes, is `ahead` tokens from here.
 bool AtIdentifier(const TokenStream& tokens, size_t ahead = 0);
 
-// `what` is as in "a table's name".
+// `what` is for error messages, as in "a table's name".
 Identifier ParseIdentifier(TokenStream& tokens, std::string_view what);
 std::vector<Identifier> ParsePath(TokenStream& tokens, std::string_view what);
 std::vector<Identifier> ParseColumnList(TokenStream& tokens);
@@ -37,7 +32,7 @@ std::vector<Option> ParseOptions(TokenStream& tokens);
 // Adds `newer` to `options`, in place of any with the same keys.
 void Override(const std::vector<Option>& newer, std::vector<Option>& options);
 
-// The options of the hint `name`, if that is among those before the next token.
+// The options of the hint `name`, if the hint comment before the next token has it.
 std::vector<Option> ParseHint(const TokenStream& tokens, std::string_view name);
 
 }  // namespace weir::planner

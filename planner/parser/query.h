@@ -1,4 +1,4 @@
-// Queries as they were written, and their parser.
+// The syntax trees of queries, and their parser.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +20,7 @@ struct OrderItem {
 
 struct OverClause {
   size_t place = 0;
-  std::optional<Identifier> base;  // The named window that this one is, or adds to.
+  std::optional<Identifier> base;  // The WINDOW clause that it refers to or extends.
   std::vector<Syntax> partition_by;
   std::vector<OrderItem> order_by;
   bool framed = false;
@@ -38,13 +38,13 @@ struct TableSyntax {
   std::optional<Identifier> alias;
   std::vector<Identifier> columns;  // Given with the alias.
 
-  std::vector<Identifier> path;  // A table's name; of a window, its function's.
+  std::vector<Identifier> path;  // The name of a table, or of a window function.
   std::vector<Option> options;   // From an OPTIONS hint.
   std::optional<Syntax> as_of;   // FOR SYSTEM_TIME AS OF.
   std::shared_ptr<const Query> query;
-  std::vector<TableSyntax> inputs;  // The two sides of a join, or the table that a window cuts.
+  std::vector<TableSyntax> inputs;  // The two sides of a join, or a window function's table.
 
-  std::vector<Syntax> arguments;  // The time column and the intervals of a window; what to unnest.
+  std::vector<Syntax> arguments;  // A window's time column and intervals, or UNNEST's operand.
   std::vector<Syntax> partition_by;
   bool ordinality = false;
 
@@ -94,11 +94,11 @@ struct Query {
 
 Query ParseQuery(TokenStream& tokens);
 
-// Whether a query in brackets begins that many tokens ahead.
+// Whether a query in parentheses begins `ahead` tokens from here.
 bool AtSubquery(const TokenStream& tokens, size_t ahead = 0);
 std::shared_ptr<const Query> ParseSubquery(TokenStream& tokens);
 
-// What follows the word OVER.
+// Parses what follows the word OVER.
 std::shared_ptr<const OverClause> ParseOver(TokenStream& tokens);
 
 }  // namespace weir::planner

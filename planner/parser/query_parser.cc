@@ -9,7 +9,7 @@
 namespace weir::planner {
 namespace {
 
-// The words that can follow a value or a table, and so are no alias unless AS comes first.
+// Keywords that can follow a value or a table. They are an alias only after AS.
 constexpr std::array<std::string_view, 30> kClauseWords = {
     "outer",   "from",   "where",  "group",  "having", "order",      "limit",     "offset",
     "fetch",   "union",  "except", "minus",  "window", "on",         "intersect", "using",

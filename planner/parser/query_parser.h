@@ -19,13 +19,13 @@ void ParseGroupBy(TokenStream& tokens, Query& query);
 // The name that a value or a table is given, with or without AS.
 std::optional<Identifier> ParseAlias(TokenStream& tokens);
 
-// If `word` is next, refuses it as the feature `name`.
+// If `word` is next, reports that the feature `name` is not supported.
 void RefuseUnsupported(const TokenStream& tokens, std::string_view word, std::string_view name);
 
-// Refuses a query that nests too deep, given `levels` more than the parsers are in.
+// Reports an error if `levels` more levels of nesting would exceed the limit.
 void CheckNesting(TokenStream& tokens, int levels);
 
-// One level of nesting, for as long as it lives. All recursion passes through one.
+// Counts one level of nesting while it exists. Every recursion of the query parser has one.
 class NestingLevel {
  public:
   explicit NestingLevel(TokenStream& tokens) : nesting_(tokens.nesting()) {

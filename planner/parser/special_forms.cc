@@ -7,9 +7,9 @@
 
 #include <absl/strings/ascii.h>
 
+#include "common/data/value_text.h"
 #include "common/time/calendar.h"
 #include "expr/function.h"
-#include "expr/written_time.h"
 #include "planner/parser/expression_parser.h"
 #include "planner/parser/query.h"
 
@@ -95,14 +95,14 @@ std::optional<Syntax> ExpressionParser::TypedLiteral() {
   return Call("unhex", place, Leaf(Kind::kString, place, tokens_.Take().text));
 }
 
-// It is as precise as it is written.
+// The literal's precision is its number of fractional digits.
 Syntax ExpressionParser::TimeLiteral() {
   Type type = ParseType(tokens_);
   if (tokens_.Peek().kind != Token::Kind::kString) tokens_.RefuseNext("a time in quotes");
   const Token& literal = tokens_.Take();
   if (type.kind() == Type::kTime ||
       (type.is_timestamp() && tokens_.language() == Language::kScript)) {
-    type = Type::WithPrecision(type.kind(), expr::FractionDigitsIn(literal.text));
+    type = Type::WithPrecision(type.kind(), FractionDigitsIn(literal.text));
   }
   Syntax call = Call("cast", literal.place, Leaf(Kind::kString, literal.place, literal.text));
   call.type = type;
@@ -116,7 +116,7 @@ Syntax ExpressionParser::IntervalLiteral() {
   std::string count = token.text.substr(token.text.starts_with('+') ? 1 : 0);
   if (negative) count = count.starts_with('-') ? count.substr(1) : "-" + count;
 
-  // The precision after a unit only bounds what may be written.
+  // A precision, as in DAY(3), does not change the interval's value.
   const auto next_unit = [&] {
     std::string unit = Unit(expr::TimeUnitNames()).text;
     if (tokens_.Accept("(")) {
@@ -216,8 +216,8 @@ void ExpressionParser::CastArguments(Syntax& call) {
   if (!length.most) return;
   const size_t place = call.place;
   call = Call("cast length", place, std::move(call),
-                    Leaf(Kind::kNumber, place, std::to_string(*length.most)),
-                    Leaf(Kind::kBoolean, place, length.padded ? "true" : "false"));
+              Leaf(Kind::kNumber, place, std::to_string(*length.most)),
+              Leaf(Kind::kBoolean, place, length.padded ? "true" : "false"));
 }
 
 void ExpressionParser::KeywordArguments(Syntax& call) {
@@ -245,8 +245,8 @@ void ExpressionParser::TrimArguments(Syntax& call) {
   }
 }
 
-// Adds the document and the path, a word for the wrapper, and then for ON EMPTY and for ON ERROR a
-// word and the value that goes with DEFAULT.
+// The arguments of JSON_VALUE and similar functions become: the document, the path, the wrapper
+// keyword, then a keyword and a DEFAULT value for ON EMPTY, and the same two for ON ERROR.
 void ExpressionParser::JsonPathArguments(Syntax& call) {
   Add(call, Expression());
   tokens_.Expect(",");
@@ -287,7 +287,8 @@ void ExpressionParser::JsonPathArguments(Syntax& call) {
   }
 }
 
-// Adds whether nulls are kept, then the values as JSON text, each after its key if it has one.
+// The arguments of JSON_OBJECT and JSON_ARRAY become: whether to keep NULLs, then each value as
+// JSON text. In an object, each value follows its key.
 void ExpressionParser::JsonConstructorArguments(Syntax& call) {
   const bool object = call.text.starts_with("json_object");
   Add(call, Leaf(Kind::kBoolean, call.place));

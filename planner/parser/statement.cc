@@ -185,7 +185,7 @@ class StatementParser {
   }
 
   TableColumn ColumnDefinition() {
-    TableColumn column{.name = ParseIdentifier(tokens_, "a column's name")};
+    TableColumn column{{.name = ParseIdentifier(tokens_, "a column's name")}};
     if (tokens_.Accept("as")) {
       column.kind = TableColumn::Kind::kComputed;
       column.expression = ParseExpression(tokens_);
@@ -270,7 +270,7 @@ class StatementParser {
     return {{Insert{.query = WholeQuery(), .words = std::move(words)}}};
   }
 
-  // Up to and with END.
+  // Parses up to and including END.
   std::vector<Insert> Inserts() {
     std::vector<Insert> inserts;
     while (tokens_.Accept(";") || tokens_.At("insert")) {
@@ -320,7 +320,7 @@ class StatementParser {
     return std::make_shared<const Query>(ParseQuery(tokens_));
   }
 
-  // Takes all of `words`, or none.
+  // Consumes `words` if all of them are next, and otherwise nothing.
   bool Accept(std::initializer_list<std::string_view> words) {
     size_t ahead = 0;
     for (const std::string_view word : words) {

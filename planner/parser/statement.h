@@ -1,4 +1,4 @@
-// The statements of a script as they were written, and their parser.
+// The syntax trees of a script's statements, and their parser.
 #pragma once
 
 #include <memory>
@@ -31,7 +31,7 @@ struct CreateTable {
 
   TablePath path;
   bool if_not_exists = false;
-  Table table;  // Without its keys, which are here by name.
+  Table table;  // Its keys are not resolved yet. Their column names follow.
   std::vector<Identifier> primary_key;
   std::vector<Identifier> partition_keys;
   std::optional<Like> like;
@@ -63,14 +63,14 @@ struct DropFunction {
   bool if_exists = false;
 };
 
-// With no path, a bare SELECT.
+// INSERT INTO, or a bare SELECT if `path` is empty.
 struct Insert {
   TablePath path;
   std::vector<Option> options;
-  std::vector<SelectItem> partition;  // Each value has its column for an alias.
+  std::vector<SelectItem> partition;  // PARTITION (column = value). The alias is the column.
   std::vector<Identifier> columns;
   std::shared_ptr<const Query> query;
-  std::string words;  // Those of the statement, without its spacing and comments.
+  std::string words;  // The statement's text, without spacing and comments.
 };
 
 // One INSERT or query, or a statement set.
@@ -82,7 +82,7 @@ struct Execute {
 using Statement = std::variant<SetStatement, ResetStatement, CreateTable, CreateView, DropStatement,
                                CreateFunction, DropFunction, Execute>;
 
-// Takes a statement with its semicolon. Empty for one that has no effect here, which gets a notice.
+// Parses a statement and its semicolon. One that Weir ignores gives a notice and an empty result.
 std::optional<Statement> ParseStatement(TokenStream& tokens);
 
 }  // namespace weir::planner

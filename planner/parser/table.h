@@ -5,22 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "connectors/table.h"
 #include "planner/parser/query.h"
 
 namespace weir::planner {
 
-struct TableColumn {
-  enum class Kind { kPhysical, kMetadata, kComputed };
-
-  Kind kind = Kind::kPhysical;
-  Identifier name;
-  Type type;
+struct TableColumn : connectors::ColumnDefinition {
   bool not_null = false;
-  Identifier metadata_key;  // Its own name, unless FROM gives another.
-  bool is_virtual = false;  // Metadata that is read, and not written.
-  Syntax expression;        // Of a computed column.
-
-  bool is_written() const { return kind != Kind::kComputed && !is_virtual; }
+  Syntax expression;  // Of a computed column.
 };
 
 struct Table {

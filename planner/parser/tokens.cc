@@ -6,7 +6,7 @@
 
 #include <absl/strings/ascii.h>
 
-#include "expr/utf8.h"
+#include "common/base/utf8.h"
 #include "formats/utf8.h"
 
 namespace weir::planner {
@@ -17,7 +17,7 @@ constexpr size_t kMaxTokens = 200'000;
 bool IsDigit(char c) { return absl::ascii_isdigit(c); }
 bool IsWordByte(char c) { return absl::ascii_isalnum(c) || c == '_' || !absl::ascii_isascii(c); }
 
-// Cuts tokens from the start of the text.
+// Splits text into tokens.
 class Scanner {
  public:
   Scanner(std::string_view sql, const std::function<size_t(size_t)>& place_of,
@@ -62,7 +62,7 @@ class Scanner {
     return std::string(sql_.substr(start, at_ - start));
   }
 
-  // Returns the hints among them.
+  // Skips white space and comments, and returns any hints in the comments.
   std::string_view SkipBlanks() {
     std::string_view hints;
     while (true) {
@@ -112,7 +112,7 @@ class Scanner {
         diagnostics_.Refuse(place, "write a character's code as in U&'\\00e9' or U&'\\+01f642'");
         break;
       }
-      expr::utf8::AppendCode(code, text);
+      utf8::AppendCode(code, text);
       rest = {digits.end(), rest.end()};
     }
     return std::string(text.view());

@@ -24,13 +24,13 @@ struct Token {
   Kind kind = Kind::kEnd;
   std::string text;  // Without quotes.
   size_t place = 0;
-  // What a comment /*+ ... */ just before it holds.
+  // The text of a hint comment, /*+ ... */, just before this token.
   std::string hints;
   size_t hints_place = 0;
 };
 
-// SQL text as tokens, and a position among them. After any mistake it stands at the end, which ends
-// every loop of a parser.
+// The tokens of SQL text, and a position in them. After any error the position is the end, so that
+// every loop of a parser stops.
 class TokenStream {
  public:
   // `place_of` turns an offset into `sql` into a place in the job's text.
@@ -40,7 +40,7 @@ class TokenStream {
   Diagnostics& diagnostics() const { return diagnostics_; }
   Language language() const { return language_; }
 
-  // How deep the parsers of expressions and queries are within each other.
+  // The current recursion depth of the expression and query parsers together.
   int& nesting() { return nesting_; }
 
   const Token& Peek(size_t ahead = 0) const;

@@ -168,7 +168,7 @@ class TypeParser {
                              Quoted(name.text));
       }
       fields.push_back({name.text, Part()});
-      if (tokens_.Peek().kind == Token::Kind::kString) tokens_.Take();  // Its description.
+      if (tokens_.Peek().kind == Token::Kind::kString) tokens_.Take();  // The field's comment.
     } while (tokens_.Accept(","));
     tokens_.Expect(round ? ")" : ">");
     return Type::RowOf(std::move(fields));

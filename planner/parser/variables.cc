@@ -24,7 +24,7 @@ void Translate(std::string& text, size_t begin, size_t end, std::string_view fro
   }
 }
 
-// Translates each stretch from "$" and `from[0]` to `from[1]` that lies within one line.
+// Maps the bytes `from` to the bytes `to` inside each variable. `from` starts with the two braces.
 std::string TranslateVariables(std::string text, std::string_view from, std::string_view to) {
   const std::string opening = {'$', from[0]};
   const std::string closings = {from[1], '\n'};

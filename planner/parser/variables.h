@@ -1,5 +1,5 @@
-// ${NAME} and ${NAME:-default}. They are filled in after YAML has been read, and within one scalar,
-// so that a value can never add a key or end a list.
+// ${NAME} and ${NAME:-default}. They are replaced after YAML has been parsed, and within one
+// scalar, so that a value can never add a key or end a list.
 #pragma once
 
 #include <map>
@@ -8,30 +8,24 @@
 #include <vector>
 
 #include "common/options/diagnostics.h"
-#include "planner/planner.h"
+#include "common/options/setting.h"
 
 namespace weir::planner {
 
-// Text from a job file, and the place of each of its bytes and of its end.
-struct PlacedText {
-  std::string text;
-  std::vector<uint32_t> places;
-};
-
-// `file` with the punctuation in its variables disguised, byte for byte. Otherwise the braces in
-// {path: ${OUT}/uv} would mean something to YAML.
+// Replaces each punctuation byte inside a variable by a byte that means nothing to YAML. Otherwise
+// YAML would read the braces of the variable in {path: ${OUT}/uv} as a map. Substitute undoes this.
 std::string DisguiseVariables(std::string file);
 
 class Variables {
  public:
-  // `options` must outlive this.
-  explicit Variables(const PlanOptions& options)
-      : defines_(options.defines), use_environment_(!options.foreign) {}
+  // `defines` must outlive this.
+  Variables(const std::map<std::string, std::string>& defines, bool use_environment)
+      : defines_(defines), use_environment_(use_environment) {}
 
-  // Fills in a scalar of a disguised file. ${secret:NAME} stays, and $${ stands for ${.
+  // Replaces the variables in a scalar. ${secret:NAME} stays, and $${ stands for ${.
   PlacedText Substitute(const PlacedText& scalar, Diagnostics& diagnostics);
 
-  // The defines that nothing has asked for.
+  // The names of the defines that no variable has used.
   std::vector<std::string> Unused() const;
 
  private:

@@ -10,7 +10,7 @@
 #include "common/graph/parallelism.h"
 #include "common/graph/topology.h"
 #include "planner/plan/expressions.h"
-#include "planner/plan/literals.h"
+#include "planner/plan/nodes.h"
 
 namespace weir::planner {
 namespace {
@@ -19,8 +19,9 @@ using proto::Expression;
 using proto::Input;
 using proto::Node;
 
-// Conditions that are true, and fail where an expression of `node` over its input would. Only a
-// Calc, a join and a Normalize can leave a row out themselves.
+// Only a Calc, a join and a Normalize can skip a row on which an expression fails. Any other node
+// gets a Calc in front of it that evaluates the same expressions. These are that Calc's conditions:
+// each is always TRUE, but fails wherever its expression does.
 Expressions GuardsOf(const Node& node) {
   Expressions guards;
   const Expression yes = WordLiteral(Type::kBoolean, 1);
@@ -48,8 +49,8 @@ bool CanFailRows(const Node& node) {
          node.join().has_condition() || node.normalize().input() != proto::Normalize::UPSERTS;
 }
 
-// Copies a graph's nodes into it anew. Those that are made of bad rows come last, so that they can
-// read the failed rows of all the others.
+// Rebuilds a graph. The nodes downstream of NAME.bad come last, so that they can read the failed
+// rows of all the others.
 class FailedRowRouter {
  public:
   explicit FailedRowRouter(proto::JobGraph& graph)
@@ -84,7 +85,7 @@ class FailedRowRouter {
     });
   }
 
-  // The source whose bad rows the failed rows of a node count as, if any skips them.
+  // The upstream source that gets this node's failed rows as its bad rows, if one skips bad rows.
   std::optional<int> OwnerOf(int index) const {
     std::optional<int> owner;
     for (const int source : SourcesOf(old_, index)) {
@@ -119,7 +120,7 @@ class FailedRowRouter {
     moved_[index] = add(std::move(node));
   }
 
-  // `input` in the new graph, and beside a source's bad rows its failed ones.
+  // `input` in the new graph. A reader of NAME.bad also gets an input from each node that can fail.
   std::vector<Input> Moved(const Input& input) {
     std::vector<Input> inputs = {input};
     inputs[0].set_node(moved_[input.node()]);
@@ -133,15 +134,13 @@ class FailedRowRouter {
 
   // A Calc for the next input of `node`.
   Node Guard(const Node& node, const Input& input, const Expressions& guards) const {
-    Node guard;
-    guard.set_name(fmt::format("{}.check{}", node.name(), node.inputs_size() + 1));
+    Input unpartitioned;
+    unpartitioned.set_node(input.node());
+    unpartitioned.set_port(input.port());
+    Node guard = InternalCalc(fmt::format("{}.check{}", node.name(), node.inputs_size() + 1),
+                              unpartitioned, {}, SchemaOf(graph_, input));
     guard.set_state_name(guard.name());
-    guard.set_internal(true);
-    guard.set_scaling(Node::OF_INPUTS);
-    *guard.mutable_schema() = ToProto(SchemaOf(graph_, input));
     *guard.mutable_calc()->mutable_where() = Conjunction(guards);
-    guard.add_inputs()->set_node(input.node());
-    guard.mutable_inputs(0)->set_port(input.port());
     return guard;
   }
 
@@ -152,11 +151,6 @@ class FailedRowRouter {
 };
 
 }  // namespace
-
-void SkipBadRows(proto::Source& source) {
-  source.set_skip_bad_rows(true);
-  source.set_skip_failed_rows(true);
-}
 
 void RouteFailedRows(proto::JobGraph& graph) {
   const auto skips = [](const Node& node) {

@@ -7,11 +7,12 @@
 #include <set>
 #include <utility>
 
+#include "common/base/check.h"
 #include "common/graph/topology.h"
-#include "planner/binder/expression_binder.h"
-#include "planner/optimizer/column_pruning.h"
+#include "connectors/table.h"
 #include "planner/physical/failed_rows.h"
 #include "planner/physical/pre_aggregation.h"
+#include "planner/plan/nodes.h"
 
 namespace weir::planner {
 namespace {
@@ -23,15 +24,17 @@ using proto::Node;
 constexpr int kMaxNodes = 2048;
 constexpr int kAbsent = -1;
 
-// The union of some nodes' outputs, and where a relation's columns are in their rows.
+// A relation in the job graph: the union of `inputs`, where its column i is at positions[i].
 struct Stream {
   std::vector<Input> inputs;
   std::vector<int> positions;
 };
 
-// The columns that a node is to be given, in expressions over a relation.
-struct Diet {
-  Diet(const Relation& relation, const ColumnSet& columns) : positions(relation.width(), kAbsent) {
+// The input columns of a node, as expressions over a relation. The relation's column i is at
+// positions[i].
+struct Projection {
+  Projection(const Relation& relation, const ColumnSet& columns)
+      : positions(relation.width(), kAbsent) {
     for (const int column : columns) {
       positions[column] = static_cast<int>(values.size());
       values.push_back(relation.column(column));
@@ -40,55 +43,59 @@ struct Diet {
 
   Expressions values;
   std::vector<int> positions;
-  proto::Calc time;  // Its `time_column` and `watermarks`.
+  proto::Calc time;  // Only `time_column` and `watermarks` are set.
 };
 
-// The rows that a node is to be given.
-struct Wanted {
+// What a node asks of its input.
+struct Request {
   Calculation calculation;
   Schema schema;
-  proto::Calc time;   // As in Diet.
-  std::string name;   // For the nodes that compute them.
-  bool exact = true;  // False if no more of a retraction is read than its key.
+  proto::Calc time;   // As in Projection.
+  std::string name;   // For the Calc nodes that this takes.
+  bool exact = true;  // False if the node reads only the key of a retraction.
 };
 
-class Lowering {
+class GraphGenerator {
  public:
-  Lowering(const Needs& needs, proto::JobGraph& graph, Diagnostics& diagnostics)
-      : needs_(needs), graph_(graph), diagnostics_(diagnostics) {
+  GraphGenerator(const RequiredColumns& required, proto::JobGraph& graph, PlanContext& context)
+      : required_(required), graph_(graph), context_(context), diagnostics_(context.diagnostics()) {
     for (const Node& node : graph.nodes()) names_.insert(node.name());
   }
 
-  // Each after its inputs, so that steps of one owner and kind are numbered as the rows flow.
-  void OpenSourcesAndSteps() {
-    for (const Relation* relation : needs_.order()) {
-      if (relation->as<Relation::Scan>() != nullptr || relation->as<Relation::Step>() != nullptr) {
+  // Inputs come first, so that operators with the same owner and kind are numbered along the flow.
+  void Generate() {
+    for (const RelationPtr relation : required_.order()) {
+      if (relation->as<Relation::Scan>() != nullptr ||
+          relation->as<Relation::Operator>() != nullptr) {
         Open(*relation);
       }
     }
+    for (const RelationPtr relation : required_.order()) {
+      if (const auto* output = relation->as<Relation::Output>())
+        AddOutput(*output, *relation->inputs[0]);
+    }
   }
 
-  void Add(const Destination& destination) {
-    const Relation& rows = *destination.rows;
-    Node node = destination.node;
-    Diet diet(rows, needs_.of(rows));
+ private:
+  void AddOutput(const Relation::Output& output, const Relation& rows) {
+    Node node = output.node;
+    Projection projection(rows, required_.of(rows));
     *node.mutable_schema() = ToProto(rows.schema());
-    const bool exact = !node.sink().kafka().upserts() && !node.sink().has_blackhole();
-    for (Input& input : Feed(rows, diet, node.name() + ".input", exact)) {
-      if (destination.hash_by) HashBy(*destination.hash_by, input);
-      input.set_updating(!rows.updated_by.empty());
+    const bool exact = !connectors::SinkTraitsOf(node).ignores_update_before;
+    for (Input& input : InputsFor(rows, projection, node.name() + ".input", exact)) {
+      if (output.hash_by) HashBy(*output.hash_by, input);
+      input.set_updating(rows.is_updating());
       *node.add_inputs() = std::move(input);
     }
     // Nothing reads a sink, so it may share the name of a table that is read.
     const std::string state_name = node.has_sink() ? Unique(node.name() + ".sink") : node.name();
     node.set_state_name(state_name);
     if (names_.contains(node.name())) node.set_name(state_name);
-    AddNode(std::move(node), rows.place);
+    AddNode(std::move(node), rows.provenance.place);
     names_.insert(state_name);
   }
 
- private:
-  // The needed columns of `relation`, computed once for all its readers.
+  // The required columns of `relation`, computed once for all its readers.
   const Stream& Open(const Relation& relation) {
     if (const auto found = streams_.find(&relation); found != streams_.end()) return found->second;
     Stream stream{.positions = std::vector(relation.width(), 0)};
@@ -100,119 +107,124 @@ class Lowering {
   }
 
   Stream Build(const Relation& relation, const Relation::Scan& scan) {
-    ColumnSet wanted = needs_.of(relation);
+    ColumnSet wanted = required_.of(relation);
     wanted.insert(scan.always.begin(), scan.always.end());
     Node node = scan.plan({wanted.begin(), wanted.end()});
-    node.set_name(relation.owner);
-    return {{AddNode(std::move(node), relation.place)}, Diet(relation, wanted).positions};
+    node.set_name(relation.provenance.owner);
+    return {{AddNode(std::move(node), relation.provenance.place)},
+            Projection(relation, wanted).positions};
   }
 
-  static Stream Build(const Relation& relation, const Relation::Given& given) {
-    return {{given.input}, InOrder(relation)};
+  static Stream Build(const Relation& relation, const Relation::ExistingNode& existing) {
+    return {{existing.input}, InOrder(relation)};
   }
 
   Stream Build(const Relation& relation, const Relation::BadRows& /*bad*/) {
     Stream stream{Open(*relation.inputs[0]).inputs, InOrder(relation)};
     for (Input& input : stream.inputs) {
       input.set_port(Input::SIDE);
-      SkipBadRows(*graph_.mutable_nodes(input.node())->mutable_source());
+      connectors::SkipBadRows(*graph_.mutable_nodes(input.node())->mutable_source());
     }
     return stream;
   }
 
   Stream Build(const Relation& relation, const Relation::LateRows& late) {
     Stream stream{.positions = InOrder(relation)};
-    for (const Relation* window : needs_.WindowsOver(late.table)) {
+    for (const RelationPtr window : required_.WindowsOver(late.table)) {
       Open(*window);
       if (!diagnostics_.ok()) break;
-      const Stream& aside = late_rows_.at(window);
+      const Stream& side_output = late_rows_.at(window);
       Calculation columns;
       for (const Expression& column : relation.all_columns()) {
-        columns.select.push_back(Shift(column, window->as<Relation::Step>()->table_columns));
+        columns.select.push_back(Shift(column, window->as<Relation::Operator>()->table_columns));
       }
-      Append(Calculate(aside, {columns, relation.schema(), {}, late.table + ".late"}),
+      Append(Calculate(side_output, {columns, relation.schema(), {}, late.table + ".late"}),
              stream.inputs);
     }
     if (stream.inputs.empty()) {
-      diagnostics_.Refuse(relation.place,
+      diagnostics_.Refuse(relation.provenance.place,
                           "{} has no late rows, since no window aggregation is straight over it",
                           Quoted(late.table));
     }
     return stream;
   }
 
-  Stream Build(const Relation& relation, const Relation::Refusal& refusal) {
-    diagnostics_.Refuse(relation.place, "{}", refusal.message);
+  Stream Build(const Relation& relation, const Relation::Unsupported& unsupported) {
+    diagnostics_.Refuse(relation.provenance.place, "{}", unsupported.message);
     return {.positions = InOrder(relation)};
   }
 
-  Stream Build(const Relation& relation, const Relation::Windows& /*windows*/) {
+  Stream Build(const Relation& relation, const Relation::Shared& /*shared*/) {
     return Open(*relation.inputs[0]);
   }
-  Stream Build(const Relation& relation, const Relation::Numbered& /*numbered*/) {
-    return Open(*relation.inputs[0]);
+
+  // No logical operation is left after the optimizer, and nothing reads an Output.
+  static Stream Build(const Relation& /*relation*/, const auto& /*other*/) {
+    WEIR_CHECK(false);
+    return {};
   }
 
   Stream Build(const Relation& relation, const Calculation& calculation) {
-    const Diet diet(relation, needs_.of(relation));
+    const Projection projection(relation, required_.of(relation));
     Calculation needed{.where = calculation.where};
-    for (const int column : needs_.of(relation))
+    for (const int column : required_.of(relation))
       needed.select.push_back(calculation.select[column]);
     return {Calculate(*relation.inputs[0], {needed,
-                                            SchemaFor(relation, diet),
+                                            SchemaFor(relation, projection),
                                             {},
-                                            relation.owner + ".select",
+                                            relation.provenance.owner + ".select",
                                             !relation.gives_versions}),
-            diet.positions};
+            projection.positions};
   }
 
   Stream Build(const Relation& relation, const Relation::Union& /*all*/) {
-    const Diet diet(relation, needs_.of(relation));
-    return {Feed(relation, diet, relation.owner + ".union"), diet.positions};
+    const Projection projection(relation, required_.of(relation));
+    return {InputsFor(relation, projection, relation.provenance.owner + ".union"),
+            projection.positions};
   }
 
-  Stream Build(const Relation& relation, const Relation::Step& step) {
-    if (needs_.LeavesOut(relation)) return Open(*relation.inputs[0]);
-    Node node = step.spec;
-    node.set_name(Unique(relation.owner + "." + KindOf(node)));
+  Stream Build(const Relation& relation, const Relation::Operator& op) {
+    if (required_.IsRedundant(relation)) return Open(*relation.inputs[0]);
+    Node node = op.spec;
+    node.set_name(Unique(relation.provenance.owner + "." + KindOf(node)));
     Schema schema;
     std::vector<int> positions;  // Of the columns of all inputs, in the rows of all inputs.
     for (int side = 0; side < std::ssize(relation.inputs); ++side) {
-      const Diet diet = Connect(relation, side, node);
-      for (const int position : diet.positions) {
+      const Projection projection = Connect(relation, side, node);
+      for (const int position : projection.positions) {
         positions.push_back(position + static_cast<int>(schema.size()));
       }
-      Append(SchemaFor(*relation.inputs[side], diet), schema);
+      Append(SchemaFor(*relation.inputs[side], projection), schema);
     }
     if (!diagnostics_.ok()) return {.positions = InOrder(relation)};
     VisitExpressions(node, [&](Expression& each) { each = Renumber(each, positions); });
 
-    Stream stream{.positions = step.aggregates() ? std::vector<int>() : positions};
-    if (step.aggregates()) schema.clear();
+    Stream stream{.positions = op.aggregates() ? std::vector<int>() : positions};
+    if (op.aggregates()) schema.clear();
     if (relation.width() < std::ssize(stream.positions)) {  // A semi or anti join.
       schema = SchemaOf(graph_, InputOf(node, 0));
     }
     for (auto column = std::ssize(stream.positions); column < relation.width(); ++column) {
       stream.positions.push_back(static_cast<int>(schema.size()));
-      if (node.has_rank() && !needs_.of(relation).contains(static_cast<int>(column))) continue;
+      if (node.has_rank() && !required_.of(relation).contains(static_cast<int>(column))) continue;
       if (node.has_rank()) node.mutable_rank()->set_numbered(true);
       schema.push_back({relation.columns[column].name, relation.columns[column].type});
     }
     *node.mutable_schema() = ToProto(schema);
     if (node.has_normalize()) DescribeColumns(relation, positions, *node.mutable_normalize());
-    if (node.has_group_aggregate() && step.sides[0].keys.empty()) {
-      node.mutable_group_aggregate()->set_always_one_row(needs_.FeedsSubquery(relation));
+    if (node.has_group_aggregate() && op.sides[0].keys.empty()) {
+      node.mutable_group_aggregate()->set_always_one_row(required_.FeedsSubquery(relation));
     }
-    if (!needs_.ReadsLate(step.table)) Combine(relation, node);
+    if (!required_.ReadsLate(op.table)) AddPreAggregates(relation, node);
     Scale(node);
 
-    stream.inputs = {AddNode(node, relation.place)};
-    Input aside = stream.inputs[0];
-    aside.set_port(Input::SIDE);
-    if (node.has_window()) late_rows_[&relation] = {{aside}, positions};
-    if (!step.timezone.empty()) {
+    stream.inputs = {AddNode(node, relation.provenance.place)};
+    Input side_output = stream.inputs[0];
+    side_output.set_port(Input::SIDE);
+    if (node.has_window()) late_rows_[&relation] = {{side_output}, positions};
+    if (!op.timezone.empty()) {
       proto::Calc back;
-      back.set_from_local_time_in(step.timezone);
+      back.set_from_local_time_in(op.timezone);
       stream.inputs = {AddCalc(stream.inputs[0], back, schema, node.name() + ".output")};
     }
     return stream;
@@ -220,43 +232,46 @@ class Lowering {
 
   void DescribeColumns(const Relation& relation, const std::vector<int>& positions,
                        proto::Normalize& spec) const {
-    for (const int column : needs_.of(relation)) spec.add_used_columns(positions[column]);
-    const std::optional<ColumnSet>& unrepeated = relation.as<Relation::Step>()->unrepeated;
+    for (const int column : required_.of(relation)) spec.add_used_columns(positions[column]);
+    const std::optional<ColumnSet>& unrepeated = relation.as<Relation::Operator>()->unrepeated;
     for (int column = 0; unrepeated && relation.key && column < relation.width(); ++column) {
       if (unrepeated->contains(column) || relation.key->contains(column)) continue;
       spec.add_image_columns(positions[column]);
     }
   }
 
-  // Gives `node` the inputs of one side.
-  Diet Connect(const Relation& relation, int side, Node& node) {
-    const Relation::Step& step = *relation.as<Relation::Step>();
+  // Connects one side of `node` to its input, and returns the columns that it gets.
+  Projection Connect(const Relation& relation, int side, Node& node) {
+    const Relation::Operator& op = *relation.as<Relation::Operator>();
     const Relation& input = *relation.inputs[side];
-    Diet diet(input, needs_.OfInput(relation, side));
+    Projection projection(input, required_.OfInput(relation, side));
     std::vector<int> keys;
-    for (const Expression& key : step.sides[side].keys) keys.push_back(Intern(key, diet.values));
-    for (int i = 0; i < std::ssize(step.order); ++i) {
-      node.mutable_rank()->mutable_order(i)->set_column(Intern(step.order[i], diet.values));
+    for (const Expression& key : op.sides[side].keys)
+      keys.push_back(Intern(key, projection.values));
+    for (int i = 0; i < std::ssize(op.order); ++i) {
+      node.mutable_rank()->mutable_order(i)->set_column(Intern(op.order[i], projection.values));
     }
-    if (const auto& time = step.sides[side].time) {
-      diet.time.set_time_column(Intern(*time, diet.values));
+    if (const auto& time = op.sides[side].time) {
+      projection.time.set_time_column(Intern(*time, projection.values));
     }
-    if (!step.timezone.empty()) diet.time.set_to_local_time_in(step.timezone);
+    if (!op.timezone.empty()) projection.time.set_to_local_time_in(op.timezone);
     if (node.has_window())
       node.mutable_window()->mutable_key_columns()->Add(keys.begin(), keys.end());
 
     const char* suffix = relation.inputs.size() == 1 ? ".input" : side == 0 ? ".left" : ".right";
-    for (Input& each : Feed(input, diet, node.name() + suffix, !node.materialize().has_upserts())) {
+    for (Input& each :
+         InputsFor(input, projection, node.name() + suffix, !node.materialize().has_upserts())) {
       if (IsKeyed(node)) HashBy(keys, each);
       each.set_side(side);
-      each.set_updating(!input.updated_by.empty());
+      each.set_updating(input.is_updating());
       *node.add_inputs() = std::move(each);
     }
-    return diet;
+    return projection;
   }
 
-  // Puts a PreAggregate on each input of `node`, if that pays.
-  void Combine(const Relation& relation, Node& node) {
+  // Two-phase aggregation: puts a PreAggregate on each input of `node`, where that sends fewer
+  // rows.
+  void AddPreAggregates(const Relation& relation, Node& node) {
     const std::optional<Node> combiner = SplitAggregation(graph_, node);
     if (!combiner) return;
     for (Input& input : *node.mutable_inputs()) {
@@ -264,83 +279,89 @@ class Lowering {
       each.set_name(node.name() + ".combine");
       each.add_inputs()->set_node(input.node());
       each.mutable_inputs(0)->set_port(input.port());
-      input.set_node(AddNode(std::move(each), relation.place).node());
+      input.set_node(AddNode(std::move(each), relation.provenance.place).node());
       input.set_port(Input::MAIN);
     }
   }
 
-  // Rows with just the columns of `diet`. What has no state is computed anew for each reader, in
-  // one step, so that it never makes a column for rows that the reader does not want.
-  std::vector<Input> Feed(const Relation& relation, const Diet& diet, const std::string& name,
-                          bool exact = true) {
-    return Feed(relation,
-                {{.select = diet.values}, SchemaFor(relation, diet), diet.time, name, exact});
+  // Inputs with exactly the columns of `projection`. Projections and filters are merged into one
+  // Calc for each reader, so that no column is computed for a row that this reader filters out.
+  std::vector<Input> InputsFor(const Relation& relation, const Projection& projection,
+                               const std::string& name, bool exact = true) {
+    return InputsFor(relation, {{.select = projection.values},
+                                SchemaFor(relation, projection),
+                                projection.time,
+                                name,
+                                exact});
   }
 
-  std::vector<Input> Feed(const Relation& relation, Wanted wanted) {
+  std::vector<Input> InputsFor(const Relation& relation, Request request) {
     if (!diagnostics_.ok()) return {};
     if (relation.as<Relation::Union>() != nullptr) {
       std::vector<Input> inputs;
-      for (const RelationPtr& branch : relation.inputs) Append(Feed(*branch, wanted), inputs);
-      diagnostics_.Spend(relation.place, inputs.size() * 64);
+      for (RelationPtr branch : relation.inputs) Append(InputsFor(*branch, request), inputs);
+      context_.Spend(relation.provenance.place, inputs.size() * 64);
       return inputs;
     }
-    if (const auto* first = relation.as<Calculation>(); first != nullptr && !first->draws()) {
-      if (std::optional<Calculation> both = Compose(*first, wanted.calculation)) {
-        wanted.calculation = *std::move(both);
-        wanted.exact = wanted.exact && !relation.gives_versions;
-        return Feed(*relation.inputs[0], std::move(wanted));
+    if (const auto* first = relation.as<Calculation>(); first != nullptr) {
+      if (std::optional<Calculation> both = MergeCalculations(*first, request.calculation)) {
+        request.calculation = *std::move(both);
+        request.exact = request.exact && !relation.gives_versions;
+        return InputsFor(*relation.inputs[0], std::move(request));
       }
     }
-    return Calculate(relation, std::move(wanted));
+    return Calculate(relation, std::move(request));
   }
 
-  // A value such as NOW() would differ when its row is retracted. So over rows that are updated it
-  // is computed first, and a Normalize keeps it for the retraction.
-  std::vector<Input> Calculate(const Relation& input, Wanted wanted) {
+  // NOW() or RAND() would give a retraction another value than its row had. So over an updating
+  // input they are computed first, and a Normalize stores their values for the retraction.
+  std::vector<Input> Calculate(const Relation& input, Request request) {
     const Stream& stream = Open(input);
-    if (input.updated_by.empty() || !wanted.exact || wanted.calculation.deterministic()) {
-      return Calculate(stream, wanted);
+    if (!input.is_updating() || !request.exact || request.calculation.deterministic()) {
+      return Calculate(stream, request);
     }
     const bool has_key =
-        input.paired && input.key && std::ranges::includes(needs_.of(input), *input.key);
+        input.paired_updates && input.key && std::ranges::includes(required_.of(input), *input.key);
     ColumnSet read = has_key ? *input.key : ColumnSet();
-    for (const Expressions* list : {&wanted.calculation.where, &wanted.calculation.select}) {
+    for (const Expressions* list : {&request.calculation.where, &request.calculation.select}) {
       for (const Expression& each : *list) AddColumnsOf(each, read);
     }
-    Diet diet(input, read);
-    wanted.calculation = HoistNondeterministic(wanted.calculation, diet.positions, diet.values);
-    if (std::ranges::any_of(diet.values | std::views::drop(read.size()),
+    Projection projection(input, read);
+    request.calculation =
+        HoistNondeterministic(request.calculation, projection.positions, projection.values);
+    if (std::ranges::any_of(projection.values | std::views::drop(read.size()),
                             [](const Expression& call) { return !ColumnsOf(call).empty(); })) {
-      diagnostics_.Refuse(input.place,
+      diagnostics_.Refuse(input.provenance.place,
                           "over rows that are updated, the arguments of RAND and RAND_INTEGER must "
                           "be constants; write FLOOR(RAND() * n)");
     }
-    const Schema schema = SchemaFor(input, diet);
+    const Schema schema = SchemaFor(input, projection);
     std::vector<int> key;
-    for (const int column : has_key ? *input.key : read) key.push_back(diet.positions[column]);
+    for (const int column : has_key ? *input.key : read)
+      key.push_back(projection.positions[column]);
 
     Node node;
-    node.set_name(Unique(wanted.name + ".normalize"));
+    node.set_name(Unique(request.name + ".normalize"));
     node.mutable_normalize()->set_input(has_key ? proto::Normalize::KEYED_CHANGES
                                                 : proto::Normalize::CHANGES);
-    node.mutable_normalize()->set_ttl_ms(input.ttl_ms);
+    node.mutable_normalize()->set_ttl_ms(input.provenance.ttl_ms);
     node.mutable_normalize()->set_partial(true);
     *node.mutable_schema() = ToProto(schema);
     for (Input& each :
-         Calculate(stream, {{.select = diet.values}, schema, {}, node.name() + ".input"})) {
+         Calculate(stream, {{.select = projection.values}, schema, {}, node.name() + ".input"})) {
       HashBy(key, each);
       each.set_updating(true);
       *node.add_inputs() = std::move(each);
     }
     if (!diagnostics_.ok()) return {};
     Scale(node);
-    return Calculate({{AddNode(std::move(node), input.place)}, InOrder(schema.size())}, wanted);
+    return Calculate({{AddNode(std::move(node), input.provenance.place)}, InOrder(schema.size())},
+                     request);
   }
 
-  std::vector<Input> Calculate(const Stream& stream, const Wanted& wanted) {
-    const Calculation& calculation = wanted.calculation;
-    proto::Calc calc = wanted.time;
+  std::vector<Input> Calculate(const Stream& stream, const Request& request) {
+    const Calculation& calculation = request.calculation;
+    proto::Calc calc = request.time;
     if (!calculation.where.empty()) {
       *calc.mutable_where() = Renumber(Conjunction(calculation.where), stream.positions);
     }
@@ -352,24 +373,17 @@ class Lowering {
     if (calculation.select.empty()) *calc.add_select() = WordLiteral(Type::kBoolean, 1);
     std::vector<Input> inputs;
     for (const Input& input : stream.inputs) {
-      const bool idle = !reshapes && !calc.has_where() && !calc.has_time_column() &&
-                        SchemaOf(graph_, input) == wanted.schema;
-      inputs.push_back(idle ? input : AddCalc(input, calc, wanted.schema, wanted.name));
+      const bool is_no_op = !reshapes && !calc.has_where() && !calc.has_time_column() &&
+                            SchemaOf(graph_, input) == request.schema;
+      inputs.push_back(is_no_op ? input : AddCalc(input, calc, request.schema, request.name));
     }
     return inputs;
   }
 
   Input AddCalc(const Input& input, const proto::Calc& calc, const Schema& schema,
                 const std::string& name) {
-    Node node;
-    node.set_name(name);
-    node.set_internal(true);
-    node.set_scaling(Node::OF_INPUTS);
-    *node.add_inputs() = input;
-    *node.mutable_calc() = calc;
-    *node.mutable_schema() = ToProto(schema);
-    diagnostics_.Spend(place_, calc.ByteSizeLong());
-    return AddNode(std::move(node), place_);
+    context_.Spend(place_, calc.ByteSizeLong());
+    return AddNode(InternalCalc(name, input, calc, schema), place_);
   }
 
   Input AddNode(Node node, size_t place) {
@@ -392,10 +406,10 @@ class Lowering {
     return unique;
   }
 
-  // Rows have at least one column, since a Calc with none would keep its input's.
-  static Schema SchemaFor(const Relation& relation, const Diet& diet) {
+  // Never empty, because a Calc with an empty `select` keeps all its input's columns.
+  static Schema SchemaFor(const Relation& relation, const Projection& projection) {
     Schema schema;
-    for (const Expression& value : diet.values) {
+    for (const Expression& value : projection.values) {
       schema.push_back({relation.Describe(value).name, TypeOf(value)});
     }
     return schema.empty() ? Schema{{"true", Type::kBoolean}} : schema;
@@ -403,17 +417,12 @@ class Lowering {
 
   static void Scale(Node& node) {
     const bool keyless = node.inputs(0).key_columns().empty();
-    // Changes that one subtask reads stay in their order.
+    // A Normalize of a changelog keeps its input's parallelism, so that changes stay in order.
     const bool follows = !IsKeyed(node) || node.normalize().input() != proto::Normalize::UPSERTS;
     node.set_scaling(IsKeyed(node) && keyless ? Node::OWN
                      : follows                ? Node::OF_INPUTS
                                               : Node::OF_JOB);
     node.set_parallelism(1);
-  }
-
-  static void HashBy(const std::vector<int>& keys, Input& input) {
-    input.set_partitioning(Input::HASH);
-    input.mutable_key_columns()->Add(keys.begin(), keys.end());
   }
 
   static std::vector<int> InOrder(const Relation& relation) { return InOrder(relation.width()); }
@@ -429,26 +438,20 @@ class Lowering {
     list.insert(list.end(), more.begin(), more.end());
   }
 
-  const Needs& needs_;
+  const RequiredColumns& required_;
   proto::JobGraph& graph_;
+  PlanContext& context_;
   Diagnostics& diagnostics_;
-  std::map<const Relation*, Stream> streams_;
-  std::map<const Relation*, Stream> late_rows_;  // By window; the positions are of its input.
+  std::map<RelationPtr, Stream> streams_;
+  std::map<RelationPtr, Stream> late_rows_;  // By window; the positions are of its input.
   std::set<std::string> names_;
   size_t place_ = 0;  // Of the latest node.
 };
 
 }  // namespace
 
-void Lower(const std::vector<Destination>& destinations, proto::JobGraph& graph,
-           Diagnostics& diagnostics) {
-  std::vector<RelationPtr> roots;
-  roots.reserve(destinations.size());
-  for (const Destination& destination : destinations) roots.push_back(destination.rows);
-  const Needs needs(roots);
-  Lowering lowering(needs, graph, diagnostics);
-  lowering.OpenSourcesAndSteps();
-  for (const Destination& destination : destinations) lowering.Add(destination);
+void GenerateNodes(const RequiredColumns& plan, proto::JobGraph& graph, PlanContext& context) {
+  GraphGenerator(plan, graph, context).Generate();
 }
 
 }  // namespace weir::planner

@@ -8,8 +8,9 @@
 #include "common/base/text.h"
 #include "common/graph/topology.h"
 #include "common/time/calendar.h"
+#include "connectors/connector.h"
+#include "connectors/upserts.h"
 #include "planner/explain/describe.h"
-#include "planner/explain/describe_relational.h"
 #include "planner/physical/failed_rows.h"
 
 namespace weir::planner {
@@ -21,9 +22,9 @@ constexpr int kMostBatchRows = 1 << 20;
 constexpr int64_t kDefaultIntervalMs = 10'000;
 constexpr int64_t kDefaultTimeoutMs = 600'000;
 constexpr int kDefaultKept = 3;
-constexpr size_t kLongestName = 128;
 
-void AssignPaceGroups(proto::JobGraph& graph) {
+// Sources that feed the same event-time operator align their watermarks with each other.
+void AssignAlignmentGroups(proto::JobGraph& graph) {
   std::vector<std::set<int>> sources(graph.nodes_size());  // Upstream of each node.
   std::vector<int> groups(graph.nodes_size());
   int count = 0;
@@ -50,11 +51,11 @@ void AssignPaceGroups(proto::JobGraph& graph) {
   }
 }
 
-// A job that sets a limit of its own vouches for the rows within it. Generated times have no
-// outliers, and may well run ahead of the clock.
+// A row dated over a day ahead of the clock must not advance the watermark. This default does not
+// apply if the job sets `max_ahead`, or to generated rows, which may well run ahead of the clock.
 void DistrustFutureRows(proto::Source& source) {
   if (source.time().kind() == proto::SourceTime::EVENT && !source.time().has_max_ahead_ms() &&
-      !source.has_generator()) {
+      !connectors::FactoryOf(source).Traits(source).synthetic) {
     source.mutable_time()->set_trusted_ahead_ms(kDayMs);
   }
 }
@@ -79,13 +80,16 @@ proto::JobGraph NewJobGraph(const std::string& path, const PlanOptions& options,
 }
 
 void CompleteJobGraph(proto::JobGraph& graph) {
-  AssignPaceGroups(graph);
+  AssignAlignmentGroups(graph);
   for (proto::Node& node : *graph.mutable_nodes()) {
     if (node.has_source()) DistrustFutureRows(*node.mutable_source());
-    SignAggregates(graph, node);
-    node.set_state_signature(StateSignature(graph, node));
+    LabelAggregates(graph, node);
+    if (node.has_source()) node.set_state_signature(connectors::SourceTraitsOf(node).signature);
+    if (node.has_sink()) node.set_state_signature(connectors::SinkTraitsOf(node).signature);
   }
   RouteFailedRows(graph);
+  connectors::MarkUpsertFeeds(graph);
+  DecideExecution(graph);
 }
 
 std::string FolderOf(const std::string& path, const PlanOptions& options) {
@@ -95,10 +99,6 @@ std::string FolderOf(const std::string& path, const PlanOptions& options) {
   // With links resolved, ".." in a job's paths means what it would to a shell.
   const std::filesystem::path resolved = std::filesystem::weakly_canonical(folder, error);
   return error ? folder : resolved;
-}
-
-bool IsFitName(const std::string& name) {
-  return name.size() <= kLongestName && Printable(name) == name;
 }
 
 }  // namespace weir::planner

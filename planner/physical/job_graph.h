@@ -1,11 +1,10 @@
-// What a job's graph gets, whatever language the job was written in.
+// The first and last steps in making a job graph, which scripts and job files share.
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "common/options/diagnostics.h"
-#include "planner/planner.h"
+#include "planner/catalog/plan_options.h"
 
 namespace weir::planner {
 
@@ -13,15 +12,11 @@ namespace weir::planner {
 proto::JobGraph NewJobGraph(const std::string& path, const PlanOptions& options,
                             Diagnostics& diagnostics);
 
-// Fills in what follows from the nodes.
+// Once all nodes are there: adds watermark alignment, state signatures, the routes of failed rows,
+// and each node's execution flags.
 void CompleteJobGraph(proto::JobGraph& graph);
 
 // Where the relative paths of the job at `path` start from. Empty if there is no such place.
 std::string FolderOf(const std::string& path, const PlanOptions& options);
-
-// For the name of a job or a node.
-bool IsFitName(const std::string& name);
-inline constexpr std::string_view kUnfitName =
-    "a name has at most 128 bytes, and no control characters";
 
 }  // namespace weir::planner

@@ -4,7 +4,8 @@
 #include <numeric>
 
 #include "common/graph/topology.h"
-#include "planner/binder/expression_binder.h"
+#include "expr/aggregates/aggregate_function.h"
+#include "planner/plan/expressions.h"
 
 namespace weir::planner {
 namespace {
@@ -12,15 +13,14 @@ namespace {
 using proto::Aggregate;
 
 bool Decomposes(const Aggregate& aggregate) {
-  const bool extreme =
-      aggregate.function() == Aggregate::MIN || aggregate.function() == Aggregate::MAX;
+  const expr::AggregateFunction& function = expr::FunctionOf(aggregate);
+  if (!function.two_phase || aggregate.distinct()) return false;
+  if (function.state != expr::AggregateFunction::kSum) return true;
   // A sum of doubles would depend on where batches end. The sums that go with a variance have a
   // type of another kind than their argument's, and so state that a sum of partial sums does not
   // have.
   const Type type = FromProto(aggregate.type());
-  const bool sum = aggregate.function() == Aggregate::SUM && !type.is_floating() &&
-                   type.kind() == TypeOf(aggregate.arguments(0)).kind();
-  return !aggregate.distinct() && (extreme || sum || aggregate.function() == Aggregate::COUNT);
+  return !type.is_floating() && type.kind() == TypeOf(aggregate.arguments(0)).kind();
 }
 
 }  // namespace

@@ -6,12 +6,11 @@
 
 namespace weir::planner {
 
-// Splits an aggregation in two where that sends fewer rows between subtasks: returns a
-// PreAggregate, without a name or an input, and changes `node` to take what that puts out. Its
-// state stays the same.
+// Two-phase aggregation, like Flink's local-global aggregation. Returns a PreAggregate without a
+// name or an input, and changes `node` to aggregate its partial results. The state is unchanged.
 //
-// That is for counts, sums and extremes of inserted rows, in a job of several subtasks. Without a
-// window it also takes mini-batches, since it leaves out the changes in between.
+// It applies to COUNT, SUM, MIN and MAX of an append-only input, at a parallelism above 1. Without
+// a window it also requires mini-batch mode, because it skips intermediate results.
 std::optional<proto::Node> SplitAggregation(const proto::JobGraph& graph, proto::Node& node);
 
 }  // namespace weir::planner

@@ -5,8 +5,8 @@
 #include <string>
 #include <utility>
 
-#include "planner/binder/calls.h"
-#include "planner/binder/expression_binder.h"
+#include "expr/determinism.h"
+#include "planner/parser/parser.h"
 
 namespace weir::planner {
 namespace {
@@ -31,12 +31,29 @@ bool IsRandom(std::string_view function) {
   return function == "uuid" || function.starts_with("rand");
 }
 
-bool Draws(const Expression& expression) {
+bool CallsRandom(const Expression& expression) {
   return IsRandom(expression.call().function()) ||
-         std::ranges::any_of(expression.call().arguments(), Draws);
+         std::ranges::any_of(expression.call().arguments(), CallsRandom);
 }
 
 }  // namespace
+
+Expression ColumnExpression(int index, const Type& type) {
+  Expression column;
+  *column.mutable_type() = ToProto(type);
+  column.set_column(index);
+  return column;
+}
+
+Type TypeOf(const Expression& expression) { return FromProto(expression.type()); }
+
+int DepthOf(const Expression& expression) {
+  int below = 0;
+  for (const Expression& argument : expression.call().arguments()) {
+    below = std::max(below, DepthOf(argument));
+  }
+  return below + 1;
+}
 
 Expression CallOf(std::string_view function, const Type& result, const Expressions& arguments) {
   Expression call;
@@ -82,6 +99,14 @@ Expressions Conjuncts(const Expression& condition) {
 
 Expression Conjunction(const Expressions& conditions) {
   return conditions.size() == 1 ? conditions[0] : CallOf("and", Type::kBoolean, conditions);
+}
+
+Expressions Extract(Expressions& conditions, const std::function<bool(const Expression&)>& test) {
+  Expressions taken;
+  for (Expression& each : std::exchange(conditions, {})) {
+    (expr::IsDeterministic(each) && test(each) ? taken : conditions).push_back(std::move(each));
+  }
+  return taken;
 }
 
 void AddColumnsOf(const Expression& expression, ColumnSet& columns) {
@@ -152,8 +177,8 @@ void VisitExpressions(proto::Node& node, const ExpressionVisitor& visit) {
   if (node.join().has_condition()) visit(*node.mutable_join()->mutable_condition());
 }
 
-bool Calculation::draws() const {
-  return std::ranges::any_of(where, Draws) || std::ranges::any_of(select, Draws);
+bool Calculation::is_random() const {
+  return std::ranges::any_of(where, CallsRandom) || std::ranges::any_of(select, CallsRandom);
 }
 
 bool Calculation::deterministic() const {
@@ -202,6 +227,10 @@ std::optional<Calculation> Compose(const Calculation& first, const Calculation& 
     return std::nullopt;
   }
   return both;
+}
+
+std::optional<Calculation> MergeCalculations(const Calculation& first, const Calculation& second) {
+  return first.is_random() ? std::nullopt : Compose(first, second);
 }
 
 }  // namespace weir::planner

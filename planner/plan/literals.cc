@@ -15,12 +15,12 @@ using proto::Expression;
 
 constexpr size_t kLongestText = 256;
 
-// These can make a gigabyte from a few bytes.
+// Folding a call such as repeat(s, 1000000000) would turn a few bytes into a gigabyte.
 bool AsksForLongText(const Expression::Call& call) {
   const std::string& name = call.function();
   if (name == "replace" || name == "regexp_replace" || name == "array_join" ||
       name == "concat_ws" || name == "repeat") {
-    // These multiply one argument by another.
+    // The result's length can be the product of the arguments' lengths.
     constexpr size_t kLongestCallBytes = 4096;
     if (call.ByteSizeLong() > kLongestCallBytes) return true;
   }
@@ -28,7 +28,7 @@ bool AsksForLongText(const Expression::Call& call) {
          std::cmp_greater(call.arguments(1).literal().integer(), kLongestText);
 }
 
-// Of the first row, which is of no nested type.
+// The column's first value. The type must not be nested.
 Expression LiteralOf(const Column& column) {
   const Type& type = column.type();
   Expression literal = NullLiteral(type);

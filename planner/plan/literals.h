@@ -1,4 +1,4 @@
-// Constants, as checked expressions.
+// Literals, and constant folding.
 #pragma once
 
 #include <cstdint>
@@ -13,13 +13,13 @@ namespace weir::planner {
 proto::Expression NullLiteral(const Type& type);
 proto::Expression TextLiteral(std::string_view text);
 
-// Of any type that is kept as a whole number.
+// For any type that is stored as a 64-bit integer, such as INT, BOOLEAN or INTERVAL.
 proto::Expression WordLiteral(const Type& type, int64_t value);
 
-// An INT, a BIGINT, or with an exponent a DOUBLE. With only a point, a DECIMAL if `exact`.
+// 1 is an INT or BIGINT, and 1e0 a DOUBLE. 1.5 is a DECIMAL if `exact`, and otherwise a DOUBLE.
 absl::StatusOr<proto::Expression> NumberLiteral(std::string_view text, bool exact);
 
-// The literal that a call of literals comes to. Long text, arrays, maps and rows stay calls.
+// Evaluates a call whose arguments are constants. Long text, arrays, maps and rows stay calls.
 absl::StatusOr<proto::Expression> FoldCall(const proto::Expression& call);
 
 }  // namespace weir::planner

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "planner/binder/expression_binder.h"
 #include "planner/plan/spelling.h"
 
 namespace weir::planner {
@@ -15,6 +14,13 @@ Expressions Relation::all_columns() const {
   Expressions all;
   all.reserve(columns.size());
   for (int index = 0; index < width(); ++index) all.push_back(column(index));
+  return all;
+}
+
+std::vector<std::string> Relation::names() const {
+  std::vector<std::string> all;
+  all.reserve(columns.size());
+  for (const Attribute& each : columns) all.push_back(each.name);
   return all;
 }
 
@@ -36,12 +42,21 @@ Attribute Relation::Describe(const proto::Expression& value, std::string name) c
   return attribute;
 }
 
-std::optional<proto::Expression> Relation::ConstantIn(int index) const {
-  const auto* calculation = as<Calculation>();
-  if (calculation == nullptr || index >= width()) return std::nullopt;
-  const proto::Expression& value = calculation->select[index];
-  if (value.has_column()) return inputs[0]->ConstantIn(value.column());
-  return value.has_literal() ? std::optional(value) : std::nullopt;
+std::vector<RelationPtr> InputsFirst(RelationPtr root,
+                                     const std::function<bool(RelationPtr)>& visit) {
+  std::vector<RelationPtr> order;
+  std::vector<std::pair<RelationPtr, size_t>> path;  // Each with the index of its next input.
+  if (visit(root)) path.emplace_back(root, 0);
+  while (!path.empty()) {
+    auto& [relation, next] = path.back();
+    if (next == relation->inputs.size()) {
+      order.push_back(relation);
+      path.pop_back();
+    } else if (const RelationPtr input = relation->inputs[next++]; visit(input)) {
+      path.emplace_back(input, 0);
+    }
+  }
+  return order;
 }
 
 }  // namespace weir::planner

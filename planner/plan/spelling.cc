@@ -10,14 +10,16 @@
 #include "common/graph/moments.h"
 #include "common/graph/plugins.h"
 #include "common/time/timestamp.h"
-#include "planner/binder/aggregates.h"
+#include "expr/type_rules.h"
+#include "planner/parser/tokens.h"
+#include "planner/plan/expressions.h"
 
 namespace weir::planner {
 namespace {
 
 using proto::Expression;
 
-// The JobManager also spells plans that a client made, which need not make sense.
+// The JobManager also prints plans that came from a client, and those may be malformed.
 constexpr const char* kMalformed = "?";
 
 std::string InQuotes(std::string_view text, char quote) {
@@ -58,8 +60,8 @@ bool IsOperator(const Expression& expression) {
                                    name == "and" || name == "or");
 }
 
-// Whether a call has the session's zone only for text with an offset. The signatures of stored
-// state do not name the zone of such a call.
+// Whether a call needs the session time zone only to convert strings that end in a UTC offset.
+// Stored state signatures leave out the zone of such a call.
 bool IsZonedForOffsets(const Expression& call) {
   const auto& arguments = call.call().arguments();
   constexpr std::array<std::string_view, 5> kReaders = {"cast", "try_cast", "to_timestamp",
@@ -78,13 +80,13 @@ std::string SpellCall(const Expression& call, const ColumnNames& columns) {
     const bool loose = IsOperator(argument) && argument.call().function() != ".";
     arguments.push_back(IsOperator(call) && loose ? "(" + text + ")" : text);
   }
-  // Without its library, so that a new build takes over the state.
+  // The library is left out, so that state can be restored with a new build of the plug-in.
   if (const auto own = PluginFunctionOf(name))
     return fmt::format("{}({})", *own, Joined(arguments));
   const std::string& zone = call.call().timezone();
   const std::string in_zone =
       zone.empty() || IsZonedForOffsets(call) ? "" : " at time zone " + InQuotes(zone, '\'');
-  // The arguments of these do not settle their type.
+  // The result type of these does not follow from their arguments.
   if (name == "cast" || name == "try_cast" || name == "json_value" || name == "json_query") {
     return fmt::format("{}({} as {}{})", name, Joined(arguments), TypeOf(call).ToString(), in_zone);
   }
@@ -117,6 +119,12 @@ std::string SpellExpression(const Expression& expression, const ColumnNames& col
   }
   if (expression.has_call()) return SpellCall(expression, columns);
   return SpellLiteral(expression.literal(), TypeOf(expression));
+}
+
+std::string NameOf(const proto::Aggregate& aggregate) {
+  if (aggregate.has_plugin()) return aggregate.plugin().function().name();
+  if (aggregate.function() == proto::Aggregate::SINGLE_VALUE) return "single value";
+  return Lowercase(proto::Aggregate::Function_Name(aggregate.function()));
 }
 
 std::string SpellAggregate(const proto::Aggregate& aggregate, const ColumnNames& columns) {

@@ -5,28 +5,23 @@
 #include <utility>
 
 #include "common/graph/parallelism.h"
+#include "planner/binder/plugin_calls.h"
 #include "planner/binder/table_definition.h"
-#include "planner/catalog/catalog.h"
-#include "planner/catalog/plugin_catalog.h"
+#include "planner/binder/table_resolver.h"
+#include "planner/explain/describe.h"
+#include "planner/optimizer/optimizer.h"
+#include "planner/physical/graph_generator.h"
 #include "planner/physical/job_graph.h"
 
 namespace weir::planner {
 namespace {
 
-// Such a sink's rows wait for a checkpoint, where a script that names no interval expects them
-// soon.
-constexpr int64_t kKafkaCheckpointIntervalMs = 1000;
-
-bool WritesKafkaExactlyOnce(const proto::Node& node) {
-  return node.sink().has_kafka() &&
-         node.sink().kafka().delivery() == proto::KafkaSink::EXACTLY_ONCE;
-}
-
-// All that is written to one table, or the rows of one bare SELECT.
+// The queries that insert into one table, or one bare SELECT, which has no table.
 struct Output {
   std::shared_ptr<const Table> table;
   std::vector<RelationPtr> parts;
-  Algebra algebra;
+  ScriptSettings settings;  // As they were at the first of them.
+  PlanBuilder builder;
 };
 
 Identifier TargetOf(const Insert& insert) {
@@ -36,12 +31,15 @@ Identifier TargetOf(const Insert& insert) {
 class ScriptReader {
  public:
   ScriptReader(const std::string& path, const PlanOptions& options, Variables& variables,
-               Diagnostics& diagnostics)
+               PlanContext& context)
       : path_(path),
         options_(options),
         variables_(variables),
-        diagnostics_(diagnostics),
-        catalog_(FolderOf(path, options)) {}
+        context_(context),
+        diagnostics_(context.diagnostics()),
+        folder_(FolderOf(path, options)),
+        catalog_(diagnostics_),
+        resolver_(catalog_, {settings_, folder_}) {}
 
   Plan Read() && {
     TokenStream tokens(
@@ -83,24 +81,24 @@ class ScriptReader {
     const ScriptSettings was = std::exchange(settings_, ReadScriptSettings(set_, diagnostics_));
     if (was.timezone != settings_.timezone || was.state_ttl_ms != settings_.state_ttl_ms ||
         was.mini_batch != settings_.mini_batch) {
-      catalog_.ForgetViews();
+      resolver_.ForgetViews();
     }
   }
 
   void Apply(CreateTable& create) {
     for (Option& option : create.table.options) FillIn(option.value);
-    const Algebra algebra = AlgebraFor(create.table.name);
-    if (!create.query) return catalog_.Create(std::move(create), algebra);
+    const PlanBuilder builder = BuilderFor(create.table.name);
+    if (!create.query) return AddTable(std::move(create), builder);
     if (create.if_not_exists && catalog_.Has(create.path)) return;
 
-    // The query's columns follow any that are declared, which may also give them another type.
+    // CREATE TABLE AS. The query's columns come last. Declaring one of them overrides its type.
     Insert insert{.path = create.path, .query = create.query};
-    const RelationPtr rows = catalog_.Bind(*create.query, algebra);
+    const RelationPtr rows = resolver_.Bind(*create.query, builder);
     std::vector<TableColumn>& columns = create.table.columns;
     for (const Attribute& column : rows->columns) {
       const Identifier& name =
           insert.columns.emplace_back(Identifier{column.name, create.query->place});
-      TableColumn added{.name = name, .type = column.type};
+      TableColumn added{{.name = name, .type = column.type}};
       const auto declared = std::ranges::find_if(
           columns, [&](const TableColumn& each) { return each.name.text == name.text; });
       if (declared != columns.end()) {
@@ -109,15 +107,29 @@ class ScriptReader {
       }
       columns.push_back(std::move(added));
     }
-    catalog_.Create(std::move(create), algebra);
+    AddTable(std::move(create), builder);
     Apply(Execute{{std::move(insert)}});
   }
 
-  void Apply(const CreateView& create) { catalog_.Create(create, AlgebraFor(create.view.name)); }
-  void Apply(const DropStatement& drop) { catalog_.Drop(drop, diagnostics_); }
+  void AddTable(CreateTable create, const PlanBuilder& builder) {
+    if (!catalog_.CanCreate(create.path, create.if_not_exists)) return;
+    const auto like = create.like ? catalog_.FindTable(create.like->path) : nullptr;
+    catalog_.Add(DefineTable(std::move(create), like.get(), builder));
+  }
+
+  void Apply(const CreateView& create) {
+    if (!catalog_.CanCreate(create.path, create.if_not_exists)) return;
+    optimizer_.Check(resolver_.BindView(create.view, BuilderFor(create.view.name)));
+    catalog_.Add(create.view);
+  }
+
+  void Apply(const DropStatement& drop) {
+    resolver_.ForgetViews();
+    catalog_.Drop(drop);
+  }
 
   void Apply(CreateFunction& create) {
-    PluginCatalog& plugins = *diagnostics_.plugins();
+    PluginCatalog& plugins = context_.plugins();
     if (create.if_not_exists && plugins.Find(create.name.text) != nullptr) return;
     FillIn(create.library);
     const Identifier& wanted = create.registered;
@@ -129,15 +141,15 @@ class ScriptReader {
         diagnostics_.Refuse(wanted.place, "{} is {}, which only a job file can use",
                             Quoted(wanted.text), SpellKind(function.kind()));
       }
-      return plugins.Name(create.name.text, create.name.place, use);
+      return RegisterPluginFunction(create.name.text, create.name.place, use, context_);
     }
     diagnostics_.Refuse(wanted.place, "{} registers no {}{}", Quoted(create.library.text),
                         Quoted(wanted.text), Suggestion(wanted.text, names));
   }
 
   void Apply(const DropFunction& drop) {
-    catalog_.ForgetViews();
-    if (diagnostics_.plugins()->Forget(drop.name.text) || drop.if_exists) return;
+    resolver_.ForgetViews();
+    if (context_.plugins().Forget(drop.name.text) || drop.if_exists) return;
     diagnostics_.Refuse(drop.name.place, "no function {} was created", Quoted(drop.name.text));
   }
 
@@ -155,49 +167,54 @@ class ScriptReader {
 
   void Add(const Insert& insert, std::vector<Output>& outputs) {
     Identifier owner = TargetOf(insert);
-    if (writers_[owner.text] > 1) owner.text = Variant(owner.text, insert.words);
-    const Algebra algebra = AlgebraFor(owner);
-    if (insert.path.empty()) {
-      outputs.push_back({nullptr, {catalog_.Bind(*insert.query, algebra)}, algebra});
-      return;
-    }
-    const std::shared_ptr<const Table> table =
-        catalog_.FindTable(insert.path, insert.options, diagnostics_);
-    const RelationPtr rows = catalog_.Bind(*insert.query, algebra);
+    if (writers_[owner.text] > 1) owner.text = NameWithHash(owner.text, insert.words);
+    const PlanBuilder builder = BuilderFor(owner);
+    const auto table =
+        insert.path.empty() ? nullptr : catalog_.FindTable(insert.path, insert.options);
+    const RelationPtr rows = resolver_.Bind(*insert.query, builder);
+    optimizer_.Check(rows);  // Now, so that errors come in the order of the statements.
     if (!diagnostics_.ok()) return;
+    if (table == nullptr) return outputs.push_back({nullptr, {rows}, settings_, builder});
     auto output = std::ranges::find(outputs, table, &Output::table);
-    if (output == outputs.end())
-      output = outputs.insert(output, {table, {}, algebra.Of(table->name.text)});
-    output->parts.push_back(FitToTable(rows, insert, *table, algebra));
+    if (output == outputs.end()) {
+      output = outputs.insert(output, {table, {}, settings_, builder.Of(table->name.text)});
+    }
+    output->parts.push_back(FitToTable(rows, insert, *table, builder));
   }
 
-  Destination DestinationOf(const Output& output) const {
-    const Algebra& algebra = output.algebra;
-    const TableSetting setting = catalog_.SettingOf(algebra.settings());
-    const RelationPtr rows = algebra.Unite(output.parts);
-    if (output.table) return WriteTable(rows, *output.table, setting, algebra);
-    Destination printed{.rows = rows};
-    printed.node.set_name(algebra.owner());
+  RelationPtr BindOutput(const Output& output) const {
+    const PlanBuilder& builder = output.builder;
+    const TableSetting setting{output.settings, folder_};
+    const RelationPtr rows = builder.Union(output.parts);
+    if (output.table) {
+      const TableSink sink = PlanTableSink(*output.table, setting, diagnostics_);
+      return WriteTable(rows, *output.table, sink, output.settings, builder);
+    }
+    Relation::Output printed;
+    printed.node.set_name(builder.owner());
     printed.node.set_parallelism(1);
-    *printed.node.mutable_sink() = PlanResultSink(setting);
-    return printed;
+    *printed.node.mutable_sink() = connectors::ResultSink(setting.settings.timezone);
+    return builder.Output(rows, std::move(printed));
   }
 
   proto::JobGraph GraphOf(const std::vector<Output>& outputs, const ScriptSettings& settings) {
     proto::JobGraph graph = NewJobGraph(path_, options_, diagnostics_);
     if (!diagnostics_.ok()) return graph;
     Configure(settings, graph);
-    std::vector<Destination> destinations;
-    destinations.reserve(outputs.size());
-    for (const Output& output : outputs) destinations.push_back(DestinationOf(output));
-    if (diagnostics_.ok()) Lower(destinations, graph, diagnostics_);
-    if (!settings.checkpoint_interval_ms &&
-        std::ranges::any_of(graph.nodes(), WritesKafkaExactlyOnce)) {
-      graph.mutable_checkpoint()->set_interval_ms(kKafkaCheckpointIntervalMs);
+    std::vector<RelationPtr> roots;
+    roots.reserve(outputs.size());
+    for (const Output& output : outputs) roots.push_back(optimizer_.Optimize(BindOutput(output)));
+    if (diagnostics_.ok()) GenerateNodes(RequiredColumns(roots), graph, context_);
+    for (const proto::Node& node : graph.nodes()) {
+      const std::optional<int64_t> interval_ms =
+          connectors::SinkTraitsOf(node).checkpoint_interval_ms;
+      if (settings.checkpoint_interval_ms || !interval_ms) continue;
+      graph.mutable_checkpoint()->set_interval_ms(
+          std::min(*interval_ms, graph.checkpoint().interval_ms()));
     }
     if (!diagnostics_.ok()) return graph;
     for (size_t i = 0; i < outputs.size(); ++i)
-      CheckNotRead(destinations[i].node.sink(), outputs[i], graph);
+      CheckNotRead(roots[i]->as<Relation::Output>()->node, outputs[i], graph);
     SetParallelism(graph.parallelism(), graph);
     return graph;
   }
@@ -221,37 +238,45 @@ class ScriptReader {
   }
 
   // A folder that is listed once would be read before its rows are in it.
-  static void CheckNotRead(const proto::Sink& sink, const Output& output,
+  static void CheckNotRead(const proto::Node& sink, const Output& output,
                            const proto::JobGraph& graph) {
+    const std::string folder = connectors::SinkTraitsOf(sink).destination;
     const auto reads = [&](const proto::Node& node) {
-      const proto::FileSource& source = node.source().file();
-      return (source.path() + "/").starts_with(sink.file().path() + "/") && !source.watch();
+      const std::string path = connectors::SourceTraitsOf(node).listed_once;
+      return !path.empty() && (path + "/").starts_with(folder);
     };
-    if (!sink.has_file() || std::ranges::none_of(graph.nodes(), reads)) return;
-    output.algebra.Refuse(
+    if (folder.empty() || std::ranges::none_of(graph.nodes(), reads)) return;
+    output.builder.Refuse(
         "a script is one job, whose statements run side by side, so reading the files that it "
-        "writes "
-        "to {} is not supported; read a view instead, or set 'source.monitor-interval'",
-        Quoted(output.algebra.owner()));
+        "writes to {} is not supported; read a view instead, or set 'source.monitor-interval'",
+        Quoted(output.builder.owner()));
   }
 
-  // Variables stand only in the values of options and in paths, so they never add to a statement.
+  // Variables are replaced only in option values and paths, so their values cannot inject SQL.
   void FillIn(Identifier& value) {
     const std::vector<uint32_t> places(value.text.size() + 1, static_cast<uint32_t>(value.place));
     value.text = variables_.Substitute({value.text, places}, diagnostics_).text;
   }
 
-  Algebra AlgebraFor(const Identifier& owner) const {
-    return Algebra(settings_, Language::kScript, owner.text, diagnostics_).At(owner.place);
+  PlanBuilder BuilderFor(const Identifier& owner) const {
+    return PlanBuilder({.session = {&context_, Language::kScript, settings_.timezone},
+                        .owner = owner.text,
+                        .place = owner.place,
+                        .ttl_ms = settings_.state_ttl_ms,
+                        .mini_batch = settings_.mini_batch});
   }
 
   const std::string& path_;
   const PlanOptions& options_;
   Variables& variables_;
+  PlanContext& context_;
   Diagnostics& diagnostics_;
-  Catalog catalog_;
+  const std::string folder_;
   std::vector<Option> set_;
   ScriptSettings settings_;
+  Catalog catalog_;
+  TableResolver resolver_;
+  Optimizer optimizer_;
   ScriptSettings job_settings_;         // As they were at the last statement that runs.
   std::map<std::string, int> writers_;  // How many statements have each target.
   std::vector<Output> outputs_;
@@ -261,8 +286,8 @@ class ScriptReader {
 }  // namespace
 
 Plan ReadScript(const std::string& path, const PlanOptions& options, Variables& variables,
-                Diagnostics& diagnostics) {
-  return ScriptReader(path, options, variables, diagnostics).Read();
+                PlanContext& context) {
+  return ScriptReader(path, options, variables, context).Read();
 }
 
 }  // namespace weir::planner

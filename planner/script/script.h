@@ -2,15 +2,14 @@
 
 #include <string>
 
-#include "common/options/diagnostics.h"
 #include "planner/parser/variables.h"
-#include "planner/planner.h"
+#include "planner/plan/context.h"
 
 namespace weir::planner {
 
-// The one job that all the INSERTs and queries of the script at `path` make, and what its EXPLAINs
-// say. The text is that of `diagnostics`.
+// Plans the SQL script at `path`, whose text is in the context's Diagnostics. All its INSERTs and
+// queries become one job.
 Plan ReadScript(const std::string& path, const PlanOptions& options, Variables& variables,
-                Diagnostics& diagnostics);
+                PlanContext& context);
 
 }  // namespace weir::planner

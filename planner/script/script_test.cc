@@ -6,8 +6,11 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
+#include "common/graph/state_signature.h"
 #include "common/graph/topology.h"
 #include "common/testing/status.h"
+#include "connectors/file/spec.h"
+#include "planner/explain/describe.h"
 #include "planner/planner.h"
 
 namespace weir::planner {
@@ -69,8 +72,8 @@ std::vector<std::string> ColumnNamesOf(const proto::Node& node) {
 
 std::map<std::string, std::string> StateOf(const proto::JobGraph& graph) {
   std::map<std::string, std::string> state;
-  for (const proto::Node& node : graph.nodes()) {
-    if (!node.state_signature().empty()) state[node.state_name()] = node.state_signature();
+  for (const auto& [name, signature] : StateSignatures(graph)) {
+    if (!signature.kind().empty()) state[name] = signature.ShortDebugString();
   }
   return state;
 }
@@ -129,6 +132,37 @@ TEST(Script, PreAggregatesBetweenSubtasksWithoutChangingTheState) {
   EXPECT_EQ(StateOf(wide), StateOf(GraphOf(kPerMinute)));
 }
 
+TEST(Script, SignaturesDependNeitherOnWordingNorOnNamesOfResults) {
+  const auto query = [](const std::string& total, const std::string& alias) {
+    return fmt::format("SELECT {1}.k, SUM({1}.v + 1) AS {0} FROM a {1} GROUP BY {1}.k", total,
+                       alias);
+  };
+  const proto::JobGraph graph = GraphOf(query("total", "x"));
+  EXPECT_EQ(StateOf(GraphOf(query("amount", "y"))), StateOf(graph));
+
+  proto::JobGraph reworded = graph;
+  for (proto::Node& node : *reworded.mutable_nodes()) {
+    node.set_name("renamed " + node.name());
+    if (!node.has_group_aggregate()) continue;
+    node.set_state_signature("the text of an earlier release");
+    node.mutable_group_aggregate()->mutable_aggregates(0)->set_signature("other words");
+  }
+  EXPECT_EQ(StateOf(reworded), StateOf(graph));
+  EXPECT_NE(StateOf(GraphOf("SELECT k, SUM(v + 2) FROM a GROUP BY k")), StateOf(graph));
+}
+
+TEST(Script, SkippingBadRowsKeepsTheSignatureOfAWindowInLocalTime) {
+  const auto state = [](const std::string& options) {
+    return StateOf(GraphOf(
+        "SET 'table.local-time-zone' = 'Europe/Berlin'; CREATE TABLE c (v INT, ts "
+        "TIMESTAMP_LTZ(3), "
+        "WATERMARK FOR ts AS ts) WITH ('connector'='filesystem', 'path'='c', 'format'='json'" +
+        options + "); SELECT SUM(v * v) FROM c GROUP BY TUMBLE(ts, INTERVAL '1' DAY)"));
+  };
+  EXPECT_THAT(testing::PrintToString(state("")), HasSubstr("Europe/Berlin"));
+  EXPECT_EQ(state(", 'weir.on-bad-row'='skip'"), state(""));
+}
+
 TEST(Script, StateKeepsItsNameWhenOtherStatementsChange) {
   const std::string kept =
       "CREATE VIEW totals AS SELECT k, SUM(v) AS n FROM a GROUP BY k; "
@@ -184,6 +218,39 @@ TEST(Script, StateExpiresAsTheSettingsOrAHintSay) {
   EXPECT_EQ(join.right_ttl_ms(), 7'200'000);
 }
 
+TEST(Script, ThePlanSaysHowOperatorsRun) {
+  const std::string counts = "SELECT k, COUNT(*) FROM a GROUP BY k";
+  EXPECT_TRUE(
+      FirstOf(GraphOf("INSERT INTO keyed " + counts), "group_aggregate").feeds_only_upserts());
+  EXPECT_FALSE(FirstOf(GraphOf(counts), "group_aggregate").feeds_only_upserts());
+
+  EXPECT_FALSE(FirstOf(GraphOf(kPerMinute), "window").needs_every_watermark());
+  const std::string twice =
+      "SELECT MAX(n), window_end FROM (SELECT COUNT(*) AS n, window_start, window_end FROM " +
+      kMinutes + " GROUP BY k, window_start, window_end) GROUP BY window_start, window_end";
+  EXPECT_TRUE(FirstOf(GraphOf(twice), "window").needs_every_watermark());
+
+  EXPECT_FALSE(FirstOf(GraphOf(kPerMinute), "source").aligns_watermarks());
+  EXPECT_TRUE(FirstOf(GraphOf(kPerMinute, {.parallelism = 2}), "source").aligns_watermarks());
+
+  const auto skips = [](const std::string& query) {
+    const proto::JobGraph graph = GraphOf(
+        "SET 'table.exec.mini-batch.enabled' = 'true'; CREATE VIEW latest AS SELECT * FROM b "
+        "QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY ts DESC) = 1; " +
+        query);
+    return FirstOf(graph, "deduplicate").deduplicate().skips_superseded_rows();
+  };
+  EXPECT_TRUE(skips("SELECT v FROM latest"));
+  EXPECT_FALSE(skips("SELECT l.v FROM a JOIN latest FOR SYSTEM_TIME AS OF a.ts l ON a.k = l.k"));
+}
+
+TEST(Script, ALongChainOfProjectionsBecomesOneStep) {
+  std::string text = "WITH w0 AS (SELECT v FROM a)";
+  constexpr int kLength = 5000;
+  for (int i = 0; i < kLength; ++i) text += fmt::format(", w{} AS (SELECT v FROM w{})", i + 1, i);
+  EXPECT_EQ(GraphOf(text + fmt::format(" SELECT v FROM w{} WHERE v > 0", kLength)).nodes_size(), 3);
+}
+
 TEST(Script, ExplainRunsNothing) {
   const absl::StatusOr<Plan> plan = TryScript("EXPLAIN " + kPerMinute);
   ASSERT_TRUE(plan.ok()) << plan.status();
@@ -195,7 +262,7 @@ TEST(Script, AVariableStaysWithinItsOption) {
   const proto::JobGraph graph =
       GraphOf("CREATE TABLE c WITH ('path' = '/in/${DAY}') LIKE a; SELECT k FROM c",
               {.defines = {{"DAY", "x'); --"}}});
-  EXPECT_EQ(FirstOf(graph, "source").source().file().path(), "/in/x'); --");
+  EXPECT_EQ(connectors::FileOf(FirstOf(graph, "source").source()).path(), "/in/x'); --");
 }
 
 TEST(Script, AMistakeShowsItsLineWithACaret) {

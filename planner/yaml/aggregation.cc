@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "expr/aggregates/aggregate_function.h"
 #include "planner/binder/aggregates.h"
 #include "planner/plan/spelling.h"
 #include "planner/yaml/connectors.h"
@@ -13,8 +14,12 @@ namespace {
 
 class AggregationReader {
  public:
-  AggregationReader(const Setting& op, const Schema& input, proto::Window& window)
-      : op_(op), input_(input), rows_(ScopeOf(input)), window_(window) {}
+  AggregationReader(const Setting& op, const Scope& input, proto::Window& window)
+      : op_(op),
+        input_(input.schema()),
+        rows_(input),
+        window_(window),
+        output_(ScopeOf({}, *input.context)) {}
 
   Aggregation Read() && {
     AddKeysAndBounds();
@@ -22,7 +27,7 @@ class AggregationReader {
       op_.Forbid({"aggregate", "having"},
                  "does not go with `function`, which gives all the columns");
       *window_.mutable_function() =
-          RequirePluginUse(function, proto::PluginFunction::WINDOW_FUNCTION, input_);
+          RequirePluginUse(function, proto::PluginFunction::WINDOW_FUNCTION, rows_);
       const Schema schema =
           PluginOutputSchema(function, window_.function(), "", result_.window_schema);
       return {.window_schema = schema, .schema = schema};
@@ -44,12 +49,11 @@ class AggregationReader {
 
     proto::Calc calc;
     if (const Setting having = op_["having"]) {
-      *calc.mutable_where() =
-          BindAs(Type::kBoolean, "`having`", having.Expression(), output_, diagnostics());
+      *calc.mutable_where() = BindAs(Type::kBoolean, "`having`", ExpressionOf(having), output_);
     }
     const bool reshaped = computed_ || result_.window_schema.size() != output_.entries.size();
+    result_.schema = output_.schema();
     for (const Scope::Entry& entry : output_.entries) {
-      result_.schema.push_back({entry.name, TypeOf(entry.value)});
       if (reshaped) *calc.add_select() = entry.value;
     }
     if (reshaped || calc.has_where()) result_.after = std::move(calc);
@@ -80,13 +84,12 @@ class AggregationReader {
     if (std::ranges::count(output_.entries, entry.key(), &Scope::Entry::name) > 0) {
       entry.RefuseKey("the output has a column named {} already", Quoted(entry.key()));
     }
-    const Syntax syntax = entry.Expression();
+    const Syntax syntax = ExpressionOf(entry);
     proto::Expression value;
-    if (IsAggregate(syntax, diagnostics()) &&
-        !IsCompoundAggregate(syntax, output_, diagnostics()) && !syntax.over) {
+    if (IsAggregate(syntax, rows_) && !IsCompoundAggregate(syntax, output_) && !syntax.over) {
       value = AddAggregate(CheckedAggregate(syntax), entry.key());
     } else {
-      value = BindColumn(syntax, output_, diagnostics());
+      value = BindColumn(syntax, output_);
       computed_ = true;
     }
     output_.entries.push_back({.name = entry.key(), .value = std::move(value)});
@@ -94,8 +97,7 @@ class AggregationReader {
 
   proto::Aggregate CheckedAggregate(const Syntax& call) const {
     proto::Aggregate aggregate = BindAggregate(call, rows_, diagnostics());
-    if (aggregate.function() == proto::Aggregate::FIRING &&
-        window_.shape() == proto::Window::GLOBAL) {
+    if (expr::FunctionOf(aggregate).needs_window && window_.shape() == proto::Window::GLOBAL) {
       diagnostics().Refuse(call.place,
                            "firing() is early, on_time or late by a window's end in "
                            "time, and count and global windows have none");
@@ -127,17 +129,17 @@ class AggregationReader {
   }
 
   const Setting& op_;
-  const Schema& input_;
-  const Scope rows_;
+  const Schema input_;
+  const Scope& rows_;
   proto::Window& window_;
-  Scope output_;  // Users' columns so far, in terms of the window's.
+  Scope output_;  // The output columns so far, as expressions over the window node's columns.
   bool computed_ = false;
   Aggregation result_;
 };
 
 }  // namespace
 
-Aggregation ReadAggregation(const Setting& op, const Schema& input, proto::Window& window) {
+Aggregation ReadAggregation(const Setting& op, const Scope& input, proto::Window& window) {
   return AggregationReader(op, input, window).Read();
 }
 

@@ -3,20 +3,21 @@
 
 #include <optional>
 
+#include "planner/binder/expression_binder.h"
 #include "planner/yaml/setting.h"
 #include "proto/graph.pb.h"
 
 namespace weir::planner {
 
-// A window computes bare aggregates only. A Calc after it does all else: sum(v) / count(*) is two
-// aggregates and a division.
+// The window node computes only aggregates, and a Calc after it computes the rest. For example,
+// sum(v) / count(*) is two aggregates and a division.
 struct Aggregation {
   Schema window_schema;
   std::optional<proto::Calc> after;
-  Schema schema;  // What users see: that of `after`, if there is one.
+  Schema schema;  // The operator's output, after the Calc if there is one.
 };
 
 // Adds the aggregates to `window`, which has its shape and keys.
-Aggregation ReadAggregation(const Setting& op, const Schema& input, proto::Window& window);
+Aggregation ReadAggregation(const Setting& op, const Scope& input, proto::Window& window);
 
 }  // namespace weir::planner

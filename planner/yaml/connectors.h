@@ -3,8 +3,10 @@
 
 #include <string>
 
+#include "connectors/table.h"
+#include "planner/parser/table.h"
+#include "planner/plan/expressions.h"
 #include "planner/yaml/setting.h"
-#include "proto/graph.pb.h"
 
 namespace weir::planner {
 
@@ -14,11 +16,22 @@ struct JobFacts {
   std::string folder;  // Absolute: relative paths start here. Empty: they are refused.
 };
 
-// Sets the node's source and its schema.
-void ReadSource(const Setting& source, const JobFacts& job, proto::Node& node);
+struct JobSource {
+  connectors::TableSource plan;
+  Schema schema;
+  ColumnSet primary_key;
+  ColumnSet metadata;
+};
 
-// `schema` is that of its input.
-proto::Sink ReadSink(const Setting& sink, const JobFacts& job, const Schema& schema);
+struct JobSink {
+  connectors::TableSink plan;
+  Table table;  // Without options.
+};
+
+JobSource ReadSource(const Setting& source, const JobFacts& job);
+
+// `schema` is that of the sink's input, and `updated` is true if that is not only inserts.
+JobSink ReadSink(const Setting& sink, const JobFacts& job, const Schema& schema, bool updated);
 
 // The column that `name` names, or else zero after a refusal.
 int ColumnNamed(const Setting& name, const Schema& schema);

@@ -1,7 +1,5 @@
 #include "planner/yaml/document.h"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -9,7 +7,6 @@
 #include <utility>
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/str_replace.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
@@ -19,27 +16,12 @@
 namespace weir::planner {
 namespace {
 
-using Kind = YamlNode::Kind;
-using NodePtr = std::shared_ptr<const YamlNode>;
+using Kind = SettingNode::Kind;
+using NodePtr = std::shared_ptr<const SettingNode>;
 
 constexpr size_t kMaxDepth = 32;
 constexpr size_t kNodeWeight = 16;
 constexpr size_t kMaxWeight = size_t{2} << 20;
-
-absl::StatusOr<std::string> FromUtf16(std::string bytes, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) return ErrnoStatus(errno, encoding);
-  std::string text(bytes.size() * 2, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left > 0) return Invalid("it starts as UTF-16, but is not; save it as UTF-8");
-  text.resize(text.size() - out_left);
-  return text;
-}
 
 bool IsUtf8(std::string text) {
   std::ranges::replace_if(text, absl::ascii_iscntrl, ' ');
@@ -120,7 +102,7 @@ class TreeBuilder final : public YAML::EventHandler {
     if (!diagnostics_.ok()) return;
     const PlacedText placed = Locate(value, file_, place);
     if (tag == "?" && in_flow()) CheckWhole(placed);
-    YamlNode node{Kind::kScalar, place, variables_.Substitute(placed, diagnostics_)};
+    SettingNode node{Kind::kScalar, place, variables_.Substitute(placed, diagnostics_)};
     if (!IsUtf8(node.scalar.text)) {
       diagnostics_.Refuse(place, "this is not UTF-8 text; save the job file as UTF-8");
     }
@@ -140,7 +122,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
  private:
   struct Collection {
-    YamlNode node;
+    SettingNode node;
     YAML::anchor_t anchor = YAML::NullAnchor;
     bool flow = false;
     std::set<std::string> keys;
@@ -187,7 +169,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   // `<<: *defaults` adds the entries of a map, or of a list of maps, that this one lacks.
   void Merge(Collection& map) {
-    YamlNode& node = map.node;
+    SettingNode& node = map.node;
     const auto key = std::ranges::find_if(
         node.keys, [](const NodePtr& each) { return each->scalar.text == "<<"; });
     const auto value = node.values.begin() + (key - node.keys.begin());
@@ -205,9 +187,9 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
-  void Finish(YamlNode node, YAML::anchor_t anchor) {
+  void Finish(SettingNode node, YAML::anchor_t anchor) {
     node.weight += kNodeWeight + node.scalar.text.size();
-    const NodePtr shared = std::make_shared<const YamlNode>(std::move(node));
+    const NodePtr shared = std::make_shared<const SettingNode>(std::move(node));
     if (anchor != YAML::NullAnchor) anchors_[anchor] = shared;
     Attach(shared, shared->place);
   }
@@ -218,7 +200,7 @@ class TreeBuilder final : public YAML::EventHandler {
       root_ = child;
       return;
     }
-    YamlNode& parent = open_.back().node;
+    SettingNode& parent = open_.back().node;
     parent.weight += child->weight;
     if (parent.weight > kMaxWeight) {
       diagnostics_.Refuse(place, "the job is over 2 MiB with each alias and variable written out");
@@ -278,18 +260,7 @@ std::string_view Advice(const YAML::Exception& error, const std::string& file, b
 
 }  // namespace
 
-absl::StatusOr<std::string> DecodeJobFile(std::string bytes) {
-  // YAML's rule: without a byte-order mark, the first character is ASCII.
-  const bool big = bytes.starts_with("\xfe\xff") || (bytes.size() > 1 && bytes[0] == '\0');
-  const bool little = bytes.starts_with("\xff\xfe") || (bytes.size() > 1 && bytes[1] == '\0');
-  if (big || little) {
-    WEIR_ASSIGN_OR_RETURN(bytes, FromUtf16(bytes, big ? "UTF-16BE" : "UTF-16LE"));
-  }
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
-  return absl::StrReplaceAll(bytes, {{"\r\n", "\n"}, {"\r", "\n"}});
-}
-
-std::shared_ptr<const YamlNode> ParseDocument(Variables& variables, Diagnostics& diagnostics) {
+std::shared_ptr<const SettingNode> ParseDocument(Variables& variables, Diagnostics& diagnostics) {
   CheckCharacters(diagnostics);
   CheckNoBreakSpaces(diagnostics);
   const std::string file = DisguiseVariables(diagnostics.text());
@@ -306,7 +277,8 @@ std::shared_ptr<const YamlNode> ParseDocument(Variables& variables, Diagnostics&
     diagnostics.Refuse(error.mark.pos, "this is not valid YAML ({}); {}", error.msg,
                        Advice(error, file, builder.in_flow()));
   }
-  return diagnostics.ok() && builder.root() ? builder.root() : std::make_shared<const YamlNode>();
+  return diagnostics.ok() && builder.root() ? builder.root()
+                                            : std::make_shared<const SettingNode>();
 }
 
 }  // namespace weir::planner

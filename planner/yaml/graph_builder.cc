@@ -7,10 +7,11 @@
 
 #include "common/base/text.h"
 #include "common/graph/topology.h"
+#include "connectors/table.h"
 #include "planner/physical/failed_rows.h"
 #include "planner/yaml/nodes.h"
 #include "planner/yaml/operators.h"
-#include "planner/yaml/sql_operator.h"
+#include "planner/yaml/relations.h"
 
 namespace weir::planner {
 namespace {
@@ -36,12 +37,18 @@ std::string Difference(const Schema& first, const Schema& other) {
                      spell(left, first), spell(right, other));
 }
 
-// Builds each operator when something first reads it, so that nodes follow their inputs whatever
-// the order in the file. Users' names hold no dot, which leaves those with one to the planner.
+// Builds each operator when something first reads it, so nodes come after their inputs whatever the
+// order in the file. Names with a dot are reserved for the planner's own nodes.
 class GraphBuilder {
  public:
-  GraphBuilder(const Setting& job, const JobFacts& facts, proto::JobGraph& graph)
-      : job_(job), facts_(facts), graph_(graph), nodes_(graph), diagnostics_(job.diagnostics()) {}
+  GraphBuilder(const Setting& job, const JobFacts& facts, proto::JobGraph& graph,
+               PlanContext& context)
+      : job_(job),
+        facts_(facts),
+        graph_(graph),
+        context_(context),
+        nodes_(graph),
+        diagnostics_(job.diagnostics()) {}
 
   void Build() {
     const std::vector<Setting> sources =
@@ -86,7 +93,9 @@ class GraphBuilder {
   void AddSource(const Setting& source) {
     const std::string& name = source.key();
     Node& node = nodes_.Add(source, name);
-    ReadSource(source, facts_, node);
+    const JobSource read = ReadSource(source, facts_);
+    *node.mutable_source() = read.plan.source;
+    *node.mutable_schema() = ToProto(read.schema);
     nodes_.ReadScaling(source, Node::OF_JOB, node);
 
     RowTime time{.sources = {nodes_.last()}};
@@ -96,9 +105,11 @@ class GraphBuilder {
           "the source {} has no time; give it `time: {{column: NAME}}` or `time: ingestion`",
           Quoted(name));
     }
-    streams_[name] = {nodes_.last(), Input::MAIN, FromProto(node.schema()), time};
     streams_[name + ".bad"] = {nodes_.last(), Input::SIDE, BadRowSchema(),
                                LostTime("bad rows have none")};
+    const bool updating = read.plan.changes != connectors::Changes::kNone;
+    if (updating && diagnostics_.ok()) AddNormalizedRows(source, read, graph_, context_);
+    streams_[name] = {nodes_.last(), Input::MAIN, read.schema, time, updating};
   }
 
   void AddOperator(const Setting& op) {
@@ -109,7 +120,7 @@ class GraphBuilder {
     building_.push_back(op.key());
     const Union input = ReadInput(op.Require("input", "an operator", "NAME"));
     building_.pop_back();
-    streams_.merge(AddOperatorNodes(op, input, nodes_));
+    streams_.merge(AddOperatorNodes(op, input, nodes_, context_));
   }
 
   void AddQuery(const Setting& op) {
@@ -121,7 +132,7 @@ class GraphBuilder {
           const Stream* stream = Find(name);
           return stream == nullptr ? std::nullopt : std::optional(InputFrom(*stream));
         },
-        graph_);
+        graph_, context_);
     building_.pop_back();
     if (!diagnostics_.ok()) return;
     const Node& node = graph_.nodes(nodes_.last());
@@ -134,27 +145,17 @@ class GraphBuilder {
   }
 
   void AddSink(const Setting& sink) {
-    // A misspelt `input` is better told as an unknown key than as a missing one.
+    // `input` is not required here, so that ReadSink reports a misspelled one as an unknown key.
     const Union input = sink.is_map() && sink["input"] ? ReadInput(sink["input"]) : Union();
-    proto::Sink spec = ReadSink(sink, facts_, input.schema);
-    if (input.updating && (!spec.has_standard_output() || sink["parallelism"])) {
-      sink["input"].Refuse(
-          "these rows are updated, which in a job file only a plain stdout sink shows; a .sql job "
-          "can write them as 'debezium-json' or to 'upsert-kafka'");
-    }
-    if (input.updating) spec.mutable_standard_output()->set_style(proto::StdoutSink::PRINT);
+    JobSink written = ReadSink(sink, facts_, input.schema, input.updating);
+    written.plan.parallelism = ReadParallelism(sink["parallelism"], graph_);
+    if (diagnostics_.ok()) AddSinkNodes(sink, written, input, graph_, context_);
     if (!diagnostics_.ok()) return;
     // Nothing reads a sink, so it may share the name of what it writes.
     Node& node =
-        nodes_.Add(sink, streams_.contains(sink.key()) ? sink.key() + ".sink" : sink.key());
-    *node.mutable_sink() = spec;
-    *node.mutable_schema() = ToProto(input.schema);
-    Connect(input.streams, node);
+        nodes_.NameLast(sink, streams_.contains(sink.key()) ? sink.key() + ".sink" : sink.key());
     nodes_.ReadScaling(sink, Node::OF_INPUTS, node);
-    const bool two_phase =
-        spec.has_file() ||
-        (spec.has_kafka() && spec.kafka().delivery() == proto::KafkaSink::EXACTLY_ONCE);
-    if (two_phase && graph_.checkpoint().interval_ms() == 0) {
+    if (connectors::SinkTraitsOf(node).two_phase && graph_.checkpoint().interval_ms() == 0) {
       sink.Notice(
           "checkpoints are off, so this sink's rows appear only when the job ends or a checkpoint "
           "is asked for");
@@ -180,7 +181,7 @@ class GraphBuilder {
     return input;
   }
 
-  // Null after any mistake.
+  // The stream with that name, which is built first if necessary. Null after any error.
   const Stream* Find(const Identifier& given) {
     const std::string& name = given.text;
     const std::string owner = name.substr(0, name.find('.'));
@@ -195,7 +196,8 @@ class GraphBuilder {
     read_.insert(owner);
     const Stream& stream = streams_[name];
     Node& node = *graph_.mutable_nodes(stream.node);
-    if (node.has_source() && stream.port == Input::SIDE) SkipBadRows(*node.mutable_source());
+    if (node.has_source() && stream.port == Input::SIDE)
+      connectors::SkipBadRows(*node.mutable_source());
     return &stream;
   }
 
@@ -218,18 +220,20 @@ class GraphBuilder {
   const Setting& job_;
   const JobFacts& facts_;
   proto::JobGraph& graph_;
+  PlanContext& context_;
   NodeList nodes_;
   Diagnostics& diagnostics_;
   std::map<std::string, Setting> operators_;
-  Streams streams_;                    // Those built so far.
-  std::vector<std::string> building_;  // Each operator here is waiting for the next.
+  Streams streams_;                    // The streams built so far.
+  std::vector<std::string> building_;  // The operators being built, each reading the next.
   std::set<std::string> read_;
 };
 
 }  // namespace
 
-void BuildGraph(const Setting& job, const JobFacts& facts, proto::JobGraph& graph) {
-  GraphBuilder(job, facts, graph).Build();
+void BuildGraph(const Setting& job, const JobFacts& facts, proto::JobGraph& graph,
+                PlanContext& context) {
+  GraphBuilder(job, facts, graph, context).Build();
 }
 
 }  // namespace weir::planner

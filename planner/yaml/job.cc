@@ -33,7 +33,7 @@ void ReadCheckpoint(const Setting& setting, proto::CheckpointSettings& checkpoin
   checkpoint.set_keep(static_cast<int>(setting["keep"].Integer(1, kMostKept, checkpoint.keep())));
 }
 
-void ReadParallelism(const Setting& job, const PlanOptions& options, proto::JobGraph& graph) {
+void ReadScaling(const Setting& job, const PlanOptions& options, proto::JobGraph& graph) {
   const Setting key_groups = job["key_groups"];
   graph.set_key_groups(static_cast<int>(key_groups.Integer(1, kMostKeyGroups, graph.key_groups())));
   int parallelism = ReadParallelism(job["parallelism"], graph).value_or(1);
@@ -54,7 +54,8 @@ void ReadParallelism(const Setting& job, const PlanOptions& options, proto::JobG
 
 }  // namespace
 
-proto::JobGraph ReadJob(const Setting& job, const std::string& path, const PlanOptions& options) {
+proto::JobGraph ReadJob(const Setting& job, const std::string& path, const PlanOptions& options,
+                        PlanContext& context) {
   if (!job.is_map()) job.Refuse("a job file has the keys `sources`, `operators` and `sinks`");
   if (const Setting version = job["version"]; version && !version.Is("1")) {
     version.Refuse("version {} is not supported by this release, which reads version 1",
@@ -67,10 +68,10 @@ proto::JobGraph ReadJob(const Setting& job, const std::string& path, const PlanO
   const std::string name = job["name"].Text(graph.name());
   CheckName(job["name"], name);
   if (!options.name) graph.set_name(name);
-  ReadParallelism(job, options, graph);
+  ReadScaling(job, options, graph);
   ReadCheckpoint(job["checkpoint"], *graph.mutable_checkpoint());
-  ReadPlugins(job["plugins"]);
-  BuildGraph(job, {FolderOf(path, options)}, graph);
+  ReadPlugins(job["plugins"], context);
+  BuildGraph(job, {FolderOf(path, options)}, graph, context);
   return graph;
 }
 

@@ -4,7 +4,8 @@
 
 #include "common/base/text.h"
 #include "common/graph/parallelism.h"
-#include "planner/physical/job_graph.h"
+#include "planner/catalog/catalog.h"
+#include "planner/plan/nodes.h"
 
 namespace weir::planner {
 
@@ -24,12 +25,17 @@ void Connect(const std::vector<Stream>& streams, Node& node) {
 }
 
 Node& NodeList::Add(const Setting& setting, const std::string& name) {
-  Node& node = *graph_.add_nodes();
+  graph_.add_nodes();
+  return NameLast(setting, name);
+}
+
+Node& NodeList::NameLast(const Setting& setting, const std::string& name) {
+  Node& node = *graph_.mutable_nodes(last());
   node.set_name(name);
   const Setting state_name = setting["state_name"];
   node.set_state_name(state_name.Text(name));
   CheckName(state_name, node.state_name());
-  // A sink that shared its input's name was NAME.sink, and may go on being so.
+  // A sink with the name of its input keeps its state as NAME.sink. After a rename, that must work.
   if (node.state_name().find_first_of("./") != std::string::npos && state_name &&
       !node.state_name().ends_with(".sink")) {
     state_name.Refuse("`state_name` cannot hold a dot or a slash");
@@ -43,22 +49,15 @@ Node& NodeList::Add(const Setting& setting, const std::string& name) {
 }
 
 void NodeList::AddInternalCalc(const std::string& name, const proto::Calc& calc, Stream& stream) {
-  Node& node = *graph_.add_nodes();
-  node.set_name(name);
+  Node& node = *graph_.add_nodes() = InternalCalc(name, InputFrom(stream), calc, stream.schema);
   node.set_state_name(name);
-  node.set_internal(true);
-  node.set_scaling(Node::OF_INPUTS);
-  *node.mutable_calc() = calc;
-  *node.mutable_schema() = ToProto(stream.schema);
-  Connect({stream}, node);
   stream.node = last();
   stream.port = Input::MAIN;
 }
 
 void NodeList::ReadScaling(const Setting& setting, Node::Scaling otherwise, Node& node) {
   const std::optional<int> own = ReadParallelism(setting["parallelism"], graph_);
-  node.set_scaling(own ? Node::OWN : otherwise);
-  node.set_parallelism(own.value_or(1));
+  SetScaling(own, otherwise, node);
   if (own && otherwise == Node::OF_INPUTS) resized_.emplace(last(), setting["parallelism"]);
 }
 
@@ -95,7 +94,7 @@ std::optional<int> ReadParallelism(const Setting& setting, const proto::JobGraph
 }
 
 void CheckName(const Setting& setting, const std::string& name) {
-  if (!IsFitName(name)) setting.RefuseKey("{}", kUnfitName);
+  if (!IsValidName(name)) setting.RefuseKey("{}", kInvalidName);
 }
 
 }  // namespace weir::planner

@@ -39,19 +39,20 @@ class NodeList {
  public:
   explicit NodeList(proto::JobGraph& graph) : graph_(graph) {}
 
-  // Reads its `state_name` from `setting`, and refuses one that is taken.
+  // These read the node's `state_name` from `setting`, and refuse one that is taken.
   proto::Node& Add(const Setting& setting, const std::string& name);
+  proto::Node& NameLast(const Setting& setting, const std::string& name);
 
-  // Chains a Calc to `stream`, which then stands for its output.
+  // Appends a Calc that reads `stream`, and points `stream` at the Calc's output.
   void AddInternalCalc(const std::string& name, const proto::Calc& calc, Stream& stream);
 
-  // Reads the `parallelism` of `node`, which is the last.
+  // Reads the `parallelism` of `node`, the node that was added last.
   void ReadScaling(const Setting& setting, proto::Node::Scaling otherwise, proto::Node& node);
 
-  // Has the sources behind `time` stamp their rows as they read them.
+  // Switches the sources in `time` to ingestion time.
   void StampOnIngestion(RowTime& time);
 
-  // Once all are added: gives each its parallelism.
+  // Sets each node's parallelism, after all nodes have been added.
   void Scale();
 
   int last() const { return graph_.nodes_size() - 1; }
@@ -65,7 +66,7 @@ class NodeList {
 // A `parallelism`, if it is given. It may not be above the graph's key groups.
 std::optional<int> ReadParallelism(const Setting& setting, const proto::JobGraph& graph);
 
-// Refuses, at the key of `setting`, a name that is not fit to be shown in tables and logs.
+// Refuses, at the key of `setting`, a name that is too long or not printable.
 void CheckName(const Setting& setting, const std::string& name);
 
 }  // namespace weir::planner

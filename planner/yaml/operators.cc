@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/graph/slicing.h"
+#include "expr/aggregates/slicing.h"
 #include "planner/binder/expression_binder.h"
+#include "planner/plan/nodes.h"
 #include "planner/yaml/aggregation.h"
 #include "planner/yaml/connectors.h"
 #include "planner/yaml/plugins.h"
@@ -30,10 +31,11 @@ std::vector<int> ReadKeys(const Setting& key_by, const Schema& schema) {
 
 class OperatorBuilder {
  public:
-  OperatorBuilder(const Setting& op, Union input, NodeList& nodes)
+  OperatorBuilder(const Setting& op, Union input, NodeList& nodes, PlanContext& context)
       : op_(op),
         input_(std::move(input)),
         keys_(ReadKeys(op["key_by"], input_.schema)),
+        scope_(ScopeOf(input_.schema, context)),
         nodes_(nodes),
         diagnostics_(op.diagnostics()) {}
 
@@ -56,6 +58,12 @@ class OperatorBuilder {
     proto::Calc& calc = *node.mutable_calc() = ReadWhere();
     Schema schema = input_.schema;
     if (const Setting select = op_["select"]) schema = ReadSelect(select, calc);
+    if (input_.updating && !(expr::IsDeterministic(calc.where()) &&
+                             std::ranges::all_of(calc.select(), expr::IsDeterministic))) {
+      op_.RefuseKey(
+          "its input is updated, and now(), rand() or uuid() would give a retraction another "
+          "value than its row had; write this operator as `sql`, which stores the values");
+    }
     *node.mutable_schema() = ToProto(schema);
     Connect(input_.streams, node);
     nodes_.ReadScaling(op_, keys_.empty() ? Node::OF_INPUTS : Node::OF_JOB, node);
@@ -67,8 +75,7 @@ class OperatorBuilder {
   proto::Calc ReadWhere() const {
     proto::Calc calc;
     if (const Setting where = op_["where"]) {
-      *calc.mutable_where() = BindAs(Type::kBoolean, "`where`", where.Expression(),
-                                     ScopeOf(input_.schema), diagnostics_);
+      *calc.mutable_where() = BindAs(Type::kBoolean, "`where`", ExpressionOf(where), scope_);
     }
     return calc;
   }
@@ -76,10 +83,9 @@ class OperatorBuilder {
   Schema ReadSelect(const Setting& select, proto::Calc& calc) const {
     if (!select.is_map())
       select.Refuse("`select` maps names to expressions, as in {{id: user_id}}");
-    const Scope scope = ScopeOf(input_.schema);
     Schema schema;
     for (const Setting& column : select.Entries()) {
-      const auto& value = *calc.add_select() = BindColumn(column.Expression(), scope, diagnostics_);
+      const auto& value = *calc.add_select() = BindColumn(ExpressionOf(column), scope_);
       schema.push_back({column.key(), TypeOf(value)});
     }
     if (schema.empty() || schema.size() > kMaxColumns) {
@@ -95,13 +101,13 @@ class OperatorBuilder {
     if (input_.updating)
       op_["window"].RefuseKey("windows over rows that are updated are not supported");
     if (op_["where"]) FilterEach();
-    auto [window, ingestion] = ReadWindow(op_["window"], input_.schema, input_.time);
+    auto [window, ingestion] = ReadWindow(op_["window"], scope_, input_.time);
     if (ingestion) nodes_.StampOnIngestion(input_.time);
     window.mutable_key_columns()->Add(keys_.begin(), keys_.end());
-    const Aggregation aggregation = ReadAggregation(op_, input_.schema, window);
+    const Aggregation aggregation = ReadAggregation(op_, scope_, window);
     CheckPluginTime(op_["function"], window.function(), input_.time);
     // Savepoints hold a job file's cumulative windows in the general operator's form.
-    window.set_sliced(CanSlice(window) && window.shape() != proto::Window::CUMULATIVE);
+    window.set_sliced(expr::CanSlice(window) && window.shape() != proto::Window::CUMULATIVE);
     CheckOverlap(op_["window"], window);
 
     Node& node = nodes_.Add(op_, op_.key());
@@ -137,7 +143,7 @@ class OperatorBuilder {
     if (input_.updating) process.RefuseKey("a process function cannot take rows that are updated");
     if (op_["where"]) FilterEach();
     const proto::PluginUse use =
-        RequirePluginUse(process, proto::PluginFunction::PROCESS_FUNCTION, input_.schema);
+        RequirePluginUse(process, proto::PluginFunction::PROCESS_FUNCTION, scope_);
     CheckPluginTime(process, use, input_.time);
     Schema key;
     for (const int column : keys_) key.push_back(input_.schema[column]);
@@ -161,7 +167,7 @@ class OperatorBuilder {
     for (int side = 0; side < std::ssize(sides); ++side) {
       const std::string& name = sides[side].name;
       Stream stream{main.node, Input::SIDE, sides[side].type.fields(), time};
-      nodes_.AddInternalCalc(op_.key() + ".side." + name, PickSideOutput(sides, side, diagnostics_),
+      nodes_.AddInternalCalc(op_.key() + ".side." + name, PickSideOutput(sides, side, scope_),
                              stream);
       outputs_[op_.key() + "." + name] = std::move(stream);
     }
@@ -171,22 +177,20 @@ class OperatorBuilder {
   void FilterEach() {
     const proto::Calc calc = ReadWhere();
     for (size_t i = 0; i < input_.streams.size() && diagnostics_.ok(); ++i) {
-      if (i > 0) diagnostics_.Spend(op_["where"].place(), calc.ByteSizeLong());
+      if (i > 0) scope_.context->Spend(op_["where"].place(), calc.ByteSizeLong());
       const std::string number = input_.streams.size() == 1 ? "" : std::to_string(i + 1);
       nodes_.AddInternalCalc(op_.key() + ".where" + number, calc, input_.streams[i]);
     }
   }
 
   void HashInputs(Node& node) const {
-    for (Input& input : *node.mutable_inputs()) {
-      input.set_partitioning(Input::HASH);
-      input.mutable_key_columns()->Add(keys_.begin(), keys_.end());
-    }
+    for (Input& input : *node.mutable_inputs()) HashBy(keys_, input);
   }
 
   const Setting& op_;
   Union input_;
   const std::vector<int> keys_;
+  const Scope scope_;  // The input's columns.
   NodeList& nodes_;
   Diagnostics& diagnostics_;
   Streams outputs_;
@@ -194,8 +198,8 @@ class OperatorBuilder {
 
 }  // namespace
 
-Streams AddOperatorNodes(const Setting& op, Union input, NodeList& nodes) {
-  return OperatorBuilder(op, std::move(input), nodes).Build();
+Streams AddOperatorNodes(const Setting& op, Union input, NodeList& nodes, PlanContext& context) {
+  return OperatorBuilder(op, std::move(input), nodes, context).Build();
 }
 
 }  // namespace weir::planner

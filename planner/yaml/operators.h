@@ -5,8 +5,8 @@
 
 namespace weir::planner {
 
-// Adds the nodes that do the work of `op`, and returns its outputs. After a mistake there may be
+// Adds the nodes that do the work of `op`, and returns its outputs. After an error there may be
 // none.
-Streams AddOperatorNodes(const Setting& op, Union input, NodeList& nodes);
+Streams AddOperatorNodes(const Setting& op, Union input, NodeList& nodes, PlanContext& context);
 
 }  // namespace weir::planner

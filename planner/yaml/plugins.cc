@@ -6,7 +6,6 @@
 
 #include "common/base/text.h"
 #include "planner/binder/plugin_calls.h"
-#include "planner/catalog/plugin_catalog.h"
 #include "planner/yaml/connectors.h"
 
 namespace weir::planner {
@@ -14,8 +13,8 @@ namespace {
 
 using PluginKind = proto::PluginFunction::Kind;
 
-void RefuseUnknownType(const Setting& type, PluginKind kind, Words built_in) {
-  const PluginCatalog& catalog = *type.diagnostics().plugins();
+void RefuseUnknownType(const Setting& type, PluginKind kind, Words built_in,
+                       const PluginCatalog& catalog) {
   const std::string name = Lowercase(type.Text());
   if (std::ranges::count(built_in, name) > 0) return;
   if (const proto::PluginUse* other = catalog.Find(name)) {
@@ -32,14 +31,14 @@ void RefuseUnknownType(const Setting& type, PluginKind kind, Words built_in) {
 }
 
 void SetUpWithOptions(const Setting& type, const std::vector<Setting>& options,
-                      proto::PluginUse& use) {
+                      const PluginCatalog& catalog, proto::PluginUse& use) {
   for (const Setting& given : options) {
     proto::PluginOption& option = *use.add_options();
     option.set_name(given.key());
     option.set_value(given.TextOrEmpty());
   }
   if (!type.diagnostics().ok()) return;
-  const absl::StatusOr<proto::PluginAnswer> answer = type.diagnostics().plugins()->SetUp(use);
+  const absl::StatusOr<proto::PluginAnswer> answer = catalog.SetUp(use);
   if (!answer.ok()) return type.Refuse("{}", MessageOf(answer.status()));
   if (!answer->functions().empty()) *use.mutable_function() = answer->functions(0);
 
@@ -48,7 +47,8 @@ void SetUpWithOptions(const Setting& type, const std::vector<Setting>& options,
   for (const Setting& given : options) {
     if (given.key() == answer->refused_option()) given.Refuse("{}", answer->refusal());
     if (std::ranges::count(known, given.key()) > 0) continue;
-    // After a refusal it has not asked for all, but a near miss is the likely cause.
+    // A function that failed has not asked for all its options. So only report a likely
+    // misspelling.
     if (answer->has_refusal() && !Nearest(given.key(), known)) continue;
     given.RefuseKey("{} has no option {}{}", Quoted(type.Text()), Quoted(given.key()),
                     Suggestion(given.key(), known));
@@ -56,8 +56,8 @@ void SetUpWithOptions(const Setting& type, const std::vector<Setting>& options,
   if (answer->has_refusal()) type.Refuse("{}", answer->refusal());
 }
 
-void BindPluginInputs(const Setting& type, const Schema& input, proto::PluginUse& use) {
-  const Scope scope = ScopeOf(input);
+void BindPluginInputs(const Setting& type, const Scope& scope, proto::PluginUse& use) {
+  const Schema input = scope.schema();
   std::vector<std::string> names;
   for (const Field& field : input) names.push_back(field.name);
   for (const Field& wanted : FromProto(use.function().inputs())) {
@@ -70,30 +70,29 @@ void BindPluginInputs(const Setting& type, const Schema& input, proto::PluginUse
       return type.Refuse("{} reads the column {} as {}, and it is {}", Quoted(type.Text()),
                          Quoted(wanted.name), wanted.type.ToString(), given->type.ToString());
     }
-    *use.add_inputs() = BindCast(scope.entries[given - input.begin()].value, wanted.type,
-                                 type.place(), scope, type.diagnostics());
+    *use.add_inputs() = CallBinder(scope, type.place())
+                            .Cast(scope.entries[given - input.begin()].value, wanted.type);
   }
 }
 
 }  // namespace
 
-void ReadPlugins(const Setting& plugins) {
-  PluginCatalog& catalog = *plugins.diagnostics().plugins();
+void ReadPlugins(const Setting& plugins, PlanContext& context) {
   for (const Setting& path : plugins.ItemsOrNone()) {
-    for (const proto::PluginUse& use : catalog.Open(path.Text(), path.place())) {
-      catalog.Name(use.function().name(), path.place(), use);
+    for (const proto::PluginUse& use : context.plugins().Open(path.Text(), path.place())) {
+      RegisterPluginFunction(use.function().name(), path.place(), use, context);
     }
   }
 }
 
 std::optional<proto::PluginUse> ReadPluginUse(const Setting& setting, PluginKind kind,
-                                              Words built_in, Words own_keys, const Schema& input) {
+                                              Words built_in, Words own_keys, const Scope& input) {
   const Setting type = setting.is_map() ? setting["type"] : setting;
   if (!type || !type.diagnostics().ok()) return std::nullopt;
-  const proto::PluginUse* const found =
-      type.diagnostics().plugins()->Find(Lowercase(type.Text()), kind);
+  const PluginCatalog& catalog = input.context->plugins();
+  const proto::PluginUse* const found = catalog.Find(Lowercase(type.Text()), kind);
   if (found == nullptr) {
-    RefuseUnknownType(type, kind, built_in);
+    RefuseUnknownType(type, kind, built_in, catalog);
     return std::nullopt;
   }
   std::vector<Setting> options = setting.is_map() ? setting.Entries() : std::vector<Setting>();
@@ -103,12 +102,12 @@ std::optional<proto::PluginUse> ReadPluginUse(const Setting& setting, PluginKind
   });
   std::ranges::sort(options, {}, &Setting::key);
   proto::PluginUse use = *found;
-  SetUpWithOptions(type, options, use);
+  SetUpWithOptions(type, options, catalog, use);
   BindPluginInputs(type, input, use);
   return use;
 }
 
-proto::PluginUse RequirePluginUse(const Setting& setting, PluginKind kind, const Schema& input) {
+proto::PluginUse RequirePluginUse(const Setting& setting, PluginKind kind, const Scope& input) {
   if (setting.is_map()) setting.Require("type", fmt::format("`{}`", setting.key()), "NAME");
   return ReadPluginUse(setting, kind, {}, {}, input).value_or(proto::PluginUse());
 }
@@ -140,11 +139,11 @@ Schema PluginOutputSchema(const Setting& setting, const proto::PluginUse& use,
   return leading;
 }
 
-proto::Calc PickSideOutput(const Schema& sides, int side, Diagnostics& diagnostics) {
+proto::Calc PickSideOutput(const Schema& sides, int side, const Session& session) {
   const proto::Expression row = ColumnExpression(side, sides[side].type);
   proto::Calc calc;
-  *calc.mutable_where() =
-      BindCall("not", {BindCall("is null", {row}, 0, {}, diagnostics)}, 0, {}, diagnostics);
+  const CallBinder calls(session, 0);
+  *calc.mutable_where() = calls.Call("not", {calls.Call("is null", {row})});
   for (int field = 0; field < std::ssize(sides[side].type.fields()); ++field) {
     *calc.add_select() = BindField(row, field);
   }

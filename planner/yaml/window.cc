@@ -5,7 +5,6 @@
 
 #include "common/base/text.h"
 #include "common/time/duration.h"
-#include "planner/binder/expression_binder.h"
 #include "planner/yaml/plugins.h"
 
 namespace weir::planner {
@@ -19,7 +18,7 @@ constexpr int kMostTriggers = 16;
 
 class WindowReader {
  public:
-  WindowReader(const Setting& setting, const Schema& input, const RowTime& time)
+  WindowReader(const Setting& setting, const Scope& input, const RowTime& time)
       : setting_(setting), input_(input), time_(time) {}
 
   WindowSpec Read() && {
@@ -104,14 +103,12 @@ class WindowReader {
     proto::Expression& gap = *window_.mutable_gap_ms();
     if (const Setting dynamic = setting_["gap_ms"]) {
       setting_.Forbid({"gap"}, "does not go with `gap_ms`; give one of them");
-      gap = BindAs(Type::kBigint, "`gap_ms`", dynamic.Expression(), ScopeOf(input_),
-                   setting_.diagnostics());
+      gap = BindAs(Type::kBigint, "`gap_ms`", ExpressionOf(dynamic), input_);
       if (gap.has_literal() && gap.literal().integer() <= 0) {
         dynamic.Refuse("`gap_ms` must be more than zero");
       }
     } else {
-      *gap.mutable_type() = ToProto(Type(Type::kBigint));
-      gap.mutable_literal()->set_integer(setting_.Require("gap", owner_, "30m").PositiveDuration());
+      gap = WordLiteral(Type::kBigint, setting_.Require("gap", owner_, "30m").PositiveDuration());
     }
     if (const Setting zone = setting_["timezone"]; !zone.TimeZone().empty()) {
       zone.Notice("`timezone` changes nothing here: sessions do not follow the calendar");
@@ -188,7 +185,7 @@ class WindowReader {
     }
     setting.AllowOnly({{"type", "count", "interval", "threshold", "delta", "of", "purge"}});
     const Setting type = setting.Require("type", "a trigger", "count");
-    const int kind = type.Choice(built_in);
+    const int kind = type.Choice({built_in.begin(), built_in.end()});
     const std::string owner = fmt::format("the {} trigger", type.Text());
     const std::string foreign = "is not a key of " + owner;
     const bool continuous =
@@ -287,20 +284,19 @@ class WindowReader {
   }
 
   proto::Delta ReadDelta(const Setting& setting, std::string_view owner) const {
-    Scope scope;
-    scope.AddColumns(input_, "old");
-    scope.AddColumns(input_, "new");
+    Scope scope = ScopeOf({}, *input_.context);
+    scope.AddColumns(input_.schema(), "old");
+    scope.AddColumns(input_.schema(), "new");
     proto::Delta delta;
     delta.set_threshold(setting.Require("threshold", owner, "10").Number());
     const Syntax syntax =
-        setting.Require("delta", owner, "abs(new.price - old.price)").Expression();
-    *delta.mutable_expression() =
-        BindAs(Type::kDouble, "`delta`", syntax, scope, setting.diagnostics());
+        ExpressionOf(setting.Require("delta", owner, "abs(new.price - old.price)"));
+    *delta.mutable_expression() = BindAs(Type::kDouble, "`delta`", syntax, scope);
     return delta;
   }
 
   const Setting& setting_;
-  const Schema& input_;
+  const Scope& input_;
   const RowTime& time_;
   std::string owner_;  // "a sliding window".
   Window window_;
@@ -309,7 +305,7 @@ class WindowReader {
 
 }  // namespace
 
-WindowSpec ReadWindow(const Setting& window, const Schema& input, const RowTime& time) {
+WindowSpec ReadWindow(const Setting& window, const Scope& input, const RowTime& time) {
   if (!window.is_map()) window.Refuse("write a window as in {{type: tumbling, size: 1m}}");
   return WindowReader(window, input, time).Read();
 }

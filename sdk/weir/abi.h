@@ -66,7 +66,7 @@ enum {
   WEIR_PROCESS_FUNCTION
 };
 
-// What a timer goes by.
+// A timer's time domain.
 enum { WEIR_EVENT_TIME, WEIR_PROCESSING_TIME };
 
 // What a trigger returns: neither, either or both.
@@ -86,7 +86,7 @@ typedef struct WeirCall {
   int64_t window_end_ms;
 } WeirCall;
 
-// Something that a library registers. Entries that its kind has no use for are null.
+// A function that a library registers. The entries that its kind does not use are null.
 //
 // Weir makes an instance, `self`, for each place in a job and each subtask. Instances run on
 // different threads at once, but each on only one.
@@ -100,8 +100,8 @@ typedef struct WeirFunction {
   size_t parameter_count;
   const char* result;
 
-  // An aggregate or a trigger is handed its `state` as bytes, none at first, and changes them with
-  // `keep`. This says what they mean: state that was stored under other words is not restored.
+  // An aggregate or a trigger receives its `state` as bytes, empty at first, and replaces them with
+  // `keep`. This names their type. State that was stored under another name is not restored.
   const char* state_type;
 
   // Optional. The kinds from WEIR_ASSIGNER on read options and declare things here, and only here.

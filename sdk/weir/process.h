@@ -47,7 +47,7 @@ class ProcessContext : public Timers {
  public:
   using Timers::Timers;
 
-  // Index it with an Input that is one of the `key_by` columns. Any other is null.
+  // The current key. Only Inputs that are `key_by` columns have values; the others are null.
   Row key() const { return internal::KeyOf(call_); }
 };
 
@@ -61,8 +61,9 @@ class ProcessFunction {
   // has the row's event time.
   virtual void OnRow(const Row& row, ProcessContext& context) = 0;
 
-  // What an event-time timer emits has the timer's time. What a processing-time timer emits has the
-  // time of what set it, or else the first that is not late. Such timers end with the input.
+  // Rows that an event-time timer emits have the timer's time. Those of a processing-time timer
+  // have the event time of the row or timer that set it, or, if that is now late, the earliest time
+  // that is not. Processing-time timers stop when the input ends.
   virtual void OnTimer(Timer /*timer*/, ProcessContext& /*context*/) {}
 };
 

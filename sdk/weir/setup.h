@@ -1,4 +1,4 @@
-// What the constructor of a process function, or of a part of a window, is handed.
+// The argument of the constructor of a process function, or of a part of a window.
 #pragma once
 
 #include <array>
@@ -40,10 +40,10 @@ class Setup {
     return {column, inputs_++};
   }
 
-  // Refuses a job whose rows have none.
+  // Refuses a job whose rows have no event time.
   void NeedEventTime() { call_->host->need_event_time(call_); }
 
-  // A process function or a window function has one.
+  // Declares the main output of a process function or a window function.
   //
   //   Output<std::string, double> alerts_ = setup.AddOutput<std::string, double>({"why", "sum"});
   template <typename... Columns>
@@ -51,7 +51,7 @@ class Setup {
     return AddSideOutput<Columns...>("", columns);
   }
 
-  // A process function may have more. The job reads one as OPERATOR.NAME.
+  // Declares a side output of a process function. The job reads it as OPERATOR.NAME.
   template <typename... Columns>
   Output<Columns...> AddSideOutput(const std::string& name,
                                    const std::array<const char*, sizeof...(Columns)>& columns) {
@@ -62,8 +62,8 @@ class Setup {
     return {call_, outputs_++};
   }
 
-  // For a process function. With a `ttl`, a value, or each element or entry by itself, is gone once
-  // it has not been written for that long, by the clock.
+  // Keyed state, for a process function. With a `ttl`, a value, a list element or a map entry
+  // expires once it has not been written for that long in processing time.
   template <typename T>
   ValueState<T> AddValueState(const std::string& name, Duration ttl = {}) {
     return {call_, AddState(name, "value of " + internal::StoredTypeName<T>(), ttl)};

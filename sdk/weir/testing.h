@@ -38,7 +38,7 @@ class Harness {
     }
     keys_[name.str()] = key;
     OnRow(name.str(), {row, time});
-    RingClock();
+    FireClockTimers();
   }
 
   // Timestamp::max() is the end of the input.
@@ -46,13 +46,13 @@ class Harness {
     if (watermark <= watermark_) return;
     watermark_ = watermark;
     RingWatermark();
-    RingClock();
+    FireClockTimers();
   }
 
   // The clock starts at 1970, and moves only here.
   void AdvanceClock(Duration span) {
     now_ += span;
-    RingClock();
+    FireClockTimers();
   }
 
   // What was emitted since the last call, with the columns that Weir puts first.
@@ -67,7 +67,7 @@ class Harness {
   void Restore() {
     watermark_ = stored_watermark_;
     OnRestore();
-    RingClock();
+    FireClockTimers();
   }
 
  protected:
@@ -75,7 +75,7 @@ class Harness {
 
   virtual void OnRow(const std::string& key, const internal::TestRow& row) = 0;
   virtual void RingWatermark() = 0;
-  virtual void RingClock() = 0;
+  virtual void FireClockTimers() = 0;
   virtual void OnCheckpoint() = 0;
   virtual void OnRestore() = 0;
 
@@ -134,7 +134,7 @@ class ProcessHarness final : public Harness {
       if (domain == WEIR_EVENT_TIME && !timed_) {
         throw std::logic_error("it uses an event-time timer, and its rows have no event time");
       }
-      if (set && domain == WEIR_PROCESSING_TIME && ringing_ms_ >= time_ms) {
+      if (set && domain == WEIR_PROCESSING_TIME && firing_ms_ >= time_ms) {
         time_ms = internal::MillisecondsOf(now_) + 1;
       }
       live_.timers[domain].erase({time_ms, key});
@@ -149,18 +149,18 @@ class ProcessHarness final : public Harness {
     function_.Run(Turn(key), &WeirFunction::on_row, WeirBytes{}, function_.Load(rows));
   }
 
-  void Ring(int32_t domain, Timestamp until) {
+  void FireTimers(int32_t domain, Timestamp until) {
     auto& timers = live_.timers[domain];
     while (!timers.empty() && timers.begin()->first <= internal::MillisecondsOf(until)) {
       const auto timer = std::move(timers.extract(timers.begin()).value());
-      if (domain == WEIR_PROCESSING_TIME) ringing_ms_ = timer.first;
+      if (domain == WEIR_PROCESSING_TIME) firing_ms_ = timer.first;
       function_.Run(Turn(timer.second), &WeirFunction::on_timer, WeirBytes{}, domain, timer.first);
-      ringing_ms_.reset();
+      firing_ms_.reset();
     }
   }
 
-  void RingWatermark() override { Ring(WEIR_EVENT_TIME, watermark_); }
-  void RingClock() override { Ring(WEIR_PROCESSING_TIME, now_); }
+  void RingWatermark() override { FireTimers(WEIR_EVENT_TIME, watermark_); }
+  void FireClockTimers() override { FireTimers(WEIR_PROCESSING_TIME, now_); }
   void OnCheckpoint() override { stored_ = live_; }
   void OnRestore() override {
     live_ = stored_;
@@ -171,7 +171,7 @@ class ProcessHarness final : public Harness {
   Stored live_;
   Stored stored_;
   bool timed_ = false;
-  std::optional<int64_t> ringing_ms_;  // Of a timer by the clock, during its OnTimer.
+  std::optional<int64_t> firing_ms_;  // Of a timer by the clock, during its OnTimer.
 };
 
 // A window in event time without allowed lateness, made of the parts that you choose before the
@@ -301,7 +301,7 @@ class WindowHarness final : public Harness {
     return next;
   }
 
-  void Ring(int32_t domain, Timestamp until) {
+  void FireTimers(int32_t domain, Timestamp until) {
     for (std::optional<Due> due; (due = NextDue(domain)) && due->first <= until;) {
       const auto& [time, id] = *due;
       if (live_[id].timers[domain].erase(time) > 0) {
@@ -315,10 +315,10 @@ class WindowHarness final : public Harness {
     }
   }
 
-  void RingWatermark() override { Ring(WEIR_EVENT_TIME, watermark_); }
+  void RingWatermark() override { FireTimers(WEIR_EVENT_TIME, watermark_); }
 
-  // A window's timer rings once its millisecond is over, since rows may arrive until then.
-  void RingClock() override { Ring(WEIR_PROCESSING_TIME, now_ - Duration(1)); }
+  // A window's timer fires once its millisecond is over, since rows may arrive until then.
+  void FireClockTimers() override { FireTimers(WEIR_PROCESSING_TIME, now_ - Duration(1)); }
 
   void OnCheckpoint() override { stored_ = live_; }
   void OnRestore() override {

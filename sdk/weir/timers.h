@@ -6,8 +6,8 @@
 namespace weir::sdk {
 
 enum class TimeDomain {
-  kEvent = WEIR_EVENT_TIME,            // A timer rings when the watermark reaches its time.
-  kProcessing = WEIR_PROCESSING_TIME,  // It rings when the clock does.
+  kEvent = WEIR_EVENT_TIME,            // A timer fires when the watermark reaches its time.
+  kProcessing = WEIR_PROCESSING_TIME,  // It fires when the clock does.
 };
 
 struct Timer {
@@ -15,9 +15,10 @@ struct Timer {
   Timestamp time;
 };
 
-// Timers belong to the key or window at hand, and are state like any other. Setting one twice is
-// setting it once. One whose time has passed rings when time next moves. A clock timer that
-// a process function's OnTimer sets for that timer's time, or earlier, is set for 1 ms from now.
+// Timers belong to the current key or window, and are checkpointed like other state. Setting a
+// timer twice has no further effect. A timer in the past fires when time next advances. If a
+// process function's OnTimer sets a processing-time timer at or before the time of the one that is
+// firing, it is set for 1 ms from now.
 class Timers {
  public:
   explicit Timers(WeirCall* call) : call_(call) {}
@@ -25,7 +26,7 @@ class Timers {
   // No more rows are expected up to this time. Timestamp::min() at first.
   Timestamp watermark() const { return internal::TimestampOf(call_->watermark_ms); }
 
-  // The end of a bounded input passes all event time, so every event-time timer rings, even one
+  // The end of a bounded input passes all event time, so every event-time timer fires, even one
   // that is set then. A timer that always sets the next has to stop here.
   bool input_has_ended() const { return watermark() == Timestamp::max(); }
 

@@ -67,9 +67,9 @@ struct NoState {
   void Merge(const NoState& /*other*/) {}
 };
 
-// Says when a window fires. Each window of each key has its own `state`, of any type that
-// weir/state.h lists. That starts as State{}, and takes no room whenever it is so again. State and
-// timers end when their window closes.
+// Decides when a window fires. Each window of each key has its own `state`, of any type that
+// weir/state.h lists. It starts as State{}, and takes no space while it equals State{}. State and
+// timers are dropped when their window closes.
 template <typename StateType = NoState>
 class Trigger {
  public:
@@ -80,7 +80,7 @@ class Trigger {
   // The row is in the window already.
   virtual Action OnRow(const Row& row, State& state, TriggerContext& context) = 0;
 
-  // At the end of a bounded input, the processing-time timers that are set by then ring too.
+  // At the end of a bounded input, the processing-time timers that are set by then fire too.
   virtual Action OnTimer(Timer /*timer*/, State& /*state*/, TriggerContext& /*context*/) {
     return Action::kContinue;
   }
@@ -107,7 +107,7 @@ class WindowContext {
 
   Window window() const { return internal::WindowOf(call_); }
 
-  // Index it with an Input that is one of the `key_by` columns. Any other is null.
+  // The current key. Only Inputs that are `key_by` columns have values; the others are null.
   Row key() const { return internal::KeyOf(call_); }
 
  private:

@@ -42,44 +42,45 @@ absl::StatusOr<Copied> Copy(const std::function<absl::StatusOr<size_t>(std::span
 
 }  // namespace
 
-FileShelf::FileShelf(std::string folder, std::shared_ptr<Storage> job_folder)
+LocalRecoveryCache::LocalRecoveryCache(std::string folder, std::shared_ptr<Storage> job_folder)
     : folder_(std::move(folder)), job_folder_(std::move(job_folder)) {}
 
-FileShelf::~FileShelf() {
+LocalRecoveryCache::~LocalRecoveryCache() {
   std::error_code ignored;
   fs::remove_all(folder_, ignored);
 }
 
-std::string FileShelf::PlaceOf(const proto::StateFile& file) const {
+std::string LocalRecoveryCache::CachePathOf(const proto::StateFile& file) const {
   return folder_ / fs::path(file.path()).filename();
 }
 
-// A file that cannot be shelved is just fetched again.
-void FileShelf::Shelve(const proto::StateFile& file, const std::string& local_path) {
+// Errors are ignored: the file would just be downloaded again.
+void LocalRecoveryCache::AddToCache(const proto::StateFile& file, const std::string& local_path) {
   std::error_code ignored;
   fs::create_directory(folder_, ignored);
-  fs::create_hard_link(local_path, PlaceOf(file), ignored);
+  fs::create_hard_link(local_path, CachePathOf(file), ignored);
 }
 
-bool FileShelf::TakeDown(const proto::StateFile& file, const std::string& local_path,
-                         const std::atomic<bool>& stopping) {
-  absl::StatusOr<PosixFile> shelved = PosixFile::OpenToRead(PlaceOf(file));
-  if (!shelved.ok()) return false;
+bool LocalRecoveryCache::LinkFromCache(const proto::StateFile& file, const std::string& local_path,
+                                       const std::atomic<bool>& stopping) {
+  absl::StatusOr<PosixFile> cached = PosixFile::OpenToRead(CachePathOf(file));
+  if (!cached.ok()) return false;
   const absl::StatusOr<Copied> read =
-      Copy([&](std::span<char> buffer) { return shelved->Read(buffer); },
+      Copy([&](std::span<char> buffer) { return cached->Read(buffer); },
            [](std::string_view) { return absl::OkStatus(); }, stopping);
   std::error_code error;
   if (!read.ok() || read->checksum != file.checksum()) {
-    if (!stopping) fs::remove(PlaceOf(file), error);
+    if (!stopping) fs::remove(CachePathOf(file), error);
     return false;
   }
-  fs::create_hard_link(PlaceOf(file), local_path, error);
+  fs::create_hard_link(CachePathOf(file), local_path, error);
   return !error;
 }
 
-absl::StatusOr<proto::StateFile> FileShelf::Upload(const std::string& folder,
-                                                   const std::string& name, StateFileOrigin origin,
-                                                   const std::atomic<bool>& stopping) {
+absl::StatusOr<proto::StateFile> LocalRecoveryCache::Upload(const std::string& folder,
+                                                            const std::string& name,
+                                                            StateFileOrigin origin,
+                                                            const std::atomic<bool>& stopping) {
   proto::StateFile file;
   file.set_path(NewStateFilePath(origin));
   file.set_local_name(name);
@@ -93,18 +94,18 @@ absl::StatusOr<proto::StateFile> FileShelf::Upload(const std::string& folder,
   WEIR_RETURN_IF_ERROR(remote->Publish());
   file.set_size_bytes(copied.size_bytes);
   file.set_checksum(copied.checksum);
-  Shelve(file, local.path());
+  AddToCache(file, local.path());
   return file;
 }
 
-absl::Status FileShelf::Fetch(const proto::StateFile& file, const std::string& folder,
-                              const std::atomic<bool>& stopping) {
+absl::Status LocalRecoveryCache::Fetch(const proto::StateFile& file, const std::string& folder,
+                                       const std::atomic<bool>& stopping) {
   const std::string url = job_folder_->UrlOf(file.path());
   if (file.local_name().find('/') != std::string::npos) {
     return Damaged("the checkpoint's entry for {} is malformed", url);
   }
   const std::string local_path = folder + "/" + file.local_name();
-  if (TakeDown(file, local_path, stopping)) return absl::OkStatus();
+  if (LinkFromCache(file, local_path, stopping)) return absl::OkStatus();
 
   absl::StatusOr<std::unique_ptr<FileReader>> remote = job_folder_->Open(file.path());
   if (absl::IsNotFound(remote.status())) return Damaged("the state file {} is missing", url);
@@ -122,11 +123,11 @@ absl::Status FileShelf::Fetch(const proto::StateFile& file, const std::string& f
   if (copied.checksum != file.checksum()) {
     return Damaged("the state file {} is damaged: its checksum does not match", url);
   }
-  Shelve(file, local_path);
+  AddToCache(file, local_path);
   return absl::OkStatus();
 }
 
-void FileShelf::KeepOnly(const std::set<std::string>& paths, StateFileOrigin latest) {
+void LocalRecoveryCache::KeepOnly(const std::set<std::string>& paths, StateFileOrigin latest) {
   std::error_code error;
   for (fs::directory_iterator entry(folder_, error); !error && entry != fs::directory_iterator();
        entry.increment(error)) {

@@ -12,14 +12,14 @@
 
 namespace weir::state {
 
-// Moves one job's table files between this TaskManager and storage, and keeps a hard link to each.
-// It outlives the job's attempts here, so after another TaskManager's failure the tasks of this one
-// restore without fetching anything. Thread-safe.
-class FileShelf {
+// Uploads and downloads one job's table files, and keeps a hard link to each, like Flink's
+// task-local recovery. The cache outlives the job's attempts, so after another TaskManager fails,
+// the tasks here restore without downloading. Thread-safe.
+class LocalRecoveryCache {
  public:
-  // `folder` is local, on the file system of the databases. It is removed with the shelf.
-  FileShelf(std::string folder, std::shared_ptr<Storage> job_folder);
-  ~FileShelf();
+  // `folder` is local, on the file system of the databases. It is removed with the cache.
+  LocalRecoveryCache(std::string folder, std::shared_ptr<Storage> job_folder);
+  ~LocalRecoveryCache();
 
   const std::string& folder() const { return folder_; }
 
@@ -28,19 +28,19 @@ class FileShelf {
                                           StateFileOrigin origin,
                                           const std::atomic<bool>& stopping);
 
-  // Returns DataLoss, naming the file, unless it arrives with the size and checksum it left with.
+  // Returns DataLoss, naming the file, if its size or checksum is wrong.
   absl::Status Fetch(const proto::StateFile& file, const std::string& folder,
                      const std::atomic<bool>& stopping);
 
-  // Checkpoint `latest` is complete, and `paths` are all of its files that tasks here wrote. Lets
-  // go of the others, unless they are newer.
+  // Call this when checkpoint `latest` completes, with the `paths` of its files that tasks here
+  // wrote. Deletes all other cached files, except those of later checkpoints.
   void KeepOnly(const std::set<std::string>& paths, StateFileOrigin latest);
 
  private:
-  std::string PlaceOf(const proto::StateFile& file) const;
-  void Shelve(const proto::StateFile& file, const std::string& local_path);
-  bool TakeDown(const proto::StateFile& file, const std::string& local_path,
-                const std::atomic<bool>& stopping);
+  std::string CachePathOf(const proto::StateFile& file) const;
+  void AddToCache(const proto::StateFile& file, const std::string& local_path);
+  bool LinkFromCache(const proto::StateFile& file, const std::string& local_path,
+                     const std::atomic<bool>& stopping);
 
   const std::string folder_;
   const std::shared_ptr<Storage> job_folder_;

@@ -7,12 +7,12 @@ namespace weir::state {
 namespace {
 
 // The eight bytes from `depth` on, with zeros for those past the end.
-uint64_t LeadOf(std::string_view key, size_t depth) {
+uint64_t PrefixOf(std::string_view key, size_t depth) {
   key.remove_prefix(std::min(depth, key.size()));
   if (key.size() >= sizeof(uint64_t)) return __builtin_bswap64(LoadWord<uint64_t>(key.data()));
-  uint64_t lead = 0;
-  key.copy(reinterpret_cast<char*>(&lead), key.size());
-  return __builtin_bswap64(lead);
+  uint64_t prefix = 0;
+  key.copy(reinterpret_cast<char*>(&prefix), key.size());
+  return __builtin_bswap64(prefix);
 }
 
 }  // namespace
@@ -24,7 +24,7 @@ void ChangeSet::Reserve(size_t count, size_t bytes) {
 
 void ChangeSet::Add(std::string_view key, Kind kind, uint64_t value) {
   changes_.push_back(
-      {LeadOf(key, 0), bytes_.size(), value, static_cast<uint32_t>(key.size()), kind});
+      {PrefixOf(key, 0), bytes_.size(), value, static_cast<uint32_t>(key.size()), kind});
   bytes_.Append(key);
 }
 
@@ -40,26 +40,25 @@ void ChangeSet::PutShared(std::string_view key, std::shared_ptr<const ByteBuffer
 
 void ChangeSet::Delete(std::string_view key) { Add(key, Kind::kDelete, 0); }
 
-// The keys agree up to `depth`, and their leads are from there. Keys often have long beginnings in
-// common, and this reads each part of a key once, where comparing whole keys would fetch it dozens
-// of times.
+// A radix sort on eight bytes at a time. The keys are equal up to `depth`, and `prefix` holds their
+// next eight bytes. Keys often share long prefixes, which a comparison sort would read many times.
 void ChangeSet::Sort(std::span<Change> changes, size_t depth) const {
-  constexpr size_t kMostDepth = 256;
-  constexpr size_t kFewestToLead = 8;
-  if (!std::ranges::is_sorted(changes, {}, &Change::lead)) {
-    std::ranges::sort(changes, {}, &Change::lead);
+  constexpr size_t kMaxDepth = 256;
+  constexpr size_t kMinRadixKeys = 8;
+  if (!std::ranges::is_sorted(changes, {}, &Change::prefix)) {
+    std::ranges::sort(changes, {}, &Change::prefix);
   }
   depth += sizeof(uint64_t);
   while (!changes.empty()) {
     size_t count = 1;
-    while (count < changes.size() && changes[count].lead == changes[0].lead) ++count;
+    while (count < changes.size() && changes[count].prefix == changes[0].prefix) ++count;
     const std::span<Change> tied = changes.first(count);
     changes = changes.subspan(count);
-    if (count >= kFewestToLead && depth < kMostDepth) {
-      const uint64_t lead = tied[0].lead;
-      for (Change& change : tied) change.lead = LeadOf(KeyOf(change), depth);
+    if (count >= kMinRadixKeys && depth < kMaxDepth) {
+      const uint64_t prefix = tied[0].prefix;
+      for (Change& change : tied) change.prefix = PrefixOf(KeyOf(change), depth);
       Sort(tied, depth);
-      for (Change& change : tied) change.lead = lead;
+      for (Change& change : tied) change.prefix = prefix;
     } else if (count > 1) {
       std::ranges::sort(
           tied, {}, [&](const Change& change) { return std::pair(KeyOf(change), change.offset); });

@@ -45,11 +45,11 @@ inline StateTag TagOfStateKey(std::string_view key) {
   return static_cast<StateTag>(key[kStatePrefixBytes - 1]);
 }
 
-// Puts and deletes on their way into a StateStore. Collecting them costs a copy and no more; the
-// sorting is left to the store's own thread.
+// A batch of puts and deletes for a StateStore. Adding one only copies it: the store's thread
+// sorts.
 class ChangeSet {
  public:
-  // No value is a deletion.
+  // An empty optional is a deletion.
   using Visitor =
       std::function<absl::Status(std::string_view key, std::optional<std::string_view> value)>;
 
@@ -87,7 +87,7 @@ class ChangeSet {
   enum class Kind : uint8_t { kPut, kPutShared, kDelete };
 
   struct Change {
-    uint64_t lead;    // The key's first eight bytes as a number; while sorting, later ones.
+    uint64_t prefix;  // Eight bytes of the key as a number: the first, except while sorting.
     uint64_t offset;  // Of the key in `bytes_`. A value that is not shared follows it.
     uint64_t value;   // The value's size, or its index in `shared_`.
     uint32_t key_size;

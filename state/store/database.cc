@@ -22,11 +22,10 @@ using rocksdb::IODebugContext;
 using rocksdb::IOOptions;
 using rocksdb::IOStatus;
 
-// Ingestion and compaction go on in files of about this size, which bounds what one compaction
-// makes the next checkpoint upload.
+// The target file size. It bounds how much one compaction adds to the next checkpoint's upload.
 constexpr uint64_t kTableBytes = 64 << 20;
 
-// So many tiers set off a compaction.
+// This many sorted runs trigger a compaction.
 constexpr int kUsualTiers = 10;
 constexpr int kLazyTiers = 32;
 
@@ -86,7 +85,7 @@ rocksdb::Options MakeOptions(const std::shared_ptr<rocksdb::Cache>& cache) {
       rocksdb::NewCompositeEnv(std::make_shared<UnsyncedFileSystem>()).release();
 
   rocksdb::BlockBasedTableOptions table;
-  table.format_version = 5;  // Checkpoints hold these files, so it must not follow the library.
+  table.format_version = 5;  // Fixed, because checkpoints contain these files.
   table.block_cache = cache;
   table.checksum = rocksdb::kXXH3;  // Debian's build has no hardware CRC32.
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
@@ -115,7 +114,7 @@ rocksdb::Options MakeOptions(const std::shared_ptr<rocksdb::Cache>& cache) {
   options.avoid_flush_during_shutdown = true;
   options.max_open_files = 256;
   options.max_file_opening_threads = 1;
-  options.max_manifest_file_size = 16 << 10;  // It travels in every checkpoint.
+  options.max_manifest_file_size = 16 << 10;  // Every checkpoint contains the manifest.
   return options;
 }
 
@@ -150,7 +149,7 @@ absl::StatusOr<std::shared_ptr<Database>> Database::Open(
     std::string folder, std::string_view manifest, const std::shared_ptr<rocksdb::Cache>& cache) {
   if (!manifest.empty()) WEIR_RETURN_IF_ERROR(LocalStateFailure(InstallManifest(folder, manifest)));
   rocksdb::Options options = MakeOptions(cache);
-  // Otherwise, restored files that are removed just now would leave an empty database, in silence.
+  // Otherwise, if the restored files were just deleted, the database would silently start empty.
   options.create_if_missing = manifest.empty();
   rocksdb::DB* db = nullptr;
   WEIR_RETURN_IF_ERROR(Check(rocksdb::DB::Open(options, folder, &db), folder));
@@ -181,12 +180,11 @@ absl::Status Database::Ingest(ChangeSet& changes) {
   ingestion.write_global_seqno = false;
   WEIR_RETURN_IF_ERROR(Check(db_->IngestExternalFile(paths, ingestion), folder_));
   CompactIfMostlyDeleted();
-  return has_few_reads_ ? PaceCompactions(changes.size()) : absl::OkStatus();
+  return has_few_reads_ ? TuneCompactions(changes.size()) : absl::OkStatus();
 }
 
-// More tiers mean less rewriting. They hold little that is outdated as long as each is a small part
-// of the whole.
-absl::Status Database::PaceCompactions(uint64_t ingested_keys) {
+// More tiers mean less rewriting. They waste little space while each is small next to the whole.
+absl::Status Database::TuneCompactions(uint64_t ingested_keys) {
   keys_per_ingest_ = std::max(ingested_keys, keys_per_ingest_ / 8 * 7);
   uint64_t keys = 0;
   db_->GetIntProperty(rocksdb::DB::Properties::kEstimateNumKeys, &keys);
@@ -197,14 +195,14 @@ absl::Status Database::PaceCompactions(uint64_t ingested_keys) {
                folder_);
 }
 
-// Tiers are merged as files come, and deletions are small. State that has expired would stay on
-// disk until as much again had been written.
+// Compaction is triggered by file sizes, and deletions are small. Without this, expired state would
+// stay on disk until as much again had been written.
 void Database::CompactIfMostlyDeleted() {
-  constexpr uint64_t kFewestDeletions = 1000;
-  uint64_t living = 0;
-  if (deleted_records_ < kFewestDeletions ||
-      !db_->GetIntProperty(rocksdb::DB::Properties::kEstimateNumKeys, &living) ||
-      deleted_records_ < living / 2 ||
+  constexpr uint64_t kMinDeletions = 1000;
+  uint64_t live_keys = 0;
+  if (deleted_records_ < kMinDeletions ||
+      !db_->GetIntProperty(rocksdb::DB::Properties::kEstimateNumKeys, &live_keys) ||
+      deleted_records_ < live_keys / 2 ||
       (compaction_.valid() &&
        compaction_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)) {
     return;
@@ -214,7 +212,7 @@ void Database::CompactIfMostlyDeleted() {
     rocksdb::CompactRangeOptions options;
     options.exclusive_manual_compaction = false;
     db->CompactRange(options, nullptr, nullptr)
-        .PermitUncheckedError();  // The next write will tell.
+        .PermitUncheckedError();  // The next write reports any error.
   });
 }
 
@@ -246,7 +244,7 @@ absl::StatusOr<Database::Frozen> Database::Freeze() {
   WEIR_RETURN_IF_ERROR(Check(db_->DisableFileDeletions(), folder_));
   Frozen frozen{.folder = folder_};
   frozen.hold = std::shared_ptr<void>(nullptr, [self = shared_from_this()](void*) {
-#if ROCKSDB_MAJOR >= 9  // It never forces, where older ones do unless told.
+#if ROCKSDB_MAJOR >= 9  // Older versions force by default.
     self->db_->EnableFileDeletions().PermitUncheckedError();
 #else
     self->db_->EnableFileDeletions(/*force=*/false).PermitUncheckedError();

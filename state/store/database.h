@@ -21,10 +21,9 @@ namespace weir::state {
 
 // A RocksDB instance in a scratch folder, and the only place that knows RocksDB's interface.
 //
-// It has no log and no memtable to speak of: changes come in bulk, and each set becomes a table
-// file that is ingested whole. That is several times cheaper than a Put for each, and it means the
-// files on disk are always the whole state. Nothing is synced, because the folder is never opened
-// again after a crash. Thread-safe.
+// It uses no write-ahead log and no memtable: each ChangeSet becomes a table file, which is
+// ingested. That is several times cheaper than single Puts, and the files on disk are always the
+// whole state. Nothing is synced, because the folder is never reopened after a crash. Thread-safe.
 class Database : public std::enable_shared_from_this<Database> {
  public:
   // Returns whether to go on.
@@ -63,14 +62,14 @@ class Database : public std::enable_shared_from_this<Database> {
  private:
   Database(std::string folder, std::unique_ptr<rocksdb::DB> db);
 
-  absl::Status PaceCompactions(uint64_t ingested_keys);
+  absl::Status TuneCompactions(uint64_t ingested_keys);
   void CompactIfMostlyDeleted();
 
   const std::string folder_;
   std::unique_ptr<rocksdb::DB> db_;
   bool has_few_reads_ = false;
   bool is_lazy_ = false;
-  uint64_t keys_per_ingest_ = 0;  // About the most, of late.
+  uint64_t keys_per_ingest_ = 0;  // A decaying maximum.
   uint64_t deleted_records_ = 0;  // Since `compaction_` began.
   std::future<void> compaction_;
 };

@@ -11,7 +11,7 @@
 namespace weir::state {
 namespace {
 
-// An entry is this, its key and its value. A bucket that has any ends with a checksum of them.
+// An entry is this header, the key and the value. A bucket that is not empty ends with a checksum.
 struct EntryHead {
   uint32_t hash;
   uint16_t key_size;
@@ -19,11 +19,11 @@ struct EntryHead {
 };
 
 constexpr int kValueSizeBits = 14;
-static_assert(HashedRun::kMostBytes < 1 << kValueSizeBits);
+static_assert(HashedRun::kMaxBytes < 1 << kValueSizeBits);
 
 // A smaller read is no cheaper, and a larger one costs more than RocksDB would.
-constexpr size_t kLeastBucketBytes = 512;
-constexpr size_t kMostBucketBytes = 32 << 10;
+constexpr size_t kMinBucketBytes = 512;
+constexpr size_t kMaxBucketBytes = 32 << 10;
 
 constexpr size_t kTransferBytes = 128 << 10;
 
@@ -42,16 +42,16 @@ HashedRun::Entry TakeEntry(std::string_view& entries) {
 }  // namespace
 
 HashedRun::HashedRun(PosixFile file, Size expected, size_t memory_bytes) : file_(std::move(file)) {
-  constexpr size_t kMostBitsPerEntry = 12;
+  constexpr size_t kMaxBitsPerEntry = 12;
   const size_t entries = expected.entries + 1;
   // A filter of under two bits for each entry is not worth its memory.
   const bool filters = memory_bytes / 2 >= entries / 4;
-  buckets_ = std::min({expected.bytes / kLeastBucketBytes, 2 * entries,
+  buckets_ = std::min({expected.bytes / kMinBucketBytes, 2 * entries,
                        memory_bytes / (filters ? 2 : 1) / sizeof(uint32_t)});
-  const size_t filter_bytes = filters ? std::min(memory_bytes - buckets_ * sizeof(uint32_t),
-                                                 entries * kMostBitsPerEntry / 8)
-                                      : 0;
-  buckets_ = std::max(buckets_, expected.bytes / kMostBucketBytes + 1);
+  const size_t filter_bytes =
+      filters ? std::min(memory_bytes - buckets_ * sizeof(uint32_t), entries * kMaxBitsPerEntry / 8)
+              : 0;
+  buckets_ = std::max(buckets_, expected.bytes / kMaxBucketBytes + 1);
   filter_.resize(filter_bytes / sizeof(uint64_t) + 1);
   filter_probes_ = std::clamp(static_cast<int>(filter_bytes * 8 / entries + 1) / 2, 1, 5);
   starts_.reserve(buckets_ + 1);
@@ -119,7 +119,7 @@ absl::Status HashedRun::Read(uint64_t from, uint64_t to, ByteBuffer& buffer) con
   return absl::OkStatus();
 }
 
-// Trouble with the local copy passes when it is restored from a checkpoint.
+// A damaged local file is a transient failure: restoring from a checkpoint replaces it.
 absl::StatusOr<std::string_view> HashedRun::EntriesOf(std::string_view bucket) const {
   if (bucket.empty()) return bucket;
   bucket.remove_suffix(sizeof(uint32_t));

@@ -16,8 +16,8 @@ namespace weir::state {
 // The file has no name and is never read by another process. A finished run is thread-safe.
 class HashedRun {
  public:
-  // Neither a key nor a value is longer.
-  static constexpr size_t kMostBytes = 16'000;
+  // The limit for a key, and for a value.
+  static constexpr size_t kMaxBytes = 16'000;
 
   enum class Kind : uint8_t { kValue, kDeleted, kTooLarge };
 
@@ -38,7 +38,7 @@ class HashedRun {
     size_t bytes = 0;
   };
 
-  // Goes through a run from its start. The run outlives it.
+  // Reads a run in order. The run must outlive it.
   class Reader {
    public:
     explicit Reader(const HashedRun& run) : run_(&run) {}
@@ -53,13 +53,13 @@ class HashedRun {
     ByteBuffer buffer_;
     uint64_t buffer_offset_ = 0;  // In the file.
     size_t next_bucket_ = 0;
-    std::string_view rest_;  // Of the bucket at hand.
+    std::string_view rest_;  // For the current bucket.
     Entry entry_;
     bool done_ = false;
   };
 
-  // The run will have at most about `expected` entries. With less `memory_bytes` than it could use,
-  // its buckets are larger and its filter lets more through.
+  // `expected` is an approximate upper bound. Less `memory_bytes` means larger buckets and more
+  // false positives in the filter.
   HashedRun(PosixFile file, Size expected, size_t memory_bytes);
 
   // Entries come in order of hash, then of key. Finish comes after the last, and before any read.
@@ -69,7 +69,6 @@ class HashedRun {
   Size size() const { return {entries_, written_bytes_}; }
   size_t memory_bytes() const;
 
-  // Fetches what MayHave and Find will look at.
   void Prefetch(uint32_t hash) const {
     __builtin_prefetch(&filter_[Scale(hash, filter_.size())]);
     __builtin_prefetch(&starts_[Scale(hash, buckets_)]);
@@ -108,7 +107,7 @@ class HashedRun {
   PosixFile file_;
   size_t buckets_ = 1;
   std::vector<uint64_t> bases_;
-  std::vector<uint32_t> starts_;  // From their base. One more than there are buckets.
+  std::vector<uint32_t> starts_;  // Relative to `bases_`. One per bucket, and one for the end.
   std::vector<uint64_t> filter_;
   int filter_probes_ = 1;
   size_t entries_ = 0;

@@ -10,16 +10,16 @@
 namespace weir::state {
 namespace {
 
-// Under a merge, and again above it.
-constexpr size_t kMostRuns = 8;
+// The limit applies separately to the runs added during a background merge.
+constexpr size_t kMaxRuns = 8;
 
-// The hash of a key's group is another, so this one is spread evenly.
+// Independent of the hash that chose the key group, and so evenly spread.
 uint32_t RunHashOf(std::string_view key) { return static_cast<uint32_t>(HashBytes(key)); }
 
 HashedRun::Entry RunEntryOf(uint32_t hash, const ChangeSet::Entry& change) {
   using enum HashedRun::Kind;
   if (!change.value) return {hash, kDeleted, change.key};
-  if (change.value->size() > HashedRun::kMostBytes) return {hash, kTooLarge, change.key};
+  if (change.value->size() > HashedRun::kMaxBytes) return {hash, kTooLarge, change.key};
   return {hash, kValue, change.key, *change.value};
 }
 
@@ -86,7 +86,7 @@ absl::Status Mirror::Extend(const Database& database, size_t limit_bytes) {
 absl::Status Mirror::Apply(const ChangeSet& changes, size_t limit_bytes) {
   if (status_.ok()) status_ = EndMerge();
   if (status_.ok()) status_ = Push(changes, limit_bytes);
-  if (status_.ok()) status_ = merge_ ? MergeNewest(limit_bytes) : BeginMerge(limit_bytes);
+  if (status_.ok()) status_ = MergeNewest(limit_bytes);
   memory_bytes_ = MemoryBelow(runs_.size());
   return status_;
 }
@@ -109,8 +109,8 @@ size_t Mirror::MemoryBelow(size_t place) const {
   return bytes;
 }
 
-// A run may have half of the memory that those below it leave. The lowest has less, because its
-// filter helps only with new keys, where the others' help with nearly all.
+// A run gets half of the memory that the older runs leave. The oldest gets a third, because its
+// filter helps only with absent keys, whereas the others' filters help with most lookups.
 absl::StatusOr<std::shared_ptr<HashedRun>> Mirror::NewRun(size_t place, HashedRun::Size size,
                                                           size_t limit_bytes) {
   const std::string path = fmt::format("{}/mirror-{}", folder_, files_made_++);
@@ -155,8 +155,8 @@ absl::Status Mirror::Push(const ChangeSet& changes, size_t limit_bytes) {
   return absl::OkStatus();
 }
 
-// Runs are merged with the one below as soon as they are about as large. That goes by entries too,
-// so that deletions, which are small, get to free the disk.
+// Runs are merged with the next older one once they are about as large, in bytes or in entries.
+// Counting entries lets deletions, which are small, free disk space.
 absl::StatusOr<std::optional<Mirror::Merge>> Mirror::PlanMerge(size_t floor, size_t limit_bytes,
                                                                std::launch launch) {
   if (runs_.size() < floor + 2) return std::nullopt;
@@ -166,7 +166,7 @@ absl::StatusOr<std::optional<Mirror::Merge>> Mirror::PlanMerge(size_t floor, siz
     const HashedRun::Size below = runs_[first - 1]->size();
     const bool far_larger =
         below.entries > size.entries / 2 * 3 && below.bytes > size.bytes / 2 * 3;
-    if (far_larger && first < floor + kMostRuns) break;
+    if (far_larger && first < floor + kMaxRuns) break;
   }
   if (first == runs_.size() - 1) return std::nullopt;
 
@@ -188,14 +188,13 @@ absl::Status Mirror::Install(Merge merge) {
   return absl::OkStatus();
 }
 
-absl::Status Mirror::BeginMerge(size_t limit_bytes) {
-  WEIR_ASSIGN_OR_RETURN(merge_, PlanMerge(0, limit_bytes, std::launch::async));
-  return absl::OkStatus();
-}
-
-// The merge that is under way may be of all the state, so nothing ever waits for it.
+// Starts a background merge. If one is running, it may take long, so newer runs are merged inline.
 absl::Status Mirror::MergeNewest(size_t limit_bytes) {
-  if (runs_.size() < merge_->end + kMostRuns) return absl::OkStatus();
+  if (!merge_) {
+    WEIR_ASSIGN_OR_RETURN(merge_, PlanMerge(0, limit_bytes, std::launch::async));
+    return absl::OkStatus();
+  }
+  if (runs_.size() < merge_->end + kMaxRuns) return absl::OkStatus();
   WEIR_ASSIGN_OR_RETURN(auto merge, PlanMerge(merge_->end, limit_bytes, std::launch::deferred));
   return merge ? Install(*std::move(merge)) : absl::OkStatus();
 }

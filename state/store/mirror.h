@@ -19,34 +19,33 @@ namespace weir::state {
 
 // A second local copy of a Database's keys of one tag, arranged for looking up one at a time.
 //
-// Once RocksDB's indexes and filters outgrow its cache, it reads some of them from every file for
-// each key, which takes 20 microseconds. Here the order is that of the keys' hashes, which needs
-// hardly an index: a lookup is about one read, and usually none for a new key. The copy is a stack
-// of HashedRuns, of which each is about twice as large as the one above; a thread of its own merges
-// them. Checkpoints know nothing of it.
+// Once RocksDB's indexes and filters outgrow its cache, a Get takes 20 microseconds. The mirror is
+// ordered by key hash, so it needs almost no index: a lookup is about one read, and usually none
+// for a new key. It is a stack of HashedRuns, each about twice as large as the next newer one,
+// which a background thread merges. It is not part of checkpoints.
 //
-// It covers no key at first, and grows in the database's order. One thread at a time may use it.
+// It starts empty, and Extend adds keys in the database's order. One thread at a time may use it.
 // After a failure, every call fails.
 class Mirror {
  public:
-  // Its files are in `folder`, without names.
+  // Its files are unlinked temporary files in `folder`.
   Mirror(std::string folder, KeyGroupRange key_groups, StateTag tag);
   ~Mirror();
 
-  // Any thread may ask. It stays near the `limit_bytes` of the calls below, unless that is less
-  // than a ten-thousandth of the state.
+  // Thread-safe. It stays near the `limit_bytes` of the calls below, unless that is less than a
+  // ten-thousandth of the state.
   size_t memory_bytes() const { return memory_bytes_; }
 
   // Only Extend changes the answer, so this may overlap with Apply.
   bool Covers(std::string_view key) const {
-    return TagOfStateKey(key) == tag_ && key.size() <= HashedRun::kMostBytes &&
+    return TagOfStateKey(key) == tag_ && key.size() <= HashedRun::kMaxBytes &&
            (is_whole() || key < frontier_.view());
   }
 
   // Copies about a mebibyte more from `database`, which has had the same changes as this.
   absl::Status Extend(const Database& database, size_t limit_bytes);
 
-  // Follows the database's changes to the keys that it covers.
+  // Applies the changes to the keys that it covers.
   absl::Status Apply(const ChangeSet& changes, size_t limit_bytes);
 
   // For a key that it covers. The result is valid until the next call.
@@ -67,11 +66,10 @@ class Mirror {
   absl::StatusOr<std::shared_ptr<HashedRun>> NewRun(size_t place, HashedRun::Size size,
                                                     size_t limit_bytes);
   absl::Status Push(const ChangeSet& changes, size_t limit_bytes);
-  // Of the newest runs, and none below `floor`. Empty if none is due.
+  // Plans a merge of the newest runs, from `floor` up. Empty if none is due.
   absl::StatusOr<std::optional<Merge>> PlanMerge(size_t floor, size_t limit_bytes,
                                                  std::launch launch);
   absl::Status Install(Merge merge);
-  absl::Status BeginMerge(size_t limit_bytes);
   absl::Status MergeNewest(size_t limit_bytes);
   absl::Status EndMerge();
   size_t MemoryBelow(size_t place) const;

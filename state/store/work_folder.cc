@@ -64,7 +64,7 @@ absl::StatusOr<std::unique_ptr<WorkFolder>> WorkFolder::Create(std::string paren
   WEIR_RETURN_IF_ERROR(MakeFolders(parent));
   RemoveAbandoned(parent);
 
-  // It gets its name only once it is locked, or a process starting now could take it for abandoned.
+  // Rename it only once it is locked, or another process could remove it as abandoned.
   std::string path = fmt::format("{}/{}{}", parent, kPrefix, RandomHex(kNameDigits));
   const std::string draft = path + ".new";
   const std::string failure = "cannot make a work folder in " + parent;

@@ -8,8 +8,8 @@
 
 namespace weir::state {
 
-// A process's own scratch folder, removed with it. One that a killed process left behind is removed
-// by the next to start in the same place: a lock, which dies with its process, tells them apart.
+// A process's own scratch folder, removed with it. The process locks it. Create removes any
+// unlocked work folders that killed processes left in the same parent.
 class WorkFolder {
  public:
   // An empty `parent` is the system's temporary folder.
@@ -19,8 +19,8 @@ class WorkFolder {
 
   const std::string& path() const { return path_; }
 
-  // False once somebody has removed it, as a cleaner of temporary files does. It is never made
-  // again under its name, which any user of a shared parent may have taken since.
+  // False if it was deleted, for example by a /tmp cleaner. It is never recreated under the same
+  // name, which another user may have taken.
   bool Exists() const;
 
  private:
@@ -30,8 +30,8 @@ class WorkFolder {
   const PosixFile lock_;
 };
 
-// Turns `status`, from a file in a work folder, into a failure that restarts the job: whatever has
-// become of a local copy of state, the latest checkpoint has another. OK stays OK.
+// Turns an error from a work folder into a failure that restarts the job, since the latest
+// checkpoint can replace any local state. OK stays OK.
 absl::Status LocalStateFailure(const absl::Status& status);
 bool IsLocalStateFailure(const absl::Status& status);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "common/base/check.h"
 #include "common/base/ids.h"
 
 namespace weir::taskmanager {
@@ -18,7 +19,8 @@ class BarrierAligner {
   // Blocks `channel` until every channel has delivered `id`. A newer id abandons the pending
   // checkpoint, which can then never finish.
   Progress OnBarrier(size_t channel, CheckpointId id) {
-    if (id <= settled_ || id < pending_) return Progress::kStale;
+    WEIR_CHECK(!blocked_[channel]);
+    if (id <= last_closed_ || id < pending_) return Progress::kStale;
     const bool begun = id > pending_;
     if (begun) {
       Unblock();
@@ -28,13 +30,13 @@ class BarrierAligner {
     if (std::ranges::count(blocked_, false) > 0) {
       return begun ? Progress::kBegun : Progress::kWaiting;
     }
-    Settle(id);
+    Close(id);
     return Progress::kAligned;
   }
 
-  // Stops waiting for `id` and all before it, also if their barriers have yet to come.
-  void Settle(CheckpointId id) {
-    settled_ = std::max(settled_, id);
+  // Stops aligning checkpoint `id` and all earlier ones. Their barriers are stale from now on.
+  void Close(CheckpointId id) {
+    last_closed_ = std::max(last_closed_, id);
     if (pending_ <= id) Unblock();
   }
 
@@ -45,7 +47,7 @@ class BarrierAligner {
   void Unblock() { blocked_.assign(blocked_.size(), false); }
 
   CheckpointId pending_;
-  CheckpointId settled_;
+  CheckpointId last_closed_;
   std::vector<bool> blocked_;
 };
 

@@ -10,37 +10,39 @@
 
 namespace weir::taskmanager {
 
-// Makes one watermark and one activity of those of a task's channels.
+// Combines the watermarks and the idleness of a task's input channels, like Flink's
+// StatusWatermarkValve.
 //
-// When a source wakes up, word of it comes by every way from there, but not at once, and the first
-// way must not make the rows on the others late. So channels of one origin count as one input,
-// whose watermark is their least. It is active as soon as any channel is that only its sources
-// feed.
-class ChannelTimes {
+// Rows from one source can reach a task by several channels. When an idle source resumes, those
+// channels become active at different times, and the first one's watermark must not make the
+// others' rows late. So channels that are fed by the same sources (the same Origin) form a group
+// with the minimum of their watermarks. A group becomes active as soon as any channel is active
+// whose sources are all among the group's.
+class ChannelWatermarks {
  public:
-  // `origins` has that of each channel's sender. They need not outlive the call.
-  explicit ChannelTimes(const std::vector<const Origin*>& origins);
+  // `origins` has an entry for each channel, and is only used during the call.
+  explicit ChannelWatermarks(const std::vector<const Origin*>& origins);
 
   operators::Activity activity() const;
 
   // Takes effect at the next Merge or Update.
   void Set(size_t channel, operators::Activity activity);
 
-  // As those of WatermarkMerger.
+  // See WatermarkMerger::Merge and WatermarkMerger::Update.
   void Merge(size_t channel, Batch& batch);
   std::optional<int64_t> Update() { return merged_.Update(); }
 
  private:
   // The channels of one origin.
   struct Group {
-    operators::WatermarkMerger least;  // It is never told of idleness.
-    std::vector<int> wakes;  // The groups whose origins include this one's, itself among them.
-    int woken_by = 0;        // So many active channels.
+    operators::WatermarkMerger least;  // Over all the group's channels, even idle ones.
+    std::vector<int> activates;        // The groups whose origins include this one's, itself too.
+    int active_channels = 0;           // The active channels that keep this group active.
   };
 
   struct Channel {
-    int group;  // Also its input of `merged_`.
-    int input;  // Of its group's merger.
+    int group;  // Also the index of an input of `merged_`.
+    int input;  // The index of an input of the group's `least`.
     operators::Activity activity = operators::Activity::kIdle;
   };
 

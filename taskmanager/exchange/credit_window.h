@@ -8,8 +8,9 @@
 
 namespace weir::taskmanager {
 
-// Decides how many rows each channel of a task may have in flight: together, what the task gets
-// through in about 200 ms. That keeps a fast task fed, and a barrier never far behind a slow one.
+// Decides how many rows may be in flight on each input channel of a task, like Flink's buffer
+// debloating. All channels together get about 200 ms of the task's work: enough to keep a fast task
+// busy, and so little that a barrier never queues for long in front of a slow one.
 class CreditWindow {
  public:
   CreditWindow(size_t channel_count, size_t budget_bytes)
@@ -18,9 +19,9 @@ class CreditWindow {
 
   int64_t rows() const { return rows_; }
 
-  // The task took `span_us` over a batch, waiting for its own receivers included.
+  // The task needed `span_us` for a batch, including any back pressure from downstream.
   void Observe(int64_t rows, size_t bytes, int64_t span_us) {
-    // Half of what is remembered fades for each 200 ms of work.
+    // A moving average, in which 200 ms of work halve the weight of all earlier batches.
     const double kept = kTargetUs / (kTargetUs + static_cast<double>(span_us));
     seen_rows_ = seen_rows_ * kept + static_cast<double>(rows);
     seen_bytes_ = seen_bytes_ * kept + static_cast<double>(bytes);
@@ -29,21 +30,21 @@ class CreditWindow {
     const double by_time = seen_rows_ * kTargetUs / (seen_us_ + 1);
     const double by_memory = seen_rows_ * budget_bytes_ / (seen_bytes_ + 1);
     const double wanted = std::min(by_time, by_memory) / channel_count_;
-    const double most = std::min(kMostRows, static_cast<double>(rows_ + rows));
-    rows_ = static_cast<int64_t>(std::clamp(wanted, kLeastRows, most));
+    const double most = std::min(kMaxRows, static_cast<double>(rows_ + rows));
+    rows_ = static_cast<int64_t>(std::clamp(wanted, kMinRows, most));
   }
 
  private:
   static constexpr double kTargetUs = 200'000;
-  static constexpr double kLeastRows = 2;
-  static constexpr double kMostRows = 131'072;
+  static constexpr double kMinRows = 2;
+  static constexpr double kMaxRows = 131'072;
 
   double channel_count_;
   double budget_bytes_;
   double seen_rows_ = 0;
   double seen_bytes_ = 0;
   double seen_us_ = 0;
-  int64_t rows_ = Credit::kFirstWindowRows;
+  int64_t rows_ = Credit::kInitialWindowRows;
 };
 
 }  // namespace weir::taskmanager

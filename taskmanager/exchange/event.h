@@ -1,4 +1,4 @@
-// What flows along a channel, in order.
+// The events that a channel carries, in order.
 #pragma once
 
 #include <algorithm>
@@ -10,22 +10,23 @@
 
 namespace weir::taskmanager {
 
-// No more rows will come. Barriers still do, so no checkpoint has to reckon with missing tasks.
+// No more rows will come. Barriers still do, so every task takes part in every checkpoint.
 struct EndOfRows {};
 
 using Event = std::variant<Batch, operators::Barrier, operators::Activity, EndOfRows>;
 
-// Flows against a channel: its sender may go on until it has sent `limit_rows` in all.
+// Flow control, sent by the receiver of a channel. The sender may send until its total since the
+// channel opened reaches `limit_rows`.
 struct Credit {
-  static constexpr int64_t kFirstWindowRows = 64;
+  static constexpr int64_t kInitialWindowRows = 64;
 
-  // Only batches cost credit, and a bare watermark costs as much as a row.
+  // Only batches cost credit. One that has only a watermark costs as much as a row.
   static int64_t CostOf(const Batch& batch) {
     return std::max<int64_t>(1, static_cast<int64_t>(batch.rows));
   }
 
-  int64_t limit_rows = kFirstWindowRows;
-  int64_t window_rows = kFirstWindowRows;  // How far the limit is ahead of what has been taken.
+  int64_t limit_rows = kInitialWindowRows;
+  int64_t window_rows = kInitialWindowRows;  // The limit minus the rows consumed so far.
 };
 
 }  // namespace weir::taskmanager

@@ -13,15 +13,16 @@
 
 namespace weir::taskmanager {
 
-// Frames on their way to the one thread that writes a link's stream, so that tasks never block on
-// the network. Credit bounds its length. Thread-safe.
+// Queues frames for the thread that writes a link's stream, so that tasks never block on the
+// network. Credit bounds its length. Thread-safe.
 //
-// A message costs wake-ups and system calls on both sides, whatever its size, so frames leave in
-// bundles. Under a heavy flow the next bundle gets a moment to fill; a light flow never waits.
+// Each gRPC message costs wake-ups and system calls whatever its size, so frames are sent in
+// bundles. Only under heavy traffic does a bundle wait to fill.
 class FrameQueue {
  public:
-  static constexpr size_t kHeavyBytes = 32 << 10;  // The next bundle waits after one of this size,
-  static constexpr size_t kFullBytes = 1 << 20;    // until it has this much, or for `linger`.
+  // After a bundle of kHeavyBytes or more, the next waits up to `linger` to reach kFullBytes.
+  static constexpr size_t kHeavyBytes = 32 << 10;
+  static constexpr size_t kFullBytes = 1 << 20;
 
   explicit FrameQueue(std::chrono::microseconds linger = std::chrono::milliseconds(4))
       : linger_(linger) {}

@@ -30,7 +30,7 @@ std::vector<int> PopChannels(FrameQueue& queue) {
   return channels;
 }
 
-TEST(FrameQueue, ALightFlowNeverWaits) {
+TEST(FrameQueue, LightTrafficNeverWaits) {
   FrameQueue queue(kEndlessLinger);
   queue.Push(FrameOn(1, 100));
   queue.Push(FrameOn(2, 100));
@@ -39,7 +39,7 @@ TEST(FrameQueue, ALightFlowNeverWaits) {
   EXPECT_THAT(PopChannels(queue), ElementsAre(3));
 }
 
-TEST(FrameQueue, UnderAHeavyFlowABundleWaitsUntilItIsFull) {
+TEST(FrameQueue, UnderHeavyTrafficABundleWaitsUntilItIsFull) {
   FrameQueue queue(kEndlessLinger);
   queue.Push(FrameOn(1, FrameQueue::kHeavyBytes));
   EXPECT_THAT(PopChannels(queue), ElementsAre(1));
@@ -52,7 +52,7 @@ TEST(FrameQueue, UnderAHeavyFlowABundleWaitsUntilItIsFull) {
   EXPECT_THAT(PopChannels(queue), ElementsAre(4));
 }
 
-TEST(FrameQueue, TheLastFrameOfAHeavyFlowLeavesToo) {
+TEST(FrameQueue, TheLastFrameOfHeavyTrafficIsSentToo) {
   FrameQueue queue;
   queue.Push(FrameOn(1, FrameQueue::kHeavyBytes));
   EXPECT_THAT(PopChannels(queue), ElementsAre(1));

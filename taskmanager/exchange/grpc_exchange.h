@@ -17,7 +17,7 @@ std::unique_ptr<FrameStream> DialExchange(std::string address, Security security
 
 class ExchangeServer {
  public:
-  // Called on a thread of the stream's own, which lives until it returns.
+  // Each stream calls it on a thread of its own. The stream is closed when it returns.
   using Handler = std::function<void(const proto::Frame::Hello&, FrameStream&)>;
 
   static absl::StatusOr<std::unique_ptr<ExchangeServer>> Start(const std::string& address,

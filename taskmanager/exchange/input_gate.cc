@@ -3,18 +3,21 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/check.h"
+
 namespace weir::taskmanager {
 
-InputGate::InputGate(std::vector<Grant> grants, const std::vector<const Origin*>& origins,
+InputGate::InputGate(std::vector<GrantCredit> grants, const std::vector<const Origin*>& origins,
                      size_t budget_bytes, const Clock& clock, Wake wake)
     : clock_(clock),
       wake_(std::move(wake)),
       queues_(grants.size()),
-      unheard_(grants.size()),
-      times_(origins),
+      unopened_(grants.size()),
+      watermarks_(origins),
       aligner_(grants.size()),
       window_(grants.size(), budget_bytes) {
-  for (Grant& grant : grants) channels_.push_back({.grant = std::move(grant)});
+  WEIR_CHECK(!grants.empty() && origins.size() == grants.size());
+  for (GrantCredit& grant : grants) channels_.push_back({.grant = std::move(grant)});
 }
 
 void InputGate::Deliver(size_t channel, Event event) {
@@ -33,20 +36,25 @@ std::optional<Event> InputGate::Next() {
     std::visit([&](auto& event) { On(next->first, std::move(event)); }, next->second);
     ReturnCredit();
   }
+  const auto* batch = std::get_if<Batch>(&ready_.front());
+  if (batch != nullptr && !batch->watermarks.empty()) {
+    WEIR_CHECK(batch->watermarks.front().watermark > emitted_watermark_);
+    emitted_watermark_ = batch->watermarks.back().watermark;
+  }
   std::optional<Event> event = std::move(ready_.front());
   ready_.pop_front();
   return event;
 }
 
 void InputGate::ReturnCredit() {
-  if (!lent_ || !ready_.empty()) return;
-  const Lent lent = *std::exchange(lent_, std::nullopt);
-  window_.Observe(lent.rows, lent.bytes, clock_.SteadyUs() - lent.since_us);
+  if (!in_progress_ || !ready_.empty()) return;
+  const InProgress done = *std::exchange(in_progress_, std::nullopt);
+  window_.Observe(done.rows, done.bytes, clock_.SteadyUs() - done.since_us);
 
-  // Credit goes back in portions, which saves messages and lets the sender sleep longer.
-  Channel& channel = channels_[lent.channel];
-  channel.taken_rows += lent.rows;
-  const Credit due{channel.taken_rows + window_.rows(), window_.rows()};
+  // Return credit a quarter of a window at a time, which saves messages and wake-ups.
+  Channel& channel = channels_[done.channel];
+  channel.consumed_rows += done.rows;
+  const Credit due{channel.consumed_rows + window_.rows(), window_.rows()};
   if (due.limit_rows - channel.credit.limit_rows < std::max<int64_t>(1, due.window_rows / 4))
     return;
   channel.credit = due;
@@ -54,7 +62,7 @@ void InputGate::ReturnCredit() {
 }
 
 bool InputGate::IsReadable(size_t channel) const {
-  return unheard_ > 0 ? !channels_[channel].heard : !aligner_.IsBlocked(channel);
+  return unopened_ > 0 ? !channels_[channel].opened : !aligner_.IsBlocked(channel);
 }
 
 std::optional<std::pair<size_t, Event>> InputGate::Pop() {
@@ -70,12 +78,14 @@ std::optional<std::pair<size_t, Event>> InputGate::Pop() {
 }
 
 void InputGate::On(size_t channel, Batch batch) {
-  lent_ = {channel, Credit::CostOf(batch), batch.memory_bytes(), clock_.SteadyUs()};
-  times_.Merge(channel, batch);
+  WEIR_CHECK(!in_progress_);  // Or the credit for that batch would be lost.
+  in_progress_ = {channel, Credit::CostOf(batch), batch.memory_bytes(), clock_.SteadyUs()};
+  watermarks_.Merge(channel, batch);
   if (!batch.empty()) ready_.emplace_back(std::move(batch));
 }
 
 void InputGate::On(size_t channel, operators::Barrier barrier) {
+  WEIR_CHECK(channels_[channel].opened);
   const BarrierAligner::Progress progress = aligner_.OnBarrier(channel, barrier.id);
   if (progress == BarrierAligner::Progress::kBegun) aligning_since_us_ = clock_.SteadyUs();
   if (progress != BarrierAligner::Progress::kAligned) return;
@@ -84,25 +94,28 @@ void InputGate::On(size_t channel, operators::Barrier barrier) {
 }
 
 void InputGate::On(size_t channel, operators::Activity activity) {
-  times_.Set(channel, activity);
-  if (!std::exchange(channels_[channel].heard, true)) --unheard_;
-  if (unheard_ == 0) AnnounceTime();
+  watermarks_.Set(channel, activity);
+  if (!std::exchange(channels_[channel].opened, true)) --unopened_;
+  if (unopened_ == 0) EmitActivityAndWatermark();
 }
 
 void InputGate::On(size_t channel, EndOfRows end) {
-  // A side output of bad rows has no watermark to say so.
-  times_.Set(channel, operators::Activity::kEnded);
-  AnnounceTime();
+  WEIR_CHECK(channels_[channel].opened && !channels_[channel].ended);
+  // Usually a final watermark has ended the channel already, but a side output of bad rows has
+  // none.
+  watermarks_.Set(channel, operators::Activity::kEnded);
+  EmitActivityAndWatermark();
   channels_[channel].ended = true;
   if (std::ranges::all_of(channels_, &Channel::ended)) ready_.emplace_back(end);
 }
 
-// What a rise fires has to find the receivers waiting: idleness begins after it, and ends before.
-void InputGate::AnnounceTime() {
-  const operators::Activity activity = times_.activity();
-  const bool changed = std::exchange(announced_, activity) != activity;
+// Emits ACTIVE before a watermark and IDLE after it, so that downstream tasks wait for the results
+// of the windows that the watermark fires.
+void InputGate::EmitActivityAndWatermark() {
+  const operators::Activity activity = watermarks_.activity();
+  const bool changed = std::exchange(emitted_activity_, activity) != activity;
   if (changed && activity != operators::Activity::kIdle) ready_.emplace_back(activity);
-  if (const std::optional<int64_t> watermark = times_.Update()) {
+  if (const std::optional<int64_t> watermark = watermarks_.Update()) {
     ready_.emplace_back(Batch::OfWatermark(*watermark));
   }
   if (changed && activity == operators::Activity::kIdle) ready_.emplace_back(activity);

@@ -16,41 +16,42 @@
 
 namespace weir::taskmanager {
 
-// Makes one stream of a task's channels: one watermark, aligned barriers, one end. It hands out
-// credit as the task gets through its rows.
+// Merges a task's input channels into one stream of events. It combines their watermarks, aligns
+// their barriers, and ends when all have ended. It returns credit to each sender as the task
+// consumes its rows.
 //
-// Any thread may Deliver. The rest is for the task's own.
+// Any thread may call Deliver. Only the task's thread may call the other methods.
 class InputGate {
  public:
   // Neither may block.
-  using Grant = std::function<void(Credit)>;
+  using GrantCredit = std::function<void(Credit)>;
   using Wake = std::function<void()>;
 
   // `grants` and `origins` have an entry for each channel.
-  InputGate(std::vector<Grant> grants, const std::vector<const Origin*>& origins,
+  InputGate(std::vector<GrantCredit> grants, const std::vector<const Origin*>& origins,
             size_t budget_bytes, const Clock& clock, Wake wake);
 
   void Deliver(size_t channel, Event event);
 
-  // The next event, if one is ready. Calling again means that the task is done with the last.
+  // The next event, if one is ready. Calling again means that the previous one has been processed.
   std::optional<Event> Next();
 
-  void AbortCheckpoint(CheckpointId id) { aligner_.Settle(id); }
+  void AbortCheckpoint(CheckpointId id) { aligner_.Close(id); }
 
   // How long the last barrier from Next waited for the slowest channel.
   int64_t alignment_us() const { return alignment_us_; }
 
  private:
   struct Channel {
-    Grant grant;
+    GrantCredit grant;
     Credit credit;
-    int64_t taken_rows = 0;
-    bool heard = false;
+    int64_t consumed_rows = 0;
+    bool opened = false;  // Its first Activity has arrived.
     bool ended = false;
   };
 
   // A batch that the task is working on.
-  struct Lent {
+  struct InProgress {
     size_t channel;
     int64_t rows;
     size_t bytes;
@@ -64,7 +65,7 @@ class InputGate {
   void On(size_t channel, operators::Barrier barrier);
   void On(size_t channel, operators::Activity activity);
   void On(size_t channel, EndOfRows end);
-  void AnnounceTime();
+  void EmitActivityAndWatermark();
 
   const Clock& clock_;
   const Wake wake_;
@@ -73,12 +74,13 @@ class InputGate {
   std::vector<std::deque<Event>> queues_ ABSL_GUARDED_BY(mutex_);
 
   std::vector<Channel> channels_;
-  size_t unheard_;
+  size_t unopened_;  // While above zero, only channels that have not opened are read.
   size_t turn_ = 0;
   std::deque<Event> ready_;
-  std::optional<Lent> lent_;
-  std::optional<operators::Activity> announced_;
-  ChannelTimes times_;
+  std::optional<InProgress> in_progress_;
+  std::optional<operators::Activity> emitted_activity_;
+  int64_t emitted_watermark_ = kMinTime;
+  ChannelWatermarks watermarks_;
   BarrierAligner aligner_;
   CreditWindow window_;
   int64_t aligning_since_us_ = 0;

@@ -14,12 +14,12 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 
-Batch Rows(const std::vector<int>& values, std::vector<Rise> rises = {}) {
+Batch Rows(const std::vector<int>& values, std::vector<WatermarkAdvance> watermarks = {}) {
   std::vector<TestRow> rows;
   rows.reserve(values.size());
   for (const int value : values) rows.push_back({value});
   Batch batch = MakeBatch({{"v", Type::kInt}}, rows);
-  batch.rises = std::move(rises);
+  batch.watermarks = std::move(watermarks);
   return batch;
 }
 
@@ -43,9 +43,10 @@ class Gate : public ::testing::Test {
       if (const auto* batch = std::get_if<Batch>(&*event)) {
         size_t first = seen.size();
         for (const std::string& row : Spell(*batch)) seen.push_back(row);
-        for (const Rise& rise : batch->rises) {
-          seen.insert(seen.begin() + static_cast<int>(first++ + rise.rows),
-                      rise.watermark == kMaxTime ? "wmax" : fmt::format("w{}", rise.watermark));
+        for (const WatermarkAdvance& advance : batch->watermarks) {
+          seen.insert(
+              seen.begin() + static_cast<int>(first++ + advance.rows),
+              advance.watermark == kMaxTime ? "wmax" : fmt::format("w{}", advance.watermark));
         }
       } else if (const auto* barrier = std::get_if<operators::Barrier>(&*event)) {
         seen.push_back(fmt::format("barrier {}", barrier->id));
@@ -64,7 +65,7 @@ class Gate : public ::testing::Test {
   InputGate gate_;
 };
 
-TEST_F(Gate, NoRowPassesUntilEveryChannelHasSaidWhetherItCounts) {
+TEST_F(Gate, NoRowPassesUntilEveryChannelHasSentItsActivity) {
   gate_.Deliver(0, operators::Activity::kActive);
   gate_.Deliver(0, Rows({1, 2}, {{1, 10}}));
   EXPECT_THAT(Drain(), IsEmpty());
@@ -72,7 +73,7 @@ TEST_F(Gate, NoRowPassesUntilEveryChannelHasSaidWhetherItCounts) {
   EXPECT_THAT(Drain(), ElementsAre("active", "1", "w10", "2"));
 }
 
-TEST_F(Gate, TheWatermarkIsTheLeastRowByRow) {
+TEST_F(Gate, TheWatermarkIsTheMinimumAtEveryRow) {
   OpenBoth();
   gate_.Deliver(1, Batch::OfWatermark(15));
   EXPECT_THAT(Drain(), IsEmpty());
@@ -89,7 +90,7 @@ TEST_F(Gate, ItDoesNotMatterWhichChannelFallsIdleLast) {
   EXPECT_THAT(Drain(), ElementsAre("w25", "idle"));
 }
 
-TEST_F(Gate, AnEndedChannelDoesNotEndTimeForAnIdleOne) {
+TEST_F(Gate, AnIdleChannelHoldsBackTheFinalWatermark) {
   OpenBoth();
   gate_.Deliver(1, operators::Activity::kIdle);
   gate_.Deliver(0, Rows({1}, {{0, 5}, {1, kMaxTime}}));
@@ -107,7 +108,7 @@ TEST_F(Gate, ATaskWhoseOtherChannelNeverHadRowsEndsWithoutBeingIdle) {
   EXPECT_THAT(Drain(), ElementsAre("active", "w5", "1", "wmax", "ended"));
 }
 
-TEST_F(Gate, IdlenessEndsBeforeTheRiseThatComesWithIt) {
+TEST_F(Gate, IdlenessEndsBeforeTheWatermarkThatComesWithIt) {
   OpenBoth();
   for (const size_t channel : {0, 1}) gate_.Deliver(channel, operators::Activity::kIdle);
   ASSERT_THAT(Drain(), ElementsAre("idle"));
@@ -115,7 +116,7 @@ TEST_F(Gate, IdlenessEndsBeforeTheRiseThatComesWithIt) {
   EXPECT_THAT(Drain(), ElementsAre("ended", "wmax"));
 }
 
-TEST_F(Gate, TimeThatTheClockMovesIsPassedOnAsSuch) {
+TEST_F(Gate, AClockDrivenWatermarkKeepsItsActivity) {
   gate_.Deliver(0, operators::Activity::kIdle);
   gate_.Deliver(1, operators::Activity::kByClock);
   gate_.Deliver(1, Batch::OfWatermark(5));
@@ -175,7 +176,7 @@ TEST_F(Gate, ANewerBarrierAbandonsThePendingOne) {
   EXPECT_THAT(Drain(), ElementsAre("1", "barrier 2"));
 }
 
-TEST_F(Gate, CreditFollowsWhatTheTaskTakesIn200Milliseconds) {
+TEST_F(Gate, CreditCovers200MillisecondsOfWork) {
   OpenBoth();
   const auto run = [&](int64_t ms_per_batch) {
     for (int round = 0; round < 300; ++round) {

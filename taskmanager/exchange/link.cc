@@ -56,7 +56,7 @@ void Link::AddIncoming(int channel, Schema schema, std::function<void(Event)> de
 }
 
 void Link::AddOutgoing(int channel, std::function<void(Credit)> on_credit) {
-  outgoing_[channel] = std::move(on_credit);
+  outgoing_[channel] = {std::move(on_credit)};
 }
 
 void Link::Send(int channel, const Event& event) {
@@ -121,13 +121,25 @@ absl::Status Link::ReadAll(FrameStream& stream) {
 
 absl::Status Link::Dispatch(const proto::Frame& frame) {
   if (frame.has_credit() && outgoing_.contains(frame.channel())) {
-    outgoing_.at(frame.channel())({frame.credit().limit_rows(), frame.credit().window_rows()});
+    Outgoing& channel = outgoing_.at(frame.channel());
+    const Credit credit{frame.credit().limit_rows(), frame.credit().window_rows()};
+    if (credit.limit_rows <= channel.limit_rows || credit.window_rows <= 0) {
+      return Damaged("the credit of channel {} does not increase", frame.channel());
+    }
+    channel.limit_rows = credit.limit_rows;
+    channel.on_credit(credit);
     return absl::OkStatus();
   }
-  const auto incoming = incoming_.find(frame.channel());
-  if (incoming == incoming_.end()) return Damaged("there is no channel {}", frame.channel());
-  WEIR_ASSIGN_OR_RETURN(Event event, Decode(frame, incoming->second.schema));
-  incoming->second.deliver(std::move(event));
+  const auto found = incoming_.find(frame.channel());
+  if (found == incoming_.end()) return Damaged("there is no channel {}", frame.channel());
+  Incoming& channel = found->second;
+  WEIR_ASSIGN_OR_RETURN(Event event, Decode(frame, channel.schema));
+  if (frame.has_activity()) channel.opened = true;
+  if ((!channel.opened && !frame.has_batch()) || (frame.has_end() && channel.ended)) {
+    return Damaged("the events of channel {} are out of order", frame.channel());
+  }
+  if (frame.has_end()) channel.ended = true;
+  channel.deliver(std::move(event));
   return absl::OkStatus();
 }
 

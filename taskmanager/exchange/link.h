@@ -24,16 +24,17 @@ class FrameStream {
   virtual bool Read(proto::Frame& frame) = 0;
   virtual bool Write(const proto::Frame& frame) = 0;
 
-  // Breaks the stream. From any thread.
+  // Breaks the stream. Any thread may call it.
   virtual void Cancel() = 0;
 };
 
-// All the channels of one execution between this TaskManager and one other, over one stream.
-// Credit makes sure that whatever arrives has room, so a slow task never holds up the others.
-// What is sent before the stream is there waits for it. Thread-safe, once channels are added.
+// Multiplexes all of a job attempt's channels between this TaskManager and one peer over one
+// stream. Credit guarantees that a receiver has room for whatever arrives, so a slow task never
+// blocks other channels. Frames that are sent before the stream is connected are queued.
+// Thread-safe, once all channels are added.
 class Link {
  public:
-  // Told once, unless the link was closed first.
+  // Called at most once, and not after Close.
   using OnFailure = std::function<void(const absl::Status&)>;
 
   Link(std::string peer, OnFailure on_failure);
@@ -45,25 +46,34 @@ class Link {
   void Send(int channel, const Event& event);
   void Send(int channel, Credit credit);
 
-  // Carries frames until the stream breaks or the link is closed. Only the first call does.
+  // Sends and receives until the stream breaks or the link is closed. Later calls return at once.
   void Run(FrameStream& stream);
 
-  // Returns once Run has, after which no callback is called.
+  // Waits for Run to return. No callback is called afterwards.
   void Close();
 
  private:
   struct Incoming {
     Schema schema;
     std::function<void(Event)> deliver;
+    bool opened = false;
+    bool ended = false;
+  };
+
+  struct Outgoing {
+    std::function<void(Credit)> on_credit;
+    int64_t limit_rows = Credit().limit_rows;
   };
 
   absl::Status ReadAll(FrameStream& stream);
+
+  // Refuses a frame that breaks the protocol, so that tasks can assert that none does.
   absl::Status Dispatch(const proto::Frame& frame);
 
   const std::string peer_;
   const OnFailure on_failure_;
   std::map<int, Incoming> incoming_;
-  std::map<int, std::function<void(Credit)>> outgoing_;
+  std::map<int, Outgoing> outgoing_;
   FrameQueue outbox_;
 
   std::mutex mutex_;

@@ -5,14 +5,16 @@
 #include <functional>
 #include <utility>
 
+#include "common/base/check.h"
 #include "taskmanager/exchange/event.h"
 
 namespace weir::taskmanager {
 
-// The sending end of a channel, which keeps count of its credit.
+// The sending end of a channel. It tracks the credit that the receiver has granted.
 //
-// Sending never waits. A task takes no new input while a channel is out of credit, but what one
-// input batch causes may overdraw it, so that the task gets back to its mailbox.
+// Send never blocks. A task reads no new input while any channel is out of credit. The output of
+// the batch in progress may exceed the credit, so that the task can finish that batch and return to
+// its mailbox.
 class OutputChannel {
  public:
   // Neither may block.
@@ -22,8 +24,9 @@ class OutputChannel {
   OutputChannel(Transmit transmit, Wake wake)
       : transmit_(std::move(transmit)), wake_(std::move(wake)) {}
 
-  // From any thread. The rest is for the sending task's.
+  // Any thread may call this. Only the sending task's thread may call the other methods.
   void OnCredit(Credit credit) {
+    WEIR_CHECK(credit.limit_rows > limit_rows_ && credit.window_rows > 0);
     window_rows_ = credit.window_rows;
     limit_rows_ = credit.limit_rows;
     wake_();
@@ -32,7 +35,7 @@ class OutputChannel {
   int64_t window_rows() const { return window_rows_; }
   bool has_credit() const { return sent_rows_ < limit_rows_; }
 
-  // True once the overdraft is a whole window. The task must then wait, or memory has no bound.
+  // True once the credit is exceeded by a whole window. The task must then wait, to bound memory.
   bool exhausted() const { return sent_rows_ >= limit_rows_ + window_rows_; }
 
   void Send(Event event) {

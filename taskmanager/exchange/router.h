@@ -9,12 +9,12 @@
 
 namespace weir::taskmanager {
 
-// Deals one subtask's rows out to the subtasks of one receiving node. Every channel that may get
-// rows hears of every rise of the watermark, rows or not.
+// Partitions one subtask's output among the subtasks of one downstream node: by key group,
+// round-robin or forward. Every channel that can get rows also gets every watermark.
 class Router {
  public:
-  // `input` is one of `node`'s. `channels` is indexed by receiving subtask, with null where there
-  // is no channel.
+  // `input` is the input of the downstream `node` that this feeds. `channels` is indexed by
+  // receiving subtask, with null where there is no channel.
   Router(const proto::JobGraph& graph, int node, const proto::Input& input, int sender,
          const std::vector<OutputChannel*>& channels);
 
@@ -24,19 +24,20 @@ class Router {
   bool has_credit() const;
   bool exhausted() const;
 
-  // The size of batch that the receivers' credit suits.
-  size_t appetite_rows() const;
+  // The largest batch that suits the receivers' credit.
+  size_t max_batch_rows() const;
 
  private:
   void SendTo(size_t receiver, Batch batch);
   void SendByKey(const Batch& batch);
-  void SendInTurn(const Batch& batch);
+  void SendRoundRobin(const Batch& batch);
 
   const bool by_key_;
-  const bool every_rise_counts_;
+  const bool keeps_every_watermark_;
   const int key_groups_;
   std::vector<OutputChannel*> receivers_;
-  std::vector<OutputChannel*> bystanders_;  // These never get rows, so to them it has ended.
+  // Channels that carry barriers but never rows. Their activity is always kEnded.
+  std::vector<OutputChannel*> control_only_;
   size_t turn_;
   BatchKeys keys_;
   std::vector<int> receiver_of_group_;

@@ -31,7 +31,7 @@ void CheckpointWriter::Finish(proto::ToJobManager::Acknowledge acknowledge,
   proto::ToJobManager message;
   for (operators::PendingState& pending : states) {
     const absl::StatusOr<int64_t> bytes = pending.upload ? pending.upload(pending.state) : 0;
-    // Storage may come back by itself, but local state only with a restart.
+    // A failure of remote storage only declines the checkpoint. Broken local state needs a restart.
     if (state::IsLocalStateFailure(bytes.status())) return fail_(bytes.status());
     if (!bytes.ok()) {
       message.mutable_decline()->set_checkpoint(acknowledge.checkpoint());

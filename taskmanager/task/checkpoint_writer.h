@@ -10,8 +10,9 @@
 
 namespace weir::taskmanager {
 
-// The asynchronous half of a task's checkpoints. On a thread of its own it makes each snapshot
-// durable, and then acknowledges or declines it. It is destroyed before the task's operators.
+// Runs the asynchronous phase of a task's checkpoints on its own thread. It makes each snapshot
+// durable, and then acknowledges or declines the checkpoint. It must be destroyed before the task's
+// operators.
 class CheckpointWriter {
  public:
   using Send = std::function<void(proto::ToJobManager)>;
@@ -19,11 +20,11 @@ class CheckpointWriter {
 
   CheckpointWriter(Send send, Fail fail);
 
-  // `acknowledge` names the checkpoint, and has the timings of its synchronous half.
+  // `acknowledge` has the checkpoint's id, and the timings of the synchronous phase.
   void Write(proto::ToJobManager::Acknowledge acknowledge,
              std::vector<operators::PendingState> states);
 
-  // Spares the uploads of checkpoint `id` and earlier ones, if they have not begun.
+  // Skips the uploads of checkpoint `id` and earlier ones, unless they have begun.
   void Abort(CheckpointId id) { aborted_ = id.value(); }
 
  private:
@@ -33,7 +34,7 @@ class CheckpointWriter {
   const Send send_;
   const Fail fail_;
   std::atomic<int64_t> aborted_ = 0;
-  bool failed_ = false;  // Output may be lost, so no later checkpoint may vouch for it.
+  bool failed_ = false;  // Output may have been lost, so no later checkpoint may be acknowledged.
   Worker worker_{"checkpoint"};
 };
 

@@ -14,12 +14,12 @@
 
 namespace weir::taskmanager {
 
-// How other threads reach a task: they post work for its thread, or just wake it.
+// Lets other threads post work to a task's thread, or wake it up.
 class Mailbox {
  public:
   using Mail = std::function<absl::Status()>;
 
-  // From any thread.
+  // Any thread may call these two.
   void Post(Mail mail) {
     const std::lock_guard lock(mutex_);
     mail_.push_back(std::move(mail));
@@ -32,7 +32,7 @@ class Mailbox {
     changed_.notify_one();
   }
 
-  // Runs the mail that has come, in order, up to the first failure.
+  // Runs the posted work in order, and stops at the first failure.
   absl::Status RunMail() {
     std::unique_lock lock(mutex_);
     const std::vector<Mail> mail = std::exchange(mail_, {});

@@ -5,15 +5,15 @@
 
 namespace weir::taskmanager {
 
-// An operator's place in the chain: where its results go, and what is counted for it.
-class OperatorChain::Station final : public operators::Output {
+// An operator of the chain, with the destinations of its outputs and with its metrics.
+class OperatorChain::ChainedOperator final : public operators::Output {
  public:
   struct Port {
-    std::vector<Station*> chained;
+    std::vector<ChainedOperator*> next;
     std::vector<Router*> routers;
   };
 
-  Station(OperatorChain& chain, int node_index)
+  ChainedOperator(OperatorChain& chain, int node_index)
       : node(chain.job_.graph.nodes(node_index)), index(node_index), chain_(chain) {}
 
   absl::Status Process(const Batch& batch) {
@@ -23,11 +23,11 @@ class OperatorChain::Station final : public operators::Output {
 
   absl::Status Emit(const Batch& batch) override {
     rows_out += static_cast<int64_t>(batch.rows);
-    if (!batch.rises.empty()) watermark = batch.rises.back().watermark;
+    if (!batch.watermarks.empty()) watermark = batch.watermarks.back().watermark;
     return Send(ports[proto::Input::MAIN], batch);
   }
 
-  absl::Status EmitAside(const Batch& batch) override {
+  absl::Status EmitSideOutput(const Batch& batch) override {
     return Send(ports[proto::Input::SIDE], batch);
   }
 
@@ -35,9 +35,9 @@ class OperatorChain::Station final : public operators::Output {
     return Send(ports[proto::Input::FAILED], batch);
   }
 
-  bool reads_aside() const override {
+  bool has_side_output() const override {
     const Port& side = ports[proto::Input::SIDE];
-    return !side.chained.empty() || !side.routers.empty();
+    return !side.next.empty() || !side.routers.empty();
   }
 
   absl::Status Sleep(int64_t span_us) override {
@@ -68,7 +68,7 @@ class OperatorChain::Station final : public operators::Output {
       }
       router->Send(batch);
     }
-    for (Station* next : port.chained) WEIR_RETURN_IF_ERROR(next->Process(batch));
+    for (ChainedOperator* next : port.next) WEIR_RETURN_IF_ERROR(next->Process(batch));
     return absl::OkStatus();
   }
 
@@ -76,23 +76,32 @@ class OperatorChain::Station final : public operators::Output {
 };
 
 template <typename Action>
-absl::Status OperatorChain::Run(Station& station, const Action& action) {
-  const Stopwatch::Charge charge(stopwatch_, station.busy_us);
+absl::Status OperatorChain::Run(ChainedOperator& chained, const Action& action) {
+  const Stopwatch::Charge charge(stopwatch_, chained.busy_us);
   absl::Status status = action();
-  if (status.ok() || std::exchange(failure_named_, true)) return status;
-  return Annotate(status, station.node.name());
+  if (status.ok() || std::exchange(failure_annotated_, true)) return status;
+  return Annotate(status, chained.node.name());
+}
+
+template <typename Action>
+absl::Status OperatorChain::RunEach(const Action& action) {
+  for (const auto& chained : chained_) {
+    WEIR_RETURN_IF_ERROR(Run(*chained, [&] { return action(*chained); }));
+  }
+  return absl::OkStatus();
 }
 
 OperatorChain::OperatorChain(const operators::JobContext& job, const Chain& chain, int subtask,
                              const OutputChannels& channels, Host& host, Stopwatch& stopwatch)
     : job_(job), subtask_{subtask, chain.parallelism}, host_(host), stopwatch_(stopwatch) {
-  std::map<int, Station*> by_node;
+  std::map<int, ChainedOperator*> by_node;
   for (const int node : chain.nodes) {
-    Station* station = stations_.emplace_back(std::make_unique<Station>(*this, node)).get();
-    by_node[node] = station;
+    ChainedOperator* chained =
+        chained_.emplace_back(std::make_unique<ChainedOperator>(*this, node)).get();
+    by_node[node] = chained;
     if (node == chain.nodes.front()) continue;
-    const proto::Input& input = station->node.inputs(0);
-    by_node.at(input.node())->ports[input.port()].chained.push_back(station);
+    const proto::Input& input = chained->node.inputs(0);
+    by_node.at(input.node())->ports[input.port()].next.push_back(chained);
   }
   for (const auto& [target, receivers] : channels) {
     const proto::Input& input = job.graph.nodes(target.first).inputs(target.second);
@@ -105,84 +114,68 @@ OperatorChain::OperatorChain(const operators::JobContext& job, const Chain& chai
 OperatorChain::~OperatorChain() = default;
 
 absl::Status OperatorChain::Open() {
-  for (const std::unique_ptr<Station>& station : stations_) {
-    WEIR_RETURN_IF_ERROR(Run(*station, [&] {
-      WEIR_ASSIGN_OR_RETURN(station->op,
-                            host_.OpenOperator({&job_, station->index, subtask_, station.get()}));
-      return absl::OkStatus();
-    }));
-  }
-  return absl::OkStatus();
+  return RunEach([&](ChainedOperator& chained) {
+    WEIR_ASSIGN_OR_RETURN(chained.op,
+                          host_.OpenOperator({&job_, chained.index, subtask_, &chained}));
+    return absl::OkStatus();
+  });
 }
 
-absl::Status OperatorChain::Process(const Batch& batch) {
-  return stations_.front()->Process(batch);
+absl::Status OperatorChain::Process(const Batch& batch) { return chained_.front()->Process(batch); }
+
+absl::Status OperatorChain::RunAsHead(const std::function<absl::Status()>& action) {
+  return Run(*chained_.front(), action);
 }
 
-absl::Status OperatorChain::AsHead(const std::function<absl::Status()>& action) {
-  return Run(*stations_.front(), action);
-}
-
-absl::StatusOr<int64_t> OperatorChain::RingAlarms() {
+absl::StatusOr<int64_t> OperatorChain::FireProcessingTimeTimers() {
   int64_t next_ms = kMaxTime;
-  for (const std::unique_ptr<Station>& station : stations_) {
-    operators::Operator& op = *station->op;
-    if (op.next_alarm_ms() == kMaxTime) continue;
-    if (op.next_alarm_ms() <= job_.clock->NowMs()) {
-      WEIR_RETURN_IF_ERROR(Run(*station, [&] { return op.OnClock(); }));
+  for (const auto& chained : chained_) {
+    operators::Operator& op = *chained->op;
+    if (op.next_timer_ms() == kMaxTime) continue;
+    if (op.next_timer_ms() <= job_.clock->NowMs()) {
+      WEIR_RETURN_IF_ERROR(Run(*chained, [&] { return op.OnClock(); }));
     }
-    next_ms = std::min(next_ms, op.next_alarm_ms());
+    next_ms = std::min(next_ms, op.next_timer_ms());
   }
   return next_ms;
 }
 
 absl::Status OperatorChain::Finish() {
-  for (const std::unique_ptr<Station>& station : stations_) {
-    WEIR_RETURN_IF_ERROR(Run(*station, [&] { return station->op->Finish(); }));
-  }
-  return absl::OkStatus();
+  return RunEach([](ChainedOperator& chained) { return chained.op->Finish(); });
 }
 
 absl::Status OperatorChain::BeforeBarrier() {
-  for (const std::unique_ptr<Station>& station : stations_) {
-    WEIR_RETURN_IF_ERROR(Run(*station, [&] { return station->op->BeforeBarrier(); }));
-  }
-  return absl::OkStatus();
+  return RunEach([](ChainedOperator& chained) { return chained.op->BeforeBarrier(); });
 }
 
 absl::StatusOr<std::vector<operators::PendingState>> OperatorChain::Snapshot(
     operators::Barrier barrier) {
   std::vector<operators::PendingState> states;
-  for (const std::unique_ptr<Station>& station : stations_) {
-    WEIR_RETURN_IF_ERROR(Run(*station, [&] {
-      WEIR_ASSIGN_OR_RETURN(std::optional<operators::PendingState> pending,
-                            station->op->Snapshot(barrier));
-      if (pending) {
-        pending->state.set_state_name(station->node.state_name());
-        pending->state.set_subtask(subtask_.index);
-        states.push_back(*std::move(pending));
-      }
-      return absl::OkStatus();
-    }));
-  }
+  WEIR_RETURN_IF_ERROR(RunEach([&](ChainedOperator& chained) {
+    WEIR_ASSIGN_OR_RETURN(std::optional<operators::PendingState> pending,
+                          chained.op->Snapshot(barrier));
+    if (pending) {
+      pending->state.set_state_name(chained.node.state_name());
+      pending->state.set_subtask(subtask_.index);
+      states.push_back(*std::move(pending));
+    }
+    return absl::OkStatus();
+  }));
   return states;
 }
 
 absl::Status OperatorChain::OnCheckpointComplete(CheckpointId id) {
-  for (const std::unique_ptr<Station>& station : stations_) {
-    WEIR_RETURN_IF_ERROR(Run(*station, [&] { return station->op->OnCheckpointComplete(id); }));
-  }
-  return absl::OkStatus();
+  return RunEach([id](ChainedOperator& chained) { return chained.op->OnCheckpointComplete(id); });
 }
 
 bool OperatorChain::HasCommitted(CheckpointId id) const {
-  return std::ranges::all_of(stations_,
-                             [id](const auto& station) { return station->op->HasCommitted(id); });
+  return std::ranges::all_of(chained_,
+                             [id](const auto& chained) { return chained->op->HasCommitted(id); });
 }
 
 absl::Status OperatorChain::CheckBackgroundWork() const {
-  for (const std::unique_ptr<Station>& station : stations_) {
-    WEIR_RETURN_IF_ERROR(Annotate(station->op->failure(), station->node.name()));
+  for (const auto& chained : chained_) {
+    WEIR_RETURN_IF_ERROR(Annotate(chained->op->failure(), chained->node.name()));
   }
   return absl::OkStatus();
 }
@@ -195,22 +188,22 @@ bool OperatorChain::has_credit() const {
   return std::ranges::all_of(routers_, &Router::has_credit);
 }
 
-size_t OperatorChain::appetite_rows() const {
+size_t OperatorChain::max_batch_rows() const {
   size_t rows = job_.graph.batch_rows();
-  for (const auto& router : routers_) rows = std::min(rows, router->appetite_rows());
-  for (const auto& station : stations_) rows = std::min(rows, station->op->appetite_rows());
+  for (const auto& router : routers_) rows = std::min(rows, router->max_batch_rows());
+  for (const auto& chained : chained_) rows = std::min(rows, chained->op->max_batch_rows());
   return std::max<size_t>(rows, 1);
 }
 
 void OperatorChain::Report(proto::TaskReport& report) const {
-  for (const std::unique_ptr<Station>& station : stations_) {
+  for (const auto& chained : chained_) {
     proto::NodeReport& node = *report.add_nodes();
-    node.set_node(station->index);
-    node.set_rows_in(station->rows_in);
-    node.set_rows_out(station->rows_out);
-    node.set_busy_ms(station->busy_us / 1000);
-    if (station->watermark != kMinTime) node.set_watermark(station->watermark);
-    if (station->op) station->op->Report(node);
+    node.set_node(chained->index);
+    node.set_rows_in(chained->rows_in);
+    node.set_rows_out(chained->rows_out);
+    node.set_busy_ms(chained->busy_us / 1000);
+    if (chained->watermark != kMinTime) node.set_watermark(chained->watermark);
+    if (chained->op) chained->op->Report(node);
     report.set_busy_ms(report.busy_ms() + node.busy_ms());
   }
 }

@@ -16,8 +16,9 @@ namespace weir::taskmanager {
 // A task's channels to other tasks: by receiving node and input, then by receiving subtask.
 using OutputChannels = std::map<std::pair<int, int>, std::vector<OutputChannel*>>;
 
-// The operators of one task, wired to each other and to its output channels. A failure comes out
-// of it with the name of the operator that it began in. Only the task's thread calls it.
+// The chained operators of one task, connected to each other and to the task's output channels. A
+// failure is prefixed with the name of the operator that caused it. Only the task's thread calls
+// it.
 class OperatorChain {
  public:
   // What the chain needs of its task.
@@ -28,7 +29,8 @@ class OperatorChain {
     virtual absl::StatusOr<std::unique_ptr<operators::Operator>> OpenOperator(
         const operators::OperatorContext& context) = 0;
 
-    // Waits that long at most; less if credit comes. Fails once the task is stopping.
+    // Waits up to `span_us`, or until the task is woken. The wait counts as back pressure if it is
+    // `for_credit`. Fails once the task is stopping.
     virtual absl::Status Block(int64_t span_us, bool for_credit) = 0;
   };
 
@@ -41,10 +43,10 @@ class OperatorChain {
   absl::Status Process(const Batch& batch);
 
   // Runs `action` as the work of the chain's first operator.
-  absl::Status AsHead(const std::function<absl::Status()>& action);
+  absl::Status RunAsHead(const std::function<absl::Status()>& action);
 
-  // Calls OnClock on the operators that are due, and returns when the next is.
-  absl::StatusOr<int64_t> RingAlarms();
+  // Returns the time of the next timer.
+  absl::StatusOr<int64_t> FireProcessingTimeTimers();
 
   absl::Status Finish();
   absl::Status BeforeBarrier();
@@ -58,24 +60,27 @@ class OperatorChain {
 
   bool has_credit() const;
 
-  // The most rows that a batch should have, for the sake of all that comes after.
-  size_t appetite_rows() const;
+  // The largest batch that a source should read, given the operators and the downstream credit.
+  size_t max_batch_rows() const;
 
   void Report(proto::TaskReport& report) const;
 
  private:
-  class Station;
+  class ChainedOperator;
 
+  // Counts the time of `action` as the operator's busy time, and names the operator in a failure.
   template <typename Action>
-  absl::Status Run(Station& station, const Action& action);
+  absl::Status Run(ChainedOperator& chained, const Action& action);
+  template <typename Action>
+  absl::Status RunEach(const Action& action);
 
   const operators::JobContext& job_;
   const Subtask subtask_;
   Host& host_;
   Stopwatch& stopwatch_;
   std::vector<std::unique_ptr<Router>> routers_;
-  std::vector<std::unique_ptr<Station>> stations_;  // Each after its input.
-  bool failure_named_ = false;
+  std::vector<std::unique_ptr<ChainedOperator>> chained_;  // In topological order.
+  bool failure_annotated_ = false;
 };
 
 }  // namespace weir::taskmanager

@@ -7,10 +7,11 @@
 
 namespace weir::taskmanager {
 
-// Books each moment of a thread's time to one account: the innermost that is being charged.
+// Splits a thread's time among counters. Charges nest, and time goes only to the innermost one, so
+// an operator's busy time excludes that of the operators that it calls.
 class Stopwatch {
  public:
-  // Charges `account_us` while it lives.
+  // Adds time to `account_us` until it is destroyed.
   class Charge {
    public:
     Charge(Stopwatch& stopwatch, int64_t& account_us)
@@ -26,8 +27,8 @@ class Stopwatch {
 
   explicit Stopwatch(const Clock& clock) : clock_(clock) {}
 
-  // Brings the account being charged up to date.
-  void Settle() { Switch(account_us_); }
+  // Adds the time so far to the current counter.
+  void Flush() { Switch(account_us_); }
 
  private:
   int64_t* Switch(int64_t* account_us) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/base/check.h"
 #include "common/base/text.h"
 #include "common/storage/job_layout.h"
 #include "operators/factory.h"
@@ -26,7 +27,8 @@ absl::Status CheckStorage(const operators::JobContext& job) {
         "place that the JobManager and every TaskManager see under the same name",
         job_folder.UrlOf(""), geteuid());
   }
-  // Once the job has run, such trouble fails checkpoints instead, until somebody mends it.
+  // Only the first attempt fails for lack of permission. Later ones keep running, and their
+  // checkpoints fail until the permissions are fixed.
   if (job.attempt != Attempt(1)) return absl::OkStatus();
   const absl::Status probe = job_folder.Create(NewStateFilePath({job.attempt, {}})).status();
   return absl::IsPermissionDenied(probe) ? probe : absl::OkStatus();
@@ -49,7 +51,7 @@ Task::Task(const operators::JobContext& job, Chain chain, proto::TaskId id, Send
 
 Task::~Task() { Join(); }
 
-void Task::AddInput(InputGate::Grant grant, const Origin& origin) {
+void Task::AddInput(InputGate::GrantCredit grant, const Origin& origin) {
   grants_.push_back(std::move(grant));
   origins_.push_back(&origin);
 }
@@ -61,7 +63,7 @@ OutputChannel& Task::AddOutput(const Channel& channel, OutputChannel::Transmit t
   return *(receivers[channel.to_subtask] = outputs_.back().get());
 }
 
-void Task::SealInputs() {
+void Task::CreateInputGate() {
   if (grants_.empty()) return;
   gate_ = std::make_unique<InputGate>(std::move(grants_), std::exchange(origins_, {}),
                                       job_.memory->input_bytes(), clock_, [this] { Wake(); });
@@ -75,19 +77,17 @@ void Task::Join() {
   if (thread_.joinable()) thread_.join();
 }
 
-void Task::Trigger(operators::Barrier barrier) {
+void Task::TriggerCheckpoint(operators::Barrier barrier) {
   if (gate_) return;
   mailbox_.Post([this, barrier] {
-    // A second snapshot under one id would not match the barrier that the first sent.
-    if (barrier.id <= triggered_) return absl::OkStatus();
-    triggered_ = barrier.id;
-    return On(barrier);
+    // Ignore a repeated trigger: a second snapshot would not match the barrier already sent.
+    return barrier.id > last_barrier_ ? On(barrier) : absl::OkStatus();
   });
 }
 
-void Task::Complete(CheckpointId id) {
+void Task::OnCheckpointComplete(CheckpointId id) {
   mailbox_.Post([this, id] {
-    // Word of an earlier checkpoint would take back what a sink may have begun to commit.
+    // Notifications can arrive out of order. A sink must never go back to an earlier checkpoint.
     if (id <= completed_) return absl::OkStatus();
     completed_ = id;
     committing_.push_back(id);
@@ -95,16 +95,16 @@ void Task::Complete(CheckpointId id) {
   });
 }
 
-void Task::AnnounceCommits() {
+void Task::ReportCommits() {
   while (!committing_.empty() && operators_->HasCommitted(committing_.front())) {
     proto::ToJobManager message;
     message.mutable_committed()->set_checkpoint(committing_.front().value());
-    TellWithReport(std::move(message));
+    SendWithReport(std::move(message));
     committing_.pop_front();
   }
 }
 
-void Task::Abort(CheckpointId id) {
+void Task::AbortCheckpoint(CheckpointId id) {
   mailbox_.Post([this, id] {
     aborted_ = std::max(aborted_, id);
     if (gate_) gate_->AbortCheckpoint(id);
@@ -113,7 +113,7 @@ void Task::Abort(CheckpointId id) {
   });
 }
 
-void Task::Pace(std::optional<int64_t> slowest_other) {
+void Task::AlignWatermark(std::optional<int64_t> slowest_other) {
   mailbox_.Post([this, slowest_other] {
     if (source_ != nullptr) source_->OnSlowestOther(slowest_other);
     return absl::OkStatus();
@@ -129,7 +129,7 @@ void Task::Run() {
   operators_ = std::make_unique<OperatorChain>(job_, chain_, id_.subtask(), outputs_by_target_,
                                                static_cast<Host&>(*this), stopwatch_);
   checkpoints_ = std::make_unique<CheckpointWriter>(
-      [this](proto::ToJobManager message) { Tell(std::move(message)); },
+      [this](proto::ToJobManager message) { SendToJobManager(std::move(message)); },
       [this](absl::Status status) { Fail(std::move(status)); });
 
   const absl::Status status = Loop();
@@ -139,7 +139,7 @@ void Task::Run() {
     proto::ToJobManager message;
     message.mutable_failed()->set_message(Printable(MessageOf(status)));
     message.mutable_failed()->set_permanent(IsPermanent(status));
-    TellWithReport(std::move(message));
+    SendWithReport(std::move(message));
   }
   checkpoints_.reset();
   operators_.reset();
@@ -150,7 +150,7 @@ absl::StatusOr<std::unique_ptr<operators::Operator>> Task::OpenOperator(
   const proto::Node& node = context.node();
   if (!node.has_source()) return operators::OpenDownstreamOperator(context);
   const auto announce = [this, group = node.source().pace_group()](std::optional<int64_t> at) {
-    AnnouncePace(group, at);
+    ReportWatermark(group, at);
   };
   WEIR_ASSIGN_OR_RETURN(std::unique_ptr<operators::SourceOperator> source,
                         operators::SourceOperator::Open(context, [this] { Wake(); }, announce));
@@ -166,24 +166,24 @@ absl::Status Task::Loop() {
   if (source_ != nullptr) WEIR_RETURN_IF_ERROR(StepSource().status());
   proto::ToJobManager running;
   running.mutable_running();
-  TellWithReport(std::move(running));
+  SendWithReport(std::move(running));
 
   while (!job_.stopping) {
     blocked_ = false;
     WEIR_RETURN_IF_ERROR(mailbox_.RunMail());
     WEIR_RETURN_IF_ERROR(operators_->CheckBackgroundWork());
-    AnnounceCommits();
+    ReportCommits();
     int64_t wait_us = kReportEveryUs;
     const bool has_credit = operators_->has_credit();
     if (has_credit && !halted()) {
       WEIR_ASSIGN_OR_RETURN(wait_us, source_ != nullptr ? StepSource() : StepGate());
     }
-    // Nothing may go out before the opening word on activity.
+    // Timers may emit rows, and the first event on each channel must be its activity.
     if (activity_ && !halted()) {
-      WEIR_ASSIGN_OR_RETURN(const int64_t alarm_ms, operators_->RingAlarms());
-      wait_us = std::min(wait_us, 1000 * std::clamp<int64_t>(alarm_ms - clock_.NowMs(), 0, 1000));
+      WEIR_ASSIGN_OR_RETURN(const int64_t timer_ms, operators_->FireProcessingTimeTimers());
+      wait_us = std::min(wait_us, 1000 * std::clamp<int64_t>(timer_ms - clock_.NowMs(), 0, 1000));
     }
-    // Blocking in an operator uses up wake-ups that were meant for this loop.
+    // If an operator has waited, it may have consumed a wake-up for this loop, so do not sleep.
     WEIR_RETURN_IF_ERROR(Block(blocked_ ? 0 : wait_us, /*for_credit=*/!has_credit));
   }
   return absl::OkStatus();
@@ -202,8 +202,8 @@ absl::Status Task::Block(int64_t span_us, bool for_credit) {
 
 absl::StatusOr<int64_t> Task::StepSource() {
   int64_t wait_us = 0;
-  WEIR_RETURN_IF_ERROR(operators_->AsHead([&] {
-    WEIR_ASSIGN_OR_RETURN(wait_us, source_->Step(operators_->appetite_rows()));
+  WEIR_RETURN_IF_ERROR(operators_->RunAsHead([&] {
+    WEIR_ASSIGN_OR_RETURN(wait_us, source_->Step(operators_->max_batch_rows()));
     return absl::OkStatus();
   }));
   WEIR_RETURN_IF_ERROR(On(source_->activity()));
@@ -219,6 +219,8 @@ absl::StatusOr<int64_t> Task::StepGate() {
 }
 
 absl::Status Task::On(operators::Barrier barrier) {
+  WEIR_CHECK(activity_ && barrier.id > last_barrier_);
+  last_barrier_ = barrier.id;
   const int64_t start_us = clock_.SteadyUs();
   if (barrier.halt) halted_by_ = barrier.id;
   WEIR_RETURN_IF_ERROR(operators_->BeforeBarrier());
@@ -233,33 +235,35 @@ absl::Status Task::On(operators::Barrier barrier) {
 }
 
 absl::Status Task::On(operators::Activity activity) {
-  // While time moves, to its end or by the clock, state turns into rows that must be waited for.
+  // An input that has ended, or whose watermark follows the clock, still fires this task's windows
+  // and timers. Stay active, so that downstream tasks wait for those results.
   if (keyed_ && activity != operators::Activity::kIdle) activity = operators::Activity::kActive;
   if (std::exchange(activity_, activity) != activity) operators_->Broadcast(activity);
   return absl::OkStatus();
 }
 
 absl::Status Task::On(EndOfRows end) {
+  WEIR_CHECK(activity_ && !drained_);
   WEIR_RETURN_IF_ERROR(operators_->Finish());
   operators_->Broadcast(end);
   drained_ = true;
   proto::ToJobManager message;
   message.mutable_drained();
-  TellWithReport(std::move(message));
+  SendWithReport(std::move(message));
   return absl::OkStatus();
 }
 
-void Task::AnnouncePace(int group, std::optional<int64_t> watermark) {
+void Task::ReportWatermark(int group, std::optional<int64_t> watermark) {
   proto::ToJobManager message;
   message.mutable_pace()->set_group(group);
   if (watermark) message.mutable_pace()->set_watermark(*watermark);
-  Tell(std::move(message));
+  SendToJobManager(std::move(message));
 }
 
 void Task::RefreshReport() {
   const int64_t now_us = clock_.SteadyUs();
   next_report_us_ = now_us + kReportEveryUs;
-  stopwatch_.Settle();
+  stopwatch_.Flush();
   proto::TaskReport report;
   *report.mutable_task() = id_;
   report.set_elapsed_ms((now_us - started_us_) / 1000);
@@ -274,17 +278,17 @@ proto::TaskReport Task::LatestReport() const {
   return report_;
 }
 
-void Task::Tell(proto::ToJobManager message) {
+void Task::SendToJobManager(proto::ToJobManager message) {
   *message.mutable_task() = id_;
   send_(std::move(message));
 }
 
-void Task::TellWithReport(proto::ToJobManager message) {
+void Task::SendWithReport(proto::ToJobManager message) {
   RefreshReport();
   proto::ToJobManager reports;
   *reports.mutable_reports()->add_tasks() = LatestReport();
   send_(std::move(reports));
-  Tell(std::move(message));
+  SendToJobManager(std::move(message));
 }
 
 }  // namespace weir::taskmanager

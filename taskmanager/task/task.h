@@ -26,8 +26,8 @@ namespace weir::taskmanager {
 // One subtask of a chain, on a thread of its own. That thread owns the operators and their state;
 // everything else reaches it through its mailbox or its input gate.
 //
-// A task runs until it fails or its job is stopping. At the end of its input it only says so, and
-// goes on taking checkpoints.
+// A task runs until it fails or its job is stopping. At the end of its input it tells the
+// JobManager, and goes on taking part in checkpoints.
 class Task final : private OperatorChain::Host {
  public:
   // Must not block. Any thread may call it.
@@ -40,22 +40,22 @@ class Task final : private OperatorChain::Host {
 
   const proto::TaskId& id() const { return id_; }
 
-  // Wiring, before Start. Inputs are numbered, for Deliver, as they are added. Their origins
-  // must last until they are sealed.
+  // Call these before Start. Deliver numbers the inputs in the order in which they were added. Each
+  // `origin` must stay valid until CreateInputGate.
   size_t input_count() const { return grants_.size(); }
-  void AddInput(InputGate::Grant grant, const Origin& origin);
+  void AddInput(InputGate::GrantCredit grant, const Origin& origin);
   OutputChannel& AddOutput(const Channel& channel, OutputChannel::Transmit transmit);
-  void SealInputs();
+  void CreateInputGate();
 
   void Start();
   void Join();
 
-  // From any thread.
+  // Any thread may call these.
   void Deliver(size_t input, Event event) { gate_->Deliver(input, std::move(event)); }
-  void Trigger(operators::Barrier barrier);
-  void Complete(CheckpointId id);
-  void Abort(CheckpointId id);
-  void Pace(std::optional<int64_t> slowest_other);
+  void TriggerCheckpoint(operators::Barrier barrier);
+  void OnCheckpointComplete(CheckpointId id);
+  void AbortCheckpoint(CheckpointId id);
+  void AlignWatermark(std::optional<int64_t> slowest_other);
   void Fail(absl::Status status);
   void Wake() { mailbox_.Wake(); }
   proto::TaskReport LatestReport() const;
@@ -78,21 +78,21 @@ class Task final : private OperatorChain::Host {
   absl::Status On(EndOfRows end);
 
   bool halted() const { return halted_by_ > aborted_; }
-  void AnnounceCommits();
-  void AnnouncePace(int group, std::optional<int64_t> watermark);
+  void ReportCommits();
+  void ReportWatermark(int group, std::optional<int64_t> watermark);
   void RefreshReport();
-  void Tell(proto::ToJobManager message);
-  void TellWithReport(proto::ToJobManager message);
+  void SendToJobManager(proto::ToJobManager message);
+  void SendWithReport(proto::ToJobManager message);
 
   const operators::JobContext& job_;
   const Clock& clock_;
   const Chain chain_;
-  const bool keyed_;  // Whether any of its nodes is.
+  const bool keyed_;  // Whether any of its operators has keyed state.
   const proto::TaskId id_;
   const Send send_;
 
   Mailbox mailbox_;
-  std::vector<InputGate::Grant> grants_;
+  std::vector<InputGate::GrantCredit> grants_;
   std::vector<const Origin*> origins_;
   std::unique_ptr<InputGate> gate_;  // Null for a source.
   std::vector<std::unique_ptr<OutputChannel>> outputs_;
@@ -101,16 +101,17 @@ class Task final : private OperatorChain::Host {
   // Only the task's thread touches these.
   std::unique_ptr<OperatorChain> operators_;
   std::unique_ptr<CheckpointWriter> checkpoints_;
-  std::deque<CheckpointId> committing_;  // Complete, with output that is still on its way.
+  std::deque<CheckpointId> committing_;  // Completed, but the sinks are still committing.
   operators::SourceOperator* source_ = nullptr;
   std::optional<operators::Activity> activity_;
   bool drained_ = false;
-  CheckpointId triggered_;
+  CheckpointId last_barrier_;
   CheckpointId completed_;
-  // Two ids rather than a flag, since an abort can overtake its barrier.
+  // A task stops processing after the barrier of a stop-with-savepoint, unless that checkpoint is
+  // aborted. These are two ids and not a flag, since the abort can arrive before the barrier.
   CheckpointId halted_by_;
   CheckpointId aborted_;
-  bool blocked_ = false;  // Since the loop last looked at its mailbox and its input.
+  bool blocked_ = false;  // An operator has waited on the mailbox during this turn of the loop.
   Stopwatch stopwatch_;
   const int64_t started_us_;
   int64_t backpressured_us_ = 0;

@@ -147,7 +147,7 @@ def test_edited_job(weir: Weir, cluster: Cluster) -> None:
     for plan, expected, reason in [
         (widened, lost | {"uv.top": "NEW"}, "the job now has [max(user_id)"),
         (changed, lost, "it was sum(char_length(user_id))"),
-        (resized, lost, "the job now has [sliding window of 6m"),
+        (resized, lost, "stored for [size 5m], and the job now has [size 6m]"),
         (renamed, lost | fresh, "`state_name: uv`"),
     ]:
         assert fates(weir, plan, savepoint) == expected

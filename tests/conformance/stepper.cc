@@ -26,9 +26,11 @@ class Stage final : public operators::Output {
   };
 
   absl::Status Emit(const Batch& batch) override { return Pass(proto::Input::MAIN, batch); }
-  absl::Status EmitAside(const Batch& batch) override { return Pass(proto::Input::SIDE, batch); }
+  absl::Status EmitSideOutput(const Batch& batch) override {
+    return Pass(proto::Input::SIDE, batch);
+  }
   absl::Status EmitFailed(const Batch& batch) override { return Pass(proto::Input::FAILED, batch); }
-  bool reads_aside() const override { return true; }
+  bool has_side_output() const override { return true; }
   absl::Status Sleep(int64_t /*span_us*/) override { return absl::OkStatus(); }
 
   std::unique_ptr<operators::Operator> op;

@@ -217,11 +217,11 @@ SCRIPTS: dict[str, tuple[Text, str]] = {
     "copied windows": (lambda: f"{TABLE}SELECT * FROM {hop(1)}", "more than 2000 times"),
     "datagen string": (
         lambda: table("s STRING", ", 'fields.s.length' = '2000000000'") + "SELECT * FROM t",
-        "0 to 16384",
+        "at most 16384",
     ),
     "datagen list": (
         lambda: table("a ARRAY<INT>", ", 'fields.a.length' = '2000000000'") + "SELECT * FROM t",
-        "0 to 1000",
+        "at most 1000",
     ),
     "datagen row": (
         lambda: (

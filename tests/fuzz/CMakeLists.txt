@@ -28,11 +28,15 @@ endif()
 # The few files of the daemons that the targets reach. The rest would double the time to build.
 weir_library(weir_fuzzed_daemons
   SOURCES
-    ../../jobmanager/compatibility/operator_validation.cc
+    ../../jobmanager/validation/operator_validation.cc
     ../../jobmanager/store/sealed_file.cc
+    ../../jobmanager/compatibility/changelog_edits.cc
+    ../../jobmanager/compatibility/renumbering.cc
+    ../../jobmanager/compatibility/signature_text.cc
+    ../../jobmanager/compatibility/source_edits.cc
     ../../jobmanager/compatibility/state_match.cc
     ../../jobmanager/base/summaries.cc
-    ../../jobmanager/compatibility/validation.cc
+    ../../jobmanager/validation/validation.cc
     ../../operators/window/general/window_state.cc
     ../../operators/window/sliced/cells.cc
     ../../operators/window/sliced/pane.cc

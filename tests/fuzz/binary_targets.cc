@@ -38,7 +38,7 @@ Inputs BatchSeeds() {
   for (size_t choice = 0; choice < EdgeSchema().size(); ++choice) {
     Batch batch =
         formats::ChooseColumns(EdgeRows(), ColumnsChosenBy(choice)).Take(RowList{2, 3, 5});
-    batch.Raise(1, 1000);
+    batch.AddWatermark(1, 1000);
     if (choice % 2 == 0) batch.times = Share(Column(Type::kTimestampLtz, {1, 2, 3}));
     if (choice % 3 == 0) batch.kinds.assign(batch.rows, RowKind::kDelete);
     ByteBuffer bytes;
@@ -86,11 +86,11 @@ void RunBlock(const proto::Window& window, std::string_view bytes) {
   if (!block.ok()) return Require(absl::IsDataLoss(block.status()), "damage is DataLoss");
   operators::Pane pane(layout);
   RequireOk(pane.Merge(*block), "a small block can be merged");
-  pane.Settle();
+  pane.CountDistinct();
   const uint32_t keys = pane.keys().size();
   const uint32_t values = pane.values().size();
   RequireOk(pane.Merge(*block), "a small block can be merged");
-  pane.Settle();
+  pane.CountDistinct();
   for (int i = 0; i < window.aggregates_size(); ++i) {
     Column results(FromProto(window.aggregates(i).type()));
     const operators::CellLayout::Slot& slot = layout.slots()[i];
@@ -144,13 +144,13 @@ void AppendBlockSeed(uint8_t form, ByteBuffer& out) {
 }
 
 void AppendWindowSetSeed(ByteBuffer& out) {
-  operators::WindowSet set{.arrivals = 1, .timers = {999}};
+  operators::WindowSet set{.arrivals = 1, .queued = {999}};
   operators::WindowState& window = set.windows.Insert(set.windows.end(), {.span = {0, 1000}});
   window.accumulators.push_back({{1, 2, 3}, "bytes", std::make_unique<KeyTable>()});
   window.accumulators[0].set->Insert("value");
   window.rows.push_back({0, 5, "row"});
   window.triggers.push_back({7, "old"});
-  window.SetAlarm({operators::Domain::kClock, 999});
+  window.SetTimer({operators::kProcessingTime, 999});
   set.Encode(out);
 }
 

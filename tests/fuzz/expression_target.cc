@@ -50,18 +50,18 @@ void Evaluate(const proto::Expression& expression) {
 }
 
 void RunExpression(std::string_view text) {
-  static const planner::Scope kColumns = planner::ScopeOf(EdgeSchema());
-  for (const planner::Language language :
-       {planner::Language::kJobFile, planner::Language::kScript}) {
+  const planner::PlanOptions options;
+  for (const Language language : {Language::kJobFile, Language::kScript}) {
     Diagnostics diagnostics("sql", std::string(text));
     planner::TokenStream tokens(text, [](size_t offset) { return offset; }, diagnostics, language);
     const planner::Syntax syntax = planner::ParseExpression(tokens);
     tokens.ExpectEnd();
     if (!diagnostics.ok()) return RequirePrintable(diagnostics.status());
-    planner::Scope scope = kColumns;
+    planner::PlanContext context(diagnostics, options);
+    planner::Scope scope = planner::ScopeOf(EdgeSchema(), context);
     scope.language = language;
-    if (language == planner::Language::kScript) scope.timezone = "Europe/Berlin";
-    const proto::Expression expression = planner::Bind(syntax, scope, diagnostics);
+    if (language == Language::kScript) scope.timezone = "Europe/Berlin";
+    const proto::Expression expression = planner::Bind(syntax, scope);
     if (!diagnostics.ok()) {
       RequirePrintable(diagnostics.status());
       continue;

@@ -7,11 +7,13 @@
 #include "common/graph/redaction.h"
 #include "common/graph/row_counts.h"
 #include "common/graph/topology.h"
+#include "connectors/connector.h"
 #include "expr/evaluator.h"
 #include "jobmanager/base/summaries.h"
 #include "jobmanager/compatibility/state_match.h"
-#include "jobmanager/compatibility/validation.h"
 #include "jobmanager/store/sealed_file.h"
+#include "jobmanager/validation/validation.h"
+#include "planner/explain/describe.h"
 #include "proto/checkpoint.pb.h"
 #include "tests/fuzz/mutations.h"
 #include "tests/fuzz/promises.h"
@@ -44,7 +46,7 @@ void Schedule(proto::JobGraph graph) {
   size_t chained = 0;
   for (const Chain& chain : Chains(graph)) chained += chain.nodes.size();
   Require(std::cmp_equal(chained, graph.nodes_size()), "each node is in one chain");
-  Require(WindowsInSeries(graph, 0) >= 0 && LeastSlots(graph) >= 1, "a job needs a slot");
+  Require(LeastSlots(graph) >= 1, "a job needs a slot");
   RedactedText(planner::ExplainPlan(Redacted(graph)));
   SetParallelism(2, graph);
   if (SlotsNeeded(graph) <= 16) Channels(graph);
@@ -104,9 +106,9 @@ void Summarize(const proto::Checkpoint& checkpoint) {
     AddCounts(state.counts(), counts);
     FormatBytes(jobmanager::StateBytes(state));
     jobmanager::FormatWatermark(state.keyed().watermark());
-    for (const auto& entry : state.source().splits()) jobmanager::PositionOf(entry.split());
+    for (const auto& entry : state.source().splits()) connectors::PositionOf(entry.split());
   }
-  jobmanager::SetAside(counts);
+  jobmanager::DescribeSkipped(counts);
 }
 
 void RunCheckpoint(std::string_view input) {

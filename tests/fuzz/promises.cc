@@ -114,14 +114,14 @@ void UseEveryValue(const Schema& schema, const Batch& batch) {
     Require(column->size() == batch.rows, "a column has a value for each row");
     UseColumn(*column);
   }
-  for (const auto kind : {proto::Format::JSON, proto::Format::CSV}) {
-    proto::Format format;
-    format.set_kind(kind);
-    formats::Encoder(format, schema).Append(batch, sent);
+  proto::Format json;
+  proto::Format csv;
+  csv.set_name("csv");
+  proto::Format flink_json;
+  for (const Field& field : schema) flink_json.mutable_table()->add_fields(field.name);
+  for (const proto::Format& format : {json, csv, flink_json}) {
+    formats::Encoder::Create(format, schema)->AppendToFile(batch, 0, batch.rows, sent);
   }
-  proto::Format of_table;
-  for (const Field& field : schema) of_table.mutable_table()->add_fields(field.name);
-  formats::Encoder(of_table, schema).Append(batch, sent);
 }
 
 }  // namespace weir::fuzz

@@ -5,10 +5,10 @@
 #include <optional>
 #include <set>
 
-#include "formats/detect.h"
+#include "connectors/file/spec.h"
 #include "formats/encoder.h"
-#include "formats/framing.h"
-#include "formats/table_decoder.h"
+#include "formats/format.h"
+#include "formats/source_decoder.h"
 #include "formats/utf8.h"
 #include "tests/fuzz/mutations.h"
 #include "tests/fuzz/promises.h"
@@ -37,7 +37,8 @@ std::optional<proto::Node> PlanSource(std::string_view head) {
   const absl::StatusOr<planner::Plan> plan = PlanSample(job, is_yaml ? "job.yaml" : "job.sql");
   if (!plan.ok()) return std::nullopt;
   for (const proto::Node& node : plan->graph.nodes()) {
-    if (node.source().file().path() == fmt::format("{}{}", kJobFolder, name)) return node;
+    if (connectors::FileOf(node.source()).path() == fmt::format("{}{}", kJobFolder, name))
+      return node;
   }
   return std::nullopt;
 }
@@ -48,37 +49,18 @@ const std::optional<proto::Node>& SourceOf(std::string_view head) {
   return (found != known.end() ? found : known.emplace(head, PlanSource(head)).first)->second;
 }
 
-// Decodes records as a job file's source does, or as a table's.
-class FileDecoder {
- public:
-  FileDecoder(const proto::Source& spec, const Schema& schema) {
-    if (spec.format().has_table()) {
-      table_ = formats::TableDecoder::Create(spec, schema).value();
-    } else {
-      plain_ = formats::RecordDecoder::Create(spec, schema).value();
-    }
-  }
+std::unique_ptr<formats::SourceDecoder> NewDecoder(const proto::Source& spec,
+                                                   const Schema& schema) {
+  return formats::SourceDecoder::Create(spec, schema).value();
+}
 
-  formats::RecordDecoder& records() { return table_ ? table_->payload().records() : *plain_; }
-
-  // Fails only for a record that stops a job.
-  absl::StatusOr<formats::SplitRead> TryDecode(const formats::Dialect& dialect,
-                                               std::span<const formats::Record> all) {
-    const auto locate = [](int64_t position) { return std::to_string(position); };
-    if (table_) return table_->payload().Decode(dialect, all, locate);
-    plain_->Begin(dialect, kMaxTime, all.size(), locate);
-    plain_->Decode(all);
-    return plain_->Finish();
-  }
-
-  formats::SplitRead Decode(const formats::Dialect& dialect, std::span<const formats::Record> all) {
-    return TryDecode(dialect, all).value();
-  }
-
- private:
-  std::unique_ptr<formats::TableDecoder> table_;
-  std::unique_ptr<formats::RecordDecoder> plain_;
-};
+// Fails only for a record that stops a job.
+absl::StatusOr<formats::SplitRead> Decode(const formats::SourceDecoder& decoder,
+                                          const formats::FileLayout& layout,
+                                          std::span<const formats::Record> records) {
+  return decoder.payload().Decode(
+      {records, [](int64_t line) { return std::to_string(line); }, &layout});
+}
 
 // A record on the heap and no longer than it is, so that a sanitizer sees a read past its end.
 struct OwnedRecord {
@@ -87,7 +69,7 @@ struct OwnedRecord {
 };
 
 // Offers `text` in pieces of `step` bytes.
-std::vector<OwnedRecord> FrameAll(std::string_view text, const formats::Dialect& dialect,
+std::vector<OwnedRecord> FrameAll(std::string_view text, const formats::FileLayout& layout,
                                   size_t step, std::string& faults) {
   std::vector<OwnedRecord> owned;
   std::vector<formats::Record> records;
@@ -95,10 +77,11 @@ std::vector<OwnedRecord> FrameAll(std::string_view text, const formats::Dialect&
   for (size_t offered = step;; offered += step) {
     const bool is_last = offered >= text.size();
     offered = std::min(offered, text.size());
-    if (!is_last && text.substr(0, offered).ends_with('}')) continue;  // As FileSplit offers it.
     const std::vector<char> piece(text.begin(), text.begin() + offered);
-    const absl::StatusOr<formats::Frames> frames = formats::FrameRecords(
-        {piece.data(), piece.size()}, is_last, dialect, SIZE_MAX, position, records);
+    const auto end = is_last ? formats::Chunk::End::kFinal : formats::Chunk::End::kMore;
+    records.clear();
+    const absl::StatusOr<formats::Frames> frames =
+        layout.Frame({{piece.data(), piece.size()}, end}, SIZE_MAX, position, records);
     RequireOk(frames.status(), "only a record of megabytes stops framing");
     for (const formats::Record& record : records) {
       if (record.fault != nullptr) {
@@ -122,12 +105,12 @@ std::string ShowRecords(const std::vector<OwnedRecord>& records, std::string tex
   return text;
 }
 
-std::vector<OwnedRecord> FrameBothWays(std::string_view text, const formats::Dialect& dialect) {
+std::vector<OwnedRecord> FrameBothWays(std::string_view text, const formats::FileLayout& layout) {
   std::string faults;
   std::string faults_in_pieces;
-  std::vector<OwnedRecord> whole = FrameAll(text, dialect, text.size(), faults);
+  std::vector<OwnedRecord> whole = FrameAll(text, layout, text.size(), faults);
   const std::vector<OwnedRecord> in_pieces =
-      FrameAll(text, dialect, text.size() / 16 + 1, faults_in_pieces);
+      FrameAll(text, layout, text.size() / 16 + 1, faults_in_pieces);
   RequireSame(ShowRecords(whole, faults), ShowRecords(in_pieces, faults_in_pieces),
               "records do not depend on how text arrives");
   return whole;
@@ -151,7 +134,7 @@ std::string ShowRows(const Batch& batch) {
 // The rows, and apart from them where the bad ones are.
 void AddOutcome(const formats::SplitRead& read, std::string& rows, std::string& bad) {
   rows += ShowRows(read.batch);
-  std::multiset<std::string> positions;  // A table finds its bad rows in several passes.
+  std::multiset<std::string> positions;  // A decoder may find them in several passes.
   for (const formats::BadRow& row : read.bad_rows) {
     Require(formats::IsUtf8(row.raw) && formats::IsUtf8(row.error) && !row.error.empty(),
             "a bad row is UTF-8");
@@ -169,36 +152,34 @@ std::string Outcome(const formats::SplitRead& read) {
 
 // A new decoder knows no shape, so each record goes to the parser, alone.
 std::string OutcomeAlone(const proto::Source& spec, const Schema& schema,
-                         const formats::Dialect& dialect,
+                         const formats::FileLayout& layout,
                          std::span<const formats::Record> records) {
   std::string rows;
   std::string bad;
   for (const formats::Record& record : records) {
-    AddOutcome(FileDecoder(spec, schema).Decode(dialect, {&record, 1}), rows, bad);
+    AddOutcome(Decode(*NewDecoder(spec, schema), layout, {&record, 1}).value(), rows, bad);
   }
   return rows + bad;
 }
 
 // After enough misses a decoder gives up on shapes, and parses records in runs.
-void GiveUpOnShapes(FileDecoder& decoder, const formats::Dialect& dialect) {
-  static const std::vector<formats::Record> kMisses(260, {.fault = "?"});
-  decoder.records().Begin(dialect, kMaxTime, 0, [](int64_t) { return std::string(); });
-  decoder.records().Decode(kMisses);
-  decoder.records().Finish();
+void GiveUpOnShapes(const formats::SourceDecoder& decoder) {
+  static const std::vector<formats::Record> kMisses(260, {.text = "?"});
+  decoder.payload().Decode({kMisses}).IgnoreError();
 }
 
-void RequireReadsBack(proto::Format::Kind kind, const Schema& schema, const Batch& batch) {
+void RequireReadsBack(std::string_view format, const Schema& schema, const Batch& batch) {
   proto::Source spec;
-  spec.mutable_format()->set_kind(kind);
+  spec.mutable_format()->set_name(std::string(format));
+  const auto encoder = formats::Encoder::Create(spec.format(), schema);
   ByteBuffer written;
-  formats::Encoder encoder(spec.format(), schema);
-  encoder.Append(batch, written);
-  if (!encoder.status().ok()) return;  // The sink would fail.
-  FileDecoder decoder(spec, schema);
-  const formats::Dialect& dialect = decoder.records().declared_dialect();
+  encoder->AppendToFile(batch, 0, batch.rows, written);
+  if (!encoder->status().ok()) return;  // The sink would fail.
+  const auto decoder = NewDecoder(spec, schema);
+  const auto layout = decoder->payload().DetectLayout({""}).value();
   std::string faults;
-  const std::vector<OwnedRecord> records = FrameAll(written.view(), dialect, SIZE_MAX, faults);
-  const formats::SplitRead read = decoder.Decode(dialect, Numbered(records));
+  const std::vector<OwnedRecord> records = FrameAll(written.view(), *layout, SIZE_MAX, faults);
+  const formats::SplitRead read = Decode(*decoder, *layout, Numbered(records)).value();
   if (!read.bad_rows.empty()) Require(false, "a sink's file is read", read.bad_rows[0].error);
   RequireSame(ShowRows(batch), ShowRows(read.batch), "a source reads back what a sink writes");
 }
@@ -209,38 +190,39 @@ void RunFile(std::string_view input) {
   if (!node) return;
   const proto::Source& spec = node->source();
   const Schema schema = FromProto(node->schema());
-  FileDecoder decoder(spec, schema);
-  const absl::StatusOr<formats::Dialect> dialect =
-      formats::DetectDialect({contents}, spec.format(), decoder.records());
-  if (!dialect.ok()) return RequirePrintable(dialect.status());
+  const auto decoder = NewDecoder(spec, schema);
+  const auto detected = decoder->payload().DetectLayout({contents});
+  if (!detected.ok()) return RequirePrintable(detected.status());
+  const formats::FileLayout& layout = **detected;
 
   constexpr size_t kMostRecords = 8;
-  std::vector<OwnedRecord> owned = FrameBothWays(contents.substr(dialect->start_byte), *dialect);
+  std::vector<OwnedRecord> owned = FrameBothWays(contents.substr(layout.start_byte), layout);
   owned.resize(std::min(owned.size(), kMostRecords));
   const std::vector<formats::Record> records = Numbered(owned);
   if (records.empty()) return;
-  const absl::StatusOr<formats::SplitRead> decoded = decoder.TryDecode(*dialect, records);
+  const absl::StatusOr<formats::SplitRead> decoded = Decode(*decoder, layout, records);
   if (!decoded.ok()) return RequirePrintable(decoded.status());
   const formats::SplitRead& read = *decoded;
   for (const ColumnPtr& column : read.batch.columns) RequireValuesOfItsType(*column);
-  decoder.records().Warnings();
+  decoder->payload().Warnings();
 
-  const std::string alone = OutcomeAlone(spec, schema, *dialect, records);
+  const std::string_view format = formats::FormatOf(spec.format()).traits().name.sql;
+  const std::string alone = OutcomeAlone(spec, schema, layout, records);
   RequireSame(alone, Outcome(read), "a record does not depend on its neighbours");
-  if (dialect->shape != formats::Dialect::Shape::kCsv &&
-      dialect->shape != formats::Dialect::Shape::kLines) {
-    RequireSame(alone, Outcome(decoder.Decode(*dialect, records)), "shapes agree with the parser");
-    if (!read.bad_rows.empty()) GiveUpOnShapes(decoder, *dialect);
-    RequireSame(alone, Outcome(decoder.Decode(*dialect, records)), "runs agree with the parser");
+  if (format.ends_with("json")) {
+    RequireSame(alone, Outcome(Decode(*decoder, layout, records).value()),
+                "shapes agree with the parser");
+    if (!read.bad_rows.empty()) GiveUpOnShapes(*decoder);
+    RequireSame(alone, Outcome(Decode(*decoder, layout, records).value()),
+                "runs agree with the parser");
   }
   if (spec.format().has_table()) return;
   Require(read.batch.rows + read.bad_rows.size() == records.size(), "no record is lost");
-  if (read.batch.rows > 0) RequireReadsBack(spec.format().kind(), schema, read.batch);
+  if (read.batch.rows > 0) RequireReadsBack(format, schema, read.batch);
 }
 
 // Jobs that read a few of the edge columns each, in both languages.
-void AddEdgeSeeds(proto::Format::Kind kind, Inputs& seeds) {
-  const std::string format = kind == proto::Format::CSV ? "csv" : "json";
+void AddEdgeSeeds(std::string_view format, Inputs& seeds) {
   constexpr int kColumnsEach = 3;
   for (int first = 0; first + kColumnsEach <= std::ssize(EdgeSchema()); first += kColumnsEach) {
     const std::vector<int> chosen = {first, first + 1, first + 2};
@@ -260,10 +242,11 @@ void AddEdgeSeeds(proto::Format::Kind kind, Inputs& seeds) {
                       sql, format)}) {
       const std::string head = job + "\n-- in --\n";
       if (!SourceOf(head)) continue;  // A table's CSV has no maps.
-      formats::Encoder encoder(SourceOf(head)->source().format(), schema);
+      const auto encoder = formats::Encoder::Create(SourceOf(head)->source().format(), schema);
       ByteBuffer rows;
-      encoder.Append(formats::ChooseColumns(EdgeRows(), chosen).Take(RowList{0, 2, 3, 4, 5}), rows);
-      seeds.push_back(head + encoder.header() + std::string(rows.view()));
+      const Batch batch = formats::ChooseColumns(EdgeRows(), chosen).Take(RowList{0, 2, 3, 4, 5});
+      encoder->AppendToFile(batch, 0, batch.rows, rows);
+      seeds.push_back(fmt::format("{}{}{}", head, encoder->file_header(), rows.view()));
     }
   }
 }
@@ -273,7 +256,7 @@ template <bool kCsv>
 Inputs FileSeeds() {
   constexpr size_t kSeedBytes = 500;
   Inputs seeds;
-  AddEdgeSeeds(kCsv ? proto::Format::CSV : proto::Format::JSON, seeds);
+  AddEdgeSeeds(kCsv ? "csv" : "json", seeds);
   std::set<std::string> declared;
   for (const SampleCase& files : SampleCases()) {
     const std::string& job = files.at(files.contains("job.yaml") ? "job.yaml" : "job.sql");

@@ -84,7 +84,11 @@ void ReadByPattern(std::string_view text, std::string_view spelled, DatePattern:
   const bool readable = pattern->CheckReadable().ok();
   std::vector<PatternTime> times = {{kEarliestTimestamp / 1000 - 1, 0, -18 * 3600, "UTC"},
                                     {kLatestTimestamp / 1000, 999'999'999, 20'700, "+0545"}};
-  if (const auto time = readable ? pattern->Parse(text) : std::nullopt) times.push_back(*time);
+  if (const auto time = readable ? pattern->Parse(text) : std::nullopt) {
+    times.push_back({FloorDiv(time->wall_ms, 1000),
+                     FloorMod(time->wall_ms, 1000) * 1'000'000 + time->ns_in_ms,
+                     time->offset_seconds});
+  }
   for (const PatternTime& time : times) {
     Require(time.nanos >= 0 && time.nanos < 1'000'000'000, "a fraction is less than a second");
     ByteBuffer shown;

@@ -166,8 +166,8 @@ def test_sql(weir: Weir, query: str, rows: list[str]) -> None:
 @pytest.mark.parametrize(
     ("statements", "words"),
     [
-        ("SELECT sorted(n) FROM (SELECT COUNT(*) n FROM t)", "sorted cannot take back a row"),
-        ("SELECT sorted(v) OVER (ORDER BY rt ROWS 1 PRECEDING) FROM t", "sorted cannot take back"),
+        ("SELECT sorted(n) FROM (SELECT COUNT(*) n FROM t)", "sorted cannot retract a row"),
+        ("SELECT sorted(v) OVER (ORDER BY rt ROWS 1 PRECEDING) FROM t", "sorted cannot retract"),
         ("SELECT stamp(k) FROM t", "unknown function 'STAMP'"),
         ("DROP FUNCTION mean; SELECT mean(v, 1) FROM t", "unknown function 'MEAN'"),
         ("SELECT mean(k) FROM t", "cannot take (STRING); it takes (DOUBLE, BIGINT)"),
@@ -565,7 +565,7 @@ def test_check_and_inspect_tell_of_state(weir: Weir, cluster: Cluster, kit: byte
     weir.write("kit.so", build(kit, 2))
     assert not unusable(plan({"ttl": "2h"}, trigger | {"limit": 9}, "sorted(or_zero(v))"))
     why = unusable(plan({"ttl": "1h", "state": "first"}, {"type": "always"}, "weighted_mean(v, 1)"))
-    assert "[state last, a value of int64 that expires]" in why["f"]
+    assert "[state last, type value of int64, expires]" in why["f"]
     assert "with the state (int64)" in why["w"]
     assert "with the state (list<int64>)" in why["w"]
     assert "f" in unusable(plan({}, trigger, "sorted(or_zero(v))"))

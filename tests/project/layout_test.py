@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from harness import ROOT
@@ -17,8 +18,8 @@ MAY_INCLUDE = {
     "state": {"common"},
     "operators": {"common", "connectors", "expr", "formats", "sdk", "state"},
     "taskmanager": {"common", "connectors", "expr", "formats", "operators", "state"},
-    "cli": {"common", "connectors", "expr", "formats", "planner", "jobmanager", "state", "operators", "taskmanager"},
 }
+MAY_INCLUDE["cli"] = set(MAY_INCLUDE) - {"sdk"}
 
 
 def sources(*patterns: str) -> list[Path]:
@@ -30,18 +31,51 @@ def sources(*patterns: str) -> list[Path]:
     ]
 
 
+def includes(*, with_tests: bool) -> list[tuple[Path, Path]]:
+    """Each pair of a file, and a header of this tree that it includes."""
+    return [
+        (path, Path(header))
+        for path in sources("*.h", "*.cc")
+        if with_tests or not (path.stem.endswith("_test") or "testing" in path.parts)
+        for header in re.findall(r'^#include "(\w+/.*)"', (ROOT / path).read_text(), re.MULTILINE)
+    ]
+
+
 def test_includes_go_one_way() -> None:
     strays = [
-        f"{path} includes {folder}/"
-        for path in sources("*.h", "*.cc")
-        for folder in re.findall(r'^#include "(\w+)/', (ROOT / path).read_text(), re.MULTILINE)
-        if folder not in {"proto", path.parts[0], *MAY_INCLUDE[path.parts[0]]}
+        f"{path} includes {header}"
+        for path, header in includes(with_tests=True)
+        if header.parts[0] not in {"proto", path.parts[0], *MAY_INCLUDE[path.parts[0]]}
     ]
     assert not strays
 
 
+def test_no_folders_include_each_other() -> None:
+    folders: TopologicalSorter[str] = TopologicalSorter()
+    for path, header in includes(with_tests=False):
+        if path.parent != header.parent:
+            folders.add(path.parent, header.parent)
+    assert len(list(folders.static_order())) > 50  # It raises CycleError, which names the cycle.
+
+
+def test_only_a_connector_or_a_format_itself_includes_its_headers() -> None:
+    allowed = {
+        ("formats/debezium", "formats/json"),  # Change events are JSON.
+        ("formats/csv", "formats/json"),  # In a job file, so is a nested field.
+        ("cli", "connectors/kafka"),  # `weir demo` fills a topic.
+    }
+    found = {
+        (str(path.parent), str(header.parent))
+        for path, header in includes(with_tests=False)
+        if header.parts[0] in {"connectors", "formats"}
+        and len(header.parts) > 2
+        and path.parts[:2] != header.parts[:2]
+    }
+    assert found == allowed
+
+
 def test_no_two_headers_define_one_name() -> None:
-    """All folders share a namespace, and the linker merges two inline classes without a word."""
+    """The linker silently merges two inline classes of the same name in one namespace."""
     definition = re.compile(r"^(?:class|struct|enum class) (\w+)(?: final)? [:{]", re.MULTILINE)
     places = defaultdict(list)
     for path in sources("*.h"):

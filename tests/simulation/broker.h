@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "proto/connector.pb.h"
+#include "connectors/kafka/kafka.pb.h"
 #include "tests/simulation/network.h"
 
 namespace weir::sim {

@@ -45,7 +45,7 @@ SABOTAGES = {
     "empty-success": Sabotage(
         "the status 200 from S3 is taken for a success, whatever follows it",
         "common/storage/s3_bucket.cc",
-        'return XmlHas(body, "CompleteMultipartUploadResult") && XmlHas(body, "ETag");',
+        'return xml.Has("CompleteMultipartUploadResult") && xml.Has("ETag");',
         "return true;",
     ),
     "receipt": Sabotage(

@@ -152,16 +152,16 @@ Outcome RunOperator(const Scenario& scenario, bool general, Chance& chance) {
   int64_t watermark = kMinTime;
   for (size_t next = 0; next < scenario.rows.size();) {
     std::vector<TestRow> rows;
-    std::vector<Rise> rises;
+    std::vector<WatermarkAdvance> watermarks;
     for (int64_t left = chance.Between(1, most_rows); left > 0 && next < scenario.rows.size();
          --left) {
       const Row& row = scenario.rows[next++];
       rows.push_back(row.ToTestRow());
       if (row.time - scenario.disorder - 1 <= watermark) continue;
       watermark = row.time - scenario.disorder - 1;
-      rises.push_back({static_cast<uint32_t>(rows.size()), watermark});
+      watermarks.push_back({static_cast<uint32_t>(rows.size()), watermark});
     }
-    harness.Feed(rows, rises);
+    harness.Feed(rows, watermarks);
     if (!chance.OneIn(4)) continue;
     harness.Checkpoint();
     if (chance.OneIn(3)) harness.Restore(static_cast<int>(chance.Between(1, 3)));

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "common/base/check.h"
-#include "common/graph/slicing.h"
 #include "common/testing/status.h"
+#include "expr/aggregates/slicing.h"
 #include "planner/planner.h"
 
 namespace weir {
@@ -32,7 +32,7 @@ sinks:
   EXPECT_OK(plan);
   WEIR_CHECK(plan.ok());
   proto::Window& planned = *plan->graph.mutable_nodes(1)->mutable_window();
-  planned.set_sliced(!options.general && CanSlice(planned));
+  planned.set_sliced(!options.general && expr::CanSlice(planned));
   return plan->graph;
 }
 
@@ -57,11 +57,12 @@ const Schema& WindowHarness::InputSchema() {
   return schema;
 }
 
-void WindowHarness::Feed(const std::vector<TestRow>& rows, const std::vector<Rise>& rises,
+void WindowHarness::Feed(const std::vector<TestRow>& rows,
+                         const std::vector<WatermarkAdvance>& watermarks,
                          std::optional<int> subtask) {
   Batch batch = MakeBatch(InputSchema(), rows);
   batch.times = batch.columns.back();
-  batch.rises = rises;
+  batch.watermarks = watermarks;
   Send(batch, subtask);
 }
 

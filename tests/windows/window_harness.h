@@ -30,7 +30,7 @@ class WindowHarness : public operators::OperatorHarness {
   bool is_sliced() { return node().window().sliced(); }
 
   // Rows of InputSchema. With `subtask`, the others hear nothing of the batch.
-  void Feed(const std::vector<TestRow>& rows, const std::vector<Rise>& rises = {},
+  void Feed(const std::vector<TestRow>& rows, const std::vector<WatermarkAdvance>& watermarks = {},
             std::optional<int> subtask = std::nullopt);
   void Add(const std::string& key, int64_t value, int64_t time);
 

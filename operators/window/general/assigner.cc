@@ -59,8 +59,7 @@ void GridAssigner::Assign(int64_t time, std::vector<Span>& windows) const {
   windows.erase(std::ranges::unique(windows).begin(), windows.end());
 }
 
-// The wall clock stands still through a repeated hour, so that it never leads back into a window
-// that has closed.
+// Local time is held still during a repeated hour, so that no row lands in a closed window.
 int64_t GridAssigner::WallTimeOf(int64_t instant) const {
   const absl::Time time = absl::FromUnixMillis(instant);
   const absl::TimeZone::CivilInfo civil = zone_.At(time);

@@ -11,10 +11,10 @@
 
 namespace weir::operators {
 
-// Finds the tumbling, sliding or cumulative windows that hold an instant.
+// Assigns an instant to its tumbling, sliding or cumulative windows.
 //
-// In a time zone, windows start and end by its wall clock, so a day has 23 to 25 hours. Windows
-// that repeat at least hourly are of even length anyway, and go on unchanged as the clocks change.
+// In a time zone, window bounds follow local time, so a day has 23 to 25 hours. Windows that repeat
+// at least hourly keep their length when daylight saving time changes.
 class GridAssigner {
  public:
   static absl::StatusOr<GridAssigner> Create(const proto::Window& window);

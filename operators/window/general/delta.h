@@ -8,7 +8,7 @@
 
 namespace weir::operators {
 
-// The distance between two rows that delta triggers and evictors go by.
+// The distance between two rows, for delta triggers and evictors.
 class Delta {
  public:
   static absl::StatusOr<Delta> Compile(const proto::Delta& spec) {

@@ -13,7 +13,7 @@ namespace weir::operators {
 
 class PluginEvictor;
 
-// Removes rows from a window as it fires, for good.
+// Permanently removes rows from a window when it fires.
 class Evictor {
  public:
   static absl::StatusOr<Evictor> Create(const proto::Evictor& spec, Schema input);
@@ -24,9 +24,7 @@ class Evictor {
   absl::Status Evict(WindowState& window) const;
 
  private:
-  Evictor(proto::Evictor spec, Schema input);
-
-  absl::StatusOr<std::vector<bool>> Judge(const WindowState& window) const;
+  absl::StatusOr<std::vector<bool>> RowsToKeep(const WindowState& window) const;
 
   proto::Evictor spec_;
   Schema input_;
@@ -34,9 +32,9 @@ class Evictor {
   std::shared_ptr<PluginEvictor> plugin_;
 };
 
-// The time of a KeptRow that has none.
+// For a row without event time.
 inline constexpr int64_t kNoRowTime = kMinTime;
 
-Batch DecodeKeptRows(const Schema& input, const std::vector<KeptRow>& rows);
+Batch DecodeRows(const Schema& input, const std::vector<BufferedRow>& rows);
 
 }  // namespace weir::operators

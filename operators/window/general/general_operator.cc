@@ -14,32 +14,32 @@
 #include "operators/window/general/window_function.h"
 #include "operators/window/window_operator.h"
 #include "state/state_cache.h"
-#include "state/timer_queue.h"
 
 namespace weir::operators {
 namespace {
 
 constexpr int64_t kLongestGapMs = 10'000 * 366 * kDayMs;
 
-// Windows whose bounds never change are stored one by one, with those after the key.
+// Windows with fixed bounds are stored separately, with the bounds appended to the state key.
 bool HasFixedBounds(const proto::Window& spec) {
   return spec.shape() != proto::Window::SESSION && spec.shape() != proto::Window::GLOBAL;
 }
 
 class GeneralOperator final : public WindowOperator {
  public:
-  GeneralOperator(Parts parts, WindowFunction function)
-      : WindowOperator(std::move(parts)),
+  GeneralOperator(Stored stored, WindowFunction function)
+      : WindowOperator(std::move(stored)),
         function_(std::move(function)),
         is_global_(spec().shape() == proto::Window::GLOBAL),
         has_fixed_bounds_(HasFixedBounds(spec())),
-        domain_(spec().time() == proto::Window::EVENT ? Domain::kWatermark : Domain::kClock),
+        domain_(spec().time() == proto::Window::EVENT ? kEventTime : kProcessingTime),
         sets_(store()),
-        timers_{state::TimerQueue(state::StateTag::kEventTimer, store(), changes_),
-                state::TimerQueue(state::StateTag::kClockTimer, store(), changes_)} {}
+        timers_{TimerQueue(StateTag::kEventTimer, store(), changes_),
+                TimerQueue(StateTag::kClockTimer, store(), changes_)} {}
 
   // See ZoneOfStoredSessions for `stored_in`.
   absl::Status Open(const std::optional<absl::TimeZone>& stored_in) {
+    WEIR_RETURN_IF_ERROR(Start());
     if (spec().has_assigner()) {
       WEIR_RETURN_IF_ERROR(assigner_.emplace(spec().assigner()).status());
     } else if (has_fixed_bounds_) {
@@ -50,13 +50,13 @@ class GeneralOperator final : public WindowOperator {
     for (const proto::Trigger& trigger : spec().triggers()) {
       WEIR_ASSIGN_OR_RETURN(triggers_.emplace_back(),
                             Trigger::Create(trigger, spec(), context().input_schema()));
-      has_any_alarms_ = has_any_alarms_ || triggers_.back()->sets_any_alarm();
-      has_foreign_alarms_ = has_foreign_alarms_ || has_any_alarms_ ||
+      has_any_timers_ = has_any_timers_ || triggers_.back()->sets_any_timer();
+      has_foreign_timers_ = has_foreign_timers_ || has_any_timers_ ||
                             triggers_.back()->domain().value_or(domain_) != domain_;
     }
-    for (state::TimerQueue& timers : timers_) WEIR_RETURN_IF_ERROR(timers.Open());
+    for (TimerQueue& queue : timers_) WEIR_RETURN_IF_ERROR(queue.Open());
     if (stored_in) WEIR_RETURN_IF_ERROR(MoveToInstants(*stored_in));
-    return NoteNextWindow();
+    return FindNextWindow();
   }
 
   absl::StatusOr<std::optional<PendingState>> Snapshot(Barrier barrier) override {
@@ -75,9 +75,9 @@ class GeneralOperator final : public WindowOperator {
     return WindowOperator::Process(batch);
   }
 
-  // An alarm is due once its millisecond is over, since rows may arrive until then.
-  int64_t next_alarm_ms() const override {
-    return SaturatingAdd(timers_[static_cast<size_t>(Domain::kClock)].next_time(), 1);
+  // A timer fires after its millisecond, since rows may arrive until then.
+  int64_t next_timer_ms() const override {
+    return SaturatingAdd(timers_[kProcessingTime].next_time(), 1);
   }
 
   absl::Status OnClock() override { return Process({}); }
@@ -103,22 +103,20 @@ class GeneralOperator final : public WindowOperator {
   using Handle = state::StateCache<WindowSet>::Handle;
   static constexpr uint32_t kLookAhead = 16;
 
-  state::TimerQueue& timers(Domain domain) { return timers_[static_cast<size_t>(domain)]; }
-
   size_t memory_bytes() const {
     return sets_.memory_bytes() + timers_[0].memory_bytes() + timers_[1].memory_bytes() +
            changes_.memory_bytes();
   }
 
-  // The old timers stay behind, and match no set when they fire.
+  // The old queued timers remain, and are ignored when they fire.
   absl::Status MoveToInstants(const absl::TimeZone& zone) {
     for (int group = store().key_groups().first; group < store().key_groups().end; ++group) {
       std::vector<std::string> keys;
-      WEIR_RETURN_IF_ERROR(store().Scan(group, state::StateTag::kWindows, {},
-                                        [&](std::string_view key, std::string_view) {
-                                          keys.emplace_back(key);
-                                          return true;
-                                        }));
+      WEIR_RETURN_IF_ERROR(
+          store().Scan(group, StateTag::kWindows, {}, [&](std::string_view key, std::string_view) {
+            keys.emplace_back(key);
+            return true;
+          }));
       for (const std::string& key : keys) {
         WEIR_ASSIGN_OR_RETURN(const Handle set, Acquire(key));
         SessionsToInstants(zone, spec().gap_ms().literal().integer(), *set);
@@ -128,19 +126,19 @@ class GeneralOperator final : public WindowOperator {
     return absl::OkStatus();
   }
 
-  // The window of `set` with the earliest alarm in `domain`, and that alarm's place; or null.
-  std::pair<WindowState*, size_t> EarliestAlarm(WindowSet& set, Domain domain) const {
+  // The window with the earliest timer in `domain`, or null, and the index of that timer.
+  std::pair<WindowState*, size_t> EarliestTimer(WindowSet& set, TimeDomain domain) const {
     WindowState* earliest = nullptr;
     size_t place = 0;
-    if (domain != domain_ && !has_foreign_alarms_) return {earliest, place};
+    if (domain != domain_ && !has_foreign_timers_) return {earliest, place};
     for (WindowState& window : set.windows) {
-      // By its own kind of time, no window has an alarm before its start.
-      if (domain == domain_ && !has_any_alarms_ && earliest != nullptr &&
-          earliest->alarms[place].time < window.span.start)
+      // Windows are sorted, and built-in triggers set no timer before a window's start.
+      if (domain == domain_ && !has_any_timers_ && earliest != nullptr &&
+          earliest->timers[place].time < window.span.start)
         break;
-      for (size_t i = 0; i < window.alarms.size(); ++i) {
-        if (window.alarms[i].domain != domain) continue;
-        if (earliest == nullptr || window.alarms[i].time < earliest->alarms[place].time) {
+      for (size_t i = 0; i < window.timers.size(); ++i) {
+        if (window.timers[i].domain != domain) continue;
+        if (earliest == nullptr || window.timers[i].time < earliest->timers[place].time) {
           earliest = &window;
           place = i;
         }
@@ -153,13 +151,11 @@ class GeneralOperator final : public WindowOperator {
     return SaturatingAdd(span.last(), spec().allowed_lateness_ms());
   }
 
-  bool goes_by_watermark() const { return !is_global_ && domain_ == Domain::kWatermark; }
-  bool IsClosed(Span span) const {
-    return goes_by_watermark() && CleanupTime(span) <= key_watermark_;
-  }
+  bool is_event_time() const { return !is_global_ && domain_ == kEventTime; }
+  bool IsClosed(Span span) const { return is_event_time() && CleanupTime(span) <= key_watermark_; }
 
-  // Any rise can make a session late.
-  int64_t NextDecisiveWatermark() const override { return kMinTime; }
+  // Any watermark can make a session late.
+  int64_t NextSplitWatermark() const override { return kMinTime; }
 
   absl::Status AddRows(const Rows& rows, uint32_t begin, uint32_t end) override {
     for (uint32_t row = begin; row < end; ++row) {
@@ -168,7 +164,7 @@ class GeneralOperator final : public WindowOperator {
         for (const Span span : spans_)
           sets_.Prefetch(HashOf(rows.keys.hash(row + kLookAhead), span));
       }
-      const int64_t time = goes_by_watermark() ? rows.batch.times->Int(row) : clock_;
+      const int64_t time = is_event_time() ? rows.batch.times->Int(row) : clock_;
       key_watermark_ = WatermarkOf(KeyGroupOfRow(rows, row));
       WEIR_RETURN_IF_ERROR(Assign(time, row));
       bool taken = false;
@@ -181,7 +177,7 @@ class GeneralOperator final : public WindowOperator {
         taken = taken || window != nullptr;
         WEIR_RETURN_IF_ERROR(Release(set));
       }
-      if (!taken && goes_by_watermark() &&
+      if (!taken && is_event_time() &&
           SaturatingAdd(time, spec().allowed_lateness_ms()) <= key_watermark_) {
         MarkLate(row);
       }
@@ -208,7 +204,7 @@ class GeneralOperator final : public WindowOperator {
 
   std::string_view StateKeyOf(const Rows& rows, uint32_t row, Span span) {
     state_key_.Clear();
-    state::AppendStatePrefix(KeyGroupOfRow(rows, row), state::StateTag::kWindows, state_key_);
+    state::AppendStatePrefix(KeyGroupOfRow(rows, row), StateTag::kWindows, state_key_);
     state_key_.Append(rows.keys.key(row));
     if (has_fixed_bounds_) {
       state_key_.AppendSortable(span.end);
@@ -243,7 +239,7 @@ class GeneralOperator final : public WindowOperator {
                        : *set.windows.begin();
   }
 
-  // The session that `span` makes with all that it touches, or null if that one is closed already.
+  // Merges `span` with the sessions that it touches. Null if it touches none and is too late.
   WindowState* MergeSession(WindowSet& set, Span span) {
     WindowState* const first = std::ranges::partition_point(
         set.windows, [&](const WindowState& window) { return window.span.end < span.start; });
@@ -263,7 +259,7 @@ class GeneralOperator final : public WindowOperator {
     }
     set.windows.Erase(first + 1, last);
     first->span = span;
-    first->alarms.clear();
+    first->timers.clear();
     for (size_t i = 0; i < triggers_.size(); ++i) triggers_[i]->OnMerged(ContextOf(*first, i));
     return first;
   }
@@ -272,140 +268,140 @@ class GeneralOperator final : public WindowOperator {
     return {window, window.triggers[trigger], key_watermark_, clock_};
   }
 
-  // Adds one trigger's `vote` to what a window's triggers decide together.
-  void Count(Verdict vote, size_t trigger, Verdict& verdict) const {
-    verdict.fire = verdict.fire || vote.fire;
-    verdict.purge = verdict.purge || vote.purge ||
-                    (vote.fire && spec().triggers(static_cast<int>(trigger)).purge());
+  // Combines one trigger's `vote` with those of the window's other triggers.
+  void Combine(TriggerResult vote, size_t trigger, TriggerResult& result) const {
+    result.fire = result.fire || vote.fire;
+    result.purge = result.purge || vote.purge ||
+                   (vote.fire && spec().triggers(static_cast<int>(trigger)).purge());
   }
 
   absl::Status AddRow(Handle set, WindowState& window, const Rows& rows, uint32_t row) {
     WEIR_RETURN_IF_ERROR(function_.Add(window, rows.batch, rows.inputs, row, set->arrivals++));
-    Verdict verdict;
+    TriggerResult result;
     for (size_t i = 0; i < triggers_.size(); ++i) {
-      WEIR_ASSIGN_OR_RETURN(const Verdict vote,
+      WEIR_ASSIGN_OR_RETURN(const TriggerResult vote,
                             triggers_[i]->OnRow(ContextOf(window, i), rows.batch, row));
-      Count(vote, i, verdict);
+      Combine(vote, i, result);
     }
-    if (!is_global_) window.SetAlarm({domain_, CleanupTime(window.span)});
-    return Apply(verdict, set, window, TimingNow(window.span));
+    if (!is_global_) window.SetTimer({domain_, CleanupTime(window.span)});
+    return Apply(result, set, window, TimingNow(window.span));
   }
 
   Timing TimingNow(Span span) const {
-    return goes_by_watermark() && span.last() <= key_watermark_ ? Timing::kLate : Timing::kEarly;
+    return is_event_time() && span.last() <= key_watermark_ ? Timing::kLate : Timing::kEarly;
   }
 
-  absl::Status Apply(Verdict verdict, Handle set, WindowState& window, Timing timing) {
-    if (verdict.fire) {
+  absl::Status Apply(TriggerResult result, Handle set, WindowState& window, Timing timing) {
+    if (result.fire) {
       const std::string_view key = KeyOfWindowSet(spec(), set.key());
       WEIR_ASSIGN_OR_RETURN(const bool fired, function_.Fire(window, key, timing, results()));
       if (fired) WEIR_RETURN_IF_ERROR(EndResult(key, window.span));
     }
-    if (verdict.purge) WindowFunction::Purge(window);
+    if (result.purge) WindowFunction::Purge(window);
     return absl::OkStatus();
   }
 
   absl::Status OnWatermark(int64_t /*before*/) override {
-    return FireTimers(Domain::kWatermark, watermark());
+    return FireTimers(kEventTime, watermark());
   }
 
   absl::Status AdvanceClock(int64_t now) {
     clock_ = std::max(clock_, now);
-    return FireTimers(Domain::kClock, clock_ == kMaxTime ? kMaxTime : clock_ - 1);
+    return FireTimers(kProcessingTime, clock_ == kMaxTime ? kMaxTime : clock_ - 1);
   }
 
-  absl::Status FireTimers(Domain domain, int64_t until) {
-    state::TimerQueue& queue = timers(domain);
+  absl::Status FireTimers(TimeDomain domain, int64_t until) {
+    TimerQueue& queue = timers_[domain];
     while (queue.head() != nullptr && queue.head()->time <= until) {
       if (context().job->stopping) return absl::CancelledError("the task is stopping");
-      WEIR_ASSIGN_OR_RETURN(const state::TimerQueue::Timer timer, queue.Pop());
+      WEIR_ASSIGN_OR_RETURN(const TimerQueue::Timer timer, queue.Pop());
       if (const std::string_view later = queue.Upcoming(kLookAhead); !later.empty()) {
         sets_.Prefetch(HashOf(later));
       }
       WEIR_ASSIGN_OR_RETURN(const Handle set, Acquire(timer.owner));
-      // An earlier timer has taken the place of one that does not match.
-      std::optional<int64_t>& current = set->timers[static_cast<size_t>(domain)];
+      // A queued timer that does not match was replaced by an earlier one, and is ignored.
+      std::optional<int64_t>& current = set->queued[domain];
       if (current == timer.time) {
         current.reset();
         key_watermark_ = WatermarkOf(state::KeyGroupOfStateKey(timer.owner));
-        WEIR_RETURN_IF_ERROR(RingAlarms(set, domain, timer.time));
+        WEIR_RETURN_IF_ERROR(FireWindowTimers(set, domain, timer.time));
       }
       WEIR_RETURN_IF_ERROR(Release(set));
     }
     return absl::OkStatus();
   }
 
-  absl::Status RingAlarms(Handle set, Domain domain, int64_t until) {
+  absl::Status FireWindowTimers(Handle set, TimeDomain domain, int64_t until) {
     while (true) {
       if (context().job->stopping) return absl::CancelledError("the task is stopping");
-      const auto [window, place] = EarliestAlarm(*set, domain);
-      if (window == nullptr || window->alarms[place].time > until) return absl::OkStatus();
-      const WindowAlarm alarm = window->alarms[place];
-      window->alarms.erase(window->alarms.begin() + place);
+      const auto [window, place] = EarliestTimer(*set, domain);
+      if (window == nullptr || window->timers[place].time > until) return absl::OkStatus();
+      const WindowTimer timer = window->timers[place];
+      window->timers.erase(window->timers.begin() + place);
 
-      Verdict verdict;
+      TriggerResult result;
       for (size_t i = 0; i < triggers_.size(); ++i) {
-        WEIR_ASSIGN_OR_RETURN(const Verdict vote,
-                              triggers_[i]->OnAlarm(ContextOf(*window, i), alarm));
-        Count(vote, i, verdict);
+        WEIR_ASSIGN_OR_RETURN(const TriggerResult vote,
+                              triggers_[i]->OnTimer(ContextOf(*window, i), timer));
+        Combine(vote, i, result);
       }
       Timing timing = TimingNow(window->span);
-      if (domain == domain_ && alarm.time <= window->span.last()) {
-        timing = alarm.time == window->span.last() ? Timing::kOnTime : Timing::kEarly;
+      if (domain == domain_ && timer.time <= window->span.last()) {
+        timing = timer.time == window->span.last() ? Timing::kOnTime : Timing::kEarly;
       }
-      WEIR_RETURN_IF_ERROR(Apply(verdict, set, *window, timing));
-      if (!is_global_ && alarm == WindowAlarm{domain_, CleanupTime(window->span)}) {
+      WEIR_RETURN_IF_ERROR(Apply(result, set, *window, timing));
+      if (!is_global_ && timer == WindowTimer{domain_, CleanupTime(window->span)}) {
         set->windows.Erase(window, window + 1);
       }
     }
   }
 
-  // Ends the work on a set: makes sure that its alarms will ring, and keeps memory in bounds.
+  // Queues the set's earliest timers, releases it, and spills if memory is short.
   absl::Status Release(Handle set) {
     if (is_global_ && !set->empty() && IsBlank(*set->windows.begin())) *set = {};
-    for (const Domain domain : kDomains) {
-      const auto [window, place] = EarliestAlarm(*set, domain);
-      std::optional<int64_t>& timer = set->timers[static_cast<size_t>(domain)];
-      if (window == nullptr || (timer && *timer <= window->alarms[place].time)) continue;
-      timer = window->alarms[place].time;
-      timers(domain).Add(*timer, set.key());
+    for (const TimeDomain domain : kDomains) {
+      const auto [window, place] = EarliestTimer(*set, domain);
+      std::optional<int64_t>& timer = set->queued[domain];
+      if (window == nullptr || (timer && *timer <= window->timers[place].time)) continue;
+      timer = window->timers[place].time;
+      timers_[domain].Add(*timer, set.key());
     }
     if (set->empty()) *set = {};
     sets_.Release(set);
-    // A value that alone strains the limit would otherwise be written and read back for each row.
+    // Allow for one huge key, or it would be spilled and reloaded for every row.
     constexpr size_t kRoomForLargest = 8;
     if (memory_bytes() <= std::max(memory_limit_, kRoomForLargest * sets_.largest_bytes()))
       return absl::OkStatus();
 
     WEIR_RETURN_IF_ERROR(WriteBack());
     sets_.Clear();
-    for (state::TimerQueue& queue : timers_) queue.Shrink(memory_limit_ / 8);
+    for (TimerQueue& queue : timers_) queue.Shrink(memory_limit_ / 8);
     return absl::OkStatus();
   }
 
   static bool IsBlank(const WindowState& window) {
-    return !window.has_content() && window.alarms.empty() &&
+    return !window.has_content() && window.timers.empty() &&
            std::ranges::all_of(window.triggers, [](const TriggerState& state) {
              return !state.number && state.row.empty();
            });
   }
 
-  absl::Status Tidy() override {
+  absl::Status AfterBatch() override {
     memory_limit_ = memory_limit_bytes();
-    return NoteNextWindow();
+    return FindNextWindow();
   }
 
-  absl::Status NoteNextWindow() {
+  absl::Status FindNextWindow() {
     next_window_.reset();
-    const state::TimerQueue::Timer* head = timers(domain_).head();
+    const TimerQueue::Timer* head = timers_[domain_].head();
     if (is_global_ || head == nullptr) return absl::OkStatus();
     WEIR_ASSIGN_OR_RETURN(const Handle set, Acquire(head->owner));
-    if (const auto [window, place] = EarliestAlarm(*set, domain_); window != nullptr) {
+    if (const auto [window, place] = EarliestTimer(*set, domain_); window != nullptr) {
       next_window_.emplace();
       next_window_->set_start_ms(window->span.start);
       next_window_->set_end_ms(window->span.end);
-      next_window_->set_due_ms(window->alarms[place].time);
-      next_window_->set_by_clock(domain_ == Domain::kClock);
+      next_window_->set_due_ms(window->timers[place].time);
+      next_window_->set_by_clock(domain_ == kProcessingTime);
     }
     sets_.Release(set, /*changed=*/false);
     return absl::OkStatus();
@@ -413,29 +409,29 @@ class GeneralOperator final : public WindowOperator {
 
   absl::Status WriteBack() override {
     sets_.WriteBack(changes_);
-    for (state::TimerQueue& queue : timers_) queue.WriteBack();
+    for (TimerQueue& queue : timers_) queue.WriteBack();
     return store().Write(std::exchange(changes_, {}));
   }
 
   WindowFunction function_;
   const bool is_global_;
   const bool has_fixed_bounds_;
-  const Domain domain_;  // The one that the windows' bounds go by.
+  const TimeDomain domain_;  // Of the window bounds.
   std::optional<GridAssigner> grid_;
   std::optional<PluginAssigner> assigner_;
   std::unique_ptr<expr::Evaluator> gap_;  // Only for sessions.
   std::vector<std::unique_ptr<Trigger>> triggers_;
-  bool has_foreign_alarms_ = false;  // A trigger goes by the other kind of time.
-  bool has_any_alarms_ = false;      // See Trigger::sets_any_alarm.
+  bool has_foreign_timers_ = false;  // A trigger uses the other time domain.
+  bool has_any_timers_ = false;
 
-  state::ChangeSet changes_;
+  ChangeSet changes_;
   state::StateCache<WindowSet> sets_;
-  std::array<state::TimerQueue, kDomains.size()> timers_;
+  std::array<TimerQueue, kDomains.size()> timers_;
   size_t memory_limit_ = memory_limit_bytes();
   int64_t clock_ = kMinTime;  // It never goes back.
   std::optional<proto::OpenWindow> next_window_;
 
-  // Of the batch, row or timer at hand.
+  // For the current batch, row or timer.
   int64_t key_watermark_ = kMinTime;
   ColumnPtr gaps_;
   std::vector<Span> spans_;
@@ -450,14 +446,14 @@ std::string_view KeyOfWindowSet(const proto::Window& spec, std::string_view stat
   return state_key;
 }
 
-absl::StatusOr<std::unique_ptr<Operator>> OpenGeneralOperator(const OperatorContext& context) {
+OpenedOperator OpenGeneralOperator(const OperatorContext& context) {
   WEIR_ASSIGN_OR_RETURN(WindowFunction function,
                         WindowFunction::Create(context.node().window(), context.input_schema()));
-  WEIR_ASSIGN_OR_RETURN(WindowOperator::Parts parts, WindowOperator::Parts::Open(context));
+  WEIR_ASSIGN_OR_RETURN(auto stored, KeyedOperator::Stored::Open(context));
   WEIR_ASSIGN_OR_RETURN(const std::optional<absl::TimeZone> stored_in,
                         ZoneOfStoredSessions(context));
-  if (stored_in) WatermarksToInstants(*stored_in, parts.stored.watermarks);
-  auto general = std::make_unique<GeneralOperator>(std::move(parts), std::move(function));
+  if (stored_in) WatermarksToInstants(*stored_in, stored.watermarks);
+  auto general = std::make_unique<GeneralOperator>(std::move(stored), std::move(function));
   WEIR_RETURN_IF_ERROR(general->Open(stored_in));
   return general;
 }

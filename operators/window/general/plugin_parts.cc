@@ -9,50 +9,50 @@
 namespace weir::operators {
 namespace {
 
-constexpr size_t kMostAssignedWindows = 100'000;
+constexpr size_t kMaxAssignedWindows = 100'000;
 
 void ShowWindow(Span window, WeirCall& call) {
   call.window_start_ms = window.start;
   call.window_end_ms = window.end;
 }
 
-// The window's alarms are shared with other triggers, so this one lists its own. Its TriggerState's
-// `row` is the size of that list, the list, and the plug-in's state; or nothing if both are empty.
+// All triggers share the window's timers, so this one also lists its own. TriggerState::row holds
+// the length of that list, the list, and the plug-in's state. It is empty if both are empty.
 class PluginTrigger final : public Trigger, public PluginInstance {
  public:
   PluginTrigger(const proto::PluginUse& use, bool alone) : PluginInstance(use), alone_(alone) {}
 
-  bool sets_any_alarm() const override { return true; }
+  bool sets_any_timer() const override { return true; }
 
   absl::Status OnBatch(const Batch& batch) override { return LoadInputs(batch); }
 
-  absl::StatusOr<Verdict> OnRow(const Context& context, const Batch&, uint32_t row) override {
+  absl::StatusOr<TriggerResult> OnRow(const Context& context, const Batch&, uint32_t row) override {
     const WeirRows rows = inputs().one(row);
     const WeirBytes state = Begin(context);
     return End(Ask(&WeirFunction::on_row, state, &rows));
   }
 
-  absl::StatusOr<Verdict> OnAlarm(const Context& context, WindowAlarm alarm) override {
+  absl::StatusOr<TriggerResult> OnTimer(const Context& context, WindowTimer timer) override {
     const WeirBytes state = Begin(context);
-    if (std::erase(alarms_, alarm) == 0) return End(0);
-    const bool by_clock = alarm.domain == Domain::kClock;
-    if (by_clock && context.clock == kMaxTime) call()->now_ms = alarm.time;
+    if (std::erase(timers_, timer) == 0) return End(0);
+    const bool by_clock = timer.domain == kProcessingTime;
+    if (by_clock && context.clock == kMaxTime) call()->now_ms = timer.time;
     const int32_t domain = by_clock ? WEIR_PROCESSING_TIME : WEIR_EVENT_TIME;
-    return End(Ask(&WeirFunction::on_timer, state, domain, alarm.time));
+    return End(Ask(&WeirFunction::on_timer, state, domain, timer.time));
   }
 
-  // A failure in these two shows in the OnRow that follows.
+  // The next OnRow reports a failure of Merge or OnMerged.
   void Merge(TriggerState& state, const TriggerState& other) override {
     const WeirBytes others = Load(other);
     const WeirBytes own = Load(state);
-    alarms_.clear();
+    timers_.clear();
     Run(&WeirFunction::merge, own, others);
     Store(state);
   }
 
   void OnMerged(const Context& context) override {
     const WeirBytes state = Begin(context);
-    alarms_.clear();
+    timers_.clear();
     Run(&WeirFunction::on_merged, state);
     End(0).IgnoreError();
   }
@@ -60,9 +60,9 @@ class PluginTrigger final : public Trigger, public PluginInstance {
  private:
   WeirBytes Load(const TriggerState& stored) {
     ByteReader in(stored.row);
-    alarms_.resize(in.done() ? 0 : in.ReadCount());
-    for (WindowAlarm& alarm : alarms_) {
-      alarm = {static_cast<Domain>(in.ReadByte()), in.ReadFixed<int64_t>()};
+    timers_.resize(in.done() ? 0 : in.ReadCount());
+    for (WindowTimer& timer : timers_) {
+      timer = {static_cast<TimeDomain>(in.ReadByte()), in.ReadFixed<int64_t>()};
     }
     state_ = in.rest();
     return AsPluginBytes(in.rest());
@@ -70,10 +70,10 @@ class PluginTrigger final : public Trigger, public PluginInstance {
 
   void Store(TriggerState& stored) {
     scratch_.Clear();
-    if (!alarms_.empty() || !state_.empty()) scratch_.AppendVarint(alarms_.size());
-    for (const WindowAlarm& alarm : alarms_) {
-      scratch_.AppendByte(static_cast<uint8_t>(alarm.domain));
-      scratch_.AppendFixed(alarm.time);
+    if (!timers_.empty() || !state_.empty()) scratch_.AppendVarint(timers_.size());
+    for (const WindowTimer& timer : timers_) {
+      scratch_.AppendByte(timer.domain);
+      scratch_.AppendFixed(timer.time);
     }
     scratch_.Append(state_);
     stored.row = scratch_.view();
@@ -87,34 +87,34 @@ class PluginTrigger final : public Trigger, public PluginInstance {
     return Load(context.state);
   }
 
-  absl::StatusOr<Verdict> End(int32_t action) {
+  absl::StatusOr<TriggerResult> End(int32_t action) {
     Store(std::exchange(context_, nullptr)->state);
     WEIR_RETURN_IF_ERROR(status());
-    return Verdict{(action & WEIR_FIRE) != 0, (action & WEIR_PURGE) != 0};
+    return TriggerResult{(action & WEIR_FIRE) != 0, (action & WEIR_PURGE) != 0};
   }
 
   void Keep(std::string_view state) override { state_ = state; }
 
   void ChangeTimer(bool by_clock, int64_t time_ms, bool set) override {
     if (context_ == nullptr) return PluginHost::ChangeTimer(by_clock, time_ms, set);
-    const WindowAlarm alarm = {by_clock ? Domain::kClock : Domain::kWatermark, time_ms};
+    const WindowTimer timer = {by_clock ? kProcessingTime : kEventTime, time_ms};
     WindowState& window = context_->window;
-    const bool was_set = std::erase(alarms_, alarm) > 0;
+    const bool was_set = std::erase(timers_, timer) > 0;
     if (set) {
-      // The end of input passes all of the clock's time, so a timer that repeats would never end.
+      // At the end of input all timers fire, so one that sets itself again would loop forever.
       if (by_clock && context_->clock == kMaxTime) return;
-      alarms_.push_back(alarm);
-      window.SetAlarm(alarm);
+      timers_.push_back(timer);
+      window.SetTimer(timer);
     } else if (was_set && alone_ && (time_ms < window.span.last() || window.span == Span())) {
-      // Any other alarm may be needed to close the window or by another trigger, and rings in vain.
-      const auto gone = std::ranges::remove(window.alarms, alarm);
-      window.alarms.erase(gone.begin(), gone.end());
+      // Other timers stay, since cleanup or another trigger may need them. OnTimer ignores them.
+      const auto gone = std::ranges::remove(window.timers, timer);
+      window.timers.erase(gone.begin(), gone.end());
     }
   }
 
   const bool alone_;
   const Context* context_ = nullptr;
-  std::vector<WindowAlarm> alarms_;
+  std::vector<WindowTimer> timers_;
   std::string state_;
   ByteBuffer scratch_;
 };
@@ -136,8 +136,8 @@ void PluginAssigner::AddWindow(int64_t start_ms, int64_t end_ms) {
     Blame(Invalid(
         "it gave a window from {} to {}; one ends after it starts, in the years 0000 to 9999",
         FormatTimestamp(start_ms), FormatTimestamp(end_ms)));
-  } else if (windows_->size() == kMostAssignedWindows) {
-    Blame(Invalid("a row is in at most {} windows", kMostAssignedWindows));
+  } else if (windows_->size() == kMaxAssignedWindows) {
+    Blame(Invalid("a row is in at most {} windows", kMaxAssignedWindows));
   } else {
     windows_->push_back({start_ms, end_ms});
   }
@@ -150,7 +150,7 @@ absl::StatusOr<std::unique_ptr<Trigger>> MakePluginTrigger(const proto::PluginUs
   return trigger;
 }
 
-absl::StatusOr<std::vector<bool>> PluginEvictor::Judge(const Batch& rows, Span window) {
+absl::StatusOr<std::vector<bool>> PluginEvictor::RowsToKeep(const Batch& rows, Span window) {
   WEIR_RETURN_IF_ERROR(LoadInputs(rows));
   ShowWindow(window, *call());
   std::vector<uint8_t> evicted(rows.rows);

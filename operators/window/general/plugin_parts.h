@@ -1,8 +1,7 @@
-// A plug-in's assigner, trigger, evictor and window function, as the general operator uses them.
+// Adapters for a plug-in's assigner, trigger, evictor and window function.
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -27,22 +26,21 @@ class PluginAssigner final : public PluginInstance {
   std::vector<Span>* windows_ = nullptr;
 };
 
-// `alone` says that it is its window's only trigger.
+// `alone`: the window has no other trigger.
 absl::StatusOr<std::unique_ptr<Trigger>> MakePluginTrigger(const proto::PluginUse& use, bool alone);
 
 class PluginEvictor final : public PluginInstance {
  public:
   explicit PluginEvictor(const proto::PluginUse& use) : PluginInstance(use) {}
 
-  // Returns, for each row, whether it stays.
-  absl::StatusOr<std::vector<bool>> Judge(const Batch& rows, Span window);
+  absl::StatusOr<std::vector<bool>> RowsToKeep(const Batch& rows, Span window);
 };
 
 class PluginWindowFunction final : public PluginInstance {
  public:
   PluginWindowFunction(const proto::Window& spec, Schema input);
 
-  // Appends to `results`, which are the function's own columns, and returns how many rows.
+  // Returns the number of rows that it appended to `results`.
   absl::StatusOr<size_t> Apply(const Batch& rows, std::string_view key, Span window,
                                std::span<Column> results);
 

@@ -20,12 +20,12 @@ void WatermarksToInstants(const absl::TimeZone& zone, std::span<int64_t> waterma
 
 void SessionsToInstants(const absl::TimeZone& zone, int64_t gap_ms, WindowSet& set) {
   for (WindowState& window : set.windows) {
-    // These are the times of its first and last rows, which the wall clock did show.
+    // Convert the times of the first and last rows, which are sure to be valid local times.
     window.span = {FromWallClock(window.span.start, zone),
                    FromWallClock(window.span.end - gap_ms, zone) + gap_ms};
-    window.alarms = {{Domain::kWatermark, window.span.last()}};
+    window.timers = {{kEventTime, window.span.last()}};
   }
-  set.timers = {};
+  set.queued = {};
 }
 
 }  // namespace weir::operators

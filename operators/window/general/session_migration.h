@@ -1,5 +1,5 @@
-// Format 1 stored SQL's sessions on instants by the wall clock of the session's time zone. These
-// convert such state as it is restored.
+// Format 1 stored SQL session windows over TIMESTAMP_LTZ in local time. These functions convert
+// that state to instants during a restore.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@
 
 namespace weir::operators {
 
-// None unless the node's state is in local times and its rows are not.
+// Empty unless the restored state needs converting.
 absl::StatusOr<std::optional<absl::TimeZone>> ZoneOfStoredSessions(const OperatorContext& context);
 
 void WatermarksToInstants(const absl::TimeZone& zone, std::span<int64_t> watermarks);

@@ -10,54 +10,50 @@
 namespace weir::operators {
 namespace {
 
-// The built-in triggers only say whether to fire. It is the job that asks for purging.
-class BuiltInTrigger : public Trigger {
+// The built-in triggers never purge by themselves. That is a setting of the job.
+constexpr TriggerResult kContinue;
+constexpr TriggerResult kFire = {.fire = true};
+
+WindowTimer EndOf(const Trigger::Context& context, TimeDomain domain) {
+  return {domain, context.window.span.last()};
+}
+
+// Sets a timer for the window's end, or returns true if the watermark has passed it.
+bool AwaitEnd(const Trigger::Context& context, TimeDomain domain) {
+  if (domain == kEventTime && context.window.span.last() <= context.watermark) return true;
+  context.window.SetTimer(EndOf(context, domain));
+  return false;
+}
+
+// Fires at the window's end. In event time, it fires again for each late row.
+class AtEnd final : public Trigger {
  public:
-  absl::StatusOr<Verdict> OnRow(const Context& context, const Batch& batch, uint32_t row) final {
-    WEIR_ASSIGN_OR_RETURN(const bool fire, FiresOnRow(context, batch, row));
-    return Verdict{fire};
-  }
-  absl::StatusOr<Verdict> OnAlarm(const Context& context, WindowAlarm alarm) final {
-    return Verdict{FiresOnAlarm(context, alarm)};
-  }
+  explicit AtEnd(TimeDomain domain) : domain_(domain) {}
 
-  virtual absl::StatusOr<bool> FiresOnRow(const Context& context, const Batch& batch,
-                                          uint32_t row) const = 0;
-  virtual bool FiresOnAlarm(const Context&, WindowAlarm) const { return false; }
-};
+  std::optional<TimeDomain> domain() const override { return domain_; }
 
-// Fires at the window's end. By the watermark, it fires again for each row after that.
-class AtEnd final : public BuiltInTrigger {
- public:
-  explicit AtEnd(Domain domain) : domain_(domain) {}
-
-  std::optional<Domain> domain() const override { return domain_; }
-
-  absl::StatusOr<bool> FiresOnRow(const Context& context, const Batch&, uint32_t) const override {
-    const int64_t last = context.window.span.last();
-    if (domain_ == Domain::kWatermark && last <= context.watermark) return true;
-    context.window.SetAlarm({domain_, last});
-    return false;
+  absl::StatusOr<TriggerResult> OnRow(const Context& context, const Batch&, uint32_t) override {
+    return TriggerResult{AwaitEnd(context, domain_)};
   }
 
-  bool FiresOnAlarm(const Context& context, WindowAlarm alarm) const override {
-    return alarm == WindowAlarm{domain_, context.window.span.last()};
+  absl::StatusOr<TriggerResult> OnTimer(const Context& context, WindowTimer timer) override {
+    return TriggerResult{timer == EndOf(context, domain_)};
   }
 
  private:
-  const Domain domain_;
+  const TimeDomain domain_;
 };
 
-class EveryCount final : public BuiltInTrigger {
+class EveryCount final : public Trigger {
  public:
   explicit EveryCount(int64_t count) : count_(count) {}
 
-  absl::StatusOr<bool> FiresOnRow(const Context& context, const Batch&, uint32_t) const override {
+  absl::StatusOr<TriggerResult> OnRow(const Context& context, const Batch&, uint32_t) override {
     std::optional<int64_t>& seen = context.state.number;
     seen = seen.value_or(0) + 1;
-    if (*seen < count_) return false;
+    if (*seen < count_) return kContinue;
     seen.reset();
-    return true;
+    return kFire;
   }
 
   void Merge(TriggerState& state, const TriggerState& other) override {
@@ -68,50 +64,44 @@ class EveryCount final : public BuiltInTrigger {
   const int64_t count_;
 };
 
-// Fires at each multiple of an interval. Its state is the time of the next firing. In a window that
-// goes by the same time, it fires at the end too, and not after.
-class Continuous final : public BuiltInTrigger {
+// Fires at each multiple of an interval. Its state is the time of the next firing. If the window is
+// in the same time domain, it also fires at the window's end, and stops there.
+class Continuous final : public Trigger {
  public:
-  Continuous(Domain domain, int64_t interval_ms, bool ends_with_window)
-      : domain_(domain),
-        interval_ms_(interval_ms),
-        ends_with_window_(ends_with_window),
-        at_end_(domain) {}
+  Continuous(TimeDomain domain, int64_t interval_ms, bool ends_with_window)
+      : domain_(domain), interval_ms_(interval_ms), ends_with_window_(ends_with_window) {}
 
-  std::optional<Domain> domain() const override { return domain_; }
+  std::optional<TimeDomain> domain() const override { return domain_; }
 
-  absl::StatusOr<bool> FiresOnRow(const Context& context, const Batch& batch,
-                                  uint32_t row) const override {
-    if (ends_with_window_) {
-      WEIR_ASSIGN_OR_RETURN(const bool is_past, at_end_.FiresOnRow(context, batch, row));
-      if (is_past) return true;
-    }
+  absl::StatusOr<TriggerResult> OnRow(const Context& context, const Batch& batch,
+                                      uint32_t row) override {
+    if (ends_with_window_ && AwaitEnd(context, domain_)) return kFire;
     if (!context.state.number) {
-      const int64_t now = domain_ == Domain::kClock ? context.clock : batch.times->Int(row);
+      const int64_t now = domain_ == kProcessingTime ? context.clock : batch.times->Int(row);
       ScheduleAfter(context, now - now % interval_ms_);  // Flink rounds toward zero.
     }
-    return false;
+    return kContinue;
   }
 
-  bool FiresOnAlarm(const Context& context, WindowAlarm alarm) const override {
-    if (ends_with_window_ && at_end_.FiresOnAlarm(context, alarm)) return true;
-    if (alarm.domain != domain_ || context.state.number != alarm.time) return false;
+  absl::StatusOr<TriggerResult> OnTimer(const Context& context, WindowTimer timer) override {
+    if (ends_with_window_ && timer == EndOf(context, domain_)) return kFire;
+    if (timer.domain != domain_ || context.state.number != timer.time) return kContinue;
     context.state.number.reset();
 
-    // The end of input passes all time. A window that ends by another time, or never, fires once.
-    const int64_t now = domain_ == Domain::kClock ? context.clock : context.watermark;
-    if (now == kMaxTime && !ends_with_window_) return true;
-    if (domain_ == Domain::kWatermark) {
-      // An empty window would fire in vain, perhaps billions of times, until the watermark is met.
+    // At the end of input, fire just once if the window's end would not stop the repetition.
+    const int64_t now = domain_ == kProcessingTime ? context.clock : context.watermark;
+    if (now == kMaxTime && !ends_with_window_) return kFire;
+    if (domain_ == kEventTime) {
+      // Skip an empty window ahead to the watermark, or it might fire billions of times.
       const int64_t until = std::min(now, context.window.span.last());
-      const bool in_vain = !context.window.has_content() && until > alarm.time;
-      ScheduleAfter(context, in_vain ? until - (until - alarm.time) % interval_ms_ : alarm.time);
-      return true;
+      const bool skips = !context.window.has_content() && until > timer.time;
+      ScheduleAfter(context, skips ? until - (until - timer.time) % interval_ms_ : timer.time);
+      return kFire;
     }
-    // The clock does not make up for intervals that an outage, or the end of input, passed over.
-    if (now == kMaxTime) return false;
-    ScheduleAfter(context, std::max(alarm.time, now - now % interval_ms_));
-    return true;
+    // Intervals that were missed, in an outage or at the end of input, are skipped.
+    if (now == kMaxTime) return kContinue;
+    ScheduleAfter(context, std::max(timer.time, now - now % interval_ms_));
+    return kFire;
   }
 
   void Merge(TriggerState& state, const TriggerState& other) override {
@@ -119,7 +109,7 @@ class Continuous final : public BuiltInTrigger {
   }
 
   void OnMerged(const Context& context) override {
-    if (context.state.number) context.window.SetAlarm({domain_, *context.state.number});
+    if (context.state.number) context.window.SetTimer({domain_, *context.state.number});
   }
 
  private:
@@ -127,34 +117,33 @@ class Continuous final : public BuiltInTrigger {
     int64_t next = SaturatingAdd(time, interval_ms_);
     if (ends_with_window_) next = std::min(next, context.window.span.last());
     context.state.number = next;
-    context.window.SetAlarm({domain_, next});
+    context.window.SetTimer({domain_, next});
   }
 
-  const Domain domain_;
+  const TimeDomain domain_;
   const int64_t interval_ms_;
   const bool ends_with_window_;
-  const AtEnd at_end_;
 };
 
-// Fires for a row that is far from the one that last fired it, or else from the window's first.
-class OnDelta final : public BuiltInTrigger {
+// Fires for a row that is far from the row that last fired, or at first from the first row.
+class OnDelta final : public Trigger {
  public:
   OnDelta(Delta delta, Schema input) : delta_(std::move(delta)), input_(std::move(input)) {}
 
-  absl::StatusOr<bool> FiresOnRow(const Context& context, const Batch& batch,
-                                  uint32_t row) const override {
+  absl::StatusOr<TriggerResult> OnRow(const Context& context, const Batch& batch,
+                                      uint32_t row) override {
     const bool is_first = context.state.row.empty();
     if (!is_first) {
       std::vector<Column> old = MakeColumns(input_);
       DecodeRow(context.state.row, old);
       WEIR_ASSIGN_OR_RETURN(const ColumnPtr distance,
                             delta_.Measure(Batch::Of(std::move(old), 1), batch, row));
-      if (distance->IsNull(0) || !(distance->Double(0) > delta_.threshold())) return false;
+      if (distance->IsNull(0) || !(distance->Double(0) > delta_.threshold())) return kContinue;
     }
     ByteBuffer bytes;
     EncodeRow(batch.columns, row, bytes);
     context.state.row = bytes.view();
-    return !is_first;
+    return TriggerResult{!is_first};
   }
 
  private:
@@ -172,16 +161,16 @@ absl::StatusOr<std::unique_ptr<Trigger>> Trigger::Create(const proto::Trigger& t
   };
   switch (trigger.kind()) {
     case proto::Trigger::EVENT_TIME:
-      return std::make_unique<AtEnd>(Domain::kWatermark);
+      return std::make_unique<AtEnd>(kEventTime);
     case proto::Trigger::PROCESSING_TIME:
-      return std::make_unique<AtEnd>(Domain::kClock);
+      return std::make_unique<AtEnd>(kProcessingTime);
     case proto::Trigger::COUNT:
       return std::make_unique<EveryCount>(trigger.count());
     case proto::Trigger::CONTINUOUS_EVENT_TIME:
-      return std::make_unique<Continuous>(Domain::kWatermark, trigger.interval_ms(),
+      return std::make_unique<Continuous>(kEventTime, trigger.interval_ms(),
                                           ends_by(proto::Window::EVENT));
     case proto::Trigger::CONTINUOUS_PROCESSING_TIME:
-      return std::make_unique<Continuous>(Domain::kClock, trigger.interval_ms(),
+      return std::make_unique<Continuous>(kProcessingTime, trigger.interval_ms(),
                                           ends_by(proto::Window::PROCESSING));
     case proto::Trigger::DELTA: {
       WEIR_ASSIGN_OR_RETURN(Delta delta, Delta::Compile(trigger.delta()));

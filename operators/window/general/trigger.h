@@ -11,16 +11,15 @@
 
 namespace weir::operators {
 
-// What is to become of a window: its result goes out, then its rows are dropped.
-struct Verdict {
+// As in Flink. Firing comes before purging.
+struct TriggerResult {
   bool fire = false;
   bool purge = false;
 };
 
-// Decides when a window fires. Each kind behaves as Flink's trigger of that name does.
+// Decides when a window fires. Each kind behaves like Flink's trigger of the same name.
 class Trigger {
  public:
-  // One window, as one of its triggers sees it.
   struct Context {
     WindowState& window;
     TriggerState& state;
@@ -28,31 +27,30 @@ class Trigger {
     int64_t clock;  // kMaxTime once the input has ended.
   };
 
-  // `window` is the node's whole setting, of which `trigger` is a part.
   static absl::StatusOr<std::unique_ptr<Trigger>> Create(const proto::Trigger& trigger,
                                                          const proto::Window& window,
                                                          const Schema& input);
 
   virtual ~Trigger() = default;
 
-  // The kind of time that it sets alarms by, if it sets any.
-  virtual std::optional<Domain> domain() const { return std::nullopt; }
+  // The domain of its timers, if it sets any.
+  virtual std::optional<TimeDomain> domain() const { return std::nullopt; }
 
-  // Its alarms may go by either kind of time, and lie before their window's start.
-  virtual bool sets_any_alarm() const { return false; }
+  // True if its timers may be in either domain, or earlier than the window's start.
+  virtual bool sets_any_timer() const { return false; }
 
   // Comes before OnRow for any row of `batch`.
   virtual absl::Status OnBatch(const Batch& /*batch*/) { return absl::OkStatus(); }
 
-  // A trigger hears of all its window's alarms.
-  virtual absl::StatusOr<Verdict> OnRow(const Context& context, const Batch& batch,
-                                        uint32_t row) = 0;
-  virtual absl::StatusOr<Verdict> OnAlarm(const Context& /*context*/, WindowAlarm /*alarm*/) {
-    return Verdict();
+  // OnTimer is called for all of the window's timers, including those of other triggers.
+  virtual absl::StatusOr<TriggerResult> OnRow(const Context& context, const Batch& batch,
+                                              uint32_t row) = 0;
+  virtual absl::StatusOr<TriggerResult> OnTimer(const Context& /*context*/, WindowTimer /*timer*/) {
+    return TriggerResult();
   }
 
-  // When sessions merge, each one's state is folded into that of a new window without alarms.
-  // OnMerged follows, and then OnRow for the row that merged them.
+  // When sessions merge, Merge combines the triggers' states and all timers are dropped. Then come
+  // OnMerged, and OnRow for the row that caused the merge.
   virtual void Merge(TriggerState& /*state*/, const TriggerState& /*other*/) {}
   virtual void OnMerged(const Context& /*context*/) {}
 };

@@ -40,7 +40,7 @@ void EncodeWindow(const WindowState& window, ByteBuffer& out) {
   out.AppendVarint(window.accumulators.size());
   for (const Accumulator& accumulator : window.accumulators) EncodeAccumulator(accumulator, out);
   out.AppendVarint(window.rows.size());
-  for (const KeptRow& row : window.rows) {
+  for (const BufferedRow& row : window.rows) {
     out.AppendVarint(row.arrival);
     out.AppendFixed(row.time);
     out.AppendSized(row.bytes);
@@ -50,10 +50,10 @@ void EncodeWindow(const WindowState& window, ByteBuffer& out) {
     EncodeOptional(trigger.number, out);
     out.AppendSized(trigger.row);
   }
-  out.AppendVarint(window.alarms.size());
-  for (const WindowAlarm& alarm : window.alarms) {
-    out.AppendByte(static_cast<uint8_t>(alarm.domain));
-    out.AppendFixed(alarm.time);
+  out.AppendVarint(window.timers.size());
+  for (const WindowTimer& timer : window.timers) {
+    out.AppendByte(timer.domain);
+    out.AppendFixed(timer.time);
   }
 }
 
@@ -62,7 +62,7 @@ void DecodeWindow(ByteReader& in, WindowState& window) {
   window.accumulators.resize(in.ReadCount());
   for (Accumulator& accumulator : window.accumulators) DecodeAccumulator(in, accumulator);
   window.rows.resize(in.ReadCount());
-  for (KeptRow& row : window.rows) {
+  for (BufferedRow& row : window.rows) {
     row = {static_cast<int64_t>(in.ReadVarint()), in.ReadFixed<int64_t>(),
            std::string(in.ReadSized())};
     window.row_bytes += row.bytes.size();
@@ -71,14 +71,14 @@ void DecodeWindow(ByteReader& in, WindowState& window) {
   for (TriggerState& trigger : window.triggers) {
     trigger = {DecodeOptional(in), std::string(in.ReadSized())};
   }
-  window.alarms.resize(in.ReadCount());
-  for (WindowAlarm& alarm : window.alarms) {
-    alarm = {in.ReadByte() == 0 ? Domain::kWatermark : Domain::kClock, in.ReadFixed<int64_t>()};
+  window.timers.resize(in.ReadCount());
+  for (WindowTimer& timer : window.timers) {
+    timer = {in.ReadByte() == 0 ? kEventTime : kProcessingTime, in.ReadFixed<int64_t>()};
   }
 }
 
 size_t HeapBytes(const WindowState& window) {
-  size_t bytes = window.rows.capacity() * sizeof(KeptRow) + window.row_bytes;
+  size_t bytes = window.rows.capacity() * sizeof(BufferedRow) + window.row_bytes;
   for (const TriggerState& trigger : window.triggers) bytes += trigger.row.size();
   if (window.accumulators.size() > 1) bytes += window.accumulators.capacity() * sizeof(Accumulator);
   for (const Accumulator& accumulator : window.accumulators) {
@@ -90,8 +90,8 @@ size_t HeapBytes(const WindowState& window) {
 
 }  // namespace
 
-void WindowState::SetAlarm(WindowAlarm alarm) {
-  if (std::ranges::find(alarms, alarm) == alarms.end()) alarms.push_back(alarm);
+void WindowState::SetTimer(WindowTimer timer) {
+  if (std::ranges::find(timers, timer) == timers.end()) timers.push_back(timer);
 }
 
 WindowState& WindowList::Insert(WindowState* before, WindowState window) {
@@ -128,14 +128,14 @@ size_t WindowSet::memory_bytes() const {
 
 void WindowSet::Encode(ByteBuffer& out) const {
   out.AppendVarint(arrivals);
-  for (const std::optional<int64_t>& timer : timers) EncodeOptional(timer, out);
+  for (const std::optional<int64_t>& timer : queued) EncodeOptional(timer, out);
   out.AppendVarint(windows.size());
   for (const WindowState& window : windows) EncodeWindow(window, out);
 }
 
 void WindowSet::Decode(ByteReader& in) {
   arrivals = static_cast<int64_t>(in.ReadVarint());
-  for (std::optional<int64_t>& timer : timers) timer = DecodeOptional(in);
+  for (std::optional<int64_t>& timer : queued) timer = DecodeOptional(in);
   for (size_t left = in.ReadCount(); left > 0; --left)
     DecodeWindow(in, windows.Insert(windows.end(), {}));
 }

@@ -1,4 +1,4 @@
-// What the general operator remembers, and how it is stored.
+// The state of the general window operator, and its encoding.
 #pragma once
 
 #include <array>
@@ -13,13 +13,14 @@
 #include "common/base/bytes.h"
 #include "common/data/key_table.h"
 #include "expr/aggregates/fixed_width_aggregate.h"
+#include "operators/core/control_events.h"
 #include "operators/window/span.h"
 
 namespace weir::operators {
 
-// The state of one aggregate in one window. Each Aggregator uses the fields that it needs.
+// The state of one aggregate in one window. See WindowAggregates.
 struct Accumulator {
-  std::array<int64_t, expr::WordAggregate::kMaxBaseWords> words{};
+  std::array<int64_t, expr::FixedWidthAggregate::kMaxBaseWords> words{};
   std::string bytes;
   std::unique_ptr<KeyTable> set;
 };
@@ -30,40 +31,38 @@ struct TriggerState {
   std::string row;
 };
 
-// A row that is kept whole, because an evictor may yet remove it.
-struct KeptRow {
+// For an evictor or a window function.
+struct BufferedRow {
   int64_t arrival = 0;
   int64_t time = 0;
   std::string bytes;
 };
 
-// Whose time a timer goes by.
-enum class Domain : uint8_t { kWatermark, kClock };
-inline constexpr std::array kDomains = {Domain::kWatermark, Domain::kClock};
+inline constexpr std::array kDomains = {kEventTime, kProcessingTime};
 
-struct WindowAlarm {
-  Domain domain;
+struct WindowTimer {
+  TimeDomain domain;
   int64_t time;
 
-  friend bool operator==(const WindowAlarm&, const WindowAlarm&) = default;
+  friend bool operator==(const WindowTimer&, const WindowTimer&) = default;
 };
 
 struct WindowState {
   bool has_content() const { return !accumulators.empty() || !rows.empty(); }
 
-  // Setting an alarm twice is setting it once.
-  void SetAlarm(WindowAlarm alarm);
+  // Ignores duplicates.
+  void SetTimer(WindowTimer timer);
 
   Span span;
-  // The content: accumulators, or with an evictor rows in order of arrival.
+  // The content: either accumulators, or rows in order of arrival.
   absl::InlinedVector<Accumulator, 1> accumulators;
-  std::vector<KeptRow> rows;
+  std::vector<BufferedRow> rows;
   size_t row_bytes = 0;  // Of `rows`.
   absl::InlinedVector<TriggerState, 1> triggers;
-  absl::InlinedVector<WindowAlarm, 2> alarms;
+  absl::InlinedVector<WindowTimer, 2> timers;
 };
 
-// Windows in order of time. They mostly come at the back and go from the front, both cheaply.
+// Windows in time order. Adding at the back and removing at the front are cheap.
 class WindowList {
  public:
   bool empty() const { return first_ == windows_.size(); }
@@ -74,21 +73,21 @@ class WindowList {
   const WindowState* begin() const { return windows_.data() + first_; }
   const WindowState* end() const { return windows_.data() + windows_.size(); }
 
-  // Both may move the other windows, but Erase not those before `from`.
+  // Both may move other windows. Erase never moves those before `from`.
   WindowState& Insert(WindowState* before, WindowState window);
   void Erase(WindowState* from, WindowState* to);
 
  private:
   absl::InlinedVector<WindowState, 1> windows_;
-  size_t first_ = 0;  // Those before it are gone.
+  size_t first_ = 0;  // Earlier elements have been erased.
 };
 
 // The unit of state: all the sessions of a key, since they can merge, or else one window of a key.
 //
-// A single window with a single aggregate lies within it, where one prefetch finds it.
+// One window with one aggregate is stored inline, so that one prefetch loads it.
 //
-// Its windows' alarms share one timer for each domain, set for the earliest. An alarm that moves
-// later, as a session's does with every row, therefore costs no work on the timer queue.
+// Only the earliest timer of each domain is in the TimerQueue. So moving a timer later, as every
+// row of a session does, does not touch the queue.
 struct WindowSet {
   bool empty() const { return windows.empty(); }
   size_t memory_bytes() const;  // Beyond its own size. With many windows, an estimate.
@@ -97,7 +96,7 @@ struct WindowSet {
 
   WindowList windows;
   int64_t arrivals = 0;
-  std::array<std::optional<int64_t>, kDomains.size()> timers;
+  std::array<std::optional<int64_t>, kDomains.size()> queued;  // In the TimerQueues.
 };
 
 }  // namespace weir::operators

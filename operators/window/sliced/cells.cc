@@ -7,7 +7,8 @@
 namespace weir::operators {
 
 CellLayout::CellLayout(const proto::Window& window) {
-  const expr::WordAggregate::Layout layout(window.aggregates(), expr::WordAggregate::Use::kWindows);
+  const expr::FixedWidthAggregate::Layout layout(window.aggregates(),
+                                                 expr::FixedWidthAggregate::Use::kWindows);
   width_ = layout.words;
   base_width_ = layout.base_words;
   for (int i = 0; i < window.aggregates_size(); ++i) {

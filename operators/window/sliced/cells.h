@@ -1,4 +1,4 @@
-// A cell is the state of all of a window's aggregates for one key, as a fixed number of words.
+// A cell holds all of a window's accumulators for one key, as a fixed number of 64-bit words.
 #pragma once
 
 #include <cstdint>
@@ -15,18 +15,18 @@ namespace weir::operators {
 class CellLayout {
  public:
   struct Slot {
-    expr::WordAggregate aggregate;
-    int distinct;  // Which of the distinct counts it is, or -1.
+    expr::FixedWidthAggregate aggregate;
+    int distinct;  // Its index among the distinct counts, or -1.
   };
 
   explicit CellLayout(const proto::Window& window);
 
   const std::vector<Slot>& slots() const { return slots_; }
   size_t width() const { return width_; }
-  size_t base_width() const { return base_width_; }  // See Words.
+  size_t base_width() const { return base_width_; }  // See FixedState.
   bool is_additive() const { return is_additive_; }
 
-  // The values of all distinct counts share one table. A value's tag says whose it is.
+  // The values of all distinct counts share one table. A value's tag names its cell and aggregate.
   uint32_t TagOf(uint32_t cell, uint32_t distinct) const { return cell * stride() + distinct; }
   uint32_t CellOf(uint32_t tag) const { return stride() == 1 ? tag : tag / stride(); }
   uint32_t DistinctOf(uint32_t tag) const { return stride() == 1 ? 0 : tag % stride(); }
@@ -51,20 +51,20 @@ class CellLayout {
   bool is_additive_ = true;
 };
 
-// Some of the rows of one slice and key group, summed up: the unit in which sliced state is stored.
-// Merging a slice's blocks, in any order, gives its state.
+// The aggregates of some rows of one slice and key group. Merging a slice's blocks, in any order,
+// gives its state.
 //
-// It is stored as a zero, the width of a cell, the keys, the cells and the values. In format 1 it
-// began with the keys, whose count is never zero, and its cells had only their base.
+// The encoding is: a zero byte, the cell width, the keys, the cells, the values. Format 1 began
+// with the keys, whose count is never zero, and its cells had no extension.
 struct Block {
   static void Encode(const PackedEntries& keys, const std::vector<int64_t>& cells,
                      const PackedEntries& values, ByteBuffer& out);
 
-  // The distinct counts come back as zero: they have to be counted again where blocks merge.
+  // The distinct counts are reset to zero, and must be recounted after merging.
   static absl::StatusOr<Block> Decode(const CellLayout& layout,
                                       std::shared_ptr<const ByteBuffer> bytes);
 
-  std::shared_ptr<const ByteBuffer> bytes;  // What `keys` and `values` lie in.
+  std::shared_ptr<const ByteBuffer> bytes;  // Backs `keys` and `values`.
   EncodedEntries keys;
   std::vector<int64_t> cells;  // One for each key.
   EncodedEntries values;

@@ -7,7 +7,7 @@
 namespace weir::operators {
 
 absl::Status Pane::Merge(const Block& block) {
-  if (!CheckRoom(values_, block.values).ok()) Sift();
+  if (!CheckRoom(values_, block.values).ok()) Deduplicate();
   WEIR_RETURN_IF_ERROR(CheckRoom(values_, block.values));
   WEIR_RETURN_IF_ERROR(CheckRoom(keys_.entries(), block.keys));
   std::vector<uint32_t> cell_of(block.keys.size());
@@ -21,25 +21,25 @@ absl::Status Pane::Merge(const Block& block) {
     values_.Add(layout_.TagOf(cell_of[layout_.CellOf(tag)], layout_.DistinctOf(tag)),
                 block.values.at(from));
   }
-  if (values_.text_bytes() >= sift_at_bytes_) Sift();
+  if (values_.text_bytes() >= dedup_at_bytes_) Deduplicate();
   return absl::OkStatus();
 }
 
-// Where few values repeat, the next is put off for longer.
-void Pane::Sift() {
-  constexpr size_t kMostUnsiftedBytes = 64 << 20;
+// If few values were duplicates, the next run is postponed for longer.
+void Pane::Deduplicate() {
+  constexpr size_t kMaxPendingBytes = 64 << 20;
   const uint32_t had = values_.size();
-  if (had == sifted_) return;
+  if (had == distinct_) return;
   values_.DropRepeats();
-  sifted_ = values_.size();
+  distinct_ = values_.size();
   const size_t bytes = values_.text_bytes();
-  const size_t allowance = sifted_ < had / 4 * 3 ? bytes : 7 * bytes;
-  sift_at_bytes_ =
-      bytes + std::clamp(allowance, kFirstSiftBytes, std::max(kMostUnsiftedBytes, bytes / 2));
+  const size_t allowance = distinct_ < had / 4 * 3 ? bytes : 7 * bytes;
+  dedup_at_bytes_ =
+      bytes + std::clamp(allowance, kFirstDedupBytes, std::max(kMaxPendingBytes, bytes / 2));
 }
 
-void Pane::Settle() {
-  Sift();
+void Pane::CountDistinct() {
+  Deduplicate();
   for (const size_t word : layout_.distinct_words()) {
     for (size_t at = word; at < cells_.size(); at += layout_.width()) cells_[at] = 0;
   }

@@ -9,10 +9,10 @@
 
 namespace weir::operators {
 
-// A block while it is open: rows of one slice and key group are summed up here until it is sealed.
+// A block that is still being built: it aggregates rows of one slice and key group until sealed.
 //
-// The values of distinct counts are only collected, and their repeats dropped in bulk. One pane at
-// a time fits in the processor's cache, where a table for each of them would not.
+// Distinct values are only appended, and deduplicated in bulk. One pane at a time fits in the CPU
+// cache, whereas hash tables for all panes would not.
 class Pane {
  public:
   explicit Pane(const CellLayout& layout) : layout_(layout) {}
@@ -35,32 +35,32 @@ class Pane {
 
   void AddValue(const Column& column, size_t row, uint32_t tag) {
     values_.Add(column, row, tag);
-    if (values_.text_bytes() >= sift_at_bytes_) [[unlikely]] {
-      Sift();
+    if (values_.text_bytes() >= dedup_at_bytes_) [[unlikely]] {
+      Deduplicate();
     }
   }
 
   absl::Status Merge(const Block& block);
 
-  // After this, `values` are distinct and the cells have their counts.
-  void Settle();
+  // Deduplicates the values, and stores their counts in the cells.
+  void CountDistinct();
 
   void Seal(ByteBuffer& block) {
-    Sift();
+    Deduplicate();
     Block::Encode(keys_.entries(), cells_, values_, block);
   }
 
  private:
-  static constexpr size_t kFirstSiftBytes = 16 << 10;
+  static constexpr size_t kFirstDedupBytes = 16 << 10;
 
-  void Sift();
+  void Deduplicate();
 
   const CellLayout& layout_;
   KeyTable keys_;
   std::vector<int64_t> cells_;
   PackedEntries values_;
-  uint32_t sifted_ = 0;  // How many values the last Sift left.
-  size_t sift_at_bytes_ = kFirstSiftBytes;
+  uint32_t distinct_ = 0;  // How many values the last Deduplicate left.
+  size_t dedup_at_bytes_ = kFirstDedupBytes;
 };
 
 }  // namespace weir::operators

@@ -13,7 +13,7 @@ size_t Rollup::Part::memory_bytes() const {
 
 size_t Rollup::memory_bytes() const {
   return keys_.memory_bytes() + part_counts_.capacity() * 4 + totals_.capacity() * 8 +
-         parts_.size() * sizeof(Part) + part_bytes_ + homes_.memory_bytes();
+         parts_.size() * sizeof(Part) + part_bytes_ + index_.memory_bytes();
 }
 
 Rollup::Part* Rollup::LivePart(uint32_t number) {
@@ -41,7 +41,7 @@ absl::Status Rollup::Add(int64_t slice_start, Block block) {
   }
   part_bytes_ += part.memory_bytes();
   if (part.bytes) AddValues();
-  Tally(part, 1);
+  AddToTotals(part, 1);
   return absl::OkStatus();
 }
 
@@ -60,52 +60,53 @@ int64_t& Rollup::CountOf(Part& part, uint32_t value) const {
                     layout_.distinct_words()[layout_.DistinctOf(tag)]];
 }
 
-// A value that has a home leads from the index to a head, and from that to its bytes. Under a hot
-// key each step would wait for memory.
-void Rollup::PrefetchHomes(uint32_t later_hash, uint32_t sooner_hash) {
-  if (const Home* home = homes_.Guess(later_hash)) {
-    if (const Part* holder = LivePart(home->part)) holder->values.PrefetchHead(home->value);
+// A lookup goes from the index to an entry's header, and then to its bytes. For a hot key each step
+// would be a cache miss, so both are prefetched.
+void Rollup::PrefetchValues(uint32_t later_hash, uint32_t sooner_hash) {
+  if (const Location* location = index_.Guess(later_hash)) {
+    if (const Part* holder = LivePart(location->part)) holder->values.PrefetchHead(location->value);
   }
-  if (const Home* home = homes_.Guess(sooner_hash)) {
-    if (const Part* holder = LivePart(home->part)) {
-      __builtin_prefetch(holder->values.at(home->value).data());
+  if (const Location* location = index_.Guess(sooner_hash)) {
+    if (const Part* holder = LivePart(location->part)) {
+      __builtin_prefetch(holder->values.at(location->value).data());
     }
   }
 }
 
-// Counts the values of the newest part, and takes them away from earlier slices.
+// Counts the values of the newest part, and uncounts them in earlier slices.
 [[gnu::flatten]] void Rollup::AddValues() {
   Part& part = parts_.back();
   const auto number = static_cast<uint32_t>(first_part_ + parts_.size() - 1);
   const uint32_t count = part.values.size();
   const auto part_count = static_cast<uint32_t>(parts_.size());
-  homes_.MakeRoom(count, [&](Home home) { return home.part - first_part_ < part_count; });
+  index_.MakeRoom(count,
+                  [&](Location location) { return location.part - first_part_ < part_count; });
   std::vector<uint32_t> hashes(count);
   for (uint32_t value = 0; value < count; ++value) hashes[value] = HashOf(part, value);
 
-  std::vector<uint32_t> thin_parts;
-  const auto uncount = [&](Home home) {
-    Part& from = *LivePart(home.part);
-    from.uncounted[home.value] = true;
-    if (--from.counted == from.values.size() / 4) thin_parts.push_back(home.part);
+  std::vector<uint32_t> sparse_parts;
+  const auto uncount = [&](Location location) {
+    Part& from = *LivePart(location.part);
+    from.uncounted[location.value] = true;
+    if (--from.counted == from.values.size() / 4) sparse_parts.push_back(location.part);
   };
   part.counted = count;
   constexpr uint32_t kLookAhead = 24;
   constexpr size_t kCachedBytes = 4 << 20;
-  const bool beyond_cache = homes_.memory_bytes() > kCachedBytes;
+  const bool beyond_cache = index_.memory_bytes() > kCachedBytes;
   for (uint32_t value = 0; value < count; ++value) {
-    if (value + kLookAhead < count) homes_.Prefetch(hashes[value + kLookAhead]);
+    if (value + kLookAhead < count) index_.Prefetch(hashes[value + kLookAhead]);
     if (beyond_cache && value + kLookAhead < count) {
-      PrefetchHomes(hashes[value + kLookAhead / 3 * 2], hashes[value + kLookAhead / 3]);
+      PrefetchValues(hashes[value + kLookAhead / 3 * 2], hashes[value + kLookAhead / 3]);
     }
-    const Home own{number, value};
-    Home* const home = homes_.FindOrAdd(hashes[value], own, [&](Home other) {
+    const Location own{number, value};
+    Location* const location = index_.FindOrAdd(hashes[value], own, [&](Location other) {
       const Part* holder = LivePart(other.part);
       return holder != nullptr && TagOf(*holder, other.value) == TagOf(part, value) &&
              SameBytes(holder->values.at(other.value), part.values.at(value));
     });
-    if (home != nullptr) {
-      Part& earlier = *LivePart(home->part);
+    if (location != nullptr) {
+      Part& earlier = *LivePart(location->part);
       if (earlier.slice_start >= part.slice_start) {
         uncount(own);
         continue;
@@ -113,22 +114,22 @@ void Rollup::PrefetchHomes(uint32_t later_hash, uint32_t sooner_hash) {
       const uint32_t tag = TagOf(part, value);
       --totals_[layout_.CellOf(tag) * layout_.width() +
                 layout_.distinct_words()[layout_.DistinctOf(tag)]];
-      --CountOf(earlier, home->value);
-      uncount(std::exchange(*home, own));
+      --CountOf(earlier, location->value);
+      uncount(std::exchange(*location, own));
     }
     ++CountOf(part, value);
   }
-  for (const uint32_t thin : thin_parts) Thin(thin);
+  for (const uint32_t sparse : sparse_parts) ShrinkPart(sparse);
 }
 
-// Lets go of a block for the few values that are still counted in it. Otherwise values that come in
-// every slice would be held once for each.
-[[gnu::noinline]] void Rollup::Thin(uint32_t number) {
+// Copies the few values still counted in a part, and frees its block. Otherwise a value that occurs
+// in every slice would be kept once per slice.
+[[gnu::noinline]] void Rollup::ShrinkPart(uint32_t number) {
   Part& part = *LivePart(number);
   PackedEntries kept;
   for (uint32_t value = 0; value < part.values.size(); ++value) {
     if (part.uncounted[value]) continue;
-    homes_.Move(HashOf(part, value), {number, value}, {number, kept.size()});
+    index_.Move(HashOf(part, value), {number, value}, {number, kept.size()});
     kept.Add(part.values.tag(value), part.values.at(value));
   }
   const auto bytes = std::make_shared<ByteBuffer>();
@@ -141,7 +142,7 @@ void Rollup::PrefetchHomes(uint32_t later_hash, uint32_t sooner_hash) {
   part_bytes_ += part.memory_bytes();
 }
 
-void Rollup::Tally(const Part& part, int64_t sign) {
+void Rollup::AddToTotals(const Part& part, int64_t sign) {
   if (!layout_.is_additive()) return;
   const size_t width = layout_.width();
   for (size_t cell = 0; cell < part.keys.size(); ++cell) {
@@ -151,7 +152,7 @@ void Rollup::Tally(const Part& part, int64_t sign) {
   }
 }
 
-void Rollup::Settle() {
+void Rollup::UpdateTotals() {
   if (layout_.is_additive()) return;
   const size_t width = layout_.width();
   std::ranges::fill(totals_, 0);
@@ -167,7 +168,7 @@ void Rollup::DropBefore(int64_t start) {
     Part& part = parts_[index];
     if (part.slice_start >= start && index >= unordered_parts_) break;
     if (part.slice_start >= start) continue;
-    Tally(part, -1);
+    AddToTotals(part, -1);
     for (const uint32_t key : part.keys) live_keys_ -= --part_counts_[key] == 0 ? 1 : 0;
     part_bytes_ -= part.memory_bytes();
     part = {.slice_start = part.slice_start};

@@ -11,12 +11,11 @@
 
 namespace weir::operators {
 
-// The aggregates of a sliding window for one key group, kept up as slices enter and leave it.
-// It holds nothing that the slices' blocks do not, so it can be dropped and built again.
+// The running totals of a sliding window for one key group, updated as slices enter and leave. It
+// is only a cache, and can be rebuilt from the slices' blocks.
 //
-// A distinct value is counted in the latest slice that has it, and an index says which that is.
-// The index holds only hashes and places, and the values stay in their blocks.
-// A distinct count is then a plain sum over slices, and a slice leaves by subtraction.
+// A distinct value is counted only in the latest slice that has it, which DistinctIndex finds. So a
+// distinct count is a plain sum over slices, and a slice is removed by subtracting it.
 class Rollup {
  public:
   explicit Rollup(const CellLayout& layout) : layout_(layout) {}
@@ -26,16 +25,15 @@ class Rollup {
   // Blocks may come in any order.
   absl::Status Add(int64_t slice_start, Block block);
 
-  // Takes out the slices that start before `start`.
   void DropBefore(int64_t start);
 
   bool empty() const { return live_keys_ == 0; }
 
-  // True if it is mostly keys that have left, which only building it anew gets rid of.
-  bool worn_out() const { return keys_.size() > 2 * live_keys_; }
+  // True if most keys have left the window. Only a rebuild frees them.
+  bool mostly_stale() const { return keys_.size() > 2 * live_keys_; }
 
   // Brings the totals up to date, after blocks were added or dropped.
-  void Settle();
+  void UpdateTotals();
 
   const PackedEntries& keys() const { return keys_.entries(); }
 
@@ -44,32 +42,32 @@ class Rollup {
   const int64_t* total(uint32_t key) const { return totals_.data() + key * layout_.width(); }
 
  private:
-  using Home = HomeIndex::Home;
+  using Location = DistinctIndex::Location;
 
-  // What one block brought. A dropped part has no keys.
+  // The contribution of one block. A dropped part has no keys.
   struct Part {
     size_t memory_bytes() const;
 
     int64_t slice_start;
     std::vector<uint32_t> keys;
     std::vector<int64_t> cells;
-    std::shared_ptr<const ByteBuffer> bytes;  // What `values` lie in.
+    std::shared_ptr<const ByteBuffer> bytes;  // Backs `values`.
     EncodedEntries values;
-    std::vector<bool> uncounted;  // By value: another part is its home.
+    std::vector<bool> uncounted;  // By value: it is counted in another part.
     uint32_t counted = 0;
   };
 
   Part* LivePart(uint32_t number);
 
-  // A value's tag, with the number that its key has here.
+  // A value's tag, using this rollup's key numbers instead of the block's.
   uint32_t TagOf(const Part& part, uint32_t value) const;
   uint32_t HashOf(const Part& part, uint32_t value) const;
   int64_t& CountOf(Part& part, uint32_t value) const;
 
-  void PrefetchHomes(uint32_t later_hash, uint32_t sooner_hash);
+  void PrefetchValues(uint32_t later_hash, uint32_t sooner_hash);
   void AddValues();
-  void Thin(uint32_t number);
-  void Tally(const Part& part, int64_t sign);
+  void ShrinkPart(uint32_t number);
+  void AddToTotals(const Part& part, int64_t sign);
 
   const CellLayout& layout_;
   KeyTable keys_;
@@ -82,7 +80,7 @@ class Rollup {
   size_t unordered_parts_ = 0;  // The parts after this many are in order of time.
   size_t part_bytes_ = 0;
 
-  HomeIndex homes_;
+  DistinctIndex index_;
 };
 
 }  // namespace weir::operators

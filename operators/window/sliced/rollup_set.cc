@@ -4,7 +4,7 @@
 
 namespace weir::operators {
 
-// For each group with anything to show, the logs that have blocks which its rollup lacks.
+// For each key group with rows in the window, the logs with blocks that its rollup lacks.
 RollupSet::LogsByGroup RollupSet::FindEntering(Span window) {
   LogsByGroup entering;
   for (const auto& [group, rollup] : kept_) entering[group];
@@ -47,7 +47,7 @@ absl::Status RollupSet::Slide(Span window, int64_t next_start, size_t limit_byte
     for (SliceStore::Log* log : logs) WEIR_RETURN_IF_ERROR(RollUp(*log, *rollup));
     WEIR_RETURN_IF_ERROR(visit(group, *rollup));
     rollup->DropBefore(next_start);
-    if (!rollup->worn_out() && memory_bytes_ + rollup->memory_bytes() <= limit_bytes) {
+    if (!rollup->mostly_stale() && memory_bytes_ + rollup->memory_bytes() <= limit_bytes) {
       memory_bytes_ += rollup->memory_bytes();
       continue;
     }

@@ -22,8 +22,8 @@ class RollupSet {
 
   size_t memory_bytes() const { return memory_bytes_; }
 
-  // Visits the totals of `window`, group by group in order, and then lets go of what lies before
-  // `next_start`. Windows come in order, and no slice starts before the one at hand.
+  // Visits the totals of `window` in key group order, then drops the slices before `next_start`.
+  // Windows must come in order, and no slice may start before `window`.
   absl::Status Slide(Span window, int64_t next_start, size_t limit_bytes, const Visitor& visit);
 
   void ShrinkTo(size_t limit_bytes);

@@ -8,8 +8,8 @@
 
 namespace weir::operators {
 
-// Cuts time wherever a tumbling, sliding or cumulative window starts or ends. Every window is then
-// a run of whole slices, and there are at most two slices to a slide, whatever the size.
+// Cuts time wherever a tumbling, sliding or cumulative window starts or ends. Every window then
+// consists of whole slices, with at most two slices per slide.
 class SliceGrid {
  public:
   explicit SliceGrid(const proto::Window& window)

@@ -6,15 +6,16 @@
 #include <optional>
 #include <utility>
 
+#include "common/base/check.h"
+
 namespace weir::operators {
 namespace {
 
 using Log = SliceStore::Log;
 using Sealed = SliceStore::Sealed;
 
-// Where the run of blocks starts that is worth merging, if there is one: it is long enough, and its
-// first is no larger than the rest together. A byte is then rewritten only when its block can
-// double.
+// Finds the start of a tail of blocks that is worth merging: long enough, and with its first block
+// no larger than the rest together. So a block is rewritten only when it can double.
 std::optional<size_t> FirstToMerge(const Log& log) {
   std::optional<size_t> first;
   size_t later_bytes = 0;
@@ -26,7 +27,7 @@ std::optional<size_t> FirstToMerge(const Log& log) {
   return first;
 }
 
-// Sealing does not read the pane's layout, which the store's thread may outlive.
+// Sealing must not read the pane's layout, because the store's thread may outlive it.
 Sealed SealAfter(const Log& log, std::unique_ptr<Pane> pane) {
   Sealed block = {.number = log.blocks.empty() ? 0 : log.blocks.back().number + 1,
                   .size_bytes = pane->memory_bytes()};
@@ -38,18 +39,18 @@ Sealed SealAfter(const Log& log, std::unique_ptr<Pane> pane) {
   return block;
 }
 
-// Waits for the block's bytes, or makes them.
-size_t Weigh(Sealed& block) {
-  if (!std::exchange(block.weighed, true)) block.size_bytes = block.bytes.get()->size();
+// Encodes the block, or waits for the thread that does.
+size_t Measure(Sealed& block) {
+  if (!std::exchange(block.measured, true)) block.size_bytes = block.bytes.get()->size();
   return block.size_bytes;
 }
 
-void WeighIfMade(Sealed& block) {
-  if (block.weighed) return;
-  if (block.bytes.wait_for(std::chrono::seconds(0)) == std::future_status::ready) Weigh(block);
+void MeasureIfReady(Sealed& block) {
+  if (block.measured) return;
+  if (block.bytes.wait_for(std::chrono::seconds(0)) == std::future_status::ready) Measure(block);
 }
 
-ByteBuffer KeyOf(state::StateTag tag, const Log& log, const Sealed& block) {
+ByteBuffer KeyOf(StateTag tag, const Log& log, const Sealed& block) {
   ByteBuffer key = state::StatePrefix(log.key_group, tag);
   key.AppendSortable(log.slice_start);
   key.AppendSortable(block.number);
@@ -62,7 +63,7 @@ struct Unwritten {
   decltype(Sealed::bytes) bytes;
 };
 
-void PutBlocks(const std::vector<Unwritten>& blocks, state::ChangeSet& changes) {
+void PutBlocks(const std::vector<Unwritten>& blocks, ChangeSet& changes) {
   for (const Unwritten& block : blocks) {
     ByteBuffer size;
     size.AppendVarint(block.bytes.get()->size());
@@ -79,12 +80,12 @@ absl::Status SliceStore::Open() {
     Log& log = LogOf(Touch(in.ReadSortable()), state::KeyGroupOfStateKey(key));
     log.blocks.push_back({.number = in.ReadSortable(),
                           .size_bytes = ByteReader(value).ReadVarint(),
-                          .weighed = true,
+                          .measured = true,
                           .written = true});
     return true;
   };
   for (int group = store_.key_groups().first; group < store_.key_groups().end; ++group) {
-    WEIR_RETURN_IF_ERROR(store_.Scan(group, state::StateTag::kSliceIndex, {}, note));
+    WEIR_RETURN_IF_ERROR(store_.Scan(group, StateTag::kSliceIndex, {}, note));
   }
   return absl::OkStatus();
 }
@@ -97,7 +98,7 @@ size_t SliceStore::CountMemoryBytes() {
     for (auto& [group, log] : slice.logs) {
       bytes += sizeof log + kNodeBytes + (log.pane ? log.pane->memory_bytes() : 0);
       for (Sealed& block : log.blocks) {
-        WeighIfMade(block);
+        MeasureIfReady(block);
         bytes += sizeof block + (block.bytes.valid() ? block.size_bytes + 4 * kNodeBytes : 0);
       }
     }
@@ -143,7 +144,7 @@ absl::StatusOr<Block> SliceStore::Read(const Log& log, size_t block) {
   if (sealed.bytes.valid()) return Block::Decode(layout_, sealed.bytes.get());
   WEIR_ASSIGN_OR_RETURN(
       const std::optional<std::string> bytes,
-      store_.Get(KeyOf(state::StateTag::kSliceBlock, log, sealed).view(), /*fill_cache=*/false));
+      store_.Get(KeyOf(StateTag::kSliceBlock, log, sealed).view(), /*fill_cache=*/false));
   if (!bytes) return Damaged("a stored block is missing");
   const auto read = std::make_shared<ByteBuffer>();
   read->Append(*bytes);
@@ -161,14 +162,14 @@ absl::Status SliceStore::MergeInto(Pane& pane, const Log& log, size_t first_bloc
 absl::StatusOr<std::unique_ptr<Pane>> SliceStore::Drain(Log& log) {
   std::unique_ptr<Pane> pane = log.pane ? std::move(log.pane) : std::make_unique<Pane>(layout_);
   WEIR_RETURN_IF_ERROR(MergeInto(*pane, log, 0));
-  pane->Settle();
+  pane->CountDistinct();
   return pane;
 }
 
 void SliceStore::Erase(const Log& log, const Sealed& block) {
   if (!block.written) return;
-  changes_.Delete(KeyOf(state::StateTag::kSliceIndex, log, block).view());
-  changes_.Delete(KeyOf(state::StateTag::kSliceBlock, log, block).view());
+  changes_.Delete(KeyOf(StateTag::kSliceIndex, log, block).view());
+  changes_.Delete(KeyOf(StateTag::kSliceBlock, log, block).view());
 }
 
 void SliceStore::DropBefore(int64_t start) {
@@ -187,10 +188,10 @@ absl::Status SliceStore::WriteBack() {
     for (auto& [group, log] : slice.logs) {
       Seal(log);
       for (Sealed& block : log.blocks) {
-        WeighIfMade(block);
+        MeasureIfReady(block);
         if (std::exchange(block.written, true)) continue;
-        unwritten.push_back({KeyOf(state::StateTag::kSliceIndex, log, block),
-                             KeyOf(state::StateTag::kSliceBlock, log, block), block.bytes});
+        unwritten.push_back({KeyOf(StateTag::kSliceIndex, log, block),
+                             KeyOf(StateTag::kSliceBlock, log, block), block.bytes});
       }
       if (FirstToMerge(log)) long_logs_.emplace_back(start, group);
     }
@@ -205,7 +206,8 @@ absl::Status SliceStore::Spill() {
   for (auto& [start, slice] : slices_) {
     for (auto& [group, log] : slice.logs) {
       for (Sealed& block : log.blocks) {
-        Weigh(block);
+        WEIR_CHECK(block.written);
+        Measure(block);
         block.bytes = {};
       }
     }
@@ -213,23 +215,23 @@ absl::Status SliceStore::Spill() {
   return absl::OkStatus();
 }
 
-void SliceStore::EarnCompaction(size_t added_bytes) {
+void SliceStore::AddCompactionBudget(size_t added_bytes) {
   constexpr int64_t kRewrites = 2;  // About how often a byte is merged in its life.
-  constexpr int64_t kMostBytes = 4 << 20;
-  earned_bytes_ =
-      std::min(earned_bytes_ + kRewrites * static_cast<int64_t>(added_bytes), kMostBytes);
+  constexpr int64_t kMaxBytes = 4 << 20;
+  budget_bytes_ =
+      std::min(budget_bytes_ + kRewrites * static_cast<int64_t>(added_bytes), kMaxBytes);
 }
 
 absl::StatusOr<size_t> SliceStore::Compact() {
   size_t read_bytes = 0;
-  for (; !long_logs_.empty() && earned_bytes_ > 0; long_logs_.pop_front()) {
+  for (; !long_logs_.empty() && budget_bytes_ > 0; long_logs_.pop_front()) {
     const auto [start, group] = long_logs_.front();
     const auto slice = slices_.find(start);
     if (slice == slices_.end()) continue;
     WEIR_ASSIGN_OR_RETURN(const size_t bytes, Compact(slice->second.logs.at(group)));
     slice->second.unwritten = true;
     read_bytes += bytes;
-    earned_bytes_ -= static_cast<int64_t>(bytes);
+    budget_bytes_ -= static_cast<int64_t>(bytes);
   }
   return read_bytes;
 }
@@ -237,21 +239,22 @@ absl::StatusOr<size_t> SliceStore::Compact() {
 absl::StatusOr<size_t> SliceStore::Compact(Log& log) {
   const std::optional<size_t> first = FirstToMerge(log);
   if (!first) return 0;
+  WEIR_CHECK(*first >= log.rolled_up);
   auto merged = std::make_unique<Pane>(layout_);
   WEIR_RETURN_IF_ERROR(MergeInto(*merged, log, *first));
   Sealed block = SealAfter(log, std::move(merged));
   size_t read_bytes = 0;
   for (; log.blocks.size() > *first; log.blocks.pop_back()) {
-    read_bytes += Weigh(log.blocks.back());
+    read_bytes += Measure(log.blocks.back());
     Erase(log, log.blocks.back());
   }
-  // Where rows seldom repeat, merging only moves bytes about, so it is put off for longer. Large
-  // blocks cost the most to merge and the least to keep apart, so they wait longest.
-  constexpr size_t kMostBlocks = 512;
+  // If merging saved little, wait for more blocks next time. Large blocks cost the most to merge,
+  // so they wait longest.
+  constexpr size_t kMaxBlocks = 512;
   constexpr size_t kLargeBytes = 128 << 10;
-  const bool paid = Weigh(block) < read_bytes / 4 * 3;
-  log.merge_at = paid ? Log::kFirstMergeAt
-                      : std::min(log.merge_at * (read_bytes < kLargeBytes ? 8 : 64), kMostBlocks);
+  const bool helped = Measure(block) < read_bytes / 4 * 3;
+  log.merge_at = helped ? Log::kFirstMergeAt
+                        : std::min(log.merge_at * (read_bytes < kLargeBytes ? 8 : 64), kMaxBlocks);
   log.blocks.push_back(std::move(block));
   return read_bytes;
 }

@@ -9,17 +9,17 @@
 #include <utility>
 #include <vector>
 
+#include "operators/core/keyed_state.h"
 #include "operators/window/sliced/pane.h"
-#include "state/state_store.h"
 
 namespace weir::operators {
 
 // The state of the sliced operator: for each slice and key group, a log of sealed blocks and
 // perhaps an open pane.
 //
-// A block is written to the StateStore once and never changed, so a checkpoint writes only what is
-// new, and a slice that comes and goes between two checkpoints is never written at all. Blocks stay
-// in memory as well until Spill. In the store, after the key group and tag:
+// A block is written to the StateStore once and never changed, so a checkpoint writes only new
+// blocks, and a slice that is dropped before the next checkpoint is never written. Blocks stay in
+// memory as well until Spill. In the store, after the key group and tag:
 //
 //   kSliceIndex  slice start, block number -> the block's size    (all that a restore reads)
 //   kSliceBlock  slice start, block number -> the block
@@ -27,11 +27,11 @@ class SliceStore {
  public:
   struct Sealed {
     int64_t number = 0;
-    size_t size_bytes = 0;  // Until it is `weighed`, that of the pane that it is made of.
-    // Made by the first thread to ask. At a barrier that is the store's, so the stream goes on. Not
-    // valid if only the store has them.
+    size_t size_bytes = 0;  // Until `measured`, the size of the pane that it came from.
+    // Encoded lazily by the first thread to ask. At a barrier that is the store's thread, so the
+    // task does not wait. Invalid once the block is spilled.
     std::shared_future<std::shared_ptr<const ByteBuffer>> bytes;
-    bool weighed = false;
+    bool measured = false;
     bool written = false;
   };
 
@@ -42,7 +42,7 @@ class SliceStore {
     int key_group = 0;
     std::unique_ptr<Pane> pane;
     std::vector<Sealed> blocks;
-    size_t rolled_up = 0;  // This many blocks are in the group's Rollup, and keep their places.
+    size_t rolled_up = 0;  // Leading blocks that are in the Rollup, and must not be merged.
     size_t merge_at = kFirstMergeAt;  // The fewest blocks that are worth merging.
   };
 
@@ -53,9 +53,9 @@ class SliceStore {
     bool fresh = false;
   };
 
-  SliceStore(const CellLayout& layout, state::StateStore& store) : layout_(layout), store_(store) {}
+  SliceStore(const CellLayout& layout, StateStore& store) : layout_(layout), store_(store) {}
 
-  // Learns which blocks the store has.
+  // Reads the index of the stored blocks.
   absl::Status Open();
 
   std::map<int64_t, Slice>& slices() { return slices_; }
@@ -64,7 +64,7 @@ class SliceStore {
   // Walks all logs.
   size_t CountMemoryBytes();
 
-  // The slice, for rows to be added to.
+  // Returns the slice, and marks it as changed.
   Slice& Touch(int64_t start);
 
   Pane& OpenPane(Slice& slice, int key_group);
@@ -77,7 +77,7 @@ class SliceStore {
 
   absl::StatusOr<Block> Read(const Log& log, size_t block);
 
-  // All that the log holds, in one pane. The log loses its own, so the slice must be dropped next.
+  // Merges the log into one pane. This consumes its open pane, so the slice must be dropped next.
   absl::StatusOr<std::unique_ptr<Pane>> Drain(Log& log);
 
   void DropBefore(int64_t start);
@@ -88,11 +88,11 @@ class SliceStore {
   // WriteBack, after which no block is kept in memory.
   absl::Status Spill();
 
-  // Merges some logs that have grown long, so that state grows with keys and not with checkpoints.
-  // It does as much as new rows have earned, so that a backlog slows the stream and never stops it.
-  // Returns the bytes that it read.
+  // Merges long logs, so that state grows with the number of keys and not of checkpoints. The work
+  // is limited by a budget that new rows add to, so a backlog never stalls the task. Returns the
+  // bytes read.
   absl::StatusOr<size_t> Compact();
-  void EarnCompaction(size_t added_bytes);
+  void AddCompactionBudget(size_t added_bytes);
 
  private:
   static Log& LogOf(Slice& slice, int key_group);
@@ -101,12 +101,12 @@ class SliceStore {
   absl::StatusOr<size_t> Compact(Log& log);
 
   const CellLayout& layout_;
-  state::StateStore& store_;
+  StateStore& store_;
   std::map<int64_t, Slice> slices_;
   std::set<int64_t> fresh_;
-  state::ChangeSet changes_;
+  ChangeSet changes_;
   std::deque<std::pair<int64_t, int>> long_logs_;  // Slice start and group.
-  int64_t earned_bytes_ = 0;                       // Negative after a merge that took more.
+  int64_t budget_bytes_ = 0;  // Negative after a merge that exceeded the budget.
 };
 
 }  // namespace weir::operators

@@ -5,7 +5,6 @@
 #include <optional>
 #include <utility>
 
-#include "common/graph/topology.h"
 #include "operators/window/sliced/rollup_set.h"
 #include "operators/window/sliced/slice_grid.h"
 #include "operators/window/sliced/slice_store.h"
@@ -18,17 +17,20 @@ using Slice = SliceStore::Slice;
 
 class SlicedOperator final : public WindowOperator {
  public:
-  explicit SlicedOperator(Parts parts)
-      : WindowOperator(std::move(parts)),
+  SlicedOperator(const proto::Node& /*node*/, Stored stored)
+      : WindowOperator(std::move(stored)),
         grid_(spec()),
         layout_(spec()),
         slices_(layout_, store()),
         rollups_(layout_, slices_),
-        feeds_window_(WindowsInSeries(context().job->graph, context().node_index) > 1),
+        feeds_window_(context().node().needs_every_watermark()),
         next_end_(grid_.FirstWindowAfter(watermark()).last()),
         open_panes_(store().key_groups().size()) {}
 
-  absl::Status Open() { return slices_.Open(); }
+  absl::Status Start() override {
+    WEIR_RETURN_IF_ERROR(slices_.Open());
+    return WindowOperator::Start();
+  }
 
   void Report(proto::NodeReport& report) const override {
     WindowOperator::Report(report);
@@ -41,7 +43,6 @@ class SlicedOperator final : public WindowOperator {
   }
 
  private:
-  // A row on its way into a pane.
   struct Target {
     Pane* pane;
     uint32_t row;
@@ -55,8 +56,8 @@ class SlicedOperator final : public WindowOperator {
     Pane* pane = nullptr;
   };
 
-  // Whether a row in a gap is late depends on every rise; otherwise only on windows' ends.
-  int64_t NextDecisiveWatermark() const override { return grid_.has_gaps() ? kMinTime : next_end_; }
+  // Lateness changes only at window ends, except for rows in a gap between windows.
+  int64_t NextSplitWatermark() const override { return grid_.has_gaps() ? kMinTime : next_end_; }
 
   absl::Status AddRows(const Rows& rows, uint32_t begin, uint32_t end) override {
     if (begin == end) return absl::OkStatus();
@@ -73,11 +74,11 @@ class SlicedOperator final : public WindowOperator {
         CollectValues(slot, rows.inputs[i]);
       }
     }
-    // Generous: each row may have made a pane and a cell.
+    // An overestimate: each row may have created a pane and a cell.
     const size_t added_bytes =
         (begin == 0 ? rows.batch.memory_bytes() : 0) + targets_.size() * (layout_.width() * 8 + 64);
     unmeasured_bytes_ += added_bytes;
-    slices_.EarnCompaction(added_bytes);
+    slices_.AddCompactionBudget(added_bytes);
     return absl::OkStatus();
   }
 
@@ -87,7 +88,7 @@ class SlicedOperator final : public WindowOperator {
     const std::span<const int64_t> times = rows.batch.times->words();
     const int first_group = store().key_groups().first;
     Span span{0, 0};
-    Span window;  // The last that starts by `span`.
+    Span window;  // The last window that starts at or before `span`.
     Slice* slice = nullptr;
     for (uint32_t row = begin; row < end; ++row) {
       if (!span.Contains(times[row])) {
@@ -96,7 +97,7 @@ class SlicedOperator final : public WindowOperator {
         slice = nullptr;
       }
       const int group = KeyGroupOfRow(rows, row);
-      // A row in a gap is past its `window`, and is late once the watermark is past the row.
+      // A row in a gap is after `window`, and is late once the watermark passes the row itself.
       if (std::max(window.last(), times[row]) <= WatermarkOf(group)) {
         MarkLate(row);
       } else if (times[row] < window.end) {
@@ -153,7 +154,7 @@ class SlicedOperator final : public WindowOperator {
   absl::Status FireSliding(Span window) {
     const auto emit = [&](int group, Rollup& rollup) {
       if (FiredBeforeRestore(group, window)) return absl::OkStatus();
-      rollup.Settle();
+      rollup.UpdateTotals();
       for (const uint32_t key : OrderOf(rollup.keys())) {
         if (!rollup.has(key)) continue;
         WEIR_RETURN_IF_ERROR(EmitCell(rollup.keys().at(key), rollup.total(key), window));
@@ -165,7 +166,8 @@ class SlicedOperator final : public WindowOperator {
 
   size_t RollupLimitBytes() const { return memory_limit_bytes() / 4 * 3; }
 
-  // The order in which keys came depends on where checkpoints fell, and a later window could tell.
+  // The insertion order of keys depends on checkpoint timing. Sort them if a downstream window
+  // could make that order visible.
   const RowList& OrderOf(const PackedEntries& keys) {
     order_.resize(keys.size());
     std::iota(order_.begin(), order_.end(), 0);
@@ -180,7 +182,7 @@ class SlicedOperator final : public WindowOperator {
     return EndResult(key, window);
   }
 
-  absl::Status Tidy() override {
+  absl::Status AfterBatch() override {
     WEIR_ASSIGN_OR_RETURN(const size_t compacted_bytes, slices_.Compact());
     unmeasured_bytes_ += compacted_bytes;
     // Measuring walks all the state, so it waits until enough may have changed.
@@ -189,7 +191,7 @@ class SlicedOperator final : public WindowOperator {
       return absl::OkStatus();
     }
     Measure();
-    // The list of blocks cannot be spilled. Where that alone is too much, trying again is no use.
+    // Block metadata cannot be spilled, so do not retry until memory has grown by half.
     if (slice_bytes_ + rollups_.memory_bytes() <= limit || slice_bytes_ < spilled_bytes_ / 2 * 3) {
       return absl::OkStatus();
     }
@@ -220,7 +222,7 @@ class SlicedOperator final : public WindowOperator {
   uint64_t pass_ = 0;
 
   size_t slice_bytes_ = 0;
-  size_t spilled_bytes_ = 0;  // What the last spill left.
+  size_t spilled_bytes_ = 0;  // Memory in use after the last spill.
   size_t unmeasured_bytes_ = 0;
 
   // Reused from batch to batch.
@@ -231,11 +233,8 @@ class SlicedOperator final : public WindowOperator {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Operator>> OpenSlicedOperator(const OperatorContext& context) {
-  WEIR_ASSIGN_OR_RETURN(WindowOperator::Parts parts, WindowOperator::Parts::Open(context));
-  auto sliced = std::make_unique<SlicedOperator>(std::move(parts));
-  WEIR_RETURN_IF_ERROR(sliced->Open());
-  return sliced;
+OpenedOperator OpenSlicedOperator(const OperatorContext& context) {
+  return KeyedOperator::Create<SlicedOperator>(context);
 }
 
 }  // namespace weir::operators

@@ -14,7 +14,7 @@
 
 namespace weir::sdk::internal {
 
-// A WeirFunction, and the text that it is to point to.
+// A WeirFunction, and the strings that it will point to.
 struct Description {
   void AddTo(WeirCall* call, const std::string& name) const {
     std::vector<const char*> types;
@@ -94,7 +94,7 @@ Description DescribeScalar() {
           EmitValue(call, std::optional<bool>());
           continue;
         }
-        // The result may be a view of an argument, so it goes out while those live.
+        // The result may be a view of an argument, so emit it while the arguments are alive.
         Given::Pass(values, [&](auto&&... arguments) {
           EmitValue<Result>(call, kFunction(std::forward<decltype(arguments)>(arguments)...));
         });

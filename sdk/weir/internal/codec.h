@@ -77,7 +77,7 @@ constexpr uint64_t SignBit() {
 template <typename T>
 void Encode(const T& value, std::string& out) {
   if constexpr (Struct<T>) {
-    Encode(const_cast<T&>(value).Fields(), out);  // So that one Fields serves both ways.
+    Encode(const_cast<T&>(value).Fields(), out);  // One Fields() both reads and writes.
   } else if constexpr (Tuple<T>) {
     std::apply([&](const auto&... fields) { (Encode(fields, out), ...); }, value);
   } else if constexpr (Optional<T>) {
@@ -90,7 +90,7 @@ void Encode(const T& value, std::string& out) {
     }
     Encode(false, out);
   } else if constexpr (std::is_same_v<T, std::string>) {
-    // It ends with two zeros, and a zero of its own is followed by a one.
+    // Two zero bytes end the string, so a zero byte inside it is escaped as zero, one.
     for (const char byte : value) {
       out += byte;
       if (byte == 0) out += '\1';

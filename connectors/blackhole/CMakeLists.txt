@@ -1,0 +1,3 @@
+weir_module(
+  SOURCES blackhole.cc
+  PROTO blackhole)

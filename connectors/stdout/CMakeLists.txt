@@ -1,0 +1,3 @@
+weir_module(
+  SOURCES printer.cc stdout_connector.cc stdout_sink.cc
+  PROTO stdout)
