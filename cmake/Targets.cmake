@@ -10,9 +10,9 @@ if(WEIR_TESTS)
   endif()
 endif()
 
-# Compiles the files of one folder together, up to eight at a time. Most of what a file costs to compile
-# or lint is its headers, so this halves a build. The price: two files of a folder cannot have the same
-# name for different things, even in unnamed namespaces.
+# Compiles a target's files together, up to sixteen at a time. Most of what a file costs to compile or
+# lint is its headers, so this halves a build. The price: two files of a target cannot have the same name
+# for different things, even in unnamed namespaces. Each connector and format is compiled apart.
 # CMake's own unity builds include by absolute path, so that no two checkouts would share a cache.
 function(weir_compile_together target)
   if(NOT WEIR_UNITY)
@@ -25,10 +25,12 @@ function(weir_compile_together target)
       continue()
     endif()
     cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME folder)
+    if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+      set(folder "")
+    endif()
     list(APPEND seen_${folder} ${source})
     list(LENGTH seen_${folder} count)
-    math(EXPR part "(${count} + 7) / 8")
+    math(EXPR part "(${count} + 15) / 16")
     set(unit ${target}.${folder}${part}.cc)
     list(APPEND units ${unit})
     file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${source})
@@ -90,6 +92,7 @@ function(weir_generate sources name kind)
   set(outputs ${generated}/${path}.${kind}.cc ${generated}/${path}.${kind}.h)
   if(kind STREQUAL "pb")
     set(flags --cpp_out=${generated})
+    set_source_files_properties(${outputs} PROPERTIES COMPILE_OPTIONS "-O1;-w")
   else()
     set(flags --grpc_out=${generated} --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>)
   endif()
@@ -98,6 +101,5 @@ function(weir_generate sources name kind)
     COMMAND protobuf::protoc -I ${PROJECT_SOURCE_DIR} ${flags} ${path}.proto
     DEPENDS ${name}.proto
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_source_files_properties(${outputs} PROPERTIES COMPILE_OPTIONS "-O1;-w")
   set(${sources} ${${sources}} ${outputs} PARENT_SCOPE)
 endfunction()

@@ -19,7 +19,7 @@ constexpr std::array<std::string_view, 4> kOrdinalEndings = {"st", "nd", "rd", "
 constexpr std::array<std::string_view, 4> kNamesOfUtc = {"z", "ut", "utc", "gmt"};
 
 // A timestamp as it is spelled, not yet checked against the calendar.
-struct Spelling {
+struct WrittenTime {
   int year = 0;
   int month = 0;
   int day = 0;
@@ -36,10 +36,10 @@ struct Spelling {
 
 // The fast way to read what machines write: 2026-01-31T10:00:00, with a T or a space, and perhaps
 // milliseconds and a Z.
-std::optional<Spelling> ReadFixedLayout(std::string_view text) {
-  Spelling spelling;
+std::optional<WrittenTime> ReadFixedLayout(std::string_view text) {
+  WrittenTime written;
   if (text.ends_with('Z')) {
-    spelling.offset_seconds = 0;
+    written.offset_seconds = 0;
     text.remove_suffix(1);
   }
   const bool has_fraction = text.size() == 23 && text[19] == '.';
@@ -53,14 +53,14 @@ std::optional<Spelling> ReadFixedLayout(std::string_view text) {
     return text[at] - '0';
   };
   const auto pair = [&](size_t at) { return digit(at) * 10 + digit(at + 1); };
-  spelling.year = pair(0) * 100 + pair(2);
-  spelling.month = pair(5);
-  spelling.day = pair(8);
-  spelling.hour = pair(11);
-  spelling.minute = pair(14);
-  spelling.second = pair(17);
-  if (has_fraction) spelling.nanosecond = (pair(20) * 10 + digit(22)) % 1000 * 1'000'000;
-  return all_digits ? std::optional(spelling) : std::nullopt;
+  written.year = pair(0) * 100 + pair(2);
+  written.month = pair(5);
+  written.day = pair(8);
+  written.hour = pair(11);
+  written.minute = pair(14);
+  written.second = pair(17);
+  if (has_fraction) written.nanosecond = (pair(20) * 10 + digit(22)) % 1000 * 1'000'000;
+  return all_digits ? std::optional(written) : std::nullopt;
 }
 
 // Reads the parts of a timestamp from left to right. Each method returns whether it found its part.
@@ -68,7 +68,7 @@ class SpellingReader {
  public:
   explicit SpellingReader(std::string_view text) : rest_(text) {}
 
-  std::optional<Spelling> Read() {
+  std::optional<WrittenTime> Read() {
     if (!Date()) return std::nullopt;
     if (!rest_.empty() && !(TimeSeparator() && Time() && Zone())) return std::nullopt;
     if (year_comes_last_ && !(SkipAny(" ") && Digits(4, 4, result_.year))) return std::nullopt;
@@ -246,37 +246,36 @@ class SpellingReader {
   }
 
   std::string_view rest_;
-  Spelling result_;
+  WrittenTime result_;
   bool year_comes_last_ = false;  // After the time, as the date command writes it.
 };
 
 // Swaps `day` and `month` if need be. Returns false if the order is ambiguous.
-bool ResolveDateOrder(DateOrder order, Spelling& spelling) {
+bool ResolveDateOrder(DateOrder order, WrittenTime& written) {
   if (order == DateOrder::kUnknown) {
     // With a short year, even 13/04/26 could be a day in 2013. No country writes month.day.year.
-    const bool dotted = spelling.open_order_separator == '.';
-    const bool either =
-        spelling.day <= 12 && spelling.month <= 12 && spelling.day != spelling.month;
-    if (!dotted && (either || spelling.short_year)) return false;
-    order = spelling.month > 12 ? DateOrder::kMonthFirst : DateOrder::kDayFirst;
+    const bool dotted = written.open_order_separator == '.';
+    const bool either = written.day <= 12 && written.month <= 12 && written.day != written.month;
+    if (!dotted && (either || written.short_year)) return false;
+    order = written.month > 12 ? DateOrder::kMonthFirst : DateOrder::kDayFirst;
   }
-  if (order == DateOrder::kMonthFirst) std::swap(spelling.day, spelling.month);
+  if (order == DateOrder::kMonthFirst) std::swap(written.day, written.month);
   return true;
 }
 
-std::optional<TimestampParts> ToParts(const Spelling& spelling) {
-  const std::chrono::year_month_day date(std::chrono::year(spelling.year),
-                                         std::chrono::month(spelling.month),
-                                         std::chrono::day(spelling.day));
-  const int64_t second_of_day = spelling.hour * 3600 + spelling.minute * 60 + spelling.second;
+std::optional<TimestampParts> ToParts(const WrittenTime& written) {
+  const std::chrono::year_month_day date(std::chrono::year(written.year),
+                                         std::chrono::month(written.month),
+                                         std::chrono::day(written.day));
+  const int64_t second_of_day = written.hour * 3600 + written.minute * 60 + written.second;
   // 24:00:00 and leap seconds are accepted, and read as the next day or minute.
-  if (!date.ok() || spelling.minute > 59 || spelling.second > 60 || second_of_day > kDaySeconds) {
+  if (!date.ok() || written.minute > 59 || written.second > 60 || second_of_day > kDaySeconds) {
     return std::nullopt;
   }
   const int64_t seconds =
       std::chrono::sys_days(date).time_since_epoch().count() * kDaySeconds + second_of_day;
-  return TimestampParts{seconds * 1000 + spelling.nanosecond / 1'000'000,
-                        spelling.nanosecond % 1'000'000, spelling.offset_seconds};
+  return TimestampParts{seconds * 1000 + written.nanosecond / 1'000'000,
+                        written.nanosecond % 1'000'000, written.offset_seconds};
 }
 
 void WriteDigits(uint32_t value, int count, char* out) {
@@ -327,19 +326,19 @@ absl::StatusOr<int64_t> ParseTimestamp(std::string_view text, const TimestampDef
 }
 
 absl::StatusOr<TimestampParts> ReadTimestamp(std::string_view text, DateOrder date_order) {
-  std::optional<Spelling> spelling = ReadFixedLayout(text);
-  if (!spelling) spelling = SpellingReader(text).Read();
-  if (!spelling) {
+  std::optional<WrittenTime> written = ReadFixedLayout(text);
+  if (!written) written = SpellingReader(text).Read();
+  if (!written) {
     return Invalid("'{}' is not a timestamp such as 2026-01-31T10:00:00+01:00", Excerpt(text));
   }
-  const bool open_order = spelling->open_order_separator != 0;
-  if (open_order && !ResolveDateOrder(date_order, *spelling)) {
+  const bool open_order = written->open_order_separator != 0;
+  if (open_order && !ResolveDateOrder(date_order, *written)) {
     return Invalid(
         "'{}' is ambiguous, because the day or the month could come first; set `date_order` to "
         "day_first or month_first",
         Excerpt(text));
   }
-  if (const std::optional<TimestampParts> parts = ToParts(*spelling)) return *parts;
+  if (const std::optional<TimestampParts> parts = ToParts(*written)) return *parts;
   if (open_order && date_order != DateOrder::kUnknown) {
     return Invalid("'{}' is not on the calendar when `date_order` is {}", Excerpt(text),
                    date_order == DateOrder::kDayFirst ? "day_first" : "month_first");

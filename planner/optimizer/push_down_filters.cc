@@ -15,7 +15,6 @@ namespace weir::planner {
 namespace {
 
 using proto::Expression;
-using JoinType = proto::Join;
 
 constexpr int64_t kUnbounded = std::numeric_limits<int64_t>::max();
 
@@ -80,7 +79,7 @@ class FilterPushdown {
   // The join, with the conditions that read only one side pushed into that side.
   RelationPtr PushOnClause(Relation::Join join, RelationPtr left, RelationPtr right,
                            const PlanBuilder& builder) {
-    if (!PadsRight(join.type) && join.type != JoinType::ANTI) {
+    if (!PadsRight(join.type) && join.type != proto::Join::ANTI) {
       left = Push(left, ExtractSide(join.conditions, 0, left->width()), builder);
     }
     if (!PadsLeft(join.type)) {
@@ -152,16 +151,16 @@ class FilterPushdown {
       const bool pads_left = PadsLeft(join.type) && !RejectNulls(conditions, 0, width);
       const bool pads_right =
           PadsRight(join.type) && !RejectNulls(conditions, width, input->width());
-      join.type = pads_left ? (pads_right ? JoinType::FULL : JoinType::RIGHT)
-                            : (pads_right ? JoinType::LEFT : JoinType::INNER);
+      join.type = pads_left ? (pads_right ? proto::Join::FULL : proto::Join::RIGHT)
+                            : (pads_right ? proto::Join::LEFT : proto::Join::INNER);
     }
-    if (join.type == JoinType::INNER) {
+    if (join.type == proto::Join::INNER) {
       for (Expression& each : Extract(conditions, [](const Expression&) { return true; })) {
         join.conditions.push_back(std::move(each));
       }
-    } else if (join.type == JoinType::RIGHT) {
+    } else if (join.type == proto::Join::RIGHT) {
       right = Push(right, ExtractSide(conditions, width, right->width()), builder);
-    } else if (join.type != JoinType::FULL) {
+    } else if (join.type != proto::Join::FULL) {
       left = Push(left, ExtractSide(conditions, 0, width), builder);
     }
     // If ON alone makes it an interval or window join, it has no TTL to pass on.

@@ -51,7 +51,7 @@ def test_includes_go_one_way() -> None:
 
 
 def test_no_folders_include_each_other() -> None:
-    folders: TopologicalSorter[str] = TopologicalSorter()
+    folders: TopologicalSorter[Path] = TopologicalSorter()
     for path, header in includes(with_tests=False):
         if path.parent != header.parent:
             folders.add(path.parent, header.parent)
