@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <utility>
 
 #include "cli/command.h"
 #include "cli/shared_flags.h"

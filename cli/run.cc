@@ -25,7 +25,6 @@
 #include "jobmanager/base/summaries.h"
 #include "jobmanager/compatibility/state_match.h"
 #include "jobmanager/job/admission.h"
-#include "jobmanager/store/stored_job.h"
 #include "planner/explain/describe.h"
 
 namespace weir::cli {

@@ -1,7 +1,6 @@
 #include "cli/status_text.h"
 
 #include <cmath>
-#include <vector>
 
 #include <absl/strings/ascii.h>
 

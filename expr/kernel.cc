@@ -1,7 +1,5 @@
 #include "expr/kernel.h"
 
-#include <algorithm>
-
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 

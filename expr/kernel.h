@@ -12,7 +12,6 @@
 #include <compare>
 #include <concepts>
 #include <initializer_list>
-#include <tuple>
 #include <utility>
 
 #include "expr/function.h"

@@ -1,10 +1,6 @@
 #include "expr/numbers.h"
 
-#include <algorithm>
-#include <bit>
-
 #include "common/data/decimal_digits.h"
-#include "common/data/value_text.h"
 
 namespace weir::expr {
 namespace {

@@ -1,7 +1,6 @@
 #include "formats/numbers.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <limits>
 

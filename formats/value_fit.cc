@@ -1,11 +1,8 @@
 #include "formats/value_fit.h"
 
-#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <optional>
-#include <string>
-#include <utility>
 
 #include <absl/strings/escaping.h>
 

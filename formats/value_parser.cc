@@ -11,7 +11,6 @@
 #include "common/base/text.h"
 #include "common/base/utf8.h"
 #include "common/data/value_text.h"
-#include "common/time/calendar.h"
 #include "common/time/clock.h"
 #include "common/time/epoch.h"
 #include "formats/format.h"

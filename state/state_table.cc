@@ -1,7 +1,6 @@
 #include "state/state_table.h"
 
 #include <algorithm>
-#include <cstring>
 #include <new>
 #include <optional>
 #include <string>

@@ -7,7 +7,6 @@
 #include <map>
 #include <mutex>
 #include <thread>
-#include <utility>
 
 #include "common/base/log.h"
 #include "common/base/random.h"

@@ -5,7 +5,6 @@
 #include <array>
 #include <cerrno>
 #include <fstream>
-#include <utility>
 
 #include <absl/strings/ascii.h>
 

@@ -2,13 +2,11 @@
 
 #include <array>
 #include <chrono>
-#include <optional>
 #include <utility>
 
 #include <absl/strings/ascii.h>
 
 #include "common/base/text.h"
-#include "common/time/calendar.h"
 #include "common/time/clock.h"
 #include "common/time/zone.h"
 

@@ -1,6 +1,5 @@
 // The encoder, and the decoder of messages.
 #include <cmath>
-#include <limits>
 #include <random>
 
 #include "common/testing/rows.h"

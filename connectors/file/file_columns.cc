@@ -3,7 +3,6 @@
 #include "common/base/text.h"
 #include "connectors/file/listing.h"
 #include "connectors/file/partition_path.h"
-#include "connectors/file/spec.h"
 #include "formats/metadata.h"
 
 namespace weir::connectors {

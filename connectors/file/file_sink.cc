@@ -19,7 +19,6 @@
 #include "connectors/file/markers.h"
 #include "connectors/file/partition_files.h"
 #include "connectors/file/sink_folder.h"
-#include "connectors/file/spec.h"
 
 namespace weir::connectors {
 namespace {

@@ -6,7 +6,6 @@
 #include "common/base/text.h"
 #include "common/time/timestamp.h"
 #include "connectors/file/partition_path.h"
-#include "connectors/file/spec.h"
 
 namespace weir::connectors {
 

@@ -5,7 +5,6 @@
 
 #include "common/base/text.h"
 #include "connectors/file/partition_path.h"
-#include "connectors/file/spec.h"
 
 namespace weir::connectors {
 namespace {

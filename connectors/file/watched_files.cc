@@ -8,7 +8,6 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/storage/remote_storage.h"
-#include "connectors/file/spec.h"
 
 namespace weir::connectors {
 namespace {

@@ -6,7 +6,6 @@
 
 #include "common/data/value_text.h"
 #include "connectors/generator/draws.h"
-#include "connectors/generator/spec.h"
 #include "formats/metadata.h"
 
 namespace weir::connectors {

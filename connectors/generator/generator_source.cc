@@ -11,7 +11,6 @@
 #include "common/time/zone.h"
 #include "connectors/generator/datagen.h"
 #include "connectors/generator/draws.h"
-#include "connectors/generator/spec.h"
 #include "formats/event_time.h"
 #include "formats/metadata.h"
 #include "formats/row_builder.h"

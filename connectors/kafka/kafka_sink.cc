@@ -9,7 +9,6 @@
 
 #include <absl/base/thread_annotations.h>
 
-#include "common/base/text.h"
 #include "common/data/key.h"
 #include "common/storage/job_layout.h"
 #include "common/storage/storage.h"

@@ -7,7 +7,6 @@
 #include "connectors/kafka/client.h"
 #include "connectors/kafka/monitor.h"
 #include "connectors/kafka/partition_reader.h"
-#include "connectors/kafka/spec.h"
 #include "connectors/kafka/topics.h"
 #include "formats/message_decoder.h"
 

@@ -7,7 +7,6 @@
 
 #include "common/base/random.h"
 #include "common/base/text.h"
-#include "connectors/kafka/spec.h"
 
 namespace weir::connectors::kafka {
 namespace {

@@ -10,7 +10,6 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/base/worker.h"
-#include "connectors/kafka/spec.h"
 #include "connectors/kafka/topics.h"
 
 namespace weir::connectors::kafka {

@@ -5,7 +5,6 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "connectors/kafka/handles.h"
-#include "connectors/kafka/spec.h"
 
 namespace weir::connectors::kafka {
 

@@ -9,7 +9,6 @@
 
 #include <re2/re2.h>
 
-#include "common/base/text.h"
 #include "connectors/kafka/kafka_options.h"
 #include "connectors/kafka/properties.h"
 

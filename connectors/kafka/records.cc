@@ -9,7 +9,6 @@
 #include "common/base/text.h"
 #include "common/time/duration.h"
 #include "common/time/timestamp.h"
-#include "connectors/kafka/spec.h"
 #include "formats/format.h"
 #include "formats/metadata.h"
 

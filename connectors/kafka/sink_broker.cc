@@ -12,7 +12,6 @@
 #include "connectors/kafka/admin.h"
 #include "connectors/kafka/handles.h"
 #include "connectors/kafka/progress_topic.h"
-#include "connectors/kafka/spec.h"
 
 namespace weir::connectors::kafka {
 namespace {

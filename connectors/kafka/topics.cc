@@ -6,7 +6,6 @@
 
 #include "common/base/text.h"
 #include "common/data/key.h"
-#include "connectors/kafka/spec.h"
 
 namespace weir::connectors::kafka {
 namespace {

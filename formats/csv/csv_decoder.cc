@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <utility>
 
 #include "common/base/text.h"
 #include "formats/csv/csv.h"

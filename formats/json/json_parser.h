@@ -5,7 +5,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "common/data/column.h"
 #include "formats/json/json_fields.h"

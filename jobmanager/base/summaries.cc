@@ -7,7 +7,6 @@
 
 #include "common/base/text.h"
 #include "common/storage/state_files.h"
-#include "common/time/clock.h"
 #include "common/time/timestamp.h"
 
 namespace weir::jobmanager {

@@ -8,7 +8,6 @@
 #include "common/storage/job_layout.h"
 #include "common/time/timestamp.h"
 #include "connectors/connector.h"
-#include "jobmanager/base/summaries.h"
 #include "jobmanager/job/job.h"
 #include "jobmanager/status/diagnosis.h"
 #include "jobmanager/status/task_status.h"

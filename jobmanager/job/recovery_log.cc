@@ -8,7 +8,6 @@
 
 #include "common/base/text.h"
 #include "connectors/connector.h"
-#include "jobmanager/base/summaries.h"
 #include "jobmanager/compatibility/state_match.h"
 
 namespace weir::jobmanager {

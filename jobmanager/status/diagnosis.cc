@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 #include <ranges>
-#include <string_view>
 #include <vector>
 
 #include <fmt/core.h>

@@ -1,7 +1,5 @@
 #include "jobmanager/store/journal.h"
 
-#include <utility>
-
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "jobmanager/store/commit_on_recovery.h"

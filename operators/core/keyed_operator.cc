@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "common/base/check.h"
 #include "common/base/text.h"
 #include "common/graph/topology.h"
 #include "common/time/timestamp.h"

@@ -8,7 +8,6 @@
 #include <absl/strings/ascii.h>
 
 #include "common/base/text.h"
-#include "common/graph/plugins.h"
 #include "expr/function.h"
 #include "planner/binder/aggregates.h"
 #include "planner/binder/plugin_calls.h"

@@ -1,7 +1,6 @@
 #include "planner/parser/parser.h"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include <absl/strings/ascii.h>

@@ -10,7 +10,6 @@
 #include "common/base/check.h"
 #include "common/graph/topology.h"
 #include "connectors/table.h"
-#include "planner/physical/failed_rows.h"
 #include "planner/physical/pre_aggregation.h"
 #include "planner/plan/nodes.h"
 

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <string>
-#include <vector>
 
 #include "common/options/diagnostics.h"
 #include "planner/parser/variables.h"

@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <utility>
 
-#include "common/base/text.h"
 #include "common/graph/topology.h"
 #include "connectors/table.h"
-#include "planner/physical/failed_rows.h"
 #include "planner/yaml/nodes.h"
 #include "planner/yaml/operators.h"
 #include "planner/yaml/relations.h"

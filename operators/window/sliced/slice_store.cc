@@ -4,7 +4,6 @@
 #include <chrono>
 #include <functional>
 #include <optional>
-#include <utility>
 
 #include "common/base/check.h"
 
