@@ -28,9 +28,10 @@ set_target_properties(weir PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_
 target_compile_definitions(weir PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weir PRIVATE weir_cli CLI11::CLI11)
 
-# No row passes through here, so build time matters more than speed.
+# No row passes through here, so build time matters more than speed. But never use -O0: the program
+# exports its instances of std::string's functions, and RocksDB then calls those.
 target_compile_options(weir_cli PRIVATE -O1)
-target_compile_options(weir PRIVATE ${WEIR_WARNINGS} -O0)
+target_compile_options(weir PRIVATE ${WEIR_WARNINGS} -O1)
 
 # Of a template's instances the linker keeps the first that it meets. Those must be the optimised ones.
 set(fast_libraries weir_taskmanager weir_operators weir_state weir_connectors weir_formats
