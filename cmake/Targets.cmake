@@ -10,7 +10,7 @@ if(WEIR_TESTS)
   endif()
 endif()
 
-# Compiles a target's files together, up to sixteen at a time. Most of what a file costs to compile or
+# Compiles a target's files together, up to twenty at a time. Most of what a file costs to compile or
 # lint is its headers, so this halves a build. The price: two files of a target cannot have the same name
 # for different things, even in unnamed namespaces. Each connector and format is compiled apart.
 # CMake's own unity builds include by absolute path, so that no two checkouts would share a cache.
@@ -30,7 +30,7 @@ function(weir_compile_together target)
     endif()
     list(APPEND seen_${folder} ${source})
     list(LENGTH seen_${folder} count)
-    math(EXPR part "(${count} + 15) / 16")
+    math(EXPR part "(${count} + 19) / 20")
     set(unit ${target}.${folder}${part}.cc)
     list(APPEND units ${unit})
     file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${source})

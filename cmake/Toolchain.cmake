@@ -9,6 +9,10 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # When a unit of many files has grown by the default 40%, GCC stops inlining even one-line accessors.
+  string(APPEND CMAKE_CXX_FLAGS_RELEASE " --param=inline-unit-growth=200")
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
