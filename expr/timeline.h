@@ -12,9 +12,9 @@
 
 namespace weir::expr {
 
-// A Function::rule for a kOwnType result: a timestamp of `kind` with `digits`, but at least 3. A
-// type that the plan has already set is kept, since the argument may have been folded into a
-// literal after it was typed.
+// For a Function::rule. Makes the result a timestamp of `kind`, with a precision of `digits` but at
+// least 3. A type that the plan already has is kept, because constant folding may have changed the
+// argument since.
 inline bool GivesTimestamp(Type::Kind kind, int64_t digits, Overload& overload) {
   if (overload.result == Type::kNull) {
     overload.result =

@@ -8,8 +8,8 @@
 
 namespace weir {
 
-// Whether the job was written as a SQL script. A job file has at least one source of its own, and
-// that source's format says so. Only the source of VALUES has no format.
+// True for a SQL script, and false for a job file. A job file always has a source whose format is
+// lenient or has `in_job_file` set. The source of VALUES has no format, and is ignored.
 inline bool IsScript(const proto::JobGraph& graph) {
   return std::ranges::all_of(graph.nodes(), [](const proto::Node& node) {
     const proto::Format& format = node.source().format();

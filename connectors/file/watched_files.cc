@@ -82,7 +82,8 @@ void WatchedFiles::Restore(const proto::Split& split) {
 WatchedFiles::File& WatchedFiles::Add(const ListedFile& file) {
   File& added =
       files_.emplace_back(File{.last = file, .changed_at_ms = now_ms_, .found_at_ms = now_ms_});
-  // An empty log has no owner yet, but must be in a checkpoint, to be followed through a rotation.
+  // A file's first record decides which subtask reads it, so an empty file has no owner yet.
+  // Subtask 0 holds a split for it, so that a checkpoint can follow the file through a rotation.
   if (readers_ == 1 || (index_ == 0 && file.stamp.size_bytes == 0))
     added.split = &splits_.emplace_back(NewFileSplit(file, 0), commons_);
   return added;

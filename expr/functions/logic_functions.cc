@@ -124,7 +124,7 @@ absl::StatusOr<Column> ByType(const Call& call) {
 template <typename Order>
 constexpr Kernel kCompare = ByType<Compare<int64_t, Order>, Compare<double, Order>,
                                    Compare<Text, Order>, CompareOthers<Order>>;
-// Doubles are compared as cells, where NaN is the greatest, as in MIN and MAX.
+// Doubles use Cell's comparison, which orders NaN above every number, as MIN and MAX do.
 template <typename Order>
 constexpr Kernel kExtreme = ByType<Extreme<int64_t, Order>, Extreme<Cell, Order>,
                                    Extreme<Text, Order>, Extreme<Cell, Order>>;

@@ -19,7 +19,7 @@ class JsonLayout final : public TextLayout {
   // Returns Unavailable if the file is still too short to tell.
   absl::Status Detect(Chunk start, bool lines_may_be_arrays);
 
-  // Fails only for a value that is too long and is not on a line of its own.
+  // Fails only if a record is too long and is not on a line of its own, so it cannot be skipped.
   absl::StatusOr<Frames> Frame(Chunk chunk, size_t most_records, FramePosition& position,
                                std::vector<Record>& records) const override;
 

@@ -210,7 +210,8 @@ absl::Status JobStore::Sweep(const proto::JobRecord& record) {
   WEIR_RETURN_IF_ERROR(SweepFolder(record));
   WEIR_RETURN_IF_ERROR(SweepStateFiles(record));
   if (!HasEnded(record.state())) return absl::OkStatus();
-  // Leave room for the record that finalizes the job, since its writer may die before it trims.
+  // Keep one record fewer until the job is finalized. Finalizing appends one more, and the
+  // JobManager may crash before it trims again.
   WEIR_ASSIGN_OR_RETURN(const auto names, storage_->List(PathOf(kLogFolder)));
   return TrimLog(names, record.settled() ? kRecordsKept : kRecordsKept - 1);
 }

@@ -6,7 +6,8 @@
 
 namespace weir::planner {
 
-// PluginCatalog::Name, with checks against the names of built-in functions.
+// Registers a plug-in's function under `name`. Refuses a name that SQL reserves, and gives a notice
+// if it hides a built-in function.
 void RegisterPluginFunction(const std::string& name, size_t place, const proto::PluginUse& use,
                             PlanContext& context);
 
