@@ -155,7 +155,7 @@ void SignAssigner(const proto::Window& window, const Schema& input, ParameterLis
   if (window.has_assigner()) {
     const ParameterList options = out.Add("assigner", window.assigner().function().name());
     for (const proto::PluginOption& option : window.assigner().options()) {
-      // A checkpoint's graph is redacted already and a plan's is not, yet the two must agree.
+      // A checkpoint stores plug-in options redacted, so a new plan's are compared redacted too.
       std::string value = IsSecretName(option.name()) ? "***" : option.value();
       while (value != RedactedText(value)) value = RedactedText(value);
       options.Add(option.name().c_str(), value);
